@@ -1,0 +1,62 @@
+//! `cargo impish check`: do the promises and the tests agree?
+
+use anyhow::Result;
+use impish_engine::interrupt;
+
+use crate::args;
+use crate::contract::Contract;
+use crate::coverage::Coverage;
+use crate::covers::Resolver;
+use crate::finding::Findings;
+use crate::inventory::Inventory;
+use crate::progress::Progress;
+use crate::project::Project;
+use crate::surface::{self, Printed};
+
+pub(crate) struct Checked {
+    pub(crate) contract: Contract,
+    pub(crate) inventory: Inventory,
+    pub(crate) surface: Option<Printed>,
+    pub(crate) wrote_coverage: bool,
+}
+
+/// A stage that fails doesn't stop the others: every problem is reported in one run.
+pub(crate) fn run(
+    project: &Project,
+    options: &args::Check,
+    findings: &mut Findings,
+) -> Result<Checked> {
+    let contract = Contract::read(project, findings)?;
+    let mut resolver = Resolver::new(project);
+    for (name, readme) in &contract.primitives {
+        resolver.resolve(name, readme, findings);
+    }
+    let inventory = check_tests(project, &contract, findings);
+    interrupt::check()?;
+    let inventory = inventory.map_err(|error| findings.push(error.into())).unwrap_or_default();
+    let surface = surface::compare(project, &contract, findings);
+    let surface = surface.map_err(|error| findings.push(error.into()));
+    let mut wrote_coverage = false;
+    if let (Ok(surface), true) = (&surface, contract.is_sound) {
+        let coverage = Coverage::of(&contract, surface.as_ref());
+        if options.write {
+            coverage.write(project)?;
+            wrote_coverage = true;
+        }
+        findings.extend(coverage.compare(project));
+    }
+    Ok(Checked { contract, inventory, surface: surface.unwrap_or_default(), wrote_coverage })
+}
+
+fn check_tests(
+    project: &Project,
+    contract: &Contract,
+    findings: &mut Findings,
+) -> Result<Inventory> {
+    let _progress = Progress::start("building the tests");
+    let binaries = project.cargo.build_tests()?;
+    let mut inventory = Inventory::take(project, contract, &binaries, findings)?;
+    findings.append(&mut inventory.untagged);
+    findings.extend(inventory.untested(project, contract).into_iter().map(|(_, finding)| finding));
+    Ok(inventory)
+}

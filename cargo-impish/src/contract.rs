@@ -1,0 +1,106 @@
+//! Reads everything under `contract/`.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+
+use anyhow::Result;
+use impish_format::{
+    CONTRACT_FOLDER, MAX_README_BYTES, Obligation, PrimitiveName, Readme, Tag, TagError,
+};
+
+use crate::finding::{Finding, Findings, Id};
+use crate::project::Project;
+
+pub(crate) struct Contract {
+    pub(crate) primitives: BTreeMap<PrimitiveName, Readme>,
+    /// Whether every README could be read in full.
+    pub(crate) is_sound: bool,
+}
+
+impl Contract {
+    pub(crate) fn read(project: &Project, findings: &mut Findings) -> Result<Self> {
+        let before = findings.len();
+        let mut primitives = BTreeMap::new();
+        for folder in names_in(&project.root.join(CONTRACT_FOLDER))? {
+            let path = format!("{CONTRACT_FOLDER}/{folder}");
+            let broken = |message: String, help: String| {
+                Finding::new(Id::BrokenReadme, message).at(project.locate(&path, None)).help(help)
+            };
+            if !project.root.join(&path).is_dir() {
+                let stem = folder.strip_suffix(".md").filter(|stem| *stem != "README");
+                let declares = |_: &&str| {
+                    parse(project, &path).is_ok_and(|readme| !readme.obligations.is_empty())
+                };
+                findings.extend(stem.filter(declares).map(|stem| {
+                    let help = format!("move it to {CONTRACT_FOLDER}/{stem}/README.md");
+                    broken(format!("{path} declares obligations outside a primitive"), help)
+                }));
+                continue;
+            }
+            let Some(name) = PrimitiveName::new(&folder) else {
+                let help = "rename the folder, using letters, digits, `-` and `_`";
+                findings.push(broken(format!("`{folder}` can't name a primitive"), help.into()));
+                continue;
+            };
+            // The listing, because some file systems would open `readme.md` and others wouldn't.
+            let files = names_in(&project.root.join(&path))?;
+            if !files.iter().any(|file| file == "README.md") {
+                let help = match files.iter().find(|f| f.to_lowercase().starts_with("readme")) {
+                    Some(file) => format!("rename {file} to README.md"),
+                    None => format!("write {}, or remove the folder", name.readme_path()),
+                };
+                findings.push(broken(format!("{name} has no README.md"), help));
+                continue;
+            }
+            let readme = parse(project, &name.readme_path())?;
+            findings.extend(readme.problems.iter().map(|problem| {
+                Finding::new(Id::BrokenReadme, format!("{name}: {}", problem.value.message))
+                    .at(project.locate(name.readme_path(), problem.line))
+                    .help(&problem.value.help)
+            }));
+            primitives.insert(name, readme);
+        }
+        if primitives.is_empty() && findings.len() == before {
+            findings.push(
+                Finding::new(Id::BrokenReadme, "the Contract has no primitive")
+                    .at(project.locate(CONTRACT_FOLDER, None))
+                    .help("write contract/<primitive>/README.md"),
+            );
+        }
+        Ok(Self { primitives, is_sound: findings.len() == before })
+    }
+
+    /// The obligations that bind, by tag.
+    pub(crate) fn active(&self) -> impl Iterator<Item = (Tag, &Obligation)> {
+        self.primitives.iter().flat_map(|(name, readme)| {
+            readme.active().map(|obligation| (name.tag(obligation.number), obligation))
+        })
+    }
+
+    /// The tag that `text` is, if a test may carry it.
+    pub(crate) fn admit(&self, text: &str) -> Result<Tag, TagError> {
+        let tag: Tag = text.parse()?;
+        match self.primitives.get(&tag.primitive) {
+            Some(readme) => readme.admits(&tag).map(|()| tag),
+            None => Err(TagError::NoPrimitive(tag)),
+        }
+    }
+}
+
+fn parse(project: &Project, path: &str) -> Result<Readme> {
+    let mut bytes = Vec::new();
+    let file = fs_err::File::open(project.root.join(path))?;
+    file.take(MAX_README_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(Readme::parse(&bytes))
+}
+
+/// Sorted, and without hidden files.
+fn names_in(folder: &camino::Utf8Path) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    for entry in fs_err::read_dir(folder)? {
+        names.push(entry?.file_name().to_string_lossy().into_owned());
+    }
+    names.retain(|name| !name.starts_with('.'));
+    names.sort();
+    Ok(names)
+}

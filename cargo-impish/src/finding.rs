@@ -1,0 +1,131 @@
+//! Something that a command has to say, as data.
+
+use std::fmt;
+
+use camino::Utf8PathBuf;
+use impish_engine::Refusal;
+use serde::Serialize;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Finding {
+    pub(crate) id: Id,
+    pub(crate) message: String,
+    pub(crate) location: Option<Location>,
+    pub(crate) help: Option<String>,
+    /// What another program printed.
+    pub(crate) output: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Id {
+    BrokenReadme,
+    UnmatchedCover,
+    WrongTag,
+    UntaggedTest,
+    NoTest,
+    MissingSurface,
+    StaleCoverage,
+    Hollow,
+    Survivors,
+
+    NoContract,
+    BadArgument,
+    BrokenConfig,
+    BrokenSource,
+    SurfaceCommand,
+    RedBaseline,
+    NothingToJudge,
+    Failure,
+
+    RepeatedTest,
+    NotATest,
+    NoMutants,
+    OtherContract,
+    Indistinct,
+    SlowPath,
+}
+
+/// In the order of their weight for the exit code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Level {
+    Note,
+    Warning,
+    /// The Contract doesn't hold.
+    Problem,
+    /// The question can't be answered.
+    Error,
+}
+
+/// The path is from the workspace's root, as in the compiler's messages.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Location {
+    pub(crate) file: Utf8PathBuf,
+    pub(crate) line: Option<usize>,
+}
+
+pub(crate) type Findings = Vec<Finding>;
+
+impl Id {
+    pub(crate) fn level(self) -> Level {
+        use Id::*;
+        match self {
+            BrokenReadme | UnmatchedCover | WrongTag | UntaggedTest | NoTest | MissingSurface
+            | StaleCoverage | Hollow | Survivors => Level::Problem,
+            NoContract | BadArgument | BrokenConfig | BrokenSource | SurfaceCommand
+            | RedBaseline | NothingToJudge | Failure => Level::Error,
+            RepeatedTest | NotATest | NoMutants => Level::Warning,
+            OtherContract | Indistinct | SlowPath => Level::Note,
+        }
+    }
+}
+
+impl Finding {
+    pub(crate) fn new(id: Id, message: impl Into<String>) -> Self {
+        Self { id, message: message.into(), location: None, help: None, output: None }
+    }
+
+    pub(crate) fn at(self, location: impl Into<Option<Location>>) -> Self {
+        Self { location: location.into(), ..self }
+    }
+
+    pub(crate) fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    pub(crate) fn showing(self, output: &str) -> Self {
+        Self { output: Some(output.trim_end().to_owned()).filter(|o| !o.is_empty()), ..self }
+    }
+}
+
+impl From<anyhow::Error> for Finding {
+    fn from(error: anyhow::Error) -> Self {
+        error.downcast::<Self>().unwrap_or_else(|error| match error.downcast::<Refusal>() {
+            Ok(Refusal { message, help, output }) => {
+                Self::new(Id::Failure, message).help(help).showing(&output)
+            }
+            Err(error) => Self::new(Id::Failure, format!("{error:#}")),
+        })
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Finding {}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.file)?;
+        self.line.iter().try_for_each(|line| write!(f, ":{line}"))
+    }
+}
+
+/// `1 test`, `2 tests`.
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

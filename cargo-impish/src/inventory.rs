@@ -1,0 +1,175 @@
+//! Which built tests carry which tags. The binaries are asked, never the sources.
+
+mod markers;
+mod whereabouts;
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use anyhow::Result;
+use impish_engine::{TargetName, TestBinary, libtest};
+use impish_format::{Marker, Tag};
+
+use crate::contract::Contract;
+use crate::finding::{Finding, Findings, Id, Location};
+use crate::project::Project;
+use whereabouts::Whereabouts;
+
+#[derive(Default)]
+pub(crate) struct Inventory {
+    /// Tagged tests that `cargo test` runs.
+    pub(crate) tests: Vec<Test>,
+    /// Indices into `tests`.
+    by_tag: BTreeMap<Tag, Vec<usize>>,
+    ignored: BTreeMap<Tag, String>,
+    /// The tests of the `contract` target that have no tag.
+    pub(crate) untagged: Findings,
+}
+
+#[derive(Clone)]
+pub(crate) struct Test {
+    pub(crate) id: impish_engine::TestId,
+    pub(crate) tags: BTreeSet<Tag>,
+}
+
+/// A test as a binary lists it, with what its markers say.
+#[derive(Default)]
+struct Entry {
+    name: String,
+    is_ignored: bool,
+    times_listed: usize,
+    tagged_at: Option<Location>,
+    tags: BTreeSet<Tag>,
+}
+
+impl Inventory {
+    pub(crate) fn take(
+        project: &Project,
+        contract: &Contract,
+        binaries: &[TestBinary],
+        findings: &mut Findings,
+    ) -> Result<Self> {
+        let mut inventory = Self::default();
+        let mut reported = HashSet::new();
+        let mut whereabouts = Whereabouts::default();
+        for binary in binaries {
+            let markers = markers::scan(binary)?;
+            let needs_tags = binary.target == TargetName::Test("contract".into());
+            if markers.is_empty() && !needs_tags {
+                continue;
+            }
+            let mut entries = entries(binary)?;
+            let found = markers.iter().flat_map(|m| apply(project, contract, m, &mut entries));
+            // A macro or a shared module repeats one attribute many times.
+            let key = |found: &Finding| format!("{found} {:?}", found.location);
+            findings.extend(found.filter(|finding| reported.insert(key(finding))));
+            for entry in entries.into_values() {
+                if entry.tagged_at.is_none() && needs_tags {
+                    let (file, line) = whereabouts.of(binary, &entry.name);
+                    inventory.untagged.push(untagged(&entry).at(project.locate(file, line)));
+                }
+                if entry.tagged_at.is_some() && entry.times_listed > 1 {
+                    findings.push(repeated(&entry));
+                }
+                inventory.add(binary, entry);
+            }
+        }
+        Ok(inventory)
+    }
+
+    pub(crate) fn tests_of(&self, tag: &Tag) -> impl Iterator<Item = &Test> {
+        self.by_tag.get(tag).into_iter().flatten().map(|&index| &self.tests[index])
+    }
+
+    /// A problem for each obligation that has no test.
+    pub(crate) fn untested(&self, project: &Project, contract: &Contract) -> Vec<(Tag, Finding)> {
+        let missing = contract.active().filter(|(tag, _)| !self.by_tag.contains_key(tag));
+        let problem = |tag: &Tag, line| {
+            let help = match self.ignored.get(tag) {
+                Some(test) => format!("{test} names it, but is ignored, so it proves nothing"),
+                None => format!(
+                    "put #[impish::contract(\"{tag}\")] on a test that this build compiles, \
+                     or retire the obligation"
+                ),
+            };
+            Finding::new(Id::NoTest, format!("{tag} has no test"))
+                .at(project.locate(tag.primitive.readme_path(), line))
+                .help(help)
+        };
+        missing.map(|(tag, obligation)| (tag.clone(), problem(&tag, obligation.line))).collect()
+    }
+
+    fn add(&mut self, binary: &TestBinary, Entry { name, is_ignored, tags, .. }: Entry) {
+        if is_ignored {
+            self.ignored.extend(tags.into_iter().map(|tag| (tag, name.clone())));
+        } else if !tags.is_empty() {
+            for tag in &tags {
+                self.by_tag.entry(tag.clone()).or_default().push(self.tests.len());
+            }
+            self.tests.push(Test { id: binary.test(name), tags });
+        }
+    }
+}
+
+/// By name, without `r#`, which libtest and `module_path!()` don't keep alike.
+fn entries(binary: &TestBinary) -> Result<BTreeMap<String, Entry>> {
+    let mut entries = BTreeMap::<_, Entry>::new();
+    for libtest::Listed { name, is_ignored } in libtest::list(binary)? {
+        let key = name.replace("r#", "");
+        entries
+            .entry(key)
+            .or_insert(Entry { name, is_ignored, ..Entry::default() })
+            .times_listed += 1;
+    }
+    Ok(entries)
+}
+
+/// Gives a marker's tags to the tests that it stands for.
+fn apply(
+    project: &Project,
+    contract: &Contract,
+    marker: &Marker,
+    entries: &mut BTreeMap<String, Entry>,
+) -> Findings {
+    let location = project.locate(project.workspace().join(&marker.file), marker.line);
+    let (mut findings, mut tags) = (Findings::new(), Vec::new());
+    for text in &marker.tags {
+        match contract.admit(text) {
+            Ok(tag) => tags.push(tag),
+            Err(wrong) => findings.push(
+                Finding::new(Id::WrongTag, wrong.to_string())
+                    .at(location.clone())
+                    .help(wrong.help()),
+            ),
+        }
+    }
+    let path = markers::test_path(marker);
+    // A parameterised function becomes a module of cases. `;` is the character after `:`.
+    let names = match entries.contains_key(&path) {
+        true => path.clone()..format!("{path}\0"),
+        false => format!("{path}::")..format!("{path}:;"),
+    };
+    if entries.range(names.clone()).next().is_none() {
+        findings.push(
+            Finding::new(Id::NotATest, format!("{path} is tagged, but is not a test"))
+                .at(location.clone())
+                .help("a tag counts on a function that `cargo test -- --list` shows"),
+        );
+    }
+    for (_, entry) in entries.range_mut(names) {
+        entry.tagged_at = Some(location.clone());
+        entry.tags.extend(tags.iter().cloned());
+    }
+    findings
+}
+
+fn untagged(entry: &Entry) -> Finding {
+    Finding::new(Id::UntaggedTest, format!("{} names no obligation", entry.name)).help(
+        "tag it with #[impish::contract(\"<primitive>/A<n>\")], or move it out of the contract target",
+    )
+}
+
+fn repeated(entry: &Entry) -> Finding {
+    Finding::new(Id::RepeatedTest, format!("{} is listed twice, and counts once", entry.name))
+        .at(entry.tagged_at.clone())
+        .help("a macro adds #[test] too: write #[impish::contract(\"…\", test = false)]")
+}

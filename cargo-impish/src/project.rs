@@ -1,0 +1,156 @@
+//! Finds the one Contract that a run judges, and the packages that belong to it.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, bail, ensure};
+use camino::{Utf8Path, Utf8PathBuf};
+use impish_engine::Cargo;
+use impish_engine::cargo::{self, Flags};
+use impish_format::{CONTRACT_FOLDER, RELAX_VARIABLE};
+
+use crate::args::CargoArguments;
+use crate::config::{self, Config};
+use crate::finding::{Finding, Findings, Id, Location};
+
+pub(crate) struct Project {
+    /// The folder that holds `contract/`.
+    pub(crate) root: Utf8PathBuf,
+    pub(crate) config: Config,
+    pub(crate) cargo: Cargo,
+}
+
+struct Member {
+    name: String,
+    /// The folder that holds its Contract.
+    root: Option<Utf8PathBuf>,
+}
+
+impl Project {
+    pub(crate) fn open(arguments: &CargoArguments, findings: &mut Findings) -> Result<Self> {
+        let metadata = cargo::metadata(arguments.manifest_path.as_deref())?;
+        let workspace = &metadata.workspace_root;
+        let members = metadata.packages.iter().map(|package| Member {
+            name: package.name.to_string(),
+            root: nearest_root(cargo::folder_of(package), workspace),
+        });
+        let members: Vec<_> = members.collect();
+        let root = choose_root(arguments, workspace, &members)?;
+        let excluded = named(&arguments.exclude, &members)?;
+        let (own, others): (Vec<_>, Vec<_>) = members
+            .iter()
+            .filter(|member| excluded.iter().all(|excluded| excluded.name != member.name))
+            .partition(|member| member.root.as_ref() == Some(&root));
+        let help = "keep at least one package at or under the folder that holds contract/";
+        let empty = Finding::new(Id::BadArgument, "no package belongs to this Contract").help(help);
+        ensure!(!own.is_empty(), empty);
+        let is_nested =
+            |other: &&&Member| other.root.as_ref().is_some_and(|r| r.starts_with(&root));
+        findings.extend(others.iter().filter(is_nested).map(|Member { name, .. }| {
+            Finding::new(Id::OtherContract, format!("{name} has a Contract of its own"))
+                .help(format!("this run doesn't judge it; -p {name} does"))
+        }));
+        let config = Config::read(&root, &relative(&root, workspace).join(config::FILE))?;
+        let packages = own.iter().map(|member| member.name.clone()).collect();
+        let mut cargo = Cargo::new(metadata, packages, flags(arguments, &config))?;
+        cargo.variables.push((RELAX_VARIABLE.into(), "1".into()));
+        Ok(Self { root, config, cargo })
+    }
+
+    pub(crate) fn workspace(&self) -> &Utf8Path {
+        &self.cargo.metadata.workspace_root
+    }
+
+    /// `file` is absolute, or else from the Contract's root.
+    pub(crate) fn locate(
+        &self,
+        file: impl AsRef<Utf8Path>,
+        line: impl Into<Option<usize>>,
+    ) -> Location {
+        let file = relative(&self.root.join(file), self.workspace()).to_owned();
+        Location { file, line: line.into() }
+    }
+}
+
+fn choose_root(
+    arguments: &CargoArguments,
+    workspace: &Utf8Path,
+    members: &[Member],
+) -> Result<Utf8PathBuf> {
+    let mut candidates = named(&arguments.package, members)?;
+    if candidates.is_empty() {
+        let start = match &arguments.manifest_path {
+            _ if arguments.workspace => workspace.to_owned(),
+            Some(manifest) => manifest.with_file_name("."),
+            None => ".".into(),
+        };
+        // Cargo's spelling of the workspace's path may go through a link.
+        let inside = start.canonicalize_utf8()?;
+        let inside = inside.strip_prefix(workspace.canonicalize_utf8()?).unwrap_or("".as_ref());
+        let start = workspace.join(inside).components().collect::<Utf8PathBuf>();
+        if let Some(root) = nearest_root(&start, workspace) {
+            return Ok(root);
+        }
+        let is_below = |m: &&Member| m.root.as_ref().is_some_and(|root| root.starts_with(&start));
+        candidates = members.iter().filter(is_below).collect();
+    }
+    let roots: BTreeSet<_> = candidates.iter().map(|member| member.root.as_ref()).collect();
+    match Vec::from_iter(roots).as_slice() {
+        [Some(root)] => Ok((*root).clone()),
+        [] | [None] => bail!(Finding::new(Id::NoContract, "there is no contract/ folder").help(
+            "write contract/<primitive>/README.md beside Cargo.toml, or at the workspace's root"
+        )),
+        _ => {
+            let names: Vec<_> = candidates.iter().map(|member| member.name.as_str()).collect();
+            let message = format!("{} don't share one Contract", names.join(", "));
+            bail!(Finding::new(Id::BadArgument, message).help("choose one with -p"))
+        }
+    }
+}
+
+/// The attribute looks for its Contract in the same way.
+fn nearest_root(folder: &Utf8Path, workspace: &Utf8Path) -> Option<Utf8PathBuf> {
+    let holds_contract = |root: &&Utf8Path| {
+        let contract = root.join(CONTRACT_FOLDER);
+        contract.is_dir() && !contract.join("Cargo.toml").exists()
+    };
+    let inside = |root: &&Utf8Path| *root == folder || root.starts_with(workspace);
+    folder.ancestors().take_while(inside).find(holds_contract).map(Utf8Path::to_owned)
+}
+
+fn named<'a>(patterns: &[String], members: &'a [Member]) -> Result<Vec<&'a Member>> {
+    let mut found = Vec::new();
+    for pattern in patterns {
+        let name = pattern.split('@').next().unwrap_or_default();
+        let glob = globset::Glob::new(name).map(|glob| glob.compile_matcher());
+        let before = found.len();
+        found.extend(members.iter().filter(|m| glob.as_ref().is_ok_and(|g| g.is_match(&m.name))));
+        let names: Vec<_> = members.iter().map(|member| member.name.as_str()).collect();
+        ensure!(
+            found.len() > before,
+            Finding::new(Id::BadArgument, format!("the workspace has no package `{pattern}`"))
+                .help(format!("its packages are {}", names.join(", ")))
+        );
+    }
+    Ok(found)
+}
+
+fn flags(arguments: &CargoArguments, config: &Config) -> Flags {
+    let (features, all_features) = if arguments.all_features || !arguments.features.is_empty() {
+        (&arguments.features, arguments.all_features)
+    } else {
+        (&config.build.features, config.build.all_features)
+    };
+    Flags {
+        features: features.clone(),
+        all_features,
+        no_default_features: arguments.no_default_features,
+        target: arguments.target.clone(),
+        profile: arguments.profile.clone(),
+        locked: arguments.locked,
+        offline: arguments.offline,
+    }
+}
+
+fn relative<'a>(path: &'a Utf8Path, base: &Utf8Path) -> &'a Utf8Path {
+    path.strip_prefix(base).unwrap_or(path)
+}

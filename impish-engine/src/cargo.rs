@@ -1,0 +1,159 @@
+//! Everything that is asked of cargo.
+
+mod build;
+mod launch;
+
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use camino::{Utf8Path, Utf8PathBuf};
+use cargo_metadata::{Metadata, Package};
+
+pub(crate) use build::Build;
+pub use build::{TargetName, TestBinary, TestId};
+pub use launch::serve_as_runner;
+
+use crate::{Refusal, process};
+
+/// The flags that are handed on to cargo.
+#[derive(Clone, Debug, Default)]
+pub struct Flags {
+    /// `--features`.
+    pub features: Vec<String>,
+    /// `--all-features`.
+    pub all_features: bool,
+    /// `--no-default-features`.
+    pub no_default_features: bool,
+    /// `--target`.
+    pub target: Option<String>,
+    /// `--profile`.
+    pub profile: Option<String>,
+    /// `--locked`.
+    pub locked: bool,
+    /// `--offline`.
+    pub offline: bool,
+}
+
+/// Some packages of a workspace, and how to build their tests.
+pub struct Cargo {
+    /// The workspace, without its dependencies.
+    pub metadata: Metadata,
+    /// The names of the packages whose tests are built.
+    pub packages: Vec<String>,
+    /// Variables that every build gets.
+    pub variables: Vec<(String, String)>,
+    pub(crate) flags: Flags,
+    /// The triple that tests are built for.
+    pub(crate) triple: String,
+    pub(crate) is_cross: bool,
+    pub(crate) rustflags: Vec<String>,
+    /// The program and arguments that the user has cargo start tests with.
+    pub(crate) runner: Vec<std::ffi::OsString>,
+}
+
+/// Describes the workspace of `manifest`, or of the working folder.
+pub fn metadata(manifest: Option<&Utf8Path>) -> Result<Metadata> {
+    let mut command = command();
+    command.args(["metadata", "--format-version=1", "--no-deps", "--color=never"]);
+    command.args(manifest.map(|manifest| format!("--manifest-path={manifest}")));
+    let finished = process::run(&mut command, None)?;
+    let help = "run this in a cargo project, or name one with --manifest-path";
+    ensure!(
+        finished.succeeded(),
+        Refusal::new("cargo can't read the project", help).showing(finished.stderr)
+    );
+    serde_json::from_str(&finished.stdout).context("cargo's metadata can't be read")
+}
+
+/// The folder that holds a package's manifest.
+pub fn folder_of(package: &Package) -> &Utf8Path {
+    package.manifest_path.parent().unwrap_or(&package.manifest_path)
+}
+
+pub(crate) fn command() -> Command {
+    Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+}
+
+impl Cargo {
+    /// Reads the configuration that cargo would, from the working folder upwards.
+    pub fn new(metadata: Metadata, packages: Vec<String>, flags: Flags) -> Result<Self> {
+        let config =
+            cargo_config2::Config::load().context("cargo's configuration can't be read")?;
+        let targets = config.build_target_for_config(&flags.target)?;
+        let [target] = targets.as_slice() else {
+            let message = "cargo is configured to build for several targets";
+            return Err(Refusal::new(message, "choose one with --target").into());
+        };
+        let runner = config.runner(target)?.map(|runner| {
+            std::iter::once(runner.path.into_os_string()).chain(runner.args).collect()
+        });
+        Ok(Self {
+            metadata,
+            packages,
+            variables: Vec::new(),
+            flags,
+            triple: target.triple().to_owned(),
+            is_cross: target.triple() != config.host_triple()?,
+            rustflags: config.rustflags(target)?.map(|found| found.flags).unwrap_or_default(),
+            runner: runner.unwrap_or_default(),
+        })
+    }
+
+    /// Builds the tests where `cargo test` does, and starts none.
+    pub fn build_tests(&self) -> Result<Vec<TestBinary>> {
+        let root = &self.metadata.workspace_root;
+        let finished = process::run(&mut self.test_command(root, &self.packages)?, None)?;
+        Build::read(self, &finished)?.into_binaries()
+    }
+
+    /// The packages whose tests are built.
+    pub fn chosen(&self) -> impl Iterator<Item = &Package> {
+        self.metadata.packages.iter().filter(|package| self.packages.contains(&package.name))
+    }
+
+    /// A `cargo test` on the workspace at `root` that tells us how it would start each binary.
+    pub(crate) fn test_command(&self, root: &Utf8Path, packages: &[String]) -> Result<Command> {
+        let mut command = command();
+        command.arg("test").arg("--manifest-path").arg(root.join("Cargo.toml"));
+        command.args(packages.iter().map(|name| format!("--package={}", self.spec(name))));
+        command.args(self.test_arguments()?);
+        self.prepare(&mut command)?;
+        Ok(command)
+    }
+
+    /// With its version, a member can't be taken for a dependency of the same name.
+    fn spec(&self, name: &str) -> String {
+        let package = self.metadata.packages.iter().find(|package| *package.name == name);
+        package.map_or(name.to_owned(), |package| format!("{name}@{}", package.version))
+    }
+
+    pub(crate) fn test_arguments(&self) -> Result<Vec<String>> {
+        let Flags { features, target, profile, .. } = &self.flags;
+        let switches = [
+            ("--tests", true),
+            ("--message-format=json", true),
+            ("--all-features", self.flags.all_features),
+            ("--no-default-features", self.flags.no_default_features),
+            ("--locked", self.flags.locked),
+            ("--offline", self.flags.offline),
+        ];
+        let switches = switches.into_iter().filter(|&(_, on)| on).map(|(flag, _)| flag.to_owned());
+        Ok(switches
+            .chain(features.iter().map(|feature| format!("--features={feature}")))
+            .chain(target.iter().map(|target| format!("--target={target}")))
+            .chain(profile.iter().map(|profile| format!("--profile={profile}")))
+            .chain(launch::runner_argument(&self.triple)?)
+            .collect())
+    }
+
+    /// Sets the variables that go with [`Cargo::test_arguments`].
+    pub(crate) fn prepare(&self, command: &mut Command) -> Result<()> {
+        command.envs(self.variables.iter().cloned()).env("CARGO_TERM_COLOR", "never");
+        command.envs(launch::runner_variable(&self.triple)?);
+        Ok(())
+    }
+
+    pub(crate) fn store(&self) -> Utf8PathBuf {
+        self.metadata.target_directory.join("impish")
+    }
+}

@@ -1,0 +1,219 @@
+//! Reads what a build printed: test binaries and diagnostics.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::process::Command;
+use std::{env, fmt};
+
+use anyhow::{Context, Result, ensure};
+use camino::Utf8PathBuf;
+use cargo_metadata::diagnostic::DiagnosticLevel;
+use cargo_metadata::{Artifact, CompilerMessage, Message, Target};
+use serde::Deserialize;
+
+use super::Cargo;
+use super::launch::{Launch, runner_name};
+use crate::Refusal;
+use crate::process::{Ending, Finished};
+
+/// A test executable that runs under libtest.
+#[derive(Clone, Debug)]
+pub struct TestBinary {
+    /// Its package's name.
+    pub package: String,
+    /// Its target within the package.
+    pub target: TargetName,
+    /// The name that its `module_path!()` starts with.
+    pub crate_name: String,
+    /// Its crate root.
+    pub source: Utf8PathBuf,
+    /// The executable.
+    pub path: Utf8PathBuf,
+    runner: Vec<OsString>,
+    launch: Launch,
+}
+
+/// A target as users write it: `lib`, `bin:<name>` or a test target's name.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum TargetName {
+    /// The library's unit tests.
+    Lib,
+    /// A binary's unit tests.
+    Bin(String),
+    /// An integration test.
+    Test(String),
+    /// An example with `test = true`.
+    Example(String),
+    /// A benchmark with `test = true`.
+    Bench(String),
+}
+
+/// Names a test across builds.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TestId {
+    /// Its package's name.
+    pub package: String,
+    /// Its target within the package.
+    pub target: TargetName,
+    /// libtest's name for it.
+    pub name: String,
+}
+
+pub(crate) struct Build {
+    pub(crate) ending: Ending,
+    /// `None` when the build failed.
+    pub(crate) binaries: Option<Vec<TestBinary>>,
+    pub(crate) messages: Vec<CompilerMessage>,
+    pub(crate) stderr: String,
+}
+
+impl TestBinary {
+    /// Its test with this name.
+    pub fn test(&self, name: String) -> TestId {
+        TestId { package: self.package.clone(), target: self.target.clone(), name }
+    }
+
+    /// A command that starts it as cargo would.
+    pub(crate) fn command(&self) -> Command {
+        let mut words = self.runner.iter().map(AsRef::as_ref).chain([self.path.as_os_str()]);
+        let mut command = Command::new(words.next().unwrap_or_default());
+        command.args(words).current_dir(&self.launch.folder).envs(&self.launch.variables);
+        command
+    }
+}
+
+impl Build {
+    pub(crate) fn read(cargo: &Cargo, finished: &Finished) -> Result<Self> {
+        let (mut artifacts, mut messages, mut launches) = (Vec::new(), Vec::new(), HashMap::new());
+        for line in finished.stdout.lines() {
+            if let Ok(launch) = serde_json::from_str::<Launch>(line) {
+                launches.insert(launch.executable.clone(), launch);
+                continue;
+            }
+            match serde_json::from_str(line) {
+                Ok(Message::CompilerArtifact(found)) if found.profile.test => artifacts.push(found),
+                Ok(Message::CompilerMessage(message)) => messages.push(message),
+                _ => {}
+            }
+        }
+        let mut binaries = Vec::new();
+        for artifact in artifacts.iter().filter(|_| finished.succeeded()) {
+            let Some(path) = &artifact.executable else { continue };
+            let launch = launches.get(path.as_std_path());
+            let launch = launch.with_context(|| format!("cargo didn't say how to start {path}"))?;
+            binaries.extend(test_binary(cargo, artifact, launch.clone())?);
+        }
+        binaries.sort_by(|a, b| (&a.package, &a.target).cmp(&(&b.package, &b.target)));
+        let binaries = finished.succeeded().then_some(binaries);
+        Ok(Self { ending: finished.ending, binaries, messages, stderr: finished.stderr.clone() })
+    }
+
+    pub(crate) fn errors(&self) -> impl Iterator<Item = &CompilerMessage> {
+        self.messages.iter().filter(|found| found.message.level == DiagnosticLevel::Error)
+    }
+
+    pub(crate) fn into_binaries(mut self) -> Result<Vec<TestBinary>> {
+        let binaries = self.binaries.take();
+        ensure!(binaries.is_some(), self.failure("the tests don't build", "mend the errors"));
+        Ok(binaries.unwrap_or_default())
+    }
+
+    pub(crate) fn failure(&self, message: &str, help: &str) -> Refusal {
+        let mut output = Vec::new();
+        for rendered in self.errors().filter_map(|error| error.message.rendered.as_deref()) {
+            // A library is compiled twice, with and without its unit tests.
+            if !output.contains(&rendered) {
+                output.push(rendered);
+            }
+        }
+        let cargo_says = self.stderr.find("error").map_or(&*self.stderr, |at| &self.stderr[at..]);
+        Refusal::new(message, help).showing(output.concat() + cargo_says)
+    }
+}
+
+/// `None` for a target with `harness = false`.
+fn test_binary(
+    cargo: &Cargo,
+    artifact: &Artifact,
+    mut launch: Launch,
+) -> Result<Option<TestBinary>> {
+    let target = TargetName::of(&artifact.target);
+    let manifest: Manifest = toml::from_str(&fs_err::read_to_string(&artifact.manifest_path)?)
+        .with_context(|| format!("{} can't be read", artifact.manifest_path))?;
+    if !manifest.has_harness(&target) {
+        return Ok(None);
+    }
+    let package = launch.variables.get("CARGO_PKG_NAME").cloned().unwrap_or_default();
+    // What we set for the build is not for the tests, which may run cargo themselves.
+    let runner = runner_name(&cargo.triple);
+    let ours = cargo.variables.iter().map(|(name, _)| name.as_str());
+    for name in ours.chain([runner.as_str(), "CARGO_TERM_COLOR"]) {
+        launch.variables.remove(name);
+    }
+    launch.variables.retain(|name, value| env::var(name).as_ref() != Ok(value));
+    Ok(Some(TestBinary {
+        package,
+        target,
+        crate_name: artifact.target.name.replace('-', "_"),
+        source: artifact.target.src_path.clone(),
+        path: artifact.executable.clone().unwrap_or_default(),
+        runner: cargo.runner.clone(),
+        launch,
+    }))
+}
+
+impl TargetName {
+    fn of(target: &Target) -> Self {
+        let name = target.name.clone();
+        match () {
+            () if target.is_bin() => Self::Bin(name),
+            () if target.is_test() => Self::Test(name),
+            () if target.is_example() => Self::Example(name),
+            () if target.is_bench() => Self::Bench(name),
+            () => Self::Lib,
+        }
+    }
+}
+
+impl fmt::Display for TargetName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Lib => write!(f, "lib"),
+            Self::Bin(name) => write!(f, "bin:{name}"),
+            Self::Test(name) => write!(f, "{name}"),
+            Self::Example(name) => write!(f, "example:{name}"),
+            Self::Bench(name) => write!(f, "bench:{name}"),
+        }
+    }
+}
+
+/// Cargo's metadata leaves `harness` out.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Manifest {
+    lib: Option<ManifestTarget>,
+    bin: Vec<ManifestTarget>,
+    test: Vec<ManifestTarget>,
+    example: Vec<ManifestTarget>,
+    bench: Vec<ManifestTarget>,
+}
+
+#[derive(Deserialize)]
+struct ManifestTarget {
+    name: Option<String>,
+    harness: Option<bool>,
+}
+
+impl Manifest {
+    fn has_harness(&self, target: &TargetName) -> bool {
+        let (declared, name) = match target {
+            TargetName::Lib => (self.lib.as_slice(), None),
+            TargetName::Bin(name) => (&*self.bin, Some(name)),
+            TargetName::Test(name) => (&*self.test, Some(name)),
+            TargetName::Example(name) => (&*self.example, Some(name)),
+            TargetName::Bench(name) => (&*self.bench, Some(name)),
+        };
+        let found = declared.iter().find(|found| name.is_none() || found.name.as_ref() == name);
+        found.and_then(|found| found.harness).unwrap_or(true)
+    }
+}

@@ -1,0 +1,74 @@
+//! What `std` alone can do, for systems other than Linux. There, every mutant gets its own build,
+//! and the clock is the only limit.
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::Duration;
+
+use super::Usage;
+
+pub(crate) const CAN_SWITCH: bool = false;
+
+pub(crate) type Channel = io::Empty;
+
+pub(crate) fn spawn(command: &mut Command) -> io::Result<Child> {
+    command.spawn()
+}
+
+pub(crate) fn await_exit(_pid: u32, timeout: Duration) {
+    std::thread::sleep(timeout / 25);
+}
+
+pub(crate) fn memory_file() -> io::Result<File> {
+    tempfile::tempfile()
+}
+
+pub(crate) fn path_of(_file: &File) -> PathBuf {
+    PathBuf::new()
+}
+
+pub(crate) fn channel(_timeout: Duration) -> io::Result<(Channel, Stdio)> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+pub(crate) fn exit_status(_raw: u32) -> ExitStatus {
+    unreachable!("a status arrives through a channel, and there is none")
+}
+
+#[cfg(unix)]
+pub(crate) fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, link)
+}
+
+#[cfg(windows)]
+pub(crate) fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+    if link.with_file_name(target).is_dir() {
+        std::os::windows::fs::symlink_dir(target, link)
+    } else {
+        std::os::windows::fs::symlink_file(target, link)
+    }
+}
+
+pub(crate) fn free_space(_folder: &Path) -> Option<u64> {
+    None
+}
+
+pub(crate) fn usage_of_family(_leader: u32) -> Usage {
+    Usage::default()
+}
+
+pub(crate) fn kill_group(_leader: u32) {}
+
+pub(crate) fn kill_family(_leader: u32) {}
+
+pub(crate) fn kill_marked(_entry: &str) {}
+
+pub(crate) fn seal() -> Option<Vec<u8>> {
+    None
+}
+
+pub(crate) fn broke_seal(_status: ExitStatus) -> bool {
+    false
+}

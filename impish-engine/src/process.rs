@@ -1,0 +1,107 @@
+//! Runs a tool to its end, within limits.
+
+use std::fs::File;
+use std::io::{Read, Seek};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+
+use crate::{interrupt, platform};
+
+/// The most that a tool may print.
+pub const MAX_OUTPUT_BYTES: u64 = 512 << 20;
+
+/// What a tool left behind.
+#[derive(Debug)]
+pub struct Finished {
+    /// How it ended.
+    pub ending: Ending,
+    /// Its standard output.
+    pub stdout: String,
+    /// Its standard error.
+    pub stderr: String,
+}
+
+/// How a tool ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// By itself.
+    Exited(ExitStatus),
+    /// It was stopped at its deadline.
+    OutOfTime,
+    /// It was stopped for printing more than [`MAX_OUTPUT_BYTES`].
+    TooMuchOutput,
+}
+
+impl Finished {
+    /// Whether it exited with 0.
+    pub fn succeeded(&self) -> bool {
+        matches!(self.ending, Ending::Exited(status) if status.success())
+    }
+}
+
+impl std::fmt::Display for Ending {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Exited(status) => write!(f, "ended with {status}"),
+            Self::OutOfTime => write!(f, "didn't finish in time"),
+            Self::TooMuchOutput => write!(f, "printed more than {} MiB", MAX_OUTPUT_BYTES >> 20),
+        }
+    }
+}
+
+/// Runs `command` with no input. When it is stopped, so is everything that it started.
+pub fn run(command: &mut Command, deadline: Option<Duration>) -> Result<Finished> {
+    // A pipe would stay open for as long as any daemon that the tool starts.
+    let outputs = [platform::memory_file()?, platform::memory_file()?];
+    command.stdin(Stdio::null()).stdout(outputs[0].try_clone()?).stderr(outputs[1].try_clone()?);
+    let mut child = platform::spawn(command)
+        .with_context(|| format!("`{}` can't be started", command.get_program().display()))?;
+    let ending = wait(&mut child, &outputs, deadline);
+    if !matches!(ending, Ok(Ending::Exited(_))) {
+        platform::kill_family(child.id());
+        _ = child.kill();
+        child.wait()?;
+    }
+    let ending = ending?;
+    let limit = if ending == Ending::TooMuchOutput { 4096 } else { MAX_OUTPUT_BYTES };
+    Ok(Finished {
+        ending,
+        stdout: last_text(&outputs[0], limit)?,
+        stderr: last_text(&outputs[1], limit)?,
+    })
+}
+
+fn wait(child: &mut Child, outputs: &[File; 2], deadline: Option<Duration>) -> Result<Ending> {
+    let start = Instant::now();
+    loop {
+        let status = child.try_wait()?;
+        if outputs[0].metadata()?.len() + outputs[1].metadata()?.len() > MAX_OUTPUT_BYTES {
+            return Ok(Ending::TooMuchOutput);
+        } else if let Some(status) = status {
+            return Ok(Ending::Exited(status));
+        } else if deadline.is_some_and(|deadline| start.elapsed() > deadline) {
+            return Ok(Ending::OutOfTime);
+        }
+        interrupt::check()?;
+        platform::await_exit(child.id(), Duration::from_millis(25));
+    }
+}
+
+/// The last `limit` bytes of a file.
+pub(crate) fn last_text(mut file: &File, limit: u64) -> Result<String> {
+    let mut bytes = Vec::new();
+    file.seek(std::io::SeekFrom::Start(file.metadata()?.len().saturating_sub(limit)))?;
+    file.take(limit).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// A command from a program and its arguments. A program with a path is found from `folder`.
+pub fn command_in(folder: &camino::Utf8Path, argv: &[String]) -> Command {
+    let program = argv.first().map_or("", String::as_str);
+    let has_path = program.contains(std::path::is_separator);
+    let mut command = Command::new(if has_path { folder.join(program) } else { program.into() });
+    command.args(argv.iter().skip(1)).current_dir(folder);
+    command
+}

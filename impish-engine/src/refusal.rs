@@ -1,0 +1,34 @@
+//! An error that the user can act on.
+
+use std::fmt;
+
+/// Why the engine can't go on, and the way out.
+#[derive(Debug)]
+pub struct Refusal {
+    /// What went wrong, in one line.
+    pub message: String,
+    /// What to do about it.
+    pub help: String,
+    /// What the program at fault printed.
+    pub output: String,
+}
+
+impl Refusal {
+    /// A refusal with no output to show.
+    pub fn new(message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self { message: message.into(), help: help.into(), output: String::new() }
+    }
+
+    /// Adds what the program at fault printed.
+    pub fn showing(self, output: impl Into<String>) -> Self {
+        Self { output: output.into(), ..self }
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Refusal {}

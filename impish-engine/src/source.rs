@@ -1,0 +1,93 @@
+//! A Rust file, read as rustc and cargo-mutants read it.
+
+use std::ops::Range;
+
+use anyhow::{Context, Result, ensure};
+use camino::Utf8Path;
+use proc_macro2::{TokenStream, TokenTree};
+use serde::{Deserialize, Serialize};
+
+use crate::Refusal;
+
+/// The largest source file that is parsed.
+pub const MAX_SOURCE_BYTES: u64 = 64 << 20;
+/// How deep brackets may nest.
+pub const MAX_NESTING: usize = 1000;
+/// The stack that a thread needs to parse and walk any file within the limits. Chains of operators
+/// and of `else if` nest without brackets.
+pub const STACK_BYTES: usize = 1 << 30;
+
+/// A place in a file. Both count from 1, and the column counts characters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Position {
+    /// The line.
+    pub line: usize,
+    /// The column.
+    pub column: usize,
+}
+
+/// The text of a file, with CRLF as LF and no byte-order mark.
+pub struct Source {
+    pub(crate) text: String,
+    line_starts: Vec<usize>,
+}
+
+impl Source {
+    /// Reads the file at `path`.
+    pub fn read(path: &Utf8Path) -> Result<Self> {
+        let message = format!("{path} is larger than {} MiB", MAX_SOURCE_BYTES >> 20);
+        let is_small = fs_err::metadata(path)?.len() <= MAX_SOURCE_BYTES;
+        ensure!(is_small, Refusal::new(message, "leave it out of `covers`"));
+        Ok(Self::new(&fs_err::read_to_string(path)?))
+    }
+
+    pub(crate) fn new(text: &str) -> Self {
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let line_ends = text.match_indices('\n').map(|(offset, _)| offset + 1);
+        Self { line_starts: std::iter::once(0).chain(line_ends).collect(), text }
+    }
+
+    /// The file's syntax. Its spans hold for the calling thread.
+    pub fn parse(&self) -> syn::Result<syn::File> {
+        syn::parse2(self.tokens()?)
+    }
+
+    pub(crate) fn tokens(&self) -> syn::Result<TokenStream> {
+        let has_shebang = self.text.starts_with("#!/");
+        let tokens: TokenStream = if has_shebang {
+            self.text.replacen("#!", "//", 1).parse()
+        } else {
+            self.text.parse()
+        }?;
+        let mut open = vec![tokens.clone().into_iter()];
+        while let Some(innermost) = open.last_mut() {
+            match innermost.next() {
+                Some(TokenTree::Group(group)) if open.len() > MAX_NESTING => {
+                    let message = format!("brackets nest more than {MAX_NESTING} deep");
+                    return Err(syn::Error::new(group.span_open(), message));
+                }
+                Some(TokenTree::Group(group)) => open.push(group.stream().into_iter()),
+                Some(_) => {}
+                None => _ = open.pop(),
+            }
+        }
+        Ok(tokens)
+    }
+
+    pub(crate) fn bytes_of(&self, span: &Range<Position>) -> Result<Range<usize>> {
+        let offset = |Position { line, column }: Position| {
+            let start = *self.line_starts.get(line.checked_sub(1)?)?;
+            let rest = &self.text[start..];
+            let mut offsets = rest.char_indices().map(|(offset, _)| offset).chain([rest.len()]);
+            Some(start + offsets.nth(column.checked_sub(1)?)?)
+        };
+        let bytes = offset(span.start).zip(offset(span.end)).map(|(start, end)| start..end);
+        bytes.context("a source file changed while it was being read")
+    }
+}
+
+impl From<proc_macro2::LineColumn> for Position {
+    fn from(at: proc_macro2::LineColumn) -> Self {
+        Self { line: at.line, column: at.column + 1 }
+    }
+}

@@ -1,0 +1,47 @@
+//! The Contract format: one parser and model for the attribute and the command.
+//!
+//! This crate does no I/O. It is an internal part of impish, with no stable interface.
+
+mod cover;
+mod marker;
+mod obligation;
+mod readme;
+mod spelling;
+mod surface;
+mod tag;
+
+pub use cover::Cover;
+pub use marker::{Marker, RELAX_VARIABLE};
+pub use obligation::{Kind, Obligation, Status};
+pub use readme::{MAX_README_BYTES, Readme};
+pub use spelling::closest;
+pub use surface::Surface;
+pub use tag::{Number, PrimitiveName, Tag, TagError};
+
+/// The folder that holds a Contract.
+pub const CONTRACT_FOLDER: &str = "contract";
+
+/// A value with the line that it was read from, counted from 1.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Located<T> {
+    /// The line.
+    pub line: usize,
+    /// What stands there.
+    pub value: T,
+}
+
+/// Something wrong in a README.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Problem {
+    /// What is wrong.
+    pub message: String,
+    /// What to write instead.
+    pub help: String,
+}
+
+impl Problem {
+    /// A problem and its way out.
+    pub fn new(message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self { message: message.into(), help: help.into() }
+    }
+}

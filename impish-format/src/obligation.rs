@@ -1,0 +1,79 @@
+//! One numbered promise.
+
+use crate::Number;
+
+/// An obligation as its README declares it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Obligation {
+    /// Its number within the primitive.
+    pub number: Number,
+    /// The line of its heading.
+    pub line: usize,
+    /// The heading's text after the number.
+    pub title: String,
+    /// The promise.
+    pub must: String,
+    /// The reason for it.
+    pub why: Option<String>,
+    /// What sort of promise it is.
+    pub kind: Kind,
+    /// Whether it still binds.
+    pub status: Status,
+}
+
+/// What sort of promise an obligation is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// What the code computes.
+    Functional,
+    /// Speed, size and other qualities.
+    NonFunctional,
+    /// Data that outlives the program.
+    PersistedFormat,
+    /// What happens before what.
+    Ordering,
+    /// What an attacker can't do.
+    Security,
+}
+
+/// Whether an obligation binds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// It needs a test.
+    Active,
+    /// It only keeps its number from being used again.
+    Retired,
+}
+
+impl Kind {
+    pub(crate) const ALL: [Self; 5] = [
+        Self::Functional,
+        Self::NonFunctional,
+        Self::PersistedFormat,
+        Self::Ordering,
+        Self::Security,
+    ];
+
+    /// The word for it in a README.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Functional => "functional",
+            Self::NonFunctional => "non-functional",
+            Self::PersistedFormat => "persisted-format",
+            Self::Ordering => "ordering",
+            Self::Security => "security",
+        }
+    }
+}
+
+impl Status {
+    pub(crate) const ALL: [Self; 2] = [Self::Active, Self::Retired];
+
+    /// The word for it in a README.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Active => "active",
+            Self::Retired => "retired",
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! A primitive's README: Markdown in, obligations and problems out.
+
+mod blocks;
+mod fields;
+mod heading;
+mod reader;
+
+use std::collections::BTreeMap;
+
+use crate::{Cover, Located, Number, Obligation, Problem, Status, Surface, Tag, TagError};
+
+/// The largest README that is parsed.
+pub const MAX_README_BYTES: usize = 32 << 20;
+
+/// What a README declares.
+///
+/// An obligation with a problem is still listed, as well as it could be read, so that one slip
+/// doesn't also make its tags wrong.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Readme {
+    /// Active and retired obligations.
+    pub obligations: BTreeMap<Number, Obligation>,
+    /// The lines of every `covers` block.
+    pub covers: Vec<Located<Cover>>,
+    /// The lines of every `surface` block.
+    pub surface: Vec<Located<Surface>>,
+    /// Everything that is wrong, in the order of the file.
+    pub problems: Vec<Located<Problem>>,
+}
+
+impl Readme {
+    /// Reads a README's bytes. It always returns: what is wrong is in [`Readme::problems`].
+    pub fn parse(bytes: &[u8]) -> Self {
+        let refuse =
+            |line, value| Self { problems: vec![Located { line, value }], ..Self::default() };
+        if bytes.len() > MAX_README_BYTES {
+            let message = format!("the README is larger than {} MiB", MAX_README_BYTES >> 20);
+            return refuse(1, Problem::new(message, "split it into several primitives"));
+        }
+        match std::str::from_utf8(bytes) {
+            Ok(text) => reader::read(&blocks::split(text)),
+            Err(error) => {
+                let line = bytes[..error.valid_up_to()].split(|&b| b == b'\n').count();
+                refuse(line, Problem::new("the README is not UTF-8", "save it as UTF-8"))
+            }
+        }
+    }
+
+    /// The obligations that bind, by number.
+    pub fn active(&self) -> impl Iterator<Item = &Obligation> {
+        self.obligations.values().filter(|obligation| obligation.status == Status::Active)
+    }
+
+    /// Whether a test may carry `tag`, which names this README's primitive.
+    pub fn admits(&self, tag: &Tag) -> Result<(), TagError> {
+        match self.obligations.get(&tag.number).map(|obligation| obligation.status) {
+            Some(Status::Active) => Ok(()),
+            Some(Status::Retired) => Err(TagError::Retired(tag.clone())),
+            None => Err(TagError::Undeclared(tag.clone())),
+        }
+    }
+}

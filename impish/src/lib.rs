@@ -1,0 +1,24 @@
+//! Tag tests with the promises that they prove.
+//!
+//! A crate writes its promises as numbered obligations in `contract/<primitive>/README.md`, and
+//! puts [`macro@contract`] on the tests that prove them. `cargo impish check` fails when the two
+//! drift apart, and `cargo impish mutate` shows which obligation's tests catch which bug.
+
+#![no_std]
+
+/// Names the obligations that a test proves.
+///
+/// ```
+/// #[impish::contract("check/A1", "check/A2")]
+/// fn an_oversized_discount_leaves_zero() {
+///     assert_eq!(5_u32.saturating_sub(9), 0);
+/// }
+/// ```
+///
+/// On its own it makes the function a test. Beside `#[test]`, `#[tokio::test]`, rstest,
+/// test-case or proptest, above or below, the test still runs once, and every case of a
+/// parameterised test counts for the tags. Where a macro adds `#[test]` out of sight, write
+/// `#[impish::contract("check/A1", test = false)]`.
+///
+/// A malformed, undeclared or retired tag is a compile error.
+pub use impish_macros::contract;
