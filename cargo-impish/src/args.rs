@@ -1,7 +1,11 @@
 //! The command line.
 
+use std::num::NonZeroUsize;
+
 use camino::Utf8PathBuf;
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
+
+use crate::mutate::run::Shard;
 
 /// The Contract gate: every promise in contract/ has a test, and the test catches bugs.
 #[derive(Parser)]
@@ -20,6 +24,10 @@ pub(crate) struct Arguments {
 pub(crate) enum Command {
     /// Check that every obligation has a test, and every contract test an obligation
     Check(Check),
+    /// Break the covered code, and show which obligation's tests catch which bug
+    Mutate(Mutate),
+    /// Join the shards of a `mutate` run, and give the verdict
+    Report(Report),
 }
 
 #[derive(Args)]
@@ -27,6 +35,38 @@ pub(crate) struct Check {
     /// Write contract/coverage.json
     #[arg(long)]
     pub(crate) write: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Mutate {
+    /// The primitives to judge [default: all]
+    #[arg(value_name = "PRIMITIVE")]
+    pub(crate) primitives: Vec<String>,
+    /// Run the mutants in lines changed since REF, and see that no obligation has gone hollow
+    #[arg(long, value_name = "REF", conflicts_with = "shard")]
+    pub(crate) since: Option<String>,
+    /// Run part K of N, counted from 0; `report` joins the parts
+    #[arg(long, value_name = "K/N")]
+    pub(crate) shard: Option<Shard>,
+    /// How many tests run at once [default: the cores]
+    #[arg(short, long, value_name = "N")]
+    pub(crate) jobs: Option<NonZeroUsize>,
+    /// Reuse no stored verdict
+    #[arg(long)]
+    pub(crate) fresh: bool,
+    /// Have cargo-mutants build each mutant on its own: slow, and a check on the fast path
+    #[arg(long)]
+    pub(crate) rebuild_each: bool,
+    /// Print each stage's seconds, for the benchmark
+    #[arg(long, hide = true)]
+    pub(crate) timings: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Report {
+    /// What `mutate --format json` printed, one file for each shard
+    #[arg(value_name = "RUN.json", required = true)]
+    pub(crate) runs: Vec<Utf8PathBuf>,
 }
 
 #[derive(Args)]

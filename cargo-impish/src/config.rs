@@ -6,6 +6,7 @@ use std::num::{NonZeroU32, NonZeroUsize};
 
 use anyhow::Result;
 use camino::Utf8Path;
+use impish_format::Tag;
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -58,6 +59,14 @@ impl TryFrom<toml::Value> for Argv {
     fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
         let words = value.try_into().ok().filter(|words: &Vec<String>| !words.is_empty());
         words.map(Self).ok_or("expected a program and its arguments, such as [\"sh\", \"run.sh\"]")
+    }
+}
+
+impl Mutate {
+    /// The reason that an obligation, or its primitive, needn't kill anything.
+    pub(crate) fn exemption(&self, tag: &Tag) -> Option<&str> {
+        let reason = self.exempt.get(&tag.to_string()).or(self.exempt.get(tag.primitive.as_str()));
+        reason.map(|reason| reason.get_ref().as_str())
     }
 }
 

@@ -34,6 +34,13 @@ pub(crate) struct Covered {
 const WHOLE_FILE: Range<Position> =
     Position { line: 0, column: 0 }..Position { line: usize::MAX, column: 0 };
 
+impl Covered {
+    pub(crate) fn holds(&self, file: &Utf8Path, span: &Range<Position>) -> bool {
+        let mut stretches = self.stretches.get(file).into_iter().flatten();
+        stretches.any(|stretch| stretch.start <= span.start && span.end <= stretch.end)
+    }
+}
+
 impl<'a> Resolver<'a> {
     pub(crate) fn new(project: &'a Project) -> Self {
         Self { project, files: Files::new(project), items: HashMap::new() }

@@ -4,19 +4,21 @@ use std::fmt;
 
 use camino::Utf8PathBuf;
 use impish_engine::Refusal;
-use serde::Serialize;
+use impish_engine::lab::Flaky;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Finding {
     pub(crate) id: Id,
     pub(crate) message: String,
+    #[serde(flatten)]
     pub(crate) location: Option<Location>,
     pub(crate) help: Option<String>,
     /// What another program printed.
     pub(crate) output: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Id {
     BrokenReadme,
@@ -31,6 +33,7 @@ pub(crate) enum Id {
 
     NoContract,
     BadArgument,
+    BadRunFile,
     BrokenConfig,
     BrokenSource,
     SurfaceCommand,
@@ -59,7 +62,7 @@ pub(crate) enum Level {
 }
 
 /// The path is from the workspace's root, as in the compiler's messages.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Location {
     pub(crate) file: Utf8PathBuf,
     pub(crate) line: Option<usize>,
@@ -73,8 +76,8 @@ impl Id {
         match self {
             BrokenReadme | UnmatchedCover | WrongTag | UntaggedTest | NoTest | MissingSurface
             | StaleCoverage | Hollow | Survivors => Level::Problem,
-            NoContract | BadArgument | BrokenConfig | BrokenSource | SurfaceCommand
-            | RedBaseline | NothingToJudge | Failure => Level::Error,
+            NoContract | BadArgument | BadRunFile | BrokenConfig | BrokenSource
+            | SurfaceCommand | RedBaseline | NothingToJudge | Failure => Level::Error,
             RepeatedTest | NotATest | NoMutants => Level::Warning,
             OtherContract | Indistinct | SlowPath => Level::Note,
         }
@@ -101,6 +104,11 @@ impl Finding {
 
 impl From<anyhow::Error> for Finding {
     fn from(error: anyhow::Error) -> Self {
+        if let Some(flaky) = error.downcast_ref::<Flaky>() {
+            let help = "no verdict can rest on it: make it pass every time, or remove its tag; \
+                        tests that share a resource can get one each with `env` under [mutate]";
+            return Self::new(Id::RedBaseline, flaky.to_string()).showing(&flaky.output).help(help);
+        }
         error.downcast::<Self>().unwrap_or_else(|error| match error.downcast::<Refusal>() {
             Ok(Refusal { message, help, output }) => {
                 Self::new(Id::Failure, message).help(help).showing(&output)

@@ -29,6 +29,7 @@ pub(crate) struct Inventory {
 pub(crate) struct Test {
     pub(crate) id: impish_engine::TestId,
     pub(crate) tags: BTreeSet<Tag>,
+    pub(crate) location: Option<Location>,
 }
 
 /// A test as a binary lists it, with what its markers say.
@@ -98,14 +99,14 @@ impl Inventory {
         missing.map(|(tag, obligation)| (tag.clone(), problem(&tag, obligation.line))).collect()
     }
 
-    fn add(&mut self, binary: &TestBinary, Entry { name, is_ignored, tags, .. }: Entry) {
+    fn add(&mut self, binary: &TestBinary, Entry { name, is_ignored, tags, tagged_at, .. }: Entry) {
         if is_ignored {
             self.ignored.extend(tags.into_iter().map(|tag| (tag, name.clone())));
         } else if !tags.is_empty() {
             for tag in &tags {
                 self.by_tag.entry(tag.clone()).or_default().push(self.tests.len());
             }
-            self.tests.push(Test { id: binary.test(name), tags });
+            self.tests.push(Test { id: binary.test(name), tags, location: tagged_at });
         }
     }
 }

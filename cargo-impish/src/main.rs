@@ -7,7 +7,9 @@ mod contract;
 mod coverage;
 mod covers;
 mod finding;
+mod git;
 mod inventory;
+mod mutate;
 mod progress;
 mod project;
 mod render;
@@ -38,8 +40,12 @@ fn main() -> ExitCode {
 
 fn run(arguments: &Arguments, findings: &mut Findings) -> anyhow::Result<Body> {
     interrupt::listen()?;
-    let project = Project::open(&arguments.cargo, findings)?;
+    let mut open = || Project::open(&arguments.cargo, findings);
     Ok(match &arguments.command {
-        Command::Check(options) => Body::Check(check::run(&project, options, findings)?),
+        Command::Check(options) => Body::Check(check::run(&open()?, options, findings)?),
+        Command::Mutate(options) => {
+            mutate::run(&open()?, options, findings)?.map_or(Body::Stopped, Body::Mutate)
+        }
+        Command::Report(options) => Body::Mutate(mutate::merge::run(&options.runs, findings)?),
     })
 }

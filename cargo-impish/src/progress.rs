@@ -1,7 +1,10 @@
 //! Shows what is going on, on a terminal only.
 
-use std::time::Duration;
+use std::io::Write;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
+use impish_engine::lab::{Observer, Stage};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 /// It clears its line when it is dropped.
@@ -18,7 +21,7 @@ impl Progress {
     }
 
     /// Starts a stage. With a count of steps, it shows the time left.
-    pub(crate) fn stage(&self, what: &str, steps: Option<usize>) {
+    fn stage(&self, what: &str, steps: Option<usize>) {
         let template = match steps {
             Some(_) => "{msg} [{bar:24}] {pos}/{len}, {eta} left",
             None => "{msg} ({elapsed})",
@@ -30,8 +33,59 @@ impl Progress {
         self.0.set_length(steps.unwrap_or_default() as u64);
         self.0.set_message(what.to_owned());
     }
+}
 
-    pub(crate) fn step(&self) {
-        self.0.inc(1);
+/// Shows the engine's stages, and times them.
+pub(crate) struct Stages {
+    progress: Progress,
+    /// When each stage started.
+    starts: Mutex<Vec<(Stage, Instant)>>,
+    prints_timings: bool,
+}
+
+impl Stages {
+    pub(crate) fn start(prints_timings: bool) -> Self {
+        Self {
+            progress: Progress::start("reading the project"),
+            starts: Mutex::default(),
+            prints_timings,
+        }
+    }
+}
+
+impl Observer for Stages {
+    fn stage(&self, stage: Stage, steps: Option<usize>) {
+        let what = match stage {
+            Stage::Waiting => "waiting for another run in this project",
+            Stage::Listing => "listing mutants",
+            Stage::Building => "building",
+            Stage::Baseline => "running the tests without a mutant",
+            Stage::Running => "running mutants",
+            Stage::SeparateBuilds => "building the other mutants one by one",
+        };
+        if stage == Stage::Waiting && self.progress.0.is_hidden() {
+            _ = writeln!(std::io::stderr(), "{what}");
+        }
+        self.progress.stage(what, steps);
+        self.starts.lock().unwrap_or_else(PoisonError::into_inner).push((stage, Instant::now()));
+    }
+
+    fn step(&self) {
+        self.progress.0.inc(1);
+    }
+}
+
+impl Drop for Stages {
+    fn drop(&mut self) {
+        self.progress.0.finish_and_clear();
+        let starts = self.starts.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let ends = starts.iter().skip(1).map(|&(_, start)| start).chain([Instant::now()]);
+        for ((stage, start), end) in starts.iter().zip(ends).filter(|_| self.prints_timings) {
+            _ = writeln!(
+                std::io::stderr(),
+                "timing: {stage:?} {:.3}",
+                (end - *start).as_secs_f64()
+            );
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Turns a report into output. Each format is one renderer.
 
 mod json;
+mod matrix;
 mod text;
 
 use std::io::{self, BufWriter, ErrorKind, Write};
@@ -10,6 +11,9 @@ use clap::ColorChoice;
 
 use crate::args::{Format, Output};
 use crate::report::{Exit, Report};
+
+/// The `version` of every JSON document.
+pub(crate) const JSON_VERSION: u32 = 1;
 
 /// The result goes to stdout and the findings to stderr.
 pub(crate) fn print(report: &Report, output: &Output) -> Exit {

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::check::Checked;
 use crate::finding::{Findings, Level};
+use crate::mutate::run::Run;
 
 pub(crate) struct Report {
     pub(crate) body: Body,
@@ -14,6 +15,7 @@ pub(crate) struct Report {
 
 pub(crate) enum Body {
     Check(Checked),
+    Mutate(Run),
     /// The findings say why there is no more.
     Stopped,
 }

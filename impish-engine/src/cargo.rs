@@ -45,10 +45,10 @@ pub struct Cargo {
     pub(crate) flags: Flags,
     /// The triple that tests are built for.
     pub(crate) triple: String,
-    pub(crate) is_cross: bool,
     pub(crate) rustflags: Vec<String>,
     /// The program and arguments that the user has cargo start tests with.
     pub(crate) runner: Vec<std::ffi::OsString>,
+    config: cargo_config2::Config,
 }
 
 /// Describes the workspace of `manifest`, or of the working folder.
@@ -93,29 +93,24 @@ impl Cargo {
             variables: Vec::new(),
             flags,
             triple: target.triple().to_owned(),
-            is_cross: target.triple() != config.host_triple()?,
             rustflags: config.rustflags(target)?.map(|found| found.flags).unwrap_or_default(),
             runner: runner.unwrap_or_default(),
+            config,
         })
     }
 
     /// Builds the tests where `cargo test` does, and starts none.
     pub fn build_tests(&self) -> Result<Vec<TestBinary>> {
         let root = &self.metadata.workspace_root;
-        let finished = process::run(&mut self.test_command(root, &self.packages)?, None)?;
-        Build::read(self, &finished)?.into_binaries()
-    }
-
-    /// The packages whose tests are built.
-    pub fn chosen(&self) -> impl Iterator<Item = &Package> {
-        self.metadata.packages.iter().filter(|package| self.packages.contains(&package.name))
+        let finished = process::run(&mut self.test_command(root)?, None)?;
+        Build::read(self, &finished, finished.succeeded(), &[])?.into_binaries()
     }
 
     /// A `cargo test` on the workspace at `root` that tells us how it would start each binary.
-    pub(crate) fn test_command(&self, root: &Utf8Path, packages: &[String]) -> Result<Command> {
+    pub(crate) fn test_command(&self, root: &Utf8Path) -> Result<Command> {
         let mut command = command();
         command.arg("test").arg("--manifest-path").arg(root.join("Cargo.toml"));
-        command.args(packages.iter().map(|name| format!("--package={}", self.spec(name))));
+        command.args(self.packages.iter().map(|name| format!("--package={}", self.spec(name))));
         command.args(self.test_arguments()?);
         self.prepare(&mut command)?;
         Ok(command)
@@ -153,7 +148,18 @@ impl Cargo {
         Ok(())
     }
 
-    pub(crate) fn store(&self) -> Utf8PathBuf {
+    /// The compiler's version and cargo's configuration, as text.
+    pub(crate) fn toolchain(&self) -> Result<String> {
+        let mut rustc = Command::from(self.config.rustc());
+        let mut text = process::run(rustc.arg("-vV"), None)?.stdout;
+        for file in cargo_config2::Walk::new(&std::env::current_dir()?) {
+            text += &fs_err::read_to_string(file)?;
+        }
+        Ok(text)
+    }
+
+    /// The folder for all that impish keeps between runs.
+    pub fn store(&self) -> Utf8PathBuf {
         self.metadata.target_directory.join("impish")
     }
 }

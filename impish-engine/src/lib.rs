@@ -5,11 +5,17 @@
 pub mod cargo;
 pub mod files;
 pub mod interrupt;
+pub mod lab;
 pub mod libtest;
+mod mutant;
 mod platform;
 pub mod process;
 mod refusal;
+mod scratch;
 pub mod source;
+mod switch;
 
 pub use cargo::{Cargo, TargetName, TestBinary, TestId};
+pub use mutant::{Function, Mutant};
 pub use refusal::Refusal;
+pub use scratch::Fingerprint;

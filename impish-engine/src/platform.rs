@@ -19,5 +19,5 @@ pub(crate) use {family::*, linux::*, seal::*};
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Usage {
     pub(crate) memory: u64,
-    pub(crate) processes: u64,
+    pub(crate) threads: u64,
 }

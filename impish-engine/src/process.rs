@@ -30,6 +30,8 @@ pub enum Ending {
     Exited(ExitStatus),
     /// It was stopped at its deadline.
     OutOfTime,
+    /// It had a deadline, and was stopped for taking half of the machine's memory.
+    OutOfMemory,
     /// It was stopped for printing more than [`MAX_OUTPUT_BYTES`].
     TooMuchOutput,
 }
@@ -46,6 +48,7 @@ impl std::fmt::Display for Ending {
         match self {
             Self::Exited(status) => write!(f, "ended with {status}"),
             Self::OutOfTime => write!(f, "didn't finish in time"),
+            Self::OutOfMemory => write!(f, "took half of the machine's memory"),
             Self::TooMuchOutput => write!(f, "printed more than {} MiB", MAX_OUTPUT_BYTES >> 20),
         }
     }
@@ -74,7 +77,7 @@ pub fn run(command: &mut Command, deadline: Option<Duration>) -> Result<Finished
 }
 
 fn wait(child: &mut Child, outputs: &[File; 2], deadline: Option<Duration>) -> Result<Ending> {
-    let start = Instant::now();
+    let (start, mut measured) = (Instant::now(), Instant::now());
     loop {
         let status = child.try_wait()?;
         if outputs[0].metadata()?.len() + outputs[1].metadata()?.len() > MAX_OUTPUT_BYTES {
@@ -83,6 +86,11 @@ fn wait(child: &mut Child, outputs: &[File; 2], deadline: Option<Duration>) -> R
             return Ok(Ending::Exited(status));
         } else if deadline.is_some_and(|deadline| start.elapsed() > deadline) {
             return Ok(Ending::OutOfTime);
+        } else if deadline.is_some() && measured.elapsed() > Duration::from_millis(200) {
+            if platform::usage_of_family(child.id()).memory > platform::total_memory() / 2 {
+                return Ok(Ending::OutOfMemory);
+            }
+            measured = Instant::now();
         }
         interrupt::check()?;
         platform::await_exit(child.id(), Duration::from_millis(25));

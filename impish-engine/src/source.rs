@@ -30,6 +30,8 @@ pub struct Position {
 pub struct Source {
     pub(crate) text: String,
     line_starts: Vec<usize>,
+    /// cargo-mutants counts the mark as a column.
+    had_mark: bool,
 }
 
 impl Source {
@@ -42,9 +44,10 @@ impl Source {
     }
 
     pub(crate) fn new(text: &str) -> Self {
+        let had_mark = text.starts_with('\u{feff}');
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
         let line_ends = text.match_indices('\n').map(|(offset, _)| offset + 1);
-        Self { line_starts: std::iter::once(0).chain(line_ends).collect(), text }
+        Self { line_starts: std::iter::once(0).chain(line_ends).collect(), text, had_mark }
     }
 
     /// The file's syntax. Its spans hold for the calling thread.
@@ -79,7 +82,11 @@ impl Source {
             let start = *self.line_starts.get(line.checked_sub(1)?)?;
             let rest = &self.text[start..];
             let mut offsets = rest.char_indices().map(|(offset, _)| offset).chain([rest.len()]);
-            Some(start + offsets.nth(column.checked_sub(1)?)?)
+            Some(
+                start
+                    + offsets
+                        .nth(column.checked_sub(1 + usize::from(self.had_mark && line == 1))?)?,
+            )
         };
         let bytes = offset(span.start).zip(offset(span.end)).map(|(start, end)| start..end);
         bytes.context("a source file changed while it was being read")

@@ -7,6 +7,7 @@ use anstyle::{AnsiColor, Style};
 use crate::check::Checked;
 use crate::coverage;
 use crate::finding::{Finding, Level, counted};
+use crate::mutate::run::{Run, Status};
 use crate::report::{Body, Exit, Report};
 
 pub(super) const GOOD: Style = AnsiColor::Green.on_default().bold();
@@ -19,19 +20,28 @@ const SHOWN_LINES: usize = 40;
 pub(super) fn result(report: &Report) -> String {
     match &report.body {
         Body::Check(checked) => check(checked),
+        Body::Mutate(run) => super::matrix::run(run),
         Body::Stopped => String::new(),
     }
 }
 
 pub(super) fn conclusion(report: &Report) -> String {
-    let holds = |count: usize, primitives: usize, what: &str| {
+    let holds = |count: usize, primitives: usize| {
         let (obligations, primitives) =
             (counted(count, "obligation"), counted(primitives, "primitive"));
-        styled(GOOD, format!("The Contract holds: {obligations} across {primitives}{what}."))
+        styled(GOOD, format!("The Contract holds: {obligations} across {primitives}."))
     };
     let line = match (report.exit(), &report.body) {
         (Exit::Holds, Body::Check(Checked { contract, .. })) => {
-            holds(contract.active().count(), contract.primitives.len(), "")
+            holds(contract.active().count(), contract.primitives.len())
+        }
+        (Exit::Holds, Body::Mutate(Run { shard: Some(shard), .. })) => format!(
+            "Shard {}/{} is done. `cargo impish report` joins the shards and gives the verdict.",
+            shard.index, shard.count
+        ),
+        (Exit::Holds, Body::Mutate(run)) => {
+            let judged = run.primitives.values().filter(|found| found.status == Status::Judged);
+            holds(judged.clone().map(|found| found.obligations.len()).sum(), judged.count())
         }
         (Exit::NotMet, _) => styled(BAD, "The Contract is not met."),
         _ => styled(BAD, "Can't tell whether the Contract holds."),

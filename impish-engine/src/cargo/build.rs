@@ -73,6 +73,10 @@ impl TestBinary {
         TestId { package: self.package.clone(), target: self.target.clone(), name }
     }
 
+    pub(crate) fn has_runner(&self) -> bool {
+        !self.runner.is_empty()
+    }
+
     /// A command that starts it as cargo would.
     pub(crate) fn command(&self) -> Command {
         let mut words = self.runner.iter().map(AsRef::as_ref).chain([self.path.as_os_str()]);
@@ -83,7 +87,13 @@ impl TestBinary {
 }
 
 impl Build {
-    pub(crate) fn read(cargo: &Cargo, finished: &Finished) -> Result<Self> {
+    /// `ours` names variables that were set for the build alone, besides `cargo`'s own.
+    pub(crate) fn read(
+        cargo: &Cargo,
+        finished: &Finished,
+        succeeded: bool,
+        ours: &[String],
+    ) -> Result<Self> {
         let (mut artifacts, mut messages, mut launches) = (Vec::new(), Vec::new(), HashMap::new());
         for line in finished.stdout.lines() {
             if let Ok(launch) = serde_json::from_str::<Launch>(line) {
@@ -97,14 +107,15 @@ impl Build {
             }
         }
         let mut binaries = Vec::new();
-        for artifact in artifacts.iter().filter(|_| finished.succeeded()) {
+        for artifact in artifacts.iter().filter(|_| succeeded) {
             let Some(path) = &artifact.executable else { continue };
             let launch = launches.get(path.as_std_path());
             let launch = launch.with_context(|| format!("cargo didn't say how to start {path}"))?;
-            binaries.extend(test_binary(cargo, artifact, launch.clone())?);
+            binaries.extend(test_binary(cargo, artifact, launch.clone(), ours)?);
         }
         binaries.sort_by(|a, b| (&a.package, &a.target).cmp(&(&b.package, &b.target)));
-        let binaries = finished.succeeded().then_some(binaries);
+        binaries.dedup_by(|a, b| a.path == b.path);
+        let binaries = succeeded.then_some(binaries);
         Ok(Self { ending: finished.ending, binaries, messages, stderr: finished.stderr.clone() })
     }
 
@@ -136,6 +147,7 @@ fn test_binary(
     cargo: &Cargo,
     artifact: &Artifact,
     mut launch: Launch,
+    ours: &[String],
 ) -> Result<Option<TestBinary>> {
     let target = TargetName::of(&artifact.target);
     let manifest: Manifest = toml::from_str(&fs_err::read_to_string(&artifact.manifest_path)?)
@@ -146,7 +158,7 @@ fn test_binary(
     let package = launch.variables.get("CARGO_PKG_NAME").cloned().unwrap_or_default();
     // What we set for the build is not for the tests, which may run cargo themselves.
     let runner = runner_name(&cargo.triple);
-    let ours = cargo.variables.iter().map(|(name, _)| name.as_str());
+    let ours = cargo.variables.iter().map(|(name, _)| name).chain(ours).map(String::as_str);
     for name in ours.chain([runner.as_str(), "CARGO_TERM_COLOR"]) {
         launch.variables.remove(name);
     }

@@ -10,13 +10,14 @@ struct Process {
     pid: i32,
     parent: i32,
     group: i32,
+    threads: u64,
     pages: u64,
 }
 
 pub(crate) fn usage_of_family(leader: u32) -> Usage {
     let family = family(|process| process.group == leader.cast_signed());
     let pages: u64 = family.iter().map(|process| process.pages).sum();
-    Usage { memory: pages * page_size(), processes: family.len() as u64 }
+    Usage { memory: pages * page_size(), threads: family.iter().map(|p| p.threads).sum() }
 }
 
 /// Ends the group that `leader` started. It costs one system call.
@@ -78,6 +79,7 @@ fn all_processes() -> impl Iterator<Item = Process> {
             pid,
             parent: fields.get(1)?.parse().ok()?,
             group: fields.get(2)?.parse().ok()?,
+            threads: fields.get(17)?.parse().ok()?,
             pages: fields.get(21)?.parse().ok()?,
         })
     })

@@ -97,6 +97,16 @@ pub(super) fn signal(pid: i32, signal: libc::c_int) {
     unsafe { libc::kill(pid, signal) };
 }
 
+pub(crate) fn total_memory() -> u64 {
+    // SAFETY: the call takes no pointer.
+    unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) as u64 }.saturating_mul(page_size())
+}
+
+/// Whether the kernel ended the process, as it does when memory runs out.
+pub(crate) fn was_killed(status: ExitStatus) -> bool {
+    status.signal() == Some(libc::SIGKILL)
+}
+
 pub(super) fn page_size() -> u64 {
     // SAFETY: the call takes no pointer.
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as u64 }

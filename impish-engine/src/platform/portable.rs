@@ -55,6 +55,14 @@ pub(crate) fn free_space(_folder: &Path) -> Option<u64> {
     None
 }
 
+pub(crate) fn total_memory() -> u64 {
+    u64::MAX
+}
+
+pub(crate) fn was_killed(_status: ExitStatus) -> bool {
+    false
+}
+
 pub(crate) fn usage_of_family(_leader: u32) -> Usage {
     Usage::default()
 }

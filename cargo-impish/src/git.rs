@@ -1,0 +1,114 @@
+//! Everything that is asked of git.
+
+use std::ops::RangeInclusive;
+use std::process::Command;
+
+use anyhow::{Result, bail, ensure};
+use camino::{Utf8Path, Utf8PathBuf};
+use impish_engine::process::{self, Finished};
+
+use crate::finding::{Finding, Id};
+
+/// The commit at which the working tree's history left that of a reference.
+pub(crate) struct Base<'a> {
+    /// Paths are from here.
+    folder: &'a Utf8Path,
+    commit: String,
+}
+
+/// A file that differs from the base.
+pub(crate) struct Changed {
+    pub(crate) path: Utf8PathBuf,
+    /// Its path in the base, if it had one.
+    was: Option<Utf8PathBuf>,
+}
+
+impl<'a> Base<'a> {
+    pub(crate) fn find(folder: &'a Utf8Path, reference: &str) -> Result<Self> {
+        let shallow = git(folder, &["rev-parse", "--is-shallow-repository"])?;
+        let outside = Finding::new(Id::BadArgument, "git can't read the project's history")
+            .showing(&shallow.stderr)
+            .help("comparing with a reference needs a git repository");
+        ensure!(shallow.succeeded(), outside);
+        let found = git(folder, &["merge-base", "--end-of-options", reference, "HEAD"])?;
+        if !found.succeeded() {
+            let branch = reference.strip_prefix("origin/").unwrap_or(reference);
+            let help = match shallow.stdout.trim() {
+                "true" => format!(
+                    "this clone is shallow: run `git fetch --unshallow origin {branch}:refs/remotes/origin/{branch}` \
+                     and name origin/{branch}, or give actions/checkout `fetch-depth: 0`"
+                ),
+                _ => format!(
+                    "name a branch, tag or commit, and fetch it if need be: `git fetch origin {branch}`"
+                ),
+            };
+            let message = format!("git finds no commit that `{reference}` and HEAD share");
+            bail!(Finding::new(Id::BadArgument, message).showing(&found.stderr).help(help));
+        }
+        Ok(Self { folder, commit: found.stdout.trim().to_owned() })
+    }
+
+    /// The files that the working tree has and the base hasn't, or not so.
+    pub(crate) fn changed_files(&self) -> Result<Vec<Changed>> {
+        let listed = self.diff(&["--name-status", "-z", "--diff-filter=d"], &[])?;
+        let mut words = listed.split_terminator('\0');
+        let mut changed = Vec::new();
+        while let (Some(status), Some(first)) = (words.next(), words.next()) {
+            let path = if status.starts_with('R') { words.next().unwrap_or(first) } else { first };
+            changed.push(Changed { path: path.into(), was: (status != "A").then(|| first.into()) });
+        }
+        let untracked = self.ask(&["ls-files", "--others", "--exclude-standard", "-z"])?;
+        changed.extend(
+            untracked.split_terminator('\0').map(|path| Changed { path: path.into(), was: None }),
+        );
+        Ok(changed)
+    }
+
+    /// Where lines were only removed, those on either side count as changed.
+    pub(crate) fn changed_lines(&self, file: &Changed) -> Result<Vec<RangeInclusive<usize>>> {
+        let Some(was) = &file.was else { return Ok(vec![1..=usize::MAX]) };
+        let flags = ["--unified=0", "--inter-hunk-context=0", "--text", "--ignore-cr-at-eol"];
+        let diff = self.diff(&flags, &[was.as_str(), file.path.as_str()])?;
+        Ok(diff.lines().filter_map(hunk).collect())
+    }
+
+    fn diff(&self, flags: &[&str], paths: &[&str]) -> Result<String> {
+        let diff = [
+            "diff",
+            "--relative",
+            "--find-renames",
+            "--no-ext-diff",
+            "--no-textconv",
+            "--no-color",
+        ];
+        self.ask(&[&diff, flags, &[&self.commit, "--"], paths].concat())
+    }
+
+    fn ask(&self, arguments: &[&str]) -> Result<String> {
+        let finished = git(self.folder, arguments)?;
+        let failure =
+            Finding::new(Id::Failure, format!("git {} {}", arguments[0], finished.ending));
+        ensure!(
+            finished.succeeded(),
+            failure.showing(&finished.stderr).help("mend what git names")
+        );
+        Ok(finished.stdout)
+    }
+}
+
+fn git(folder: &Utf8Path, arguments: &[&str]) -> Result<Finished> {
+    let mut command = Command::new("git");
+    command
+        .args(["--literal-pathspecs", "--no-optional-locks"])
+        .args(arguments)
+        .current_dir(folder);
+    process::run(command.env_remove("GIT_DIFF_OPTS"), None)
+}
+
+/// Reads `@@ -3,2 +4,5 @@`.
+fn hunk(line: &str) -> Option<RangeInclusive<usize>> {
+    let new = line.strip_prefix("@@ -")?.split(' ').nth(1)?.strip_prefix('+')?;
+    let (first, count) = new.split_once(',').unwrap_or((new, "1"));
+    let (first, count): (usize, usize) = (first.parse().ok()?, count.parse().ok()?);
+    Some(if count == 0 { first..=first + 1 } else { first..=first + count - 1 })
+}

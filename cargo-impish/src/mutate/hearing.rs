@@ -1,0 +1,220 @@
+//! Gathers the evidence of one run.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Mutex;
+
+use anyhow::Result;
+use impish_engine::TestId;
+use impish_engine::lab::{Lab, Shared};
+use impish_format::PrimitiveName;
+
+use super::changes::Changes;
+use super::docket;
+use super::jury::{Case, Evidence, Jury};
+use super::run::{Run, Search, Status};
+use super::store::Store;
+use super::targets::Target;
+use crate::contract::Contract;
+use crate::covers::Resolver;
+use crate::finding::{Finding, Findings, Id};
+use crate::inventory::{Inventory, Test};
+use crate::project::Project;
+
+pub(super) struct Hearing<'a> {
+    pub(super) project: &'a Project,
+    pub(super) contract: &'a Contract,
+    pub(super) targets: &'a [Target<'a>],
+    pub(super) changes: Option<&'a Changes>,
+    pub(super) store: &'a Store,
+    pub(super) lab: Lab<'a>,
+}
+
+/// What grows as the hearing goes on.
+struct Minutes<'a> {
+    evidence: Evidence<'a>,
+    judged: BTreeSet<&'a PrimitiveName>,
+    findings: Findings,
+}
+
+impl<'a> Hearing<'a> {
+    /// Fills in a blank run. The findings are those that don't follow from the run itself.
+    pub(super) fn hold(
+        mut self,
+        mut run: Run,
+        resolver: &mut Resolver<'_>,
+    ) -> Result<(Run, Findings)> {
+        let mut minutes = self.open();
+        let mut cases =
+            docket::list(self.project, &self.lab, self.targets, resolver, &mut minutes.findings)?;
+        if let Some(shard) = run.shard {
+            docket::keep_shard(&mut self.lab, &mut cases, shard)?;
+        } else if let Some(changes) = self.changes {
+            cases.iter_mut().for_each(|case| case.is_reported = changes.touch(&case.mutant));
+        }
+        let (first, rest) = self.split(&cases, &mut minutes.evidence);
+
+        let mutants: Vec<_> = first.iter().map(|case| case.mutant.clone()).collect();
+        let mut shared = self.lab.build(&mutants)?;
+        let inventory = self.take_inventory(&shared, &mut run, &mut minutes)?;
+        let is_judged =
+            |test: &&Test| test.tags.iter().any(|tag| minutes.judged.contains(&tag.primitive));
+        let tests: Vec<_> = inventory.tests.iter().filter(is_judged).cloned().collect();
+        self.hear(&mut shared, &first, &tests, &mut minutes)?;
+
+        let searching = |test: &&Test| test.tags.iter().any(|tag| minutes.evidence.lacks_kill(tag));
+        let tests: Vec<_> = tests.iter().filter(searching).cloned().collect();
+        let lacking =
+            minutes.evidence.searches.keys().filter(|tag| minutes.evidence.lacks_kill(tag));
+        let lacking: BTreeSet<_> = lacking.map(|tag| &tag.primitive).collect();
+        let can_help = |case: &&Case<'_>| case.covered_by.keys().any(|name| lacking.contains(name));
+        let rest: Vec<_> = rest.into_iter().filter(can_help).collect();
+        if !rest.is_empty() {
+            let mutants: Vec<_> = rest.iter().map(|case| case.mutant.clone()).collect();
+            let mut shared = self.lab.build(&mutants)?;
+            self.hear(&mut shared, &rest, &tests, &mut minutes)?;
+        }
+        self.close(run, &cases, minutes, resolver)
+    }
+
+    fn open(&self) -> Minutes<'a> {
+        let mut minutes = Minutes {
+            evidence: Evidence::default(),
+            judged: BTreeSet::new(),
+            findings: Findings::new(),
+        };
+        for Target { name, readme, .. } in
+            self.targets.iter().filter(|target| !target.is_passed_over)
+        {
+            if readme.covers.is_empty() {
+                minutes.findings.push(
+                    Finding::new(
+                        Id::NothingToJudge,
+                        format!("{name} can't be judged: it has no `covers` block"),
+                    )
+                    .at(self.project.locate(name.readme_path(), None))
+                    .help("name its code in a ```covers block, or exempt it in impish.toml"),
+                );
+            } else {
+                minutes.judged.insert(name);
+            }
+        }
+        minutes
+    }
+
+    /// Takes up the stored verdicts. Returns the cases for the first build, and those that are
+    /// built only if some obligation then still lacks a kill.
+    fn split<'c>(
+        &self,
+        cases: &'c [Case<'a>],
+        evidence: &mut Evidence<'a>,
+    ) -> (Vec<&'c Case<'a>>, Vec<&'c Case<'a>>) {
+        let mut first = Vec::new();
+        for case in cases.iter().filter(|case| case.is_reported) {
+            let stored = case.covered_by.keys().filter_map(|&primitive| {
+                let verdict = self.store.verdict(primitive.as_str(), &case.mutant.name)?;
+                evidence.add(case, primitive, verdict.clone());
+                Some(())
+            });
+            first.extend((stored.count() < case.covered_by.len()).then_some(case));
+        }
+        let killers = self.store.killers();
+        let killers: HashSet<_> = killers.values().collect();
+        let unchanged = cases.iter().filter(|case| !case.is_reported && self.changes.is_some());
+        let (promising, rest): (Vec<_>, _) =
+            unchanged.partition(|case| killers.is_empty() || killers.contains(&case.identity));
+        first.extend(promising);
+        (first, rest)
+    }
+
+    fn take_inventory(
+        &self,
+        shared: &Shared<'_>,
+        run: &mut Run,
+        minutes: &mut Minutes<'a>,
+    ) -> Result<Inventory> {
+        let inventory =
+            Inventory::take(self.project, self.contract, &shared.binaries, &mut minutes.findings)?;
+        let mut untested = inventory.untested(self.project, self.contract);
+        untested.retain(|(tag, _)| run.primitives.contains_key(tag.primitive.as_str()));
+        minutes.findings.extend(untested.into_iter().map(|(_, finding)| finding));
+        for (Target { name, readme, .. }, primitive) in
+            self.targets.iter().zip(run.primitives.values_mut())
+        {
+            let mut tests = HashSet::new();
+            for tag in readme.active().map(|obligation| name.tag(obligation.number)) {
+                let Some(obligation) = primitive.obligations.get_mut(&tag.to_string()) else {
+                    continue;
+                };
+                obligation.tests = inventory.tests_of(&tag).count();
+                tests.extend(inventory.tests_of(&tag).map(|test| &test.id));
+                let must_kill = obligation.tests > 0 && obligation.exempt.is_none();
+                if self.changes.is_some() && must_kill && minutes.judged.contains(name) {
+                    minutes.evidence.searches.insert(tag, Search::default());
+                }
+            }
+            primitive.tests = tests.len();
+        }
+        Ok(inventory)
+    }
+
+    fn hear(
+        &mut self,
+        shared: &mut Shared<'_>,
+        cases: &[&Case<'a>],
+        tests: &[Test],
+        Minutes { evidence, judged, findings }: &mut Minutes<'a>,
+    ) -> Result<()> {
+        let ids: Vec<TestId> = tests.iter().map(|test| test.id.clone()).collect();
+        let baseline = self.lab.baseline(shared, &ids)?;
+        for (&red, output) in &baseline.red {
+            let Test { id, tags, location } = &tests[red];
+            judged.retain(|name| tags.iter().all(|tag| tag.primitive != **name));
+            findings.push(
+                Finding::new(Id::RedBaseline, format!("the baseline is red: {} fails without a mutant", id.name))
+                    .at(location.clone())
+                    .showing(output.trim_start())
+                    .help("mend it first; each test runs alone in its process, in a copy of the workspace"),
+            );
+        }
+        evidence.searches.retain(|tag, _| judged.contains(&tag.primitive));
+        findings.extend(shared.slow_because.iter().map(|reason| {
+            Finding::new(Id::SlowPath, format!("each mutant got a build of its own: {reason}"))
+        }));
+        let jury = Jury { cases, tests, judged, store: self.store, evidence: Mutex::new(evidence) };
+        self.lab.judge(shared, &baseline, &jury)
+    }
+
+    fn close(
+        self,
+        mut run: Run,
+        cases: &[Case<'a>],
+        Minutes { evidence, judged, findings }: Minutes<'a>,
+        resolver: &mut Resolver<'_>,
+    ) -> Result<(Run, Findings)> {
+        let Evidence { mut verdicts, mut searches, killers } = evidence;
+        for (target, primitive) in self.targets.iter().zip(run.primitives.values_mut()) {
+            if !judged.contains(target.name) {
+                primitive.status =
+                    if target.is_passed_over { Status::PassedOver } else { Status::NotJudged };
+                continue;
+            }
+            let mut viable = Vec::new();
+            for case in cases {
+                let Some(&place) = case.covered_by.get(target.name) else { continue };
+                primitive.total_mutants += 1;
+                let Some(verdict) = verdicts.remove(&(target.name, place)) else { continue };
+                viable.extend(verdict.verdict.is_viable().then_some(&case.mutant));
+                primitive.mutants.push(verdict);
+            }
+            for (tag, obligation) in &mut primitive.obligations {
+                obligation.search = tag.parse().ok().and_then(|tag| searches.remove(&tag));
+            }
+            if let Some(changes) = self.changes {
+                primitive.not_judged =
+                    changes.not_judged(self.project, target, &viable, resolver)?;
+            }
+        }
+        self.store.add_killers(killers.into_iter().map(|(tag, (_, identity))| (tag, identity)))?;
+        Ok((run, findings))
+    }
+}

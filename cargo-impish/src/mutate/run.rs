@@ -1,0 +1,208 @@
+//! The record of a run. It is also `mutate`'s JSON, which `report` reads back: keys may be added,
+//! and none may change.
+
+use std::collections::BTreeMap;
+use std::str::FromStr;
+
+use camino::Utf8PathBuf;
+use impish_engine::{Fingerprint, TestId};
+use serde::{Deserialize, Serialize};
+
+use super::targets::Target;
+use crate::args;
+use crate::project::Project;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Run {
+    /// Equal in the shards of one run.
+    pub(crate) sources: String,
+    pub(crate) since: Option<String>,
+    pub(crate) shard: Option<Shard>,
+    pub(crate) fail_on_survivors: bool,
+    /// Each tag or primitive, with the reason.
+    pub(crate) exempt: BTreeMap<String, String>,
+    pub(crate) primitives: BTreeMap<String, Primitive>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Shard {
+    pub(crate) index: usize,
+    pub(crate) count: usize,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Primitive {
+    pub(crate) readme: Utf8PathBuf,
+    pub(crate) status: Status,
+    /// How many tests carry its tags.
+    pub(crate) tests: usize,
+    /// How many mutants its code has, in this run or not.
+    pub(crate) total_mutants: usize,
+    pub(crate) mutants: Vec<Mutant>,
+    pub(crate) obligations: BTreeMap<String, Obligation>,
+    /// With `--since`, changed lines that no viable mutant touches.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) not_judged: Vec<Lines>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Status {
+    Judged,
+    /// All that it promises is exempt or retired.
+    PassedOver,
+    /// A finding says why.
+    NotJudged,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Mutant {
+    pub(crate) name: String,
+    /// Its place among the primitive's mutants.
+    pub(crate) index: usize,
+    pub(crate) file: Utf8PathBuf,
+    pub(crate) line: usize,
+    /// Where the function that holds it starts.
+    pub(crate) function_line: Option<usize>,
+    pub(crate) verdict: Verdict,
+    pub(crate) killed_by: Vec<String>,
+    pub(crate) failed_tests: Vec<Test>,
+    /// The obligations whose tests reach it, where that is known.
+    pub(crate) reached_by: Option<Vec<String>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Verdict {
+    Killed,
+    Survived,
+    TimedOut,
+    Unviable,
+    NotBuilt,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Test {
+    package: String,
+    target: String,
+    name: String,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Obligation {
+    pub(crate) title: String,
+    pub(crate) must: String,
+    pub(crate) line: usize,
+    pub(crate) tests: usize,
+    pub(crate) exempt: Option<String>,
+    pub(crate) killed: usize,
+    /// `None` with `--since`.
+    pub(crate) unique: Option<usize>,
+    pub(crate) hollow: bool,
+    /// With `--since`, the search of the unchanged code for one kill.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) search: Option<Search>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Search {
+    /// The mutant that ended it.
+    pub(crate) killed: Option<String>,
+    /// Of the viable mutants that were tried, how many there were, how many have a known reach,
+    /// and how many its tests reach.
+    pub(crate) viable: usize,
+    pub(crate) traced: usize,
+    pub(crate) reached: usize,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Lines {
+    pub(crate) file: Utf8PathBuf,
+    pub(crate) first: usize,
+    pub(crate) last: usize,
+}
+
+impl Run {
+    /// The record before anything has run.
+    pub(super) fn blank(
+        project: &Project,
+        targets: &[Target<'_>],
+        fingerprint: &Fingerprint,
+        options: &args::Mutate,
+    ) -> Self {
+        let config = &project.config.mutate;
+        let primitive = |Target { name, readme, is_passed_over, .. }: &Target<'_>| {
+            let obligations = readme.active().map(|obligation| {
+                let tag = name.tag(obligation.number);
+                let blank = Obligation {
+                    title: obligation.title.clone(),
+                    must: obligation.must.clone(),
+                    line: obligation.line,
+                    exempt: config.exemption(&tag).map(str::to_owned),
+                    ..Obligation::default()
+                };
+                (tag.to_string(), blank)
+            });
+            let blank = Primitive {
+                readme: project.locate(name.readme_path(), None).file,
+                status: if *is_passed_over { Status::PassedOver } else { Status::Judged },
+                tests: 0,
+                total_mutants: 0,
+                mutants: Vec::new(),
+                obligations: obligations.collect(),
+                not_judged: Vec::new(),
+            };
+            (name.to_string(), blank)
+        };
+        Self {
+            sources: fingerprint.sources.clone(),
+            since: options.since.clone(),
+            shard: options.shard,
+            fail_on_survivors: config.fail_on_survivors,
+            exempt: config
+                .exempt
+                .iter()
+                .map(|(key, why)| (key.clone(), why.get_ref().clone()))
+                .collect(),
+            primitives: targets.iter().map(primitive).collect(),
+        }
+    }
+}
+
+impl Primitive {
+    /// By number, where the map has A10 before A2.
+    pub(crate) fn ordered(&self) -> Vec<(&String, &Obligation)> {
+        let mut obligations: Vec<_> = self.obligations.iter().collect();
+        obligations.sort_by_key(|(tag, _)| tag.len());
+        obligations
+    }
+
+    pub(crate) fn count(&self, verdict: Verdict) -> usize {
+        self.mutants.iter().filter(|mutant| mutant.verdict == verdict).count()
+    }
+}
+
+impl Verdict {
+    pub(crate) fn is_viable(self) -> bool {
+        !matches!(self, Self::Unviable | Self::NotBuilt)
+    }
+}
+
+impl From<&TestId> for Test {
+    fn from(id: &TestId) -> Self {
+        Self { package: id.package.clone(), target: id.target.to_string(), name: id.name.clone() }
+    }
+}
+
+impl FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let read = || {
+            let (index, count) = text.split_once('/')?;
+            Some(Self { index: index.parse().ok()?, count: count.parse().ok()? })
+        };
+        let shard = read().filter(|shard| shard.index < shard.count);
+        shard.ok_or("write K/N with K from 0 to N-1, such as 0/4")
+    }
+}

@@ -1,0 +1,139 @@
+//! What is kept between runs, under the target folder. Whatever can't be read is done again.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fs::File;
+use std::io::Write;
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::{Context, Result};
+use camino::Utf8PathBuf;
+use impish_engine::Fingerprint;
+use impish_engine::files::write_atomically;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::changes::Changes;
+use super::run::{Mutant, Run};
+use crate::args;
+use crate::finding::{Findings, Level};
+use crate::project::Project;
+
+/// A header, and then a line for each verdict as it is reached.
+const JOURNAL: &str = "verdicts.jsonl";
+/// The last whole run, so that the same question needs no build.
+const FINISHED: &str = "finished.json";
+/// For each tag, a mutant that its tests once killed. It is only a place to look first.
+const KILLERS: &str = "killers.json";
+
+pub(super) struct Store {
+    folder: Utf8PathBuf,
+    header: Header,
+    /// By primitive and name.
+    verdicts: HashMap<(String, String), Mutant>,
+    journal: Mutex<File>,
+    is_fresh: bool,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Header {
+    fingerprint: String,
+    /// The variables whose values are part of the fingerprint.
+    variables: BTreeSet<String>,
+    rebuild_each: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Finished {
+    header: Header,
+    request: String,
+    run: Run,
+    findings: Findings,
+}
+
+/// What tells one question about an unchanged project from another.
+pub(super) fn request(blank: &Run, changes: Option<&Changes>) -> String {
+    let primitives =
+        blank.primitives.iter().map(|(name, found)| (name, &found.readme, found.status));
+    serde_json::json!([Vec::from_iter(primitives), blank.shard, blank.since, changes]).to_string()
+}
+
+impl Store {
+    pub(super) fn open(
+        project: &Project,
+        state: &Fingerprint,
+        options: &args::Mutate,
+    ) -> Result<Self> {
+        let folder = project.cargo.store();
+        let header = Header {
+            fingerprint: state.everything.clone(),
+            variables: state.variables.clone(),
+            rebuild_each: options.rebuild_each,
+        };
+        let path = folder.join(JOURNAL);
+        let stored = std::fs::read(&path).unwrap_or_default();
+        let mut text = serde_json::to_vec(&header)?;
+        text.push(b'\n');
+        let mut verdicts = HashMap::new();
+        if let Some(lines) = stored.strip_prefix(&*text).filter(|_| !options.fresh) {
+            // A run that was killed may have left half a line.
+            for line in lines.split_inclusive(|&byte| byte == b'\n').filter(|l| l.ends_with(b"\n"))
+            {
+                if let Ok((primitive, mutant)) = serde_json::from_slice::<(String, Mutant)>(line) {
+                    verdicts.insert((primitive, mutant.name.clone()), mutant);
+                    text.extend(line);
+                }
+            }
+        }
+        write_atomically(&path, &text)?;
+        let journal = fs_err::OpenOptions::new().append(true).open(path)?.into_file().into();
+        Ok(Self { folder, header, verdicts, journal, is_fresh: options.fresh })
+    }
+
+    pub(super) fn verdict(&self, primitive: &str, mutant: &str) -> Option<&Mutant> {
+        self.verdicts.get(&(primitive.to_owned(), mutant.to_owned()))
+    }
+
+    pub(super) fn add(&self, primitive: &str, mutant: &Mutant) -> Result<()> {
+        let line = serde_json::to_string(&(primitive, mutant))? + "\n";
+        let mut journal = self.journal.lock().unwrap_or_else(PoisonError::into_inner);
+        let written = journal.write_all(line.as_bytes());
+        written.with_context(|| format!("{} can't be written", self.folder.join(JOURNAL)))
+    }
+
+    pub(super) fn finished(&self, request: &str) -> Option<(Run, Findings)> {
+        let stored: Finished = self.read(FINISHED).filter(|_| !self.is_fresh)?;
+        (stored.header == self.header && stored.request == request)
+            .then_some((stored.run, stored.findings))
+    }
+
+    /// A run that couldn't tell is never repeated from memory: the cause may lie outside the project.
+    pub(super) fn finish(&self, request: String, run: &Run, findings: &Findings) -> Result<()> {
+        let (header, run, findings) = (self.header.clone(), run.clone(), findings.clone());
+        let could_tell = findings.iter().all(|finding| finding.id.level() < Level::Error);
+        self.write(FINISHED, &could_tell.then_some(Finished { header, request, run, findings }))
+    }
+
+    pub(super) fn discard(&self) -> Result<()> {
+        [JOURNAL, FINISHED]
+            .iter()
+            .try_for_each(|name| write_atomically(&self.folder.join(name), b""))
+    }
+
+    pub(super) fn killers(&self) -> BTreeMap<String, String> {
+        self.read(KILLERS).unwrap_or_default()
+    }
+
+    pub(super) fn add_killers(&self, new: impl Iterator<Item = (String, String)>) -> Result<()> {
+        let mut killers = self.killers();
+        killers.extend(new);
+        self.write(KILLERS, &killers)
+    }
+
+    fn read<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        serde_json::from_slice(&std::fs::read(self.folder.join(name)).ok()?).ok()
+    }
+
+    fn write(&self, name: &str, value: &impl Serialize) -> Result<()> {
+        write_atomically(&self.folder.join(name), &serde_json::to_vec(value)?)
+    }
+}

@@ -1,0 +1,102 @@
+//! A run of `mutate` as text.
+
+use std::collections::HashSet;
+
+use super::text::{BAD, DOUBTFUL, GOOD, joined, plain, styled};
+use crate::finding::counted;
+use crate::mutate::run::{Lines, Mutant, Primitive, Run, Status, Verdict};
+
+/// The JSON names them all.
+const SHOWN_KILLERS: usize = 8;
+
+pub(super) fn run(run: &Run) -> String {
+    let judged = run.primitives.iter().filter(|(_, primitive)| {
+        primitive.status == Status::Judged || !primitive.mutants.is_empty()
+    });
+    let sections: Vec<_> =
+        judged.map(|(name, primitive)| joined(section(run, name, primitive))).collect();
+    let mut lines: Vec<_> =
+        run.exempt.iter().map(|(key, why)| plain(format!("{key} is exempt: {why}"))).collect();
+    lines.extend(
+        (!sections.is_empty())
+            .then(|| "Only tagged tests judge a mutant: untagged tests were not run.".into()),
+    );
+    sections.join("\n") + &joined(lines)
+}
+
+fn section(run: &Run, name: &str, primitive: &Primitive) -> Vec<String> {
+    let functions = primitive.mutants.iter().filter_map(|m| Some((&m.file, m.function_line?)));
+    let scope = match (&run.since, run.shard) {
+        (Some(reference), _) => format!(" (changed since {reference})"),
+        (_, Some(shard)) => format!(" (shard {}/{})", shard.index, shard.count),
+        _ => String::new(),
+    };
+    let mut lines = vec![plain(format!(
+        "{name}: {} of {}, {}{scope}",
+        counted(primitive.mutants.len(), "mutant"),
+        counted(functions.collect::<HashSet<_>>().len(), "function"),
+        counted(primitive.tests, "test"),
+    ))];
+    lines.extend(primitive.mutants.iter().map(|m| format!("  {}  {}", plain(&m.name), verdict(m))));
+    lines.extend(primitive.not_judged.iter().map(|Lines { file, first, last }| {
+        let end = if first == last { String::new() } else { format!("-{last}") };
+        plain(format!("  {file}:{first}{end}  changed, but not judged"))
+    }));
+    let counts = [
+        (Verdict::Killed, "killed"),
+        (Verdict::Survived, "survived"),
+        (Verdict::TimedOut, "timed out"),
+        (Verdict::Unviable, "unviable"),
+        (Verdict::NotBuilt, "not built"),
+    ];
+    let shown = counts
+        .iter()
+        .filter(|(verdict, _)| *verdict != Verdict::NotBuilt || primitive.count(*verdict) > 0);
+    lines.push(
+        Vec::from_iter(shown.map(|(v, word)| format!("{} {word}", primitive.count(*v)))).join(", "),
+    );
+    if primitive.status == Status::Judged && run.shard.is_none() {
+        lines.push(String::new());
+        lines.extend(table(primitive, run.since.is_none()));
+    }
+    lines
+}
+
+fn verdict(mutant: &Mutant) -> String {
+    match mutant.verdict {
+        Verdict::Killed => {
+            let (shown, rest) =
+                mutant.killed_by.split_at(mutant.killed_by.len().min(SHOWN_KILLERS));
+            let more =
+                if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+            styled(GOOD, format!("killed by {}{more}", shown.join(", ")))
+        }
+        Verdict::Survived if mutant.reached_by.as_ref().is_some_and(Vec::is_empty) => {
+            styled(BAD, "SURVIVED (no test reaches it)")
+        }
+        Verdict::Survived => styled(BAD, "SURVIVED"),
+        Verdict::TimedOut => styled(DOUBTFUL, "timed out"),
+        Verdict::Unviable => "unviable".into(),
+        Verdict::NotBuilt => "not built".into(),
+    }
+}
+
+fn table(primitive: &Primitive, is_full: bool) -> Vec<String> {
+    let width = primitive
+        .obligations
+        .keys()
+        .map(|tag| tag.chars().count())
+        .fold("obligation".len(), usize::max);
+    let mut lines =
+        vec![format!("  {:width$}  killed{}", "obligation", if is_full { "  unique" } else { "" })];
+    for (tag, obligation) in primitive.ordered() {
+        let unique = obligation.unique.map(|unique| format!("  {unique:6}")).unwrap_or_default();
+        let exempt = if obligation.exempt.is_some() { "  exempt" } else { "" };
+        lines.push(plain(format!("  {tag:width$}  {:6}{unique}{exempt}", obligation.killed)));
+    }
+    lines.push(match is_full {
+        true => "  unique: caught by no other obligation's tests.".into(),
+        false => "  killed: in the changed lines; outside them, the search stops at one.".into(),
+    });
+    lines
+}

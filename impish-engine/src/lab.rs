@@ -1,0 +1,138 @@
+//! Tries mutants against tests: one shared build, a baseline, and then only the runs that matter.
+
+mod baseline;
+mod builds;
+mod judge;
+mod pool;
+mod referee;
+mod server;
+mod worker;
+
+use std::collections::BTreeMap;
+use std::fs::{File, TryLockError};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+
+use crate::scratch::Scratch;
+use crate::{Cargo, Mutant, Refusal, interrupt, mutant, process};
+pub use baseline::Baseline;
+pub use builds::Shared;
+pub use judge::{Jury, Outcome, Tested};
+pub use referee::Flaky;
+use worker::Worker;
+
+const SETUP_DEADLINE: Duration = Duration::from_secs(1800);
+
+/// A scratch copy of the workspace, and workers to run tests in it. One is open at a time.
+pub struct Lab<'a> {
+    cargo: &'a Cargo,
+    settings: Settings,
+    observer: &'a dyn Observer,
+    scratch: Scratch,
+    /// Empty until the first test is to run.
+    workers: Vec<Worker>,
+    _lock: &'a Lock,
+}
+
+/// How tests are run.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// How many run at once.
+    pub jobs: usize,
+    /// A program and its arguments to run once for each worker, and its folder in the workspace.
+    pub setup: Option<(camino::Utf8PathBuf, Vec<String>)>,
+    /// Variables for the tests, where `{worker}` stands for the worker's number.
+    pub variables: BTreeMap<String, String>,
+    /// Whether cargo-mutants applies and builds each mutant.
+    pub rebuild_each: bool,
+}
+
+/// Is told how the work goes.
+pub trait Observer: Sync {
+    /// A stage starts. Some know how many steps they have.
+    fn stage(&self, stage: Stage, steps: Option<usize>);
+    /// One step of the stage is done.
+    fn step(&self);
+}
+
+/// What the lab is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    /// Waiting for another run in the same project.
+    Waiting,
+    /// Copying the workspace and listing its mutants.
+    Listing,
+    /// Making the shared build.
+    Building,
+    /// Running the tests without a mutant.
+    Baseline,
+    /// Running mutants from the shared build.
+    Running,
+    /// Building and running the other mutants, one by one.
+    SeparateBuilds,
+}
+
+/// The right to use what is stored for a workspace. The system frees it however the process ends.
+pub struct Lock {
+    _file: File,
+}
+
+impl Lock {
+    /// Waits for any other run to finish.
+    pub fn take(cargo: &Cargo, observer: &dyn Observer) -> Result<Self> {
+        fs_err::create_dir_all(cargo.store())?;
+        let file = fs_err::File::create(cargo.store().join("lock"))?.into_file();
+        for attempt in 0.. {
+            match file.try_lock() {
+                Ok(()) => break,
+                Err(TryLockError::Error(error)) => return Err(error.into()),
+                Err(TryLockError::WouldBlock) if attempt == 0 => {
+                    observer.stage(Stage::Waiting, None)
+                }
+                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(50)),
+            }
+            interrupt::check()?;
+        }
+        Ok(Self { _file: file })
+    }
+}
+
+impl<'a> Lab<'a> {
+    /// Brings the scratch copy up to date.
+    pub fn open(
+        cargo: &'a Cargo,
+        lock: &'a Lock,
+        settings: Settings,
+        observer: &'a dyn Observer,
+    ) -> Result<Self> {
+        observer.stage(Stage::Listing, None);
+        let scratch = Scratch::open(cargo, &cargo.store())?;
+        Ok(Self { cargo, settings, observer, scratch, workers: Vec::new(), _lock: lock })
+    }
+
+    /// The mutants of these packages. Call it before any build.
+    pub fn mutants(&self, packages: &[String]) -> Result<Vec<Mutant>> {
+        mutant::list(&self.scratch.root, packages)
+    }
+
+    fn hire_workers(&mut self) -> Result<()> {
+        if !self.workers.is_empty() {
+            return Ok(());
+        }
+        for number in 0..self.settings.jobs {
+            let worker = Worker::new(number, &self.settings)?;
+            if let Some((folder, setup)) = &self.settings.setup {
+                let mut command = process::command_in(&self.scratch.root.join(folder), setup);
+                let finished =
+                    process::run(command.envs(worker.variables()), Some(SETUP_DEADLINE))?;
+                let message = format!("the setup command {} for worker {number}", finished.ending);
+                let help = "mend `setup` under [mutate] in impish.toml";
+                ensure!(finished.succeeded(), Refusal::new(message, help).showing(finished.stderr));
+                self.scratch.keep_new_files()?;
+            }
+            self.workers.push(worker);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,137 @@
+//! Runs each test without a mutant, to learn whether it passes, what it reaches and what it costs.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use super::worker::{Cost, End, Trial, Worker};
+use super::{Lab, Shared, Stage, pool};
+use crate::switch::Setting;
+use crate::{TestBinary, TestId};
+
+/// A test that is quicker than this runs twice, in case what it reaches depends on chance.
+const REPEAT_BELOW: Duration = Duration::from_millis(100);
+
+/// What the tests do without a mutant. Tests are named by their index in the given list.
+pub struct Baseline {
+    /// The tests that fail, with what they printed.
+    pub red: BTreeMap<usize, String>,
+    pub(super) tests: Vec<Profile>,
+    /// For each site, the tests that reach it.
+    pub(super) reach: HashMap<usize, Vec<usize>>,
+    /// Whether a test was seen to fail in company and pass alone.
+    pub(super) collides: bool,
+}
+
+pub(super) struct Profile {
+    pub(super) id: TestId,
+    pub(super) cost: Cost,
+    pub(super) is_sealed: bool,
+    reached: BTreeSet<usize>,
+    saw_switch: bool,
+    failure: Option<String>,
+}
+
+impl Lab<'_> {
+    /// Runs `tests` on the shared build. If they notice the switch, it is made again without.
+    pub fn baseline(&mut self, shared: &mut Shared<'_>, tests: &[TestId]) -> Result<Baseline> {
+        self.hire_workers()?;
+        let switched = self.measure(shared, tests)?;
+        let unwired = switched.tests.iter().position(|test| !test.saw_switch);
+        if !shared.is_switched || switched.red.is_empty() && unwired.is_none() {
+            return Ok(switched);
+        }
+        self.observer.stage(Stage::Building, None);
+        self.build_plain(shared)?;
+        let plain = self.measure(shared, tests)?;
+        let is_green = |test: &usize| !plain.red.contains_key(test);
+        let unwired = (0..tests.len()).filter(|&test| !switched.tests[test].saw_switch);
+        if let Some(test) = switched.red.keys().copied().chain(unwired).find(is_green) {
+            let reason = format!("{} doesn't work with the switch compiled in", tests[test].name);
+            shared.slow_because = Some(reason);
+            return Ok(plain);
+        }
+        self.observer.stage(Stage::Building, None);
+        self.build_switched(shared)?;
+        Ok(Baseline { red: plain.red, ..switched })
+    }
+
+    fn measure(&mut self, shared: &Shared<'_>, tests: &[TestId]) -> Result<Baseline> {
+        self.observer.stage(Stage::Baseline, Some(tests.len()));
+        self.connect_workers(shared.is_switched.then_some(shared))?;
+        let (observer, binaries) = (self.observer, &shared.binaries);
+        let mut profiles = pool::map(&mut self.workers, tests, |worker, id| {
+            let profile = profile(worker, binaries, id, true)?;
+            profile.iter().for_each(|_| observer.step());
+            Ok(profile)
+        })?;
+        // The others wait until now, so that no sealed test reads what they write.
+        let unsealed: Vec<_> = (0..tests.len()).filter(|&test| profiles[test].is_none()).collect();
+        let later = pool::map(&mut self.workers, &unsealed, |worker, &test| {
+            profile(worker, binaries, &tests[test], false).inspect(|_| observer.step())
+        })?;
+        let mut collides = false;
+        for (test, mut found) in unsealed.into_iter().zip(later) {
+            if found.as_ref().is_some_and(|found| found.failure.is_some()) && self.workers.len() > 1
+            {
+                self.scratch.restore()?;
+                found = profile(&mut self.workers[0], binaries, &tests[test], false)?;
+                collides |= found.as_ref().is_some_and(|found| found.failure.is_none());
+            }
+            profiles[test] = found;
+        }
+        self.scratch.check_space()?;
+        let tests: Vec<_> = profiles.into_iter().flatten().collect();
+        let (mut red, mut reach) = (BTreeMap::new(), HashMap::<_, Vec<_>>::new());
+        for (index, test) in tests.iter().enumerate() {
+            red.extend(test.failure.clone().map(|output| (index, output)));
+            test.reached.iter().for_each(|&site| reach.entry(site).or_default().push(index));
+        }
+        Ok(Baseline { red, tests, reach, collides })
+    }
+
+    pub(super) fn connect_workers(&mut self, switched: Option<&Shared<'_>>) -> Result<()> {
+        let wiring = switched.map(|shared| &shared.plan.wiring);
+        self.workers.iter_mut().try_for_each(|worker| worker.connect(wiring))
+    }
+}
+
+/// `None` when it was to run sealed, and doesn't pass so.
+fn profile(
+    worker: &mut Worker,
+    binaries: &[TestBinary],
+    id: &TestId,
+    is_sealed: bool,
+) -> Result<Option<Profile>> {
+    let (setting, limits) = (Setting::default(), Cost::first_limits());
+    let trial =
+        Trial { binary: binary_of(binaries, id)?, test: &id.name, setting, limits, is_sealed };
+    worker.take_reached()?;
+    let mut run = worker.run(trial)?;
+    let first = run.cost;
+    if run.end == End::Passed && is_sealed && first.time < REPEAT_BELOW {
+        run = worker.run(trial)?;
+    }
+    let failure = match run.end {
+        End::Passed => None,
+        End::Failed | End::Stopped if !is_sealed => Some(worker.output()?),
+        _ if is_sealed => return Ok(None),
+        _ => Some(String::new()),
+    };
+    Ok(Some(Profile {
+        id: id.clone(),
+        cost: first.max(run.cost),
+        is_sealed,
+        reached: worker.take_reached()?.into_iter().collect(),
+        saw_switch: run.saw_switch,
+        failure,
+    }))
+}
+
+/// The binaries are sorted.
+pub(super) fn binary_of<'b>(binaries: &'b [TestBinary], test: &TestId) -> Result<&'b TestBinary> {
+    let key = (&test.package, &test.target);
+    let found = binaries.binary_search_by(|binary| (&binary.package, &binary.target).cmp(&key));
+    found.map(|index| &binaries[index]).ok().with_context(|| format!("{} wasn't built", test.name))
+}

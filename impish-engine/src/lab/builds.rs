@@ -1,0 +1,190 @@
+//! The shared build, and the builds of single mutants.
+
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::{Lab, Stage};
+use crate::cargo::Build;
+use crate::process::{self, Ending, Finished};
+use crate::switch::{Plan, Way};
+use crate::{Mutant, TestBinary, mutant, platform};
+
+/// The build that all mutants start from.
+pub struct Shared<'m> {
+    /// Its test binaries.
+    pub binaries: Vec<TestBinary>,
+    /// Why every mutant needs a build of its own, when that was not asked for.
+    pub slow_because: Option<String>,
+    pub(super) mutants: &'m [Mutant],
+    pub(super) plan: Plan,
+    pub(super) ways: Vec<Way>,
+    pub(super) is_switched: bool,
+    /// With lints capped, rustc evaluates an endless constant for ever.
+    deadline: Duration,
+}
+
+impl Lab<'_> {
+    /// Builds the tests with as many of `mutants` in them as can be switched.
+    pub fn build<'m>(&mut self, mutants: &'m [Mutant]) -> Result<Shared<'m>> {
+        self.observer.stage(Stage::Building, None);
+        let start = Instant::now();
+        let mut shared = Shared {
+            binaries: Vec::new(),
+            slow_because: None,
+            mutants,
+            plan: Plan::new(self.cargo, &mut self.scratch, mutants)?,
+            ways: Vec::new(),
+            is_switched: false,
+            deadline: Duration::ZERO,
+        };
+        if self.settings.rebuild_each {
+            self.build_plain(&mut shared)?;
+        } else if platform::CAN_SWITCH && self.cargo.triple.contains("-linux-") {
+            self.build_switched(&mut shared)?;
+        } else {
+            self.build_plain(&mut shared)?;
+            shared.slow_because = Some("mutants are switched at run time on Linux only".into());
+        }
+        shared.deadline = Duration::from_secs(15) + start.elapsed() * 3;
+        Ok(shared)
+    }
+
+    /// For each mutant, whether it is likely to need a build of its own. The sources alone decide.
+    pub fn forecast(&mut self, mutants: &[Mutant]) -> Result<Vec<bool>> {
+        Ok(Plan::new(self.cargo, &mut self.scratch, mutants)?.forecast())
+    }
+
+    /// Each failed round moves some mutant to a wider placement, so the rounds come to an end.
+    pub(super) fn build_switched(&mut self, shared: &mut Shared<'_>) -> Result<()> {
+        loop {
+            shared.plan.write(&mut self.scratch, true)?;
+            let build = self.compile(None)?;
+            if build.binaries.is_some() {
+                return shared.adopt(build, true);
+            }
+            self.scratch.check_space()?;
+            if !shared.plan.learn(&build, &self.scratch.root) {
+                let error = build.errors().next().map_or("", |error| &error.message.message);
+                self.build_plain(shared)?;
+                shared.slow_because = Some(format!("the shared build doesn't compile: {error}"));
+                return Ok(());
+            }
+        }
+    }
+
+    pub(super) fn build_plain(&mut self, shared: &mut Shared<'_>) -> Result<()> {
+        shared.plan.write(&mut self.scratch, false)?;
+        let build = self.compile(None)?;
+        self.scratch.check_space()?;
+        shared.adopt(build, false)
+    }
+
+    /// The tests with one mutant in them, or with none. `None` when the mutant is unviable.
+    pub(super) fn build_alone(
+        &mut self,
+        shared: &Shared<'_>,
+        mutant: Option<usize>,
+    ) -> Result<Option<Vec<TestBinary>>> {
+        let Some(index) = mutant else {
+            shared.plan.write_alone(&mut self.scratch, None)?;
+            return self.compile(None)?.into_binaries().map(Some);
+        };
+        let mutant = &shared.mutants[index];
+        let build = if self.settings.rebuild_each {
+            shared.plan.write_alone(&mut self.scratch, None)?;
+            self.compile_with_cargo_mutants(mutant, shared.deadline)?
+        } else {
+            shared.plan.write_alone(&mut self.scratch, Some(index))?;
+            self.compile(Some(shared.deadline))?
+        };
+        self.scratch.check_space()?;
+        let is_the_mutants_fault = match build.ending {
+            Ending::Exited(_) => {
+                build.errors().any(|error| !error.message.spans.is_empty())
+                    || build.stderr.contains("failed to run custom build command")
+                    || build.stderr.contains("overflowed its stack")
+            }
+            // A mutant that runs only when the tests do can't be what holds up the compiler.
+            _ => !matches!(shared.ways[index], Way::Separate(Some(_))),
+        };
+        let message =
+            format!("the build of `{}` {}, and not for its code", mutant.name, build.ending);
+        let help = "see that the machine has room and memory, and run the command again";
+        ensure!(build.binaries.is_some() || is_the_mutants_fault, build.failure(&message, help));
+        Ok(build.binaries)
+    }
+
+    fn compile(&self, deadline: Option<Duration>) -> Result<Build> {
+        let mut command = self.cargo.test_command(&self.scratch.root)?;
+        let finished = process::run(self.for_scratch(&mut command), deadline)?;
+        self.read(&finished, finished.succeeded())
+    }
+
+    /// cargo-mutants builds one mutant in place. Its test phase starts only our runner.
+    fn compile_with_cargo_mutants(&self, mutant: &Mutant, deadline: Duration) -> Result<Build> {
+        let (root, package) = (&self.scratch.root, std::slice::from_ref(&mutant.package));
+        // `--re` doesn't hold for every kind of mutant, but a shard of one does.
+        let all = mutant::list_as_given(root, package)?;
+        let place = all.iter().position(|found| found.name == mutant.name);
+        let place = place.with_context(|| format!("cargo-mutants has lost `{}`", mutant.name))?;
+        let output = tempfile::tempdir()?;
+        let mut command = mutant::command(root, package);
+        command
+            .args(["--in-place", "--baseline=skip", "--test-tool=cargo", "--cap-lints=false"])
+            .args(["--sharding=slice", "--timeout=600"])
+            .arg(format!("--shard={place}/{}", all.len()))
+            .arg(format!("--build-timeout={}", deadline.as_secs()))
+            .arg(format!("--test-package={}", self.cargo.packages.join(",")))
+            .args(self.cargo.test_arguments()?.iter().map(|flag| format!("--cargo-arg={flag}")))
+            .arg("--output")
+            .arg(output.path());
+        self.cargo.prepare(&mut command)?;
+        let finished = process::run(self.for_scratch(&mut command), None)?;
+        let read =
+            |name: &str| std::fs::read_to_string(output.path().join("mutants.out").join(name));
+        let lists = |name| read(name).is_ok_and(|list| list.trim_end() == mutant.name);
+        let ending = match () {
+            () if lists("missed.txt") || lists("unviable.txt") => finished.ending,
+            () if lists("timeout.txt") => Ending::OutOfTime,
+            () => bail!(mutant::failure(&finished)),
+        };
+        let outcomes: serde_json::Value = serde_json::from_str(&read("outcomes.json")?)?;
+        let log = read(outcomes["outcomes"][0]["log_path"].as_str().unwrap_or_default())?;
+        self.read(&Finished { ending, stdout: log.clone(), stderr: log }, lists("missed.txt"))
+    }
+
+    fn read(&self, finished: &Finished, succeeded: bool) -> Result<Build> {
+        let ours: Vec<_> = self.build_variables().into_iter().map(|(name, _)| name).collect();
+        Build::read(self.cargo, finished, succeeded, &ours)
+    }
+
+    /// Tests inherit the folders too, so that one that runs cargo can't touch the user's build.
+    fn for_scratch<'c>(&self, command: &'c mut Command) -> &'c mut Command {
+        let folders = ["CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"];
+        command.envs(folders.map(|name| (name, self.scratch.target()))).envs(self.build_variables())
+    }
+
+    fn build_variables(&self) -> Vec<(String, String)> {
+        // Deprecation warnings carry the news of which mutants are built.
+        let ours = ["--cap-lints=allow", "--force-warn=deprecated"].map(String::from);
+        let flags = [&ours, self.cargo.rustflags.as_slice()].concat().join("\u{1f}");
+        let profile = self.cargo.flags.profile.as_deref().unwrap_or("test");
+        let profile = profile.to_uppercase().replace('-', "_");
+        vec![
+            ("CARGO_ENCODED_RUSTFLAGS".into(), flags),
+            ("CARGO_PROFILE_DEV_DEBUG".into(), "0".into()),
+            (format!("CARGO_PROFILE_{profile}_DEBUG"), "0".into()),
+        ]
+    }
+}
+
+impl Shared<'_> {
+    fn adopt(&mut self, build: Build, is_switched: bool) -> Result<()> {
+        self.ways = self.plan.ways(&build, is_switched);
+        self.binaries = build.into_binaries()?;
+        self.is_switched = is_switched;
+        Ok(())
+    }
+}

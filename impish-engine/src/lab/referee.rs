@@ -1,0 +1,177 @@
+//! Decides whether a test's failure is the mutant's doing.
+//!
+//! A sealed test can't collide with another, so its result stands, and is only spot-checked for
+//! flakiness. Any other test has to pass alone without the mutant, and then fail alone with it.
+
+use std::fmt;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError, RwLock};
+
+use anyhow::Result;
+
+use super::baseline::{Baseline, binary_of};
+use super::worker::{Cost, End, Trial, Worker};
+use crate::scratch::Scratch;
+use crate::switch::Setting;
+use crate::{TestBinary, TestId};
+
+/// A sealed test runs again without the mutant after its first few failures, and then now and then.
+const FIRST_CONTROLS: usize = 4;
+const CONTROL_EVERY: usize = 16;
+
+pub(super) struct Referee<'a> {
+    baseline: &'a Baseline,
+    /// Held for writing by a test that runs alone.
+    room: RwLock<()>,
+    /// No test runs beside itself: both would use the same files, and could pass on the other's.
+    turns: Vec<Mutex<()>>,
+    collides: AtomicBool,
+    failures: Vec<AtomicUsize>,
+}
+
+/// A test passed its baseline and later failed without a mutant. No result that it had a part in
+/// can be trusted.
+#[derive(Debug)]
+pub struct Flaky {
+    /// The test.
+    pub test: TestId,
+    /// What it printed.
+    pub output: String,
+}
+
+/// A mutant, as it is run.
+#[derive(Clone, Copy)]
+pub(super) struct Subject<'a> {
+    pub(super) binaries: &'a [TestBinary],
+    /// `None` when the mutant is compiled in for good.
+    pub(super) setting: Option<Setting>,
+    pub(super) is_known_to_run_away: bool,
+}
+
+impl<'a> Referee<'a> {
+    pub(super) fn new(baseline: &'a Baseline) -> Self {
+        Self {
+            baseline,
+            room: RwLock::default(),
+            turns: baseline.tests.iter().map(|_| Mutex::default()).collect(),
+            collides: baseline.collides.into(),
+            failures: baseline.tests.iter().map(|_| AtomicUsize::default()).collect(),
+        }
+    }
+
+    pub(super) fn sealed(
+        &self,
+        worker: &mut Worker,
+        subject: Subject<'_>,
+        test: usize,
+    ) -> Result<End> {
+        let trial = self.trial(subject, test, subject.setting.is_some())?;
+        let end = worker.run(trial)?.end;
+        if end == End::Failed && subject.setting.is_some() {
+            let failures = self.failures[test].fetch_add(1, Relaxed);
+            if failures < FIRST_CONTROLS || failures.is_multiple_of(CONTROL_EVERY) {
+                let control = worker.run(self.control(trial, test))?.end;
+                self.expect_a_pass(worker, test, control)?;
+            }
+        }
+        Ok(end)
+    }
+
+    pub(super) fn unsealed(
+        &self,
+        worker: &mut Worker,
+        scratch: &Scratch,
+        subject: Subject<'_>,
+        test: usize,
+    ) -> Result<End> {
+        let trial = self.trial(subject, test, false)?;
+        let alone = || self.room.write().unwrap_or_else(PoisonError::into_inner);
+        let first = if self.collides.load(Relaxed) {
+            let _room = alone();
+            worker.run(trial)?.end
+        } else {
+            let _turn = self.turns[test].lock().unwrap_or_else(PoisonError::into_inner);
+            let _room = self.room.read().unwrap_or_else(PoisonError::into_inner);
+            worker.run(trial)?.end
+        };
+        if first == End::Passed {
+            return Ok(first);
+        }
+        let _room = alone();
+        if first != End::Failed {
+            worker.end_strays();
+        }
+        if first == End::OutOfSteps {
+            return Ok(first);
+        }
+        scratch.check_space()?;
+        if subject.setting.is_none() {
+            scratch.restore()?;
+        } else if worker.run(self.control(trial, test))?.end != End::Passed {
+            // The mutant's run may have left a file or a process in the way.
+            worker.end_strays();
+            scratch.restore()?;
+            let control = worker.run(self.control(trial, test))?.end;
+            self.expect_a_pass(worker, test, control)?;
+        }
+        let second = worker.run(trial)?.end;
+        self.collides.fetch_or(second == End::Passed, Relaxed);
+        if second == End::Stopped {
+            worker.end_strays();
+        }
+        Ok(second)
+    }
+
+    /// Runs a test on binaries that hold no mutant.
+    pub(super) fn verify(
+        &self,
+        worker: &mut Worker,
+        plain: &[TestBinary],
+        test: usize,
+    ) -> Result<()> {
+        let subject = Subject { binaries: plain, setting: None, is_known_to_run_away: false };
+        let end = worker.run(self.trial(subject, test, false)?)?.end;
+        self.expect_a_pass(worker, test, end)
+    }
+
+    fn expect_a_pass(&self, worker: &Worker, test: usize, end: End) -> Result<()> {
+        if !matches!(end, End::Passed | End::Unsealed) {
+            return Err(Flaky {
+                test: self.baseline.tests[test].id.clone(),
+                output: worker.output()?,
+            }
+            .into());
+        }
+        Ok(())
+    }
+
+    fn trial<'t>(
+        &'t self,
+        subject: Subject<'t>,
+        test: usize,
+        is_sealed: bool,
+    ) -> Result<Trial<'t>> {
+        let profile = &self.baseline.tests[test];
+        let limits = if subject.is_known_to_run_away { Cost::short_limits } else { Cost::limits };
+        Ok(Trial {
+            binary: binary_of(subject.binaries, &profile.id)?,
+            test: &profile.id.name,
+            setting: subject.setting.unwrap_or_default(),
+            limits: limits(profile.cost),
+            is_sealed,
+        })
+    }
+
+    fn control<'t>(&self, trial: Trial<'t>, test: usize) -> Trial<'t> {
+        let limits = Cost { steps: 0, ..self.baseline.tests[test].cost.limits() };
+        Trial { setting: Setting::default(), limits, ..trial }
+    }
+}
+
+impl fmt::Display for Flaky {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} sometimes fails without a mutant", self.test.name)
+    }
+}
+
+impl std::error::Error for Flaky {}

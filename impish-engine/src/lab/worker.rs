@@ -1,0 +1,287 @@
+//! Runs one test in one process, and stops it at its limits.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::Seek;
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use camino::Utf8PathBuf;
+use tempfile::TempDir;
+
+use super::Settings;
+use super::server::Server;
+use crate::platform::{self, Usage};
+use crate::switch::{Setting, Slot, Wiring};
+use crate::{TestBinary, interrupt, libtest, process};
+
+/// How often a running test is looked at.
+pub(super) const TICK: Duration = Duration::from_millis(25);
+/// Each server holds a file open, and most systems allow a process 1,024.
+const MAX_SERVERS: usize = 512;
+const KEPT_OUTPUT_BYTES: u64 = 1 << 20;
+/// Every process of a test inherits it, which is how strays are found.
+const MARK: &str = "IMPISH_WORKER_FOLDER";
+
+pub(super) struct Worker {
+    variables: Vec<(String, String)>,
+    temporary: TempDir,
+    output: File,
+    switch: Option<(String, Slot)>,
+    servers: HashMap<Utf8PathBuf, Option<Server>>,
+    max_servers: usize,
+    has_spawned: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Trial<'a> {
+    pub(super) binary: &'a TestBinary,
+    pub(super) test: &'a str,
+    pub(super) setting: Setting,
+    pub(super) limits: Cost,
+    /// Whether it is stopped before it touches anything that another process could see.
+    pub(super) is_sealed: bool,
+}
+
+/// What a run used, or the most that it may.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Cost {
+    pub(super) steps: u64,
+    pub(super) time: Duration,
+    pub(super) memory: u64,
+    pub(super) threads: u64,
+    pub(super) output: u64,
+}
+
+pub(super) struct Run {
+    pub(super) end: End,
+    pub(super) cost: Cost,
+    pub(super) saw_switch: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum End {
+    Passed,
+    Failed,
+    OutOfSteps,
+    /// Past any other limit.
+    Stopped,
+    /// It can't run sealed.
+    Unsealed,
+}
+
+impl Worker {
+    pub(super) fn new(number: usize, settings: &Settings) -> Result<Self> {
+        let number = number.to_string();
+        let fill =
+            |(name, value): (&String, &String)| (name.clone(), value.replace("{worker}", &number));
+        let mut variables: Vec<_> = settings.variables.iter().map(fill).collect();
+        variables.push(("IMPISH_WORKER".into(), number));
+        Ok(Self {
+            variables,
+            temporary: TempDir::with_prefix("impish-")
+                .context("no temporary folder can be made")?,
+            output: platform::memory_file()?,
+            switch: None,
+            servers: HashMap::new(),
+            max_servers: (MAX_SERVERS / settings.jobs).max(1),
+            has_spawned: false,
+        })
+    }
+
+    pub(super) fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.variables.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    /// Readies it for the binaries of a switched build, or of a plain one.
+    pub(super) fn connect(&mut self, wiring: Option<&Wiring>) -> Result<()> {
+        let connect =
+            |wiring: &Wiring| Slot::new(wiring).map(|slot| (wiring.variable.clone(), slot));
+        self.switch = wiring.map(connect).transpose()?;
+        Ok(())
+    }
+
+    pub(super) fn dismiss_servers(&mut self) {
+        self.servers.clear();
+    }
+
+    pub(super) fn run(&mut self, trial: Trial<'_>) -> Result<Run> {
+        if trial.is_sealed && !self.has_server(trial.binary)? {
+            return Ok(Run { end: End::Unsealed, cost: Cost::default(), saw_switch: false });
+        }
+        self.output.set_len(0)?;
+        self.output.rewind()?;
+        if let Some((_, slot)) = &mut self.switch {
+            slot.arm(trial.setting, trial.limits.steps)?;
+        }
+        let (status, mut cost) = match self.servers.get_mut(&trial.binary.path) {
+            Some(Some(server)) if trial.is_sealed => {
+                watch(server.fork(trial.test)?, trial.limits, &self.output, |_| server.poll())?
+            }
+            _ => self.spawn(trial)?,
+        };
+        let reading = self.switch.as_mut().map(|(_, slot)| slot.read()).transpose()?;
+        cost.steps = reading.as_ref().map_or(0, |reading| reading.steps);
+        let end = match status {
+            _ if reading.as_ref().is_some_and(|reading| reading.ran_away) => End::OutOfSteps,
+            Some(status) if trial.is_sealed && platform::broke_seal(status) => End::Unsealed,
+            Some(status) if status.success() && libtest::reports_a_pass(&self.output()?) => {
+                End::Passed
+            }
+            Some(status) if !platform::was_killed(status) => End::Failed,
+            _ => End::Stopped,
+        };
+        Ok(Run { end, cost, saw_switch: reading.is_some_and(|reading| reading.is_attached) })
+    }
+
+    /// The end of what the last run printed.
+    pub(super) fn output(&self) -> Result<String> {
+        process::last_text(&self.output, KEPT_OUTPUT_BYTES)
+    }
+
+    /// The sites that runs have reached since the last call.
+    pub(super) fn take_reached(&mut self) -> Result<Vec<usize>> {
+        self.switch.as_mut().map_or(Ok(Vec::new()), |(_, slot)| slot.take_reached())
+    }
+
+    /// Ends whatever tests have left running, even outside their process group.
+    pub(super) fn end_strays(&mut self) {
+        if std::mem::take(&mut self.has_spawned) {
+            self.dismiss_servers();
+            platform::kill_marked(&format!("{MARK}={}", self.temporary.path().display()));
+        }
+    }
+
+    fn has_server(&mut self, binary: &TestBinary) -> Result<bool> {
+        if self.switch.is_none() || binary.has_runner() {
+            return Ok(false);
+        } else if !self.servers.contains_key(&binary.path) {
+            if self.servers.len() >= self.max_servers {
+                self.dismiss_servers();
+            }
+            self.servers.insert(binary.path.clone(), Server::start(self.command(binary)?)?);
+        }
+        Ok(self.servers[&binary.path].is_some())
+    }
+
+    fn spawn(&mut self, trial: Trial<'_>) -> Result<(Option<ExitStatus>, Cost)> {
+        // What one test leaves in the temporary folder must not fail the next.
+        if std::fs::read_dir(self.temporary.path()).map_or(true, |mut left| left.next().is_some()) {
+            _ = std::fs::remove_dir_all(self.temporary.path());
+            fs_err::create_dir_all(self.temporary.path())?;
+        }
+        let mut command = self.command(trial.binary)?;
+        command.arg(trial.test).args(libtest::RUN_ONE).stdin(Stdio::null());
+        let path = &trial.binary.path;
+        let mut child =
+            platform::spawn(&mut command).with_context(|| format!("{path} can't start"))?;
+        self.has_spawned = true;
+        let watched = watch(child.id(), trial.limits, &self.output, |must_end| {
+            if must_end {
+                _ = child.kill();
+            }
+            platform::await_exit(child.id(), TICK);
+            Ok(child.try_wait()?)
+        });
+        platform::kill_group(child.id());
+        watched
+    }
+
+    fn command(&self, binary: &TestBinary) -> Result<Command> {
+        let mut command = binary.command();
+        command.envs(["TMPDIR", "TMP", "TEMP", MARK].map(|name| (name, self.temporary.path())));
+        // Backtraces are slow, and a test that rewrites its own snapshot notices nothing.
+        command.envs([("RUST_BACKTRACE", "0"), ("INSTA_UPDATE", "no"), ("INSTA_FORCE_PASS", "0")]);
+        for name in ["RUST_LIB_BACKTRACE", "UPDATE_EXPECT", "SNAPSHOTS", "TRYBUILD", "TRYCMD"] {
+            command.env_remove(name);
+        }
+        command.envs(self.variables());
+        command.envs(self.switch.iter().map(|(variable, slot)| (variable, slot.path())));
+        command.stdout(self.output.try_clone()?).stderr(self.output.try_clone()?);
+        Ok(command)
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.end_strays();
+    }
+}
+
+/// Polls until the process has ended. There is no status if it had to be stopped.
+fn watch(
+    pid: u32,
+    limits: Cost,
+    output: &File,
+    mut poll: impl FnMut(bool) -> Result<Option<ExitStatus>>,
+) -> Result<(Option<ExitStatus>, Cost)> {
+    let (start, mut cost) = (Instant::now(), Cost::default());
+    loop {
+        let status = poll(false)?;
+        (cost.time, cost.output) = (start.elapsed(), output.metadata()?.len());
+        if status.is_some() {
+            return Ok((status, cost));
+        }
+        let Usage { memory, threads } = platform::usage_of_family(pid);
+        (cost.memory, cost.threads) = (cost.memory.max(memory), cost.threads.max(threads));
+        let interrupted = interrupt::check();
+        if interrupted.is_err() || cost.exceeds(limits) {
+            platform::kill_family(pid);
+            while poll(true)?.is_none() {}
+            return interrupted.map(|()| (None, cost));
+        }
+    }
+}
+
+impl Cost {
+    /// Steps are counted by the test itself.
+    fn exceeds(self, limits: Self) -> bool {
+        self.time > limits.time
+            || self.memory > limits.memory
+            || self.threads > limits.threads
+            || self.output > limits.output
+    }
+
+    pub(super) fn max(self, other: Self) -> Self {
+        Self {
+            steps: self.steps.max(other.steps),
+            time: self.time.max(other.time),
+            memory: self.memory.max(other.memory),
+            threads: self.threads.max(other.threads),
+            output: self.output.max(other.output),
+        }
+    }
+
+    /// The limits for a test that cost this much without a mutant.
+    pub(super) fn limits(self) -> Self {
+        Self {
+            steps: 20 * self.steps + 10_000_000,
+            time: 10 * self.time + Duration::from_secs(5),
+            memory: 4 * self.memory + (512 << 20),
+            threads: 4 * self.threads + 1024,
+            output: 4 * self.output + (64 << 20),
+        }
+    }
+
+    /// The same, once the mutant is known to run away. An endless recursion still has the steps
+    /// to overflow its stack.
+    pub(super) fn short_limits(self) -> Self {
+        Self {
+            steps: 10 * self.steps + 500_000,
+            time: 5 * self.time + Duration::from_secs(1),
+            ..self.limits()
+        }
+    }
+
+    /// The limits for a test of which nothing is known.
+    pub(super) fn first_limits() -> Self {
+        Self {
+            steps: 0,
+            time: Duration::from_secs(900),
+            memory: platform::total_memory() / 4 * 3,
+            threads: 1 << 15,
+            output: process::MAX_OUTPUT_BYTES,
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! A copy of the workspace that may be changed. Nothing here writes anywhere else.
+
+mod fingerprint;
+mod git;
+mod mirror;
+mod neighbours;
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::files::write_atomically;
+use crate::source::Source;
+use crate::{Cargo, Refusal, platform};
+pub use fingerprint::Fingerprint;
+use mirror::Mirror;
+
+/// With less room than this, a failure may be the disk's and not the mutant's.
+const MIN_FREE_BYTES: u64 = 8 << 20;
+
+pub(crate) struct Scratch {
+    /// The copy of the workspace's root.
+    pub(crate) root: Utf8PathBuf,
+    original: Utf8PathBuf,
+    original_target: Utf8PathBuf,
+    /// Files that differ from the user's on purpose.
+    kept: HashSet<PathBuf>,
+    /// What each edited file held at first.
+    unedited: BTreeMap<Utf8PathBuf, Vec<u8>>,
+}
+
+impl Scratch {
+    /// Brings the copy up to date. Unchanged files keep their times, so cargo keeps their builds.
+    pub(crate) fn open(cargo: &Cargo, store: &Utf8Path) -> Result<Self> {
+        let original = cargo.metadata.workspace_root.clone();
+        let dependencies = neighbours::path_dependencies(cargo);
+        let repository = git::repository_of(original.as_ref());
+        let top = neighbours::top(original.as_ref(), repository, &dependencies);
+        // Cargo stops looking for an enclosing workspace at a folder named target/package.
+        let base = store.join("copy/target/package");
+        let copy_of = |path: &Path| {
+            let inside = path.strip_prefix(top.parent().unwrap_or(&top)).unwrap_or(path);
+            let parts = inside.components().filter(|part| matches!(part, Component::Normal(_)));
+            base.as_std_path().join(parts.collect::<PathBuf>())
+        };
+        neighbours::link(original.as_ref(), &top, copy_of)?;
+        let mut scratch = Self {
+            root: copy_of(original.as_ref()).try_into()?,
+            original: original.clone(),
+            original_target: cargo.metadata.target_directory.clone(),
+            kept: HashSet::new(),
+            unedited: BTreeMap::new(),
+        };
+        scratch.restore()?;
+        if let Some(repository) = repository {
+            git::copy(repository, &copy_of(repository))?;
+        }
+        scratch.redirect_absolute_paths(cargo)?;
+        Ok(scratch)
+    }
+
+    pub(crate) fn target(&self) -> Utf8PathBuf {
+        self.root.join("target")
+    }
+
+    /// Undoes whatever tests have written.
+    pub(crate) fn restore(&self) -> Result<()> {
+        self.mirror().apply()
+    }
+
+    /// From now on, files that only the copy has are left in it.
+    pub(crate) fn keep_new_files(&mut self) -> Result<()> {
+        let new = self.mirror().extra_paths()?;
+        self.kept.extend(new);
+        Ok(())
+    }
+
+    pub(crate) fn read(&self, file: &Utf8Path) -> Result<Source> {
+        Source::read(&self.root.join(file))
+    }
+
+    /// Whether `file` is the copy's own, and not the user's behind a link.
+    pub(crate) fn owns(&self, file: &Utf8Path) -> bool {
+        let real = |path: &Utf8Path| path.canonicalize_utf8().ok();
+        let folder = real(&self.root.join(file).with_file_name("."));
+        folder.zip(real(&self.root)).is_some_and(|(folder, root)| folder.starts_with(root))
+    }
+
+    /// Makes `edits` the only sources that differ from the user's.
+    pub(crate) fn edit(&mut self, edits: &BTreeMap<&Utf8Path, String>) -> Result<()> {
+        for &file in edits.keys() {
+            if !self.unedited.contains_key(file) {
+                self.unedited.insert(file.to_owned(), fs_err::read(self.root.join(file))?);
+            }
+        }
+        for (file, bytes) in self.unedited.clone() {
+            self.write(&file, edits.get(&*file).map_or(&bytes, |text| text.as_bytes()))?;
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, file: &Utf8Path, bytes: &[u8]) -> Result<()> {
+        let message = format!("{file} is behind a link that leaves the workspace");
+        ensure!(self.owns(file), Refusal::new(message, "leave it out of `covers`"));
+        let path = self.root.join(file);
+        self.kept.insert(file.into());
+        self.kept.extend(path.canonicalize().ok().and_then(|real| {
+            Some(real.strip_prefix(self.root.canonicalize().ok()?).ok()?.to_owned())
+        }));
+        if std::fs::read(&path).is_ok_and(|present| present == bytes) {
+            return Ok(());
+        }
+        write_atomically(&path, bytes)
+    }
+
+    pub(crate) fn check_space(&self) -> Result<()> {
+        for folder in [self.root.as_std_path(), &std::env::temp_dir()] {
+            let message = format!("the disk that holds {} is full", folder.display());
+            let has_room = platform::free_space(folder).is_none_or(|free| free > MIN_FREE_BYTES);
+            ensure!(has_room, Refusal::new(message, "make room, and run the command again"));
+        }
+        Ok(())
+    }
+
+    fn mirror(&self) -> Mirror<'_, impl Fn(&Path) -> bool> {
+        let leave = |path: &Path| {
+            let original = self.original.as_std_path().join(path);
+            self.kept.contains(path)
+                || is_left_out(path, &original, &self.original_target)
+                // Without one, cargo would ask the registry again on every run.
+                || path == Path::new("Cargo.lock") && !original.exists()
+        };
+        Mirror { from: self.original.as_ref(), to: self.root.as_ref(), leave }
+    }
+
+    /// A dependency by absolute path would lead back to the unmutated code.
+    fn redirect_absolute_paths(&mut self, cargo: &Cargo) -> Result<()> {
+        for manifest in neighbours::manifests(cargo) {
+            let Ok(file) = manifest.strip_prefix(&self.original) else { continue };
+            let Some(mut document) = neighbours::read_manifest(manifest.as_ref()) else { continue };
+            let mut changed = false;
+            neighbours::for_each_path(&mut document, &mut |path| {
+                if let Ok(inside) = Utf8Path::new(path).strip_prefix(&self.original) {
+                    (*path, changed) = (self.root.join(inside).into(), true);
+                }
+            });
+            if changed {
+                self.write(file, document.to_string().as_bytes())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Builds and history are not sources. `inside` is `path` from the workspace's root.
+fn is_left_out(inside: &Path, path: &Path, target: &Utf8Path) -> bool {
+    ["target", ".git", "mutants.out", "mutants.out.old"]
+        .iter()
+        .any(|name| inside == Path::new(name))
+        || path == target
+        || inside.ends_with("target") && path.join("CACHEDIR.TAG").exists()
+}

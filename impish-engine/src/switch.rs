@@ -1,0 +1,197 @@
+//! Compiles many mutants into one build, behind a switch that is set at run time.
+
+mod blame;
+mod extent;
+mod file;
+mod flat;
+mod render;
+mod slot;
+mod spots;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use anyhow::Result;
+use camino::{Utf8Path, Utf8PathBuf};
+use cargo_metadata::{DependencyKind, Package};
+
+use crate::cargo::Build;
+use crate::files::write_atomically;
+use crate::scratch::Scratch;
+use crate::source::Source;
+use crate::{Cargo, Mutant};
+use blame::Fault;
+use file::{File, Placement};
+use render::Rendered;
+pub(crate) use slot::{Setting, Slot, Wiring};
+
+/// How each mutant is to be built. It is refined until the shared build compiles.
+pub(crate) struct Plan {
+    pub(crate) wiring: Wiring,
+    files: BTreeMap<Utf8PathBuf, File>,
+    /// The files as they were last written.
+    rendered: BTreeMap<Utf8PathBuf, Rendered>,
+    /// The crate roots, which get the runtime as a module.
+    roots: BTreeMap<Utf8PathBuf, Source>,
+    runtime: Utf8PathBuf,
+    /// For each mutant, its file and its index there.
+    places: Vec<(Utf8PathBuf, usize)>,
+}
+
+/// How to run a mutant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Way {
+    Switched(Setting),
+    /// In a build of its own. Where a site is given, only tests that reach it can notice.
+    Separate(Option<usize>),
+    Unviable,
+    NotBuilt,
+}
+
+impl Plan {
+    pub(crate) fn new(cargo: &Cargo, scratch: &mut Scratch, mutants: &[Mutant]) -> Result<Self> {
+        scratch.edit(&BTreeMap::new())?;
+        let mut by_file = BTreeMap::<_, Vec<_>>::new();
+        let mut places = Vec::new();
+        for (index, mutant) in mutants.iter().enumerate() {
+            let of_file = by_file.entry(&mutant.file).or_default();
+            places.push((mutant.file.clone(), of_file.len()));
+            of_file.push((index, mutant));
+        }
+        let at_compile_time = run_by_the_compiler(&cargo.metadata.packages);
+        let mut files = BTreeMap::new();
+        for (path, mutants) in by_file {
+            let mut file = File::new(scratch.read(path)?, &mutants)?;
+            file.is_switched = !at_compile_time.contains(mutants[0].1.package.as_str());
+            files.insert(path.clone(), file);
+        }
+        let mut roots = BTreeMap::new();
+        for target in cargo.metadata.packages.iter().flat_map(|package| &package.targets) {
+            let path = target.src_path.strip_prefix(&cargo.metadata.workspace_root);
+            let Some(path) = path.ok().filter(|path| scratch.owns(path)) else { continue };
+            if let (Ok(source), false) = (scratch.read(path), target.is_custom_build()) {
+                roots.insert(path.to_owned(), source);
+            }
+        }
+        Ok(Self {
+            wiring: Wiring::new(scratch.root.as_str(), 2 * mutants.len()),
+            files,
+            rendered: BTreeMap::new(),
+            roots,
+            runtime: scratch.target().join("impish-runtime.rs"),
+            places,
+        })
+    }
+
+    /// Writes the sources of the shared build. Without `switch`, they only show what is built.
+    pub(crate) fn write(&mut self, scratch: &mut Scratch, switch: bool) -> Result<()> {
+        let line_readers = self.files.values().flat_map(|file| &file.survey.line_readers);
+        let line_readers: HashSet<_> = line_readers.cloned().collect();
+        for (path, file) in &mut self.files {
+            file.settle(&line_readers);
+            self.rendered.insert(path.clone(), render::render(file, switch));
+        }
+        let runtime = self.wiring.runtime();
+        if std::fs::read_to_string(&self.runtime).ok().as_ref() != Some(&runtime) {
+            fs_err::create_dir_all(scratch.target())?;
+            write_atomically(&self.runtime, runtime.as_bytes())?;
+        }
+        let texts = self.rendered.iter().map(|(path, file)| (path.as_path(), file.text.clone()));
+        let mut edits: BTreeMap<_, _> = texts.collect();
+        for (path, source) in self.roots.iter().filter(|_| switch) {
+            *edits.entry(path).or_insert_with(|| source.text.clone()) +=
+                &format!("\n#[path = {:?}] mod __impish;\n", self.runtime);
+        }
+        scratch.edit(&edits)
+    }
+
+    /// Writes the user's own sources, with at most one mutant in them.
+    pub(crate) fn write_alone(&self, scratch: &mut Scratch, mutant: Option<usize>) -> Result<()> {
+        let edit = mutant.map(|mutant| {
+            let (path, index) = &self.places[mutant];
+            (path.as_path(), self.files[path].mutated(&self.files[path].changes[*index]))
+        });
+        scratch.edit(&edit.into_iter().collect())
+    }
+
+    /// For each mutant, whether it is likely to need a build of its own.
+    pub(crate) fn forecast(mut self) -> Vec<bool> {
+        self.files.values_mut().for_each(|file| file.settle(&HashSet::new()));
+        let is_costly = |(path, index): &(Utf8PathBuf, usize)| {
+            let (file, change) = (&self.files[path], &self.files[path].changes[*index]);
+            change.placement == Placement::Separate
+                || change.spot.body.is_some_and(|body| file.survey.bodies[body].is_const)
+        };
+        self.places.iter().map(is_costly).collect()
+    }
+
+    /// Learns from a failed build. Returns whether the next one will differ.
+    pub(crate) fn learn(&mut self, build: &Build, root: &Utf8Path) -> bool {
+        let mut real_paths = HashMap::new();
+        let real = |path: &Utf8Path| root.join(path).canonicalize_utf8().ok();
+        for span in build.errors().flat_map(|error| blame::spans(&error.message)) {
+            real_paths.entry(&*span.file_name).or_insert_with(|| real(span.file_name.as_ref()));
+        }
+        let (mut moved, mut suspects) = (false, Vec::new());
+        for (path, file) in self.files.iter_mut().filter(|(_, file)| file.is_switched) {
+            let own = real(path);
+            let is_file = |name: &str| real_paths.get(name) == Some(&own);
+            let mut faults = Vec::new();
+            for error in build.errors() {
+                let Some(fault) = Fault::new(&error.message, is_file) else { continue };
+                // A build script that includes the file has no runtime, and runs too early for one.
+                if error.target.is_custom_build() {
+                    (file.is_switched, moved) = (false, true);
+                } else {
+                    faults.push(fault);
+                }
+            }
+            moved |= blame::blame(file, &self.rendered[path], &faults);
+            suspects.extend((!faults.is_empty()).then_some(file));
+        }
+        if !moved {
+            suspects.iter_mut().for_each(|file| file.is_switched = false);
+        }
+        moved || !suspects.is_empty()
+    }
+
+    /// How to run each mutant, after `build` has compiled what was last written.
+    pub(crate) fn ways(&self, build: &Build, switch: bool) -> Vec<Way> {
+        let witnesses = build.messages.iter().filter_map(|warning| {
+            warning.message.message.split_once(render::BUILT)?.1.parse().ok()
+        });
+        let witnesses: HashSet<usize> = witnesses.collect();
+        let settings: HashMap<_, _> =
+            self.rendered.values().flat_map(|r| r.settings.clone()).collect();
+        let mut ways = vec![Way::NotBuilt; self.places.len()];
+        for file in self.files.values() {
+            let built = file.changes.iter().filter(|change| witnesses.contains(&change.mutant));
+            let built: HashSet<_> = built.map(|change| &change.spot.conditions).collect();
+            for change in file.changes.iter().filter(|c| built.contains(&c.spot.conditions)) {
+                ways[change.mutant] = match settings.get(&change.mutant) {
+                    _ if switch && change.placement == Placement::Unviable => Way::Unviable,
+                    Some(setting) if setting.variant > 0 => Way::Switched(*setting),
+                    watched => Way::Separate(watched.map(|setting| setting.site)),
+                };
+            }
+        }
+        ways
+    }
+}
+
+/// Procedural macros, build dependencies, and the members that those use.
+fn run_by_the_compiler(packages: &[Package]) -> HashSet<&str> {
+    let needs = |package: &'_ Package, kind| -> Vec<usize> {
+        let local = package.dependencies.iter().filter(|d| d.kind == kind && d.path.is_some());
+        local.filter_map(|d| packages.iter().position(|found| *found.name == d.name)).collect()
+    };
+    let is_macro = |&at: &usize| packages[at].targets.iter().any(|target| target.is_proc_macro());
+    let mut pending: Vec<_> = (0..packages.len()).filter(is_macro).collect();
+    pending.extend(packages.iter().flat_map(|package| needs(package, DependencyKind::Build)));
+    let mut found = HashSet::new();
+    while let Some(at) = pending.pop() {
+        if found.insert(packages[at].name.as_str()) {
+            pending.extend(needs(&packages[at], DependencyKind::Normal));
+        }
+    }
+    found
+}

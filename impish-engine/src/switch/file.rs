@@ -1,0 +1,154 @@
+//! One file's mutants, and how each is to be built.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use anyhow::Result;
+
+use super::extent::Narrow;
+use super::flat::Tokens;
+use super::spots::{self, Spot, Survey};
+use crate::mutant::{Genre, Mutant};
+use crate::source::Source;
+
+/// Past this much copied text in one function, rustc is quicker with separate builds.
+const MAX_COPIED_BYTES: usize = 2 << 20;
+
+pub(super) struct File {
+    pub(super) source: Source,
+    pub(super) tokens: Tokens,
+    pub(super) survey: Survey,
+    pub(super) changes: Vec<Change>,
+    /// Functions that don't compile with any of our code in them.
+    pub(super) spoiled: HashSet<usize>,
+    /// Whether the file as a whole can take our code.
+    pub(super) is_switched: bool,
+}
+
+/// A mutant, in bytes.
+pub(super) struct Change {
+    /// Its index among all the build's mutants.
+    pub(super) mutant: usize,
+    pub(super) range: Range<usize>,
+    pub(super) replacement: String,
+    pub(super) spot: Spot,
+    pub(super) placement: Placement,
+}
+
+/// A mutant only ever moves down this list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Placement {
+    Narrow,
+    /// In a copy of its function's body.
+    Body,
+    Separate,
+    Unviable,
+}
+
+impl File {
+    pub(super) fn new(source: Source, mutants: &[(usize, &Mutant)]) -> Result<Self> {
+        let ranges = mutants.iter().map(|(_, mutant)| source.bytes_of(&mutant.span));
+        let ranges = ranges.collect::<Result<Vec<_>>>()?;
+        let wanted = mutants.iter().zip(&ranges).map(|((_, m), range)| (m.genre, range.start));
+        let parse = |stream: proc_macro2::TokenStream| {
+            let survey = spots::survey(&syn::parse2(stream.clone())?, &wanted.collect());
+            Ok((Tokens::new(&source, stream), survey))
+        };
+        // What we can't parse, the compiler still can judge.
+        let (tokens, mut survey) = source.tokens().and_then(parse).unwrap_or_default();
+        survey.loops.sort_unstable();
+        let changes = mutants.iter().zip(ranges).map(|(&(index, mutant), range)| Change {
+            mutant: index,
+            spot: spot_of(&survey, mutant.genre, &range),
+            range,
+            replacement: mutant.replacement.clone(),
+            placement: Placement::Narrow,
+        });
+        let changes = changes.collect();
+        Ok(Self { source, tokens, survey, changes, spoiled: HashSet::new(), is_switched: true })
+    }
+
+    /// Moves each mutant down until its placement is one that can be built faithfully.
+    pub(super) fn settle(&mut self, line_readers: &HashSet<String>) {
+        let mut copied = vec![0; self.survey.bodies.len()];
+        for index in 0..self.changes.len() {
+            let change = &self.changes[index];
+            let mut spent = change.spot.body.map_or(0, |body| copied[body]);
+            let mut fits = |range: &Range<usize>| {
+                let is_faithful = !self.source.text[range.clone()].trim().contains('\n')
+                    || !self.tokens.mention(&self.source.text, range, line_readers);
+                spent += range.len();
+                is_faithful && spent <= MAX_COPIED_BYTES
+            };
+            let body = change.spot.body.map(|body| &self.survey.bodies[body]);
+            let body = body.filter(|body| body.takes_copies).map(|body| &body.inside);
+            let is_spoiled = change.spot.body.is_some_and(|body| self.spoiled.contains(&body));
+            let placement = match (change.placement, &change.spot.narrow) {
+                (Placement::Unviable, _) | (_, Narrow::Forbidden) => Placement::Unviable,
+                (Placement::Separate, _) => Placement::Separate,
+                _ if is_spoiled || !self.is_switched || self.breaks_grammar(change) => {
+                    Placement::Separate
+                }
+                (Placement::Narrow, Narrow::Value(value)) if fits(&value.range) => {
+                    Placement::Narrow
+                }
+                (Placement::Narrow, Narrow::Guard { needs_proof, .. })
+                    if !needs_proof || body.is_some_and(&mut fits) =>
+                {
+                    Placement::Narrow
+                }
+                _ if body.is_some_and(|body| self.replaces_all(change, body) || fits(body)) => {
+                    Placement::Body
+                }
+                _ => Placement::Separate,
+            };
+            change.spot.body.iter().for_each(|&body| copied[body] = spent);
+            self.changes[index].placement = placement;
+        }
+    }
+
+    /// The text of `range` with one mutant in it, on one line.
+    pub(super) fn copy(&self, change: &Change, range: &Range<usize>, out: &mut String) {
+        let (text, loops) = (&self.source.text, &self.survey.loops);
+        self.tokens.flatten(text, range.start..change.range.start, loops, out);
+        out.extend([" ", &change.replacement.replace('\n', " "), " "]);
+        self.tokens.flatten(text, change.range.end..range.end, loops, out);
+    }
+
+    /// The whole file with one mutant in it, as cargo-mutants would write it but for the lines,
+    /// which keep their numbers.
+    pub(super) fn mutated(&self, change: &Change) -> String {
+        let (text, range) = (&self.source.text, &change.range);
+        let lines = "\n".repeat(text[range.clone()].matches('\n').count());
+        format!("{}{} {lines}{}", &text[..range.start], change.replacement, &text[range.end..])
+    }
+
+    fn replaces_all(&self, change: &Change, body: &Range<usize>) -> bool {
+        let mut rest = String::new();
+        for part in [body.start..change.range.start, change.range.end..body.end] {
+            self.tokens.flatten(&self.source.text, part, &[], &mut rest);
+        }
+        rest.is_empty()
+    }
+
+    /// After a cast, `<` opens type arguments. A syntax error would hide all the other errors.
+    fn breaks_grammar(&self, change: &Change) -> bool {
+        let Narrow::Value(value) = &change.spot.narrow else { return false };
+        if !change.replacement.starts_with('<') {
+            return false;
+        }
+        let mut copy = String::new();
+        self.copy(change, &value.range, &mut copy);
+        syn::parse_str::<syn::Expr>(&copy).is_err()
+    }
+}
+
+fn spot_of(survey: &Survey, genre: Genre, range: &Range<usize>) -> Spot {
+    if genre != Genre::FnValue {
+        return survey.spots.get(&(genre, range.start)).cloned().unwrap_or_default();
+    }
+    let before = survey.bodies.partition_point(|body| body.inside.start <= range.start);
+    let body = survey.bodies[..before].iter().rposition(|body| range.end <= body.inside.end);
+    let conditions = body.map(|body| survey.bodies[body].conditions.clone()).unwrap_or_default();
+    Spot { narrow: Narrow::None, body, conditions }
+}

@@ -1,0 +1,221 @@
+//! Writes a file with its mutants behind the switch.
+//!
+//! An expression becomes `(match on(site) { 0 => { original } 1 => { copy } … })`, an arm gets the
+//! guard `if on(site) == 0`, and a body starts with `match on(site) { 1 => return { copy }, … }`.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::ops::Range;
+
+use super::extent::Narrow;
+use super::file::{File, Placement};
+use super::flat::TICK;
+use super::slot::Setting;
+
+const ON: &str = "crate::__impish::on";
+/// How the compiler's warning for a mutant that is part of the build goes on.
+pub(super) const BUILT: &str = "impish-built:";
+
+#[derive(Default)]
+pub(super) struct Rendered {
+    pub(super) text: String,
+    /// Inner regions come before those around them.
+    pub(super) regions: Vec<(Range<usize>, Region)>,
+    /// By index among the build's mutants. With variant 0, the site only shows who reaches it.
+    pub(super) settings: Vec<(usize, Setting)>,
+}
+
+/// What a stretch of the rendered text is. Changes are named by their index in the file.
+#[derive(Clone, Debug)]
+pub(super) enum Region {
+    NarrowCopy(usize),
+    BodyCopy(usize),
+    Site(Vec<usize>),
+    Body(usize),
+}
+
+/// In the order in which those that start together nest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Shape {
+    Tick,
+    Guard,
+    Body(usize),
+    Value { is_block_like: bool },
+}
+
+struct Site {
+    shape: Shape,
+    range: Range<usize>,
+    changes: Vec<usize>,
+}
+
+pub(super) fn render(file: &File, switch: bool) -> Rendered {
+    let sites = if switch && file.is_switched { sites(file) } else { Vec::new() };
+    let mut writer = Writer { file, out: Rendered::default() };
+    writer.stretch(0..file.source.text.len(), &mut sites.into_iter().peekable());
+    writer.witnesses();
+    writer.out
+}
+
+/// Outer sites come before those inside them.
+fn sites(file: &File) -> Vec<Site> {
+    let mut found = BTreeMap::<_, Vec<usize>>::new();
+    let mut add = |shape, range: Range<usize>, change: Option<usize>| {
+        let key = (range.start, !range.is_empty(), Reverse(range.end), shape);
+        found.entry(key).or_default().extend(change);
+    };
+    for (index, change) in file.changes.iter().enumerate() {
+        match (change.placement, &change.spot.narrow) {
+            (Placement::Unviable, _) => continue,
+            (Placement::Narrow, Narrow::Value(value)) => {
+                let shape = Shape::Value { is_block_like: value.is_block_like };
+                add(shape, value.range.clone(), Some(index));
+            }
+            (Placement::Narrow, Narrow::Guard { at, .. }) => {
+                add(Shape::Guard, *at..*at, Some(index))
+            }
+            _ => {}
+        }
+        let Some(id) = change.spot.body.filter(|body| !file.spoiled.contains(body)) else {
+            continue;
+        };
+        let body = &file.survey.bodies[id];
+        if change.placement != Placement::Separate || !body.is_const {
+            add(Shape::Body(id), body.inside.clone(), Some(index));
+        }
+    }
+    let spoiled: Vec<_> = file.spoiled.iter().map(|&id| &file.survey.bodies[id].inside).collect();
+    for &at in &file.survey.loops {
+        if !spoiled.iter().any(|body| body.contains(&at)) {
+            add(Shape::Tick, at..at, None);
+        }
+    }
+    let site =
+        |((start, _, Reverse(end), shape), changes)| Site { shape, range: start..end, changes };
+    found.into_iter().map(site).collect()
+}
+
+struct Writer<'a> {
+    file: &'a File,
+    out: Rendered,
+}
+
+type Sites = std::iter::Peekable<std::vec::IntoIter<Site>>;
+
+impl Writer<'_> {
+    fn stretch(&mut self, range: Range<usize>, sites: &mut Sites) {
+        let mut at = range.start;
+        // A guard just after an expression isn't part of it.
+        while let Some(site) = sites.next_if(|site| site.range.start < range.end) {
+            self.out.text += &self.file.source.text[at..site.range.start];
+            at = site.range.end;
+            let start = self.out.text.len();
+            match site.shape {
+                Shape::Tick => self.out.text += TICK,
+                Shape::Guard => self.guard(&site),
+                Shape::Value { is_block_like } => self.value(&site, is_block_like, sites),
+                Shape::Body(_) => self.body(&site, sites),
+            }
+            match site.shape {
+                Shape::Tick => {}
+                Shape::Body(id) => self.region(start, Region::Body(id)),
+                _ => self.region(start, Region::Site(site.changes)),
+            }
+        }
+        self.out.text += &self.file.source.text[at..range.end];
+    }
+
+    fn guard(&mut self, site: &Site) {
+        let id = self.id(site);
+        self.set(site.changes[0], id, 1);
+        _ = write!(self.out.text, " if {ON}({id}) == 0 ");
+    }
+
+    /// The original comes first, so that it decides the type and the copies take the errors.
+    fn value(&mut self, site: &Site, is_block_like: bool, sites: &mut Sites) {
+        let (id, [open, close]) =
+            (self.id(site), if is_block_like { ['{', '}'] } else { ['(', ')'] });
+        _ = write!(self.out.text, "{open}match {ON}({id}) {{ 0 => {{");
+        self.stretch(site.range.clone(), sites);
+        self.out.text += "}";
+        for (&change, variant) in site.changes.iter().zip(1..) {
+            let is_last = Some(&change) == site.changes.last();
+            self.out.text += &if is_last { " _ => ".into() } else { format!(" {variant} => ") };
+            self.copy(change, site, Region::NarrowCopy(change));
+            self.set(change, id, variant);
+        }
+        self.out.text.extend(['}', close]);
+    }
+
+    fn body(&mut self, site: &Site, sites: &mut Sites) {
+        let id = self.id(site) + 1;
+        let mut arms = 0;
+        for (&index, variant) in site.changes.iter().zip(1..) {
+            let change = &self.file.changes[index];
+            let is_proof = matches!(change.spot.narrow, Narrow::Guard { needs_proof: true, .. });
+            if change.placement == Placement::Narrow && !is_proof {
+                continue;
+            } else if arms == 0 {
+                _ = write!(self.out.text, "match {ON}({id}) {{");
+            }
+            arms += 1;
+            match change.placement {
+                Placement::Separate => {
+                    self.set(index, id, 0);
+                    continue;
+                }
+                Placement::Body => {
+                    self.set(index, id, variant);
+                    _ = write!(self.out.text, " {variant} => return ");
+                }
+                // Checked by the compiler, and never run.
+                _ => self.out.text += " _ if false => return ",
+            }
+            self.copy(index, site, Region::BodyCopy(index));
+            self.out.text += ",";
+        }
+        // The braces keep the original's own items out of the copies' sight.
+        self.out.text += if arms > 0 { " _ => {} } {" } else { "" };
+        self.stretch(site.range.clone(), sites);
+        self.out.text += if arms > 0 { "}" } else { "" };
+    }
+
+    fn copy(&mut self, change: usize, site: &Site, region: Region) {
+        let start = self.out.text.len();
+        self.out.text += "{";
+        self.file.copy(&self.file.changes[change], &site.range, &mut self.out.text);
+        self.out.text += "}";
+        self.region(start, region);
+    }
+
+    /// Only the compiler knows which `cfg`s hold. Each set of them gets a constant that warns
+    /// when it is compiled.
+    fn witnesses(&mut self) {
+        let mut sets = BTreeMap::new();
+        for change in &self.file.changes {
+            sets.entry(&change.spot.conditions).or_insert(change.mutant);
+        }
+        for (conditions, mutant) in sets {
+            _ = write!(
+                self.out.text,
+                "\n#[cfg(all({}))] #[warn(deprecated)] const _: () = \
+                 {{ #[deprecated(note = \"{BUILT}{mutant}\")] const BUILT: () = (); BUILT }};",
+                conditions.join(", "),
+            );
+        }
+    }
+
+    /// Each mutant has two numbers to give: one for a narrow site, and the next for a body.
+    fn id(&self, site: &Site) -> usize {
+        2 * self.file.changes[site.changes[0]].mutant
+    }
+
+    fn set(&mut self, change: usize, site: usize, variant: u32) {
+        self.out.settings.push((self.file.changes[change].mutant, Setting { site, variant }));
+    }
+
+    fn region(&mut self, start: usize, region: Region) {
+        self.out.regions.push((start..self.out.text.len(), region));
+    }
+}
