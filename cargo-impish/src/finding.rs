@@ -46,7 +46,6 @@ pub(crate) enum Id {
     NoMutants,
     OtherContract,
     Indistinct,
-    SlowPath,
 }
 
 /// In the order of their weight for the exit code.
@@ -79,7 +78,7 @@ impl Id {
             NoContract | BadArgument | BadRunFile | BrokenConfig | BrokenSource
             | SurfaceCommand | RedBaseline | NothingToJudge | Failure => Level::Error,
             RepeatedTest | NotATest | NoMutants => Level::Warning,
-            OtherContract | Indistinct | SlowPath => Level::Note,
+            OtherContract | Indistinct => Level::Note,
         }
     }
 }

@@ -7,6 +7,8 @@ use std::time::{Duration, Instant};
 use impish_engine::lab::{Observer, Stage};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use crate::render::plain;
+
 /// It clears its line when it is dropped.
 pub(crate) struct Progress(ProgressBar);
 
@@ -18,6 +20,11 @@ impl Progress {
             progress.0.enable_steady_tick(Duration::from_millis(200));
         }
         progress
+    }
+
+    /// For what explains a long wait, and so belongs in a log too.
+    fn say(&self, line: &str) {
+        self.0.suspend(|| _ = writeln!(std::io::stderr(), "{}", plain(line)));
     }
 
     /// Starts a stage. With a count of steps, it shows the time left.
@@ -63,8 +70,8 @@ impl Observer for Stages {
             Stage::Running => "running mutants",
             Stage::SeparateBuilds => "building the other mutants one by one",
         };
-        if stage == Stage::Waiting && self.progress.0.is_hidden() {
-            _ = writeln!(std::io::stderr(), "{what}");
+        if stage == Stage::Waiting {
+            self.progress.say(what);
         }
         self.progress.stage(what, steps);
         self.starts.lock().unwrap_or_else(PoisonError::into_inner).push((stage, Instant::now()));
@@ -72,6 +79,10 @@ impl Observer for Stages {
 
     fn step(&self) {
         self.progress.0.inc(1);
+    }
+
+    fn slow_path(&self, reason: &str) {
+        self.progress.say(&format!("note: each mutant gets a build of its own: {reason}"));
     }
 }
 

@@ -11,6 +11,7 @@ use clap::ColorChoice;
 
 use crate::args::{Format, Output};
 use crate::report::{Exit, Report};
+pub(crate) use text::plain;
 
 /// The `version` of every JSON document.
 pub(crate) const JSON_VERSION: u32 = 1;

@@ -54,6 +54,8 @@ pub trait Observer: Sync {
     fn stage(&self, stage: Stage, steps: Option<usize>);
     /// One step of the stage is done.
     fn step(&self);
+    /// Every mutant is about to get a build of its own, though nobody asked for that.
+    fn slow_path(&self, reason: &str);
 }
 
 /// What the lab is doing.

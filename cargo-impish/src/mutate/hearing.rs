@@ -177,9 +177,7 @@ impl<'a> Hearing<'a> {
             );
         }
         evidence.searches.retain(|tag, _| judged.contains(&tag.primitive));
-        findings.extend(shared.slow_because.iter().map(|reason| {
-            Finding::new(Id::SlowPath, format!("each mutant got a build of its own: {reason}"))
-        }));
+        
         let jury = Jury { cases, tests, judged, store: self.store, evidence: Mutex::new(evidence) };
         self.lab.judge(shared, &baseline, &jury)
     }

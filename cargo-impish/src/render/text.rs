@@ -87,7 +87,7 @@ pub(super) fn styled(style: Style, text: impl Display) -> String {
 }
 
 /// Users' text can't move the cursor, start a line, turn the line around or command a CI runner.
-pub(super) fn plain(text: impl Display) -> String {
+pub(crate) fn plain(text: impl Display) -> String {
     let mut shown = String::new();
     for c in text.to_string().chars() {
         let turns = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');

@@ -49,7 +49,7 @@ impl Lab<'_> {
         let unwired = (0..tests.len()).filter(|&test| !switched.tests[test].saw_switch);
         if let Some(test) = switched.red.keys().copied().chain(unwired).find(is_green) {
             let reason = format!("{} doesn't work with the switch compiled in", tests[test].name);
-            shared.slow_because = Some(reason);
+            self.observer.slow_path(&reason);
             return Ok(plain);
         }
         self.observer.stage(Stage::Building, None);

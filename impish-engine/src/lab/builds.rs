@@ -15,8 +15,6 @@ use crate::{Mutant, TestBinary, mutant, platform};
 pub struct Shared<'m> {
     /// Its test binaries.
     pub binaries: Vec<TestBinary>,
-    /// Why every mutant needs a build of its own, when that was not asked for.
-    pub slow_because: Option<String>,
     pub(super) mutants: &'m [Mutant],
     pub(super) plan: Plan,
     pub(super) ways: Vec<Way>,
@@ -32,7 +30,6 @@ impl Lab<'_> {
         let start = Instant::now();
         let mut shared = Shared {
             binaries: Vec::new(),
-            slow_because: None,
             mutants,
             plan: Plan::new(self.cargo, &mut self.scratch, mutants)?,
             ways: Vec::new(),
@@ -45,7 +42,7 @@ impl Lab<'_> {
             self.build_switched(&mut shared)?;
         } else {
             self.build_plain(&mut shared)?;
-            shared.slow_because = Some("mutants are switched at run time on Linux only".into());
+            self.observer.slow_path("mutants are switched at run time on Linux only");
         }
         shared.deadline = Duration::from_secs(15) + start.elapsed() * 3;
         Ok(shared)
@@ -68,7 +65,7 @@ impl Lab<'_> {
             if !shared.plan.learn(&build, &self.scratch.root) {
                 let error = build.errors().next().map_or("", |error| &error.message.message);
                 self.build_plain(shared)?;
-                shared.slow_because = Some(format!("the shared build doesn't compile: {error}"));
+                self.observer.slow_path(&format!("the shared build doesn't compile: {error}"));
                 return Ok(());
             }
         }

@@ -132,7 +132,9 @@ impl Worker {
             Some(status) if !platform::was_killed(status) => End::Failed,
             _ => End::Stopped,
         };
-        Ok(Run { end, cost, saw_switch: reading.is_some_and(|reading| reading.is_attached) })
+        // A server attached itself before it forked.
+        let saw_switch = trial.is_sealed || reading.is_some_and(|reading| reading.is_attached);
+        Ok(Run { end, cost, saw_switch })
     }
 
     /// The end of what the last run printed.
