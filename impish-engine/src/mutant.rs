@@ -52,6 +52,13 @@ pub(crate) enum Genre {
     Unknown,
 }
 
+impl Mutant {
+    /// Whether it replaces a function's whole body, which is the easiest kind to notice.
+    pub fn replaces_a_body(&self) -> bool {
+        self.genre == Genre::FnValue
+    }
+}
+
 /// The mutants of `packages`, each once.
 pub(crate) fn list(root: &Utf8Path, packages: &[String]) -> Result<Vec<Mutant>> {
     let mut mutants = list_as_given(root, packages)?;

@@ -9,15 +9,18 @@ mod linux;
 mod portable;
 #[cfg(target_os = "linux")]
 mod seal;
+#[cfg(target_os = "linux")]
+mod stall;
 
 #[cfg(not(target_os = "linux"))]
 pub(crate) use portable::*;
 #[cfg(target_os = "linux")]
-pub(crate) use {family::*, linux::*, seal::*};
+pub(crate) use {family::*, linux::*, seal::*, stall::*};
 
 /// What a process and its descendants hold.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Usage {
     pub(crate) memory: u64,
+    pub(crate) processes: usize,
     pub(crate) threads: u64,
 }

@@ -43,6 +43,8 @@ pub(crate) enum Way {
     Switched(Setting),
     /// In a build of its own. Where a site is given, only tests that reach it can notice.
     Separate(Option<usize>),
+    /// It leaves a constant with the value that it had.
+    Same,
     Unviable,
     NotBuilt,
 }
@@ -118,7 +120,7 @@ impl Plan {
         self.files.values_mut().for_each(|file| file.settle(&HashSet::new()));
         let is_costly = |(path, index): &(Utf8PathBuf, usize)| {
             let (file, change) = (&self.files[path], &self.files[path].changes[*index]);
-            change.placement == Placement::Separate
+            change.placement >= Placement::Evaluated
                 || change.spot.body.is_some_and(|body| file.survey.bodies[body].is_const)
         };
         self.places.iter().map(is_costly).collect()
@@ -156,10 +158,12 @@ impl Plan {
 
     /// How to run each mutant, after `build` has compiled what was last written.
     pub(crate) fn ways(&self, build: &Build, switch: bool) -> Vec<Way> {
-        let witnesses = build.messages.iter().filter_map(|warning| {
-            warning.message.message.split_once(render::BUILT)?.1.parse().ok()
-        });
-        let witnesses: HashSet<usize> = witnesses.collect();
+        let named_after = |prefix| -> HashSet<usize> {
+            let warnings = build.messages.iter().map(|warning| &warning.message.message);
+            warnings.filter_map(|text| text.split_once(prefix)?.1.parse().ok()).collect()
+        };
+        let (witnesses, same) = (named_after(render::BUILT), named_after(render::SAME));
+        let different = named_after(render::DIFFERENT);
         let settings: HashMap<_, _> =
             self.rendered.values().flat_map(|r| r.settings.clone()).collect();
         let mut ways = vec![Way::NotBuilt; self.places.len()];
@@ -169,6 +173,10 @@ impl Plan {
             for change in file.changes.iter().filter(|c| built.contains(&c.spot.conditions)) {
                 ways[change.mutant] = match settings.get(&change.mutant) {
                     _ if switch && change.placement == Placement::Unviable => Way::Unviable,
+                    // A library is compiled with and without `cfg(test)`.
+                    _ if same.contains(&change.mutant) && !different.contains(&change.mutant) => {
+                        Way::Same
+                    }
                     Some(setting) if setting.variant > 0 => Way::Switched(*setting),
                     watched => Way::Separate(watched.map(|setting| setting.site)),
                 };

@@ -120,8 +120,11 @@ impl<'a> Hearing<'a> {
         let killers = self.store.killers();
         let killers: HashSet<_> = killers.values().collect();
         let unchanged = cases.iter().filter(|case| !case.is_reported && self.changes.is_some());
-        let (promising, rest): (Vec<_>, _) =
-            unchanged.partition(|case| killers.is_empty() || killers.contains(&case.identity));
+        let mut unchanged: Vec<_> = unchanged.collect();
+        unchanged.sort_by_key(|case| !case.mutant.replaces_a_body());
+        let (promising, rest): (Vec<_>, _) = unchanged
+            .into_iter()
+            .partition(|case| killers.is_empty() || killers.contains(&case.identity));
         first.extend(promising);
         (first, rest)
     }
@@ -177,7 +180,7 @@ impl<'a> Hearing<'a> {
             );
         }
         evidence.searches.retain(|tag, _| judged.contains(&tag.primitive));
-        
+
         let jury = Jury { cases, tests, judged, store: self.store, evidence: Mutex::new(evidence) };
         self.lab.judge(shared, &baseline, &jury)
     }

@@ -76,6 +76,7 @@ impl Lab<'_> {
             match way {
                 Way::Switched(setting) => switched.push((mutant, setting)),
                 Way::Separate(site) => separate.push((mutant, site)),
+                Way::Same => jury.record(mutant, Outcome::Tested(Tested::default()))?,
                 Way::Unviable => jury.record(mutant, Outcome::Unviable)?,
                 Way::NotBuilt => jury.record(mutant, Outcome::NotBuilt)?,
             }

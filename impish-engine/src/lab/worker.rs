@@ -65,7 +65,7 @@ pub(super) enum End {
     Passed,
     Failed,
     OutOfSteps,
-    /// Past any other limit.
+    /// Past any other limit, or deadlocked.
     Stopped,
     /// It can't run sealed.
     Unsealed,
@@ -117,7 +117,7 @@ impl Worker {
         }
         let (status, mut cost) = match self.servers.get_mut(&trial.binary.path) {
             Some(Some(server)) if trial.is_sealed => {
-                watch(server.fork(trial.test)?, trial.limits, &self.output, |_| server.poll())?
+                watch(server.fork(trial.test)?, trial, &self.output, |_| server.poll())?
             }
             _ => self.spawn(trial)?,
         };
@@ -179,7 +179,7 @@ impl Worker {
         let mut child =
             platform::spawn(&mut command).with_context(|| format!("{path} can't start"))?;
         self.has_spawned = true;
-        let watched = watch(child.id(), trial.limits, &self.output, |must_end| {
+        let watched = watch(child.id(), trial, &self.output, |must_end| {
             if must_end {
                 _ = child.kill();
             }
@@ -214,21 +214,24 @@ impl Drop for Worker {
 /// Polls until the process has ended. There is no status if it had to be stopped.
 fn watch(
     pid: u32,
-    limits: Cost,
+    trial: Trial<'_>,
     output: &File,
     mut poll: impl FnMut(bool) -> Result<Option<ExitStatus>>,
 ) -> Result<(Option<ExitStatus>, Cost)> {
-    let (start, mut cost) = (Instant::now(), Cost::default());
+    let (start, mut cost, mut last_stall) = (Instant::now(), Cost::default(), None);
     loop {
         let status = poll(false)?;
         (cost.time, cost.output) = (start.elapsed(), output.metadata()?.len());
         if status.is_some() {
             return Ok((status, cost));
         }
-        let Usage { memory, threads } = platform::usage_of_family(pid);
+        let Usage { memory, threads, processes } = platform::usage_of_family(pid);
+        let stall = platform::stall_of(pid, trial.is_sealed).filter(|_| processes == 1);
+        let is_deadlocked = stall.is_some() && stall == last_stall;
+        last_stall = stall;
         (cost.memory, cost.threads) = (cost.memory.max(memory), cost.threads.max(threads));
         let interrupted = interrupt::check();
-        if interrupted.is_err() || cost.exceeds(limits) {
+        if interrupted.is_err() || is_deadlocked || cost.exceeds(trial.limits) {
             platform::kill_family(pid);
             while poll(true)?.is_none() {}
             return interrupted.map(|()| (None, cost));
@@ -258,7 +261,7 @@ impl Cost {
     /// The limits for a test that cost this much without a mutant.
     pub(super) fn limits(self) -> Self {
         Self {
-            steps: 20 * self.steps + 10_000_000,
+            steps: 10 * self.steps + 10_000_000,
             time: 10 * self.time + Duration::from_secs(5),
             memory: 4 * self.memory + (512 << 20),
             threads: 4 * self.threads + 1024,
@@ -270,7 +273,7 @@ impl Cost {
     /// to overflow its stack.
     pub(super) fn short_limits(self) -> Self {
         Self {
-            steps: 10 * self.steps + 500_000,
+            steps: 5 * self.steps + 500_000,
             time: 5 * self.time + Duration::from_secs(1),
             ..self.limits()
         }

@@ -17,7 +17,11 @@ struct Process {
 pub(crate) fn usage_of_family(leader: u32) -> Usage {
     let family = family(|process| process.group == leader.cast_signed());
     let pages: u64 = family.iter().map(|process| process.pages).sum();
-    Usage { memory: pages * page_size(), threads: family.iter().map(|p| p.threads).sum() }
+    Usage {
+        memory: pages * page_size(),
+        processes: family.len(),
+        threads: family.iter().map(|p| p.threads).sum(),
+    }
 }
 
 /// Ends the group that `leader` started. It costs one system call.

@@ -73,6 +73,10 @@ pub(crate) fn kill_family(_leader: u32) {}
 
 pub(crate) fn kill_marked(_entry: &str) {}
 
+pub(crate) fn stall_of(_pid: u32, _is_sealed: bool) -> Option<()> {
+    None
+}
+
 pub(crate) fn seal() -> Option<Vec<u8>> {
     None
 }

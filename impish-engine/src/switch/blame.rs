@@ -46,6 +46,11 @@ impl<'a> Fault<'a> {
         }
     }
 
+    fn proves_a_constant_unviable(&self) -> bool {
+        self.code == Some(CONST_EVALUATION) && self.message.starts_with("attempt to")
+            || matches!(self.code, Some("E0277" | "E0308" | "E0369"))
+    }
+
     /// A missing operator is missing whatever type the context wants.
     fn proves_an_expression_unviable(&self) -> bool {
         let is_at_operator = self.primary.as_ref().is_some_and(|span| span.len() <= 3)
@@ -81,13 +86,17 @@ pub(super) fn blame(file: &mut File, rendered: &Rendered, faults: &[Fault<'_>]) 
     };
     let (mut moves, mut spoiled, mut unexplained) = (Vec::new(), Vec::new(), Vec::new());
     for fault in faults {
-        if fault.code == Some(CONST_EVALUATION) {
-            let evaluated = fault.others.iter().filter_map(body_at);
-            spoiled.extend(evaluated.filter(|&body| file.survey.bodies[body].is_const));
-            continue;
-        }
-        let Some(primary) = &fault.primary else { continue };
-        match around(primary).next() {
+        match fault.primary.as_ref().and_then(|primary| around(primary).next()) {
+            Some(&Region::ConstantCopy(change)) if fault.proves_a_constant_unviable() => {
+                moves.push((change, Placement::Unviable));
+            }
+            Some(&(Region::ConstantCopy(change) | Region::Constant(change))) => {
+                moves.push((change, Placement::Separate));
+            }
+            _ if fault.code == Some(CONST_EVALUATION) => {
+                let evaluated = fault.others.iter().filter_map(body_at);
+                spoiled.extend(evaluated.filter(|&body| file.survey.bodies[body].is_const));
+            }
             Some(&Region::BodyCopy(change)) if fault.proves_a_body_unviable() => {
                 moves.push((change, Placement::Unviable));
             }
@@ -96,7 +105,7 @@ pub(super) fn blame(file: &mut File, rendered: &Rendered, faults: &[Fault<'_>]) 
                 moves.push((change, Placement::Unviable));
             }
             Some(&Region::NarrowCopy(change)) => moves.push((change, Placement::Body)),
-            _ => unexplained.push((body_at(primary), fault)),
+            _ => unexplained.extend(fault.primary.iter().map(|primary| (body_at(primary), fault))),
         }
     }
     // One error in a function can cause others, so those wait for the next build.
@@ -126,6 +135,6 @@ fn narrow_changes(region: &Region) -> &[usize] {
     match region {
         Region::Site(changes) => changes,
         Region::NarrowCopy(change) => std::slice::from_ref(change),
-        Region::BodyCopy(_) | Region::Body(_) => &[],
+        _ => &[],
     }
 }

@@ -41,6 +41,8 @@ pub(super) enum Placement {
     Narrow,
     /// In a copy of its function's body.
     Body,
+    /// Like `Separate`, unless a copy of its constant is unviable or has the same value.
+    Evaluated,
     Separate,
     Unviable,
 }
@@ -89,6 +91,9 @@ impl File {
                 _ if is_spoiled || !self.is_switched || self.breaks_grammar(change) => {
                     Placement::Separate
                 }
+                _ if change.spot.constant.as_ref().is_some_and(|it| fits(&it.value)) => {
+                    Placement::Evaluated
+                }
                 (Placement::Narrow, Narrow::Value(value)) if fits(&value.range) => {
                     Placement::Narrow
                 }
@@ -133,13 +138,19 @@ impl File {
 
     /// After a cast, `<` opens type arguments. A syntax error would hide all the other errors.
     fn breaks_grammar(&self, change: &Change) -> bool {
-        let Narrow::Value(value) = &change.spot.narrow else { return false };
-        if !change.replacement.starts_with('<') {
-            return false;
-        }
+        let range = match (&change.spot.narrow, &change.spot.constant) {
+            _ if !change.replacement.starts_with('<') => return false,
+            (Narrow::Value(value), _) => &value.range,
+            (_, Some(constant)) => &constant.value,
+            _ => return self.follows_a_cast(change),
+        };
         let mut copy = String::new();
-        self.copy(change, &value.range, &mut copy);
+        self.copy(change, range, &mut copy);
         syn::parse_str::<syn::Expr>(&copy).is_err()
+    }
+
+    fn follows_a_cast(&self, change: &Change) -> bool {
+        self.source.text[..change.range.start].split_whitespace().nth_back(1) == Some("as")
     }
 }
 
@@ -150,5 +161,5 @@ fn spot_of(survey: &Survey, genre: Genre, range: &Range<usize>) -> Spot {
     let before = survey.bodies.partition_point(|body| body.inside.start <= range.start);
     let body = survey.bodies[..before].iter().rposition(|body| range.end <= body.inside.end);
     let conditions = body.map(|body| survey.bodies[body].conditions.clone()).unwrap_or_default();
-    Spot { narrow: Narrow::None, body, conditions }
+    Spot { body, conditions, ..Spot::default() }
 }

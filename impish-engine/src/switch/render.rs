@@ -9,13 +9,16 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use super::extent::Narrow;
-use super::file::{File, Placement};
+use super::file::{Change, File, Placement};
 use super::flat::TICK;
 use super::slot::Setting;
 
 const ON: &str = "crate::__impish::on";
 /// How the compiler's warning for a mutant that is part of the build goes on.
 pub(super) const BUILT: &str = "impish-built:";
+/// The same for a mutant that leaves its constant's value as it was.
+pub(super) const SAME: &str = "impish-same:";
+pub(super) const DIFFERENT: &str = "impish-different:";
 
 #[derive(Default)]
 pub(super) struct Rendered {
@@ -31,6 +34,8 @@ pub(super) struct Rendered {
 pub(super) enum Region {
     NarrowCopy(usize),
     BodyCopy(usize),
+    ConstantCopy(usize),
+    Constant(usize),
     Site(Vec<usize>),
     Body(usize),
 }
@@ -40,6 +45,7 @@ pub(super) enum Region {
 enum Shape {
     Tick,
     Guard,
+    Constant,
     Body(usize),
     Value { is_block_like: bool },
 }
@@ -68,6 +74,10 @@ fn sites(file: &File) -> Vec<Site> {
     for (index, change) in file.changes.iter().enumerate() {
         match (change.placement, &change.spot.narrow) {
             (Placement::Unviable, _) => continue,
+            (Placement::Evaluated, _) => {
+                let at = change.spot.constant.as_ref().map_or(0, |constant| constant.at);
+                add(Shape::Constant, at..at, Some(index));
+            }
             (Placement::Narrow, Narrow::Value(value)) => {
                 let shape = Shape::Value { is_block_like: value.is_block_like };
                 add(shape, value.range.clone(), Some(index));
@@ -114,11 +124,12 @@ impl Writer<'_> {
             match site.shape {
                 Shape::Tick => self.out.text += TICK,
                 Shape::Guard => self.guard(&site),
+                Shape::Constant => site.changes.iter().for_each(|&change| self.constant(change)),
                 Shape::Value { is_block_like } => self.value(&site, is_block_like, sites),
                 Shape::Body(_) => self.body(&site, sites),
             }
             match site.shape {
-                Shape::Tick => {}
+                Shape::Tick | Shape::Constant => {}
                 Shape::Body(id) => self.region(start, Region::Body(id)),
                 _ => self.region(start, Region::Site(site.changes)),
             }
@@ -142,7 +153,7 @@ impl Writer<'_> {
         for (&change, variant) in site.changes.iter().zip(1..) {
             let is_last = Some(&change) == site.changes.last();
             self.out.text += &if is_last { " _ => ".into() } else { format!(" {variant} => ") };
-            self.copy(change, site, Region::NarrowCopy(change));
+            self.copy(change, &site.range, Region::NarrowCopy(change));
             self.set(change, id, variant);
         }
         self.out.text.extend(['}', close]);
@@ -172,7 +183,7 @@ impl Writer<'_> {
                 // Checked by the compiler, and never run.
                 _ => self.out.text += " _ if false => return ",
             }
-            self.copy(index, site, Region::BodyCopy(index));
+            self.copy(index, &site.range, Region::BodyCopy(index));
             self.out.text += ",";
         }
         // The braces keep the original's own items out of the copies' sight.
@@ -181,10 +192,34 @@ impl Writer<'_> {
         self.out.text += if arms > 0 { "}" } else { "" };
     }
 
-    fn copy(&mut self, change: usize, site: &Site, region: Region) {
+    /// Has the compiler evaluate a variant, and warn if it equals the original.
+    fn constant(&mut self, index: usize) {
+        let (file, start) = (self.file, self.out.text.len());
+        let Change { mutant, spot, .. } = &file.changes[index];
+        let Some(constant) = &spot.constant else { return };
+        let conditions = spot.conditions.join(", ");
+        _ = write!(self.out.text, "#[cfg(all({conditions}))] const _: () = {{ const __IMPISH: ");
+        file.tokens.flatten(&file.source.text, constant.ty.clone(), &[], &mut self.out.text);
+        self.out.text += " = ";
+        self.copy(index, &constant.value, Region::ConstantCopy(index));
+        self.out.text += ";";
+        if let Some(name) = &constant.comparable_as {
+            _ = write!(
+                self.out.text,
+                " struct __Impish<const SAME: bool>; \
+                 impl __Impish<false> {{ #[deprecated(note = \"{DIFFERENT}{mutant}\")] const IS: () = (); }} \
+                 impl __Impish<true> {{ #[deprecated(note = \"{SAME}{mutant}\")] const IS: () = (); }} \
+                 __Impish::<{{ __IMPISH == {name} }}>::IS"
+            );
+        }
+        self.out.text += " };";
+        self.region(start, Region::Constant(index));
+    }
+
+    fn copy(&mut self, change: usize, range: &Range<usize>, region: Region) {
         let start = self.out.text.len();
         self.out.text += "{";
-        self.file.copy(&self.file.changes[change], &site.range, &mut self.out.text);
+        self.file.copy(&self.file.changes[change], range, &mut self.out.text);
         self.out.text += "}";
         self.region(start, region);
     }

@@ -10,6 +10,11 @@ use syn::{Arm, AttrStyle, Attribute, Block, Expr, Signature, Stmt, Type};
 use super::extent::{self, Frame, Narrow};
 use crate::mutant::Genre;
 
+const EXACT_TYPES: [&str; 14] = [
+    "bool", "char", "i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16", "u32", "u64", "u128",
+    "usize",
+];
+
 /// What a file's syntax says about its mutants.
 #[derive(Default)]
 pub(super) struct Survey {
@@ -27,8 +32,20 @@ pub(super) struct Survey {
 pub(super) struct Spot {
     pub(super) narrow: Narrow,
     pub(super) body: Option<usize>,
+    pub(super) constant: Option<Constant>,
     /// The `cfg` predicates that it stands under.
     pub(super) conditions: Vec<String>,
+}
+
+/// A `const` item whose variants the compiler can evaluate side by side.
+#[derive(Clone)]
+pub(super) struct Constant {
+    /// Where the item starts.
+    pub(super) at: usize,
+    pub(super) ty: Range<usize>,
+    pub(super) value: Range<usize>,
+    /// Its name, when `==` on it is exact and can run at compile time.
+    pub(super) comparable_as: Option<String>,
 }
 
 pub(super) struct Body {
@@ -63,6 +80,7 @@ struct Walker<'a> {
 struct Context<'a> {
     is_run_time: bool,
     body: Option<usize>,
+    item: Option<&'a syn::ItemConst>,
     frames: Vec<Frame<'a>>,
     /// Variables whose type is left to inference.
     untyped: HashSet<String>,
@@ -118,7 +136,9 @@ impl<'a> Walker<'a> {
         if self.wanted.contains(&(genre, start)) {
             let context = &self.context;
             let narrow = if context.is_run_time { narrow(context) } else { Narrow::None };
-            let spot = Spot { narrow, body: context.body, conditions: self.conditions.clone() };
+            let constant = context.item.and_then(constant_of);
+            let spot =
+                Spot { narrow, constant, body: context.body, conditions: self.conditions.clone() };
             self.survey.spots.insert((genre, start), spot);
         }
     }
@@ -178,6 +198,10 @@ impl<'a> Visit<'a> for Walker<'a> {
     fn visit_item(&mut self, item: &'a syn::Item) {
         self.constant(|walker| match item {
             syn::Item::Fn(it) => walker.function(&it.attrs, &it.sig, &it.block),
+            syn::Item::Const(it) => {
+                walker.context.item = Some(it);
+                visit::visit_item(walker, item);
+            }
             syn::Item::Macro(syn::ItemMacro { ident: Some(name), mac, .. })
                 if mac.tokens.to_string().replace(' ', "").contains("line!(") =>
             {
@@ -256,6 +280,31 @@ impl<'a> Visit<'a> for Walker<'a> {
     fn visit_generic_argument(&mut self, argument: &'a syn::GenericArgument) {
         self.constant(|walker| visit::visit_generic_argument(walker, argument));
     }
+}
+
+/// `None` where a variant might never finish, and would hold up the shared build.
+fn constant_of(item: &syn::ItemConst) -> Option<Constant> {
+    struct Finder(bool);
+    impl Visit<'_> for Finder {
+        fn visit_expr(&mut self, expr: &Expr) {
+            self.0 |= match expr {
+                Expr::Call(call) => !call.args.is_empty(),
+                Expr::MethodCall(_) | Expr::Macro(_) | Expr::Block(_) | Expr::Repeat(_) => true,
+                _ => matches!(expr, Expr::Loop(_) | Expr::While(_)),
+            };
+            visit::visit_expr(self, expr);
+        }
+    }
+    let mut may_not_end = Finder(false);
+    may_not_end.visit_expr(&item.expr);
+    let is_exact = |ty: &syn::TypePath| EXACT_TYPES.iter().any(|name| ty.path.is_ident(name));
+    let is_comparable = item.ident != "_" && matches!(&*item.ty, Type::Path(ty) if is_exact(ty));
+    (!may_not_end.0).then(|| Constant {
+        at: start_of(item),
+        ty: item.ty.span().byte_range(),
+        value: item.expr.span().byte_range(),
+        comparable_as: is_comparable.then(|| item.ident.to_string()),
+    })
 }
 
 fn start_of(node: &impl Spanned) -> usize {

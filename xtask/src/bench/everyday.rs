@@ -1,0 +1,80 @@
+//! What a pull request pays: `check`, a run with nothing changed, and `--since`.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+use super::Bench;
+use super::measure::measure;
+use super::subject::{SUBJECTS, readme, write};
+use crate::tools::{output, root};
+
+/// An edit to one function of semver that changes nothing that it does.
+const EDIT: (&str, &str, &str) =
+    ("src/eval.rs", "    if ver.major != cmp.major {", "    if cmp.major != ver.major {");
+
+pub(super) fn run(bench: &Bench<'_>) -> Result<()> {
+    let project = bench.lay_out(&SUBJECTS[0], true)?;
+    write(&project.join(".gitignore"), "target")?;
+    cargo(bench, &project, &["test"])?;
+    for git in
+        ["init -q", "add -A", "-c user.name=bench -c user.email= commit -q --allow-empty -m base"]
+    {
+        output(bench.tools.command("git").args(git.split(' ')).current_dir(&project))?;
+    }
+    let impish = |arguments: &[&str]| Ok(bench.impish(&project, arguments)?.seconds);
+    let no_op = median(|| cargo(bench, &project, &["test", "--no-run"]))?;
+    println!("semver: a no-op `cargo test --no-run` {no_op:.3} s");
+    show("check", median(|| impish(&["check"]))?, no_op);
+    impish(&["mutate"])?;
+    show("mutate, with nothing changed", median(|| impish(&["mutate"]))?, no_op);
+
+    let (file, before, after) = EDIT;
+    let text = fs_err::read_to_string(project.join(file))?;
+    ensure!(text.contains(before), "{file} has no `{before}`");
+    write(&project.join(file), text.replacen(before, after, 1))?;
+    let test = cargo(bench, &project, &["test"])?;
+    println!("semver, after an edit to one function: `cargo test` {test:.3} s");
+    show("mutate --since HEAD", impish(&["mutate", "--since=HEAD"])?, test);
+
+    let (small, large) = (own_time(bench, 1000)?, own_time(bench, 10_000)?);
+    println!("check, less cargo's no-op build: 1,000 obligations {small:.3} s");
+    show("10,000 obligations", large, small);
+    Ok(())
+}
+
+fn own_time(bench: &Bench<'_>, obligations: usize) -> Result<f64> {
+    let project = bench.folder.join(format!("generated-{obligations}"));
+    let (mut tests, impish) = (String::new(), root().join("impish"));
+    for n in 1..=obligations {
+        writeln!(
+            tests,
+            "#[impish::contract(\"all/A{n}\")]\nfn t{n}() {{ assert_eq!(generated::id({n}), {n}); }}"
+        )?;
+    }
+    let manifest = format!(
+        "[package]\nname = \"generated\"\nedition = \"2024\"\n[dev-dependencies]\nimpish.path = {impish:?}"
+    );
+    write(&project.join("Cargo.toml"), manifest)?;
+    write(&project.join("src/lib.rs"), "pub fn id(n: u32) -> u32 { n }")?;
+    write(&project.join("tests/contract.rs"), tests)?;
+    write(&project.join("contract/all/README.md"), readme(obligations, "src/lib.rs::id"))?;
+    let build = || cargo(bench, &project, &["test", "--no-run"]);
+    build()?;
+    Ok(median(|| Ok(bench.impish(&project, &["check"])?.expect(&[0])?.seconds))? - median(build)?)
+}
+
+fn cargo(bench: &Bench<'_>, project: &Path, arguments: &[&str]) -> Result<f64> {
+    Ok(measure(bench.within(bench.tools.cargo(), project).args(arguments))?.expect(&[0])?.seconds)
+}
+
+fn median(time: impl Fn() -> Result<f64>) -> Result<f64> {
+    let mut times = std::iter::repeat_with(time).take(5).collect::<Result<Vec<_>>>()?;
+    times.sort_by(f64::total_cmp);
+    Ok(times[times.len() / 2])
+}
+
+fn show(what: &str, seconds: f64, peer: f64) {
+    println!("  {what} {seconds:.3} s: {:.1} times that", seconds / peer);
+}

@@ -1,0 +1,146 @@
+//! Published crates, laid out as projects that use impish.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use fs_err as fs;
+use toml::{Table, Value, toml};
+use walkdir::WalkDir;
+
+use crate::tools::{Tools, output};
+
+pub(super) struct Subject {
+    pub(super) name: &'static str,
+    /// Names and versions. Several become the members of a workspace.
+    pub(super) crates: &'static [(&'static str, &'static str)],
+    /// cargo-mutants is timed on every n-th mutant.
+    pub(super) peer_takes_one_in: usize,
+    /// Seconds. It has to be well above the whole suite's time.
+    pub(super) peer_timeout: usize,
+}
+
+const fn subject(
+    crates: &'static [(&str, &str)],
+    peer_takes_one_in: usize,
+    peer_timeout: usize,
+) -> Subject {
+    Subject { name: crates[0].0, crates, peer_takes_one_in, peer_timeout }
+}
+
+pub(super) const SUBJECTS: [Subject; 7] = [
+    subject(&[("semver", "1.0.28")], 1, 5),
+    subject(&[("strsim", "0.11.1")], 1, 5),
+    subject(&[("bytesize", "2.7.0")], 1, 5),
+    subject(&[("regex-syntax", "0.8.12")], 41, 20),
+    subject(&[("async-lock", "3.4.1")], 7, 10),
+    subject(&[("anstyle", "1.0.13"), ("anstyle-git", "1.1.3"), ("anstyle-ls", "1.0.4")], 5, 5),
+    subject(&[("hexyl", "0.16.0")], 7, 5),
+];
+
+const BENCHMARK_LIBRARIES: [&str; 3] = ["bencher", "criterion", "divan"];
+
+impl Subject {
+    /// Writes the project's files anew, and keeps its builds. With the `impish` crate's folder,
+    /// each test gets an obligation of its own in one primitive that covers everything.
+    pub(super) fn lay_out(
+        &self,
+        tools: &Tools,
+        project: &Path,
+        impish: Option<&Path>,
+    ) -> Result<()> {
+        let (mut tags, is_workspace) = (0, self.crates.len() > 1);
+        for &(name, version) in self.crates {
+            let (from, to) = (
+                download(tools, name, version)?,
+                project.join(if is_workspace { name } else { "" }),
+            );
+            for entry in WalkDir::new(&from).sort_by_file_name() {
+                let path = entry?.into_path();
+                let inside = path.strip_prefix(&from)?;
+                if path.is_dir() || inside.starts_with("benches") || inside.starts_with("examples")
+                {
+                    continue;
+                }
+                let mut contents = fs::read(&path)?;
+                if inside == Path::new("Cargo.toml") {
+                    contents =
+                        manifest(str::from_utf8(&contents)?.parse()?, impish).to_string().into();
+                } else if impish.is_some() && path.extension().is_some_and(|found| found == "rs") {
+                    contents = tagged(str::from_utf8(&contents)?, &mut tags).into();
+                }
+                write(&to.join(inside), contents)?;
+            }
+        }
+        if is_workspace {
+            let members: Vec<_> = self.crates.iter().map(|&(name, _)| name).collect();
+            let patches: String =
+                members.iter().map(|name| format!("{name}.path = {name:?}\n")).collect();
+            let text = format!(
+                "[workspace]\nresolver = \"2\"\nmembers = {members:?}\n[patch.crates-io]\n{patches}"
+            );
+            write(&project.join("Cargo.toml"), text)?;
+        }
+        if impish.is_some() {
+            let covers = if is_workspace { "*/src/**/*.rs" } else { "src/**/*.rs" };
+            write(&project.join("contract/all/README.md"), readme(tags, covers))?;
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn readme(obligations: usize, covers: &str) -> String {
+    let mut text = String::from("# all\n\n## Obligations\n");
+    for n in 1..=obligations {
+        _ = write!(
+            text,
+            "\n### A{n} — Test {n}\n- **must:** pass it\n- **kind:** functional\n- **status:** active\n"
+        );
+    }
+    format!("{text}\n```covers\n{covers}\n```\n")
+}
+
+pub(super) fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    fs::create_dir_all(path.with_file_name(""))?;
+    Ok(fs::write(path, contents)?)
+}
+
+/// Returns the folder that cargo unpacked it in.
+fn download(tools: &Tools, name: &str, version: &str) -> Result<PathBuf> {
+    let asker = tempfile::tempdir()?;
+    write(&asker.path().join("src/lib.rs"), "")?;
+    let manifest = format!(
+        "[package]\nname = \"asker\"\nedition = \"2021\"\n[dependencies]\n{name} = \"={version}\""
+    );
+    write(&asker.path().join("Cargo.toml"), manifest)?;
+    let text =
+        output(tools.cargo().args(["metadata", "-q", "--format-version=1"]).current_dir(&asker))?;
+    let metadata: serde_json::Value = serde_json::from_str(&text)?;
+    let mut packages = metadata["packages"].as_array().into_iter().flatten();
+    let found = packages.find(|package| package["name"] == name && package["version"] == version);
+    let manifest = found.and_then(|package| package["manifest_path"].as_str());
+    Ok(Path::new(manifest.with_context(|| format!("{name} wasn't downloaded"))?).with_file_name(""))
+}
+
+fn manifest(mut manifest: Table, impish: Option<&Path>) -> Table {
+    manifest.retain(|key, _| key != "bench" && key != "example");
+    let libraries = manifest.entry("dev-dependencies").or_insert_with(|| Table::new().into());
+    if let Value::Table(libraries) = libraries {
+        libraries.retain(|name, _| !BENCHMARK_LIBRARIES.contains(&name));
+        let path = impish.map(|path| path.display().to_string());
+        libraries.extend(path.map(|path| ("impish".into(), toml! { path = path }.into())));
+    }
+    manifest
+}
+
+/// The tag goes on the attribute's own line, so that mutants have the same names in both copies.
+fn tagged(source: &str, count: &mut usize) -> String {
+    let tag = |line: &str| {
+        if !line.trim_start().starts_with("#[test]") {
+            return line.to_owned();
+        }
+        *count += 1;
+        line.replacen("#[test]", &format!("#[test] #[impish::contract(\"all/A{count}\")]"), 1)
+    };
+    source.split_inclusive('\n').map(tag).collect()
+}

@@ -1,0 +1,54 @@
+//! The project's own commands. Each installs what it needs.
+
+mod bench;
+mod tools;
+
+use anyhow::Result;
+use clap::Parser;
+use tools::{Profile, Tools, root, run};
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Run `check` and `mutate` on the example project
+    Demo,
+    /// Run every test
+    Test {
+        /// Arguments for `cargo test`, such as a filter
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+    /// Run this checkout's `cargo impish` in the working folder
+    #[command(disable_help_flag = true)]
+    Impish {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+    /// Time `mutate` beside cargo-mutants on published crates, and `check` beside cargo
+    Bench(bench::Options),
+}
+
+fn main() -> Result<()> {
+    let task = Task::parse();
+    let tools = Tools::install()?;
+    match task {
+        Task::Demo => {
+            let impish = tools.build_impish(Profile::Dev)?;
+            ["check", "mutate"].into_iter().try_for_each(|command| {
+                println!("\n$ cargo impish {command}");
+                run(tools.command(&impish).arg(command).current_dir(root().join("examples/price")))
+            })
+        }
+        Task::Test { arguments } => run(tools
+            .cargo()
+            .args(["test", "--workspace", "--locked"])
+            .args(arguments)
+            .current_dir(root())),
+        Task::Impish { arguments } => {
+            let status =
+                tools.command(tools.build_impish(Profile::Dev)?).args(arguments).status()?;
+            std::process::exit(status.code().unwrap_or(2))
+        }
+        Task::Bench(options) => bench::run(&tools, &options),
+    }
+}

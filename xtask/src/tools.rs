@@ -1,0 +1,92 @@
+//! The programs that the tasks run.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+const CARGO_MUTANTS: &str = "27.1.0";
+
+pub(crate) struct Tools {
+    /// `PATH`, with the project's own tools first.
+    path: OsString,
+}
+
+pub(crate) enum Profile {
+    Dev,
+    Release,
+}
+
+pub(crate) fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is in the workspace")
+}
+
+impl Tools {
+    /// Installs the pinned cargo-mutants into `.tools`, unless it is there or on the path.
+    pub(crate) fn install() -> Result<Self> {
+        let (folder, path) = (root().join(".tools"), env::var_os("PATH").unwrap_or_default());
+        // Cargo looks in its own folder first, unless the path says where that folder ranks.
+        let home = env::var_os("CARGO_HOME").map(|home| Path::new(&home).join("bin"));
+        let folders = [folder.join("bin")].into_iter().chain(env::split_paths(&path)).chain(home);
+        let tools = Self { path: env::join_paths(folders)? };
+        let version = tools.cargo().args(["mutants", "--version"]).output()?.stdout;
+        if !version.trim_ascii_end().ends_with(CARGO_MUTANTS.as_bytes()) {
+            let pinned = format!("cargo-mutants@{CARGO_MUTANTS}");
+            run(tools.cargo().args(["install", "--locked", &pinned, "--root"]).arg(folder))?;
+        }
+        Ok(tools)
+    }
+
+    /// Returns the executable.
+    pub(crate) fn build_impish(&self, profile: Profile) -> Result<PathBuf> {
+        let mut build = self.cargo();
+        build.args([
+            "build",
+            "--locked",
+            "-p",
+            "cargo-impish",
+            "--message-format=json-render-diagnostics",
+        ]);
+        build.args(matches!(profile, Profile::Release).then_some("--release"));
+        let messages = output(build.current_dir(root()))?;
+        let executable = messages.lines().find_map(|line| {
+            Some(
+                serde_json::from_str::<serde_json::Value>(line).ok()?["executable"]
+                    .as_str()?
+                    .into(),
+            )
+        });
+        executable.context("cargo built no executable")
+    }
+
+    pub(crate) fn cargo(&self) -> Command {
+        self.command(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+    }
+
+    pub(crate) fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.env("PATH", &self.path);
+        // `cargo run` describes xtask's own package, and build scripts would run again for that.
+        for (name, _) in env::vars_os() {
+            let text = name.to_string_lossy();
+            if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
+                command.env_remove(name);
+            }
+        }
+        command
+    }
+}
+
+pub(crate) fn run(command: &mut Command) -> Result<()> {
+    output(command.stdout(Stdio::inherit())).map(drop)
+}
+
+pub(crate) fn output(command: &mut Command) -> Result<String> {
+    let words = [command.get_program()].into_iter().chain(command.get_args());
+    let shown = Vec::from_iter(words.map(OsStr::to_string_lossy)).join(" ");
+    let output = command.stderr(Stdio::inherit()).output().with_context(|| shown.clone())?;
+    ensure!(output.status.success(), "`{shown}` ended with {}", output.status);
+    Ok(String::from_utf8(output.stdout)?)
+}
