@@ -1,0 +1,92 @@
+use std::fmt::Write;
+
+use fastrand::Rng;
+
+use crate::support::{Output, Project, readme};
+
+/// Returns the fast path's run.
+#[track_caller]
+fn assert_both_paths_agree(project: &Project) -> Output {
+    let fast = project.run("mutate --format json");
+    fast.lacks("each mutant gets a build of its own");
+    let (ours, plain) =
+        (fast.matrix(), project.run("mutate --rebuild-each --format json").matrix());
+    let differ: Vec<_> =
+        plain.iter().filter(|&(name, found)| ours.get(name) != Some(found)).collect();
+    assert!(differ.is_empty() && ours.len() == plain.len(), "plain: {differ:#?}\nfast: {ours:#?}");
+    fast
+}
+
+#[impish::contract("exactness/A1")]
+fn awkward_rust_gets_the_same_matrix_from_both_paths() {
+    let project = Project::copy_of("tests/fixtures/awkward");
+    let text = "src/elsewhere/text.rs";
+    project
+        .write(text, format!("\u{feff}{}", project.read(text).replace('\n', "\r\n")))
+        .write("contract/calc/README.md", readme(1, "**/src/**/*.rs"));
+    assert_both_paths_agree(&project).verdicts(&[
+        ("* with + in chain", "killed regrouped regrouped_alike"),
+        ("delete - in wide", "survived"),
+        ("+ with * in is_still_borrowed", "survived"),
+        ("> with < in after_cast", "unviable"),
+        ("&& with || in let_chain", "unviable"),
+        ("delete match arm Some(text)", "unviable"),
+        ("+ with - in generic", "unviable"),
+        ("+ with * in opaque", "killed closure"),
+        ("+ with * in seed", "killed build_script"),
+        ("* with + in six", "killed procedural_macro"),
+        ("* with + in größe", "killed binary"),
+        ("in conditional", "not_built"),
+    ]);
+}
+
+#[impish::contract("exactness/A1")]
+fn generated_functions_get_the_same_matrix_from_both_paths() {
+    let seed = std::env::var("IMPISH_TEST_SEED").map_or(1, |seed| seed.parse().unwrap());
+    let (mut rng, mut library) = (Rng::with_seed(seed), String::new());
+    for n in 0..3 {
+        let (first, condition) = (number(&mut rng, 2), condition(&mut rng));
+        let (step, last) = (rng.choice(["+=", "-=", "^="]).unwrap(), number(&mut rng, 1));
+        let body = format!("let mut a = {first};\nif {condition} {{ a {step} b }}\n{last}");
+        writeln!(library, "pub fn f{n}(a: i64, b: i64) -> i64 {{\n{body}\n}}").unwrap();
+    }
+    // Each test holds the code against a copy that isn't mutated, so any input will do.
+    let bodies = [(7, 3), (-2, 5), (0, 0)].map(|(a, b)| {
+        let run = |f: String| format!("std::panic::catch_unwind(|| {f}({a}, {b})).ok()");
+        let compare =
+            |n| format!("assert_eq!({}, {});", run(format!("calc::f{n}")), run(format!("f{n}")));
+        (0..3).map(compare).collect::<String>()
+    });
+    let project = Project::calc(&library, &bodies.each_ref().map(String::as_str));
+    project
+        .append("tests/contract.rs", &library)
+        .append("Cargo.toml", "[lib]\ntest = false")
+        .write(".cargo/mutants.toml", "exclude_re = [' with -?1$']");
+    let matrix = assert_both_paths_agree(&project).matrix();
+    assert!(matrix.values().any(|verdict| verdict.starts_with("killed")), "{library}");
+}
+
+fn number(rng: &mut Rng, depth: u8) -> String {
+    if depth == 0 {
+        return rng
+            .choice(["a", "b", "3", "-a", "!b", "a.abs().pow(2)", "[a, b][1]"])
+            .unwrap()
+            .into();
+    }
+    let (left, right) = (number(rng, depth - 1), number(rng, depth - 1));
+    let operator = rng.choice(["+", "-", "*", "/", "%", "&", "|", "^"]).unwrap();
+    match rng.u8(..6) {
+        0 => format!("({left} {operator} {right})"),
+        1 => format!("(match b {{ 3 => {left}, n if n > a => n, _ => {right} }})"),
+        2 => format!("(|a: i64| {left})({right})"),
+        _ => format!("{left} {operator} {right}"),
+    }
+}
+
+fn condition(rng: &mut Rng) -> String {
+    let [first, second] = [(); 2].map(|()| {
+        let operator = rng.choice(["<", ">=", "==", "!="]).unwrap();
+        format!("{} {operator} {}", number(rng, 0), number(rng, 0))
+    });
+    format!("{first} {} {second}", rng.choice(["&&", "||"]).unwrap())
+}

@@ -1,0 +1,35 @@
+use crate::support::{Output, Project, repository};
+
+/// The contents of a page's fenced blocks in this language.
+fn blocks(page: &str, language: &str) -> Vec<String> {
+    let text = std::fs::read_to_string(repository().join(page)).unwrap().replace("\r\n", "\n");
+    let opener = format!("\n```{language}\n");
+    text.split(&opener).skip(1).map(|rest| rest.split("```").next().unwrap().to_owned()).collect()
+}
+
+#[impish::contract("manual/A1")]
+fn the_example_prints_what_the_readme_shows() {
+    let project = Project::copy_of("examples/price");
+    let transcripts = blocks("README.md", "text").concat();
+    let shown: Vec<_> = transcripts.split("$ cargo impish ").skip(1).collect();
+    assert_eq!(shown.len(), 2);
+    for transcript in shown {
+        let lines: Vec<_> = transcript.lines().filter(|line| line.trim() != "…").collect();
+        project.run(lines[0]).expect(0, &lines[1..]);
+    }
+}
+
+#[impish::contract("manual/A1")]
+fn the_commands_in_the_docs_work_on_the_example() {
+    let project = Project::copy_of("examples/price");
+    project.commit();
+    let script =
+        ["docs/check.md", "docs/mutate.md"].map(|page| blocks(page, "sh").concat()).concat();
+    let script = script.replace("cargo impish", "\"$0\"");
+    let mut shell = project.command("sh", "-ec");
+    let run = Output::of(shell.args([&script, env!("CARGO_BIN_EXE_cargo-impish")]));
+    run.expect(
+        0,
+        &["Wrote contract/coverage.json", "(changed since main)", "The Contract holds", "unique:"],
+    );
+}

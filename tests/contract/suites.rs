@@ -1,0 +1,114 @@
+use std::os::unix::fs::symlink;
+
+use crate::mutate::{ADDS, CALC};
+use crate::support::{Output, Project, manifest};
+
+const WAITS: &str = "std::thread::sleep(std::time::Duration::from_millis(30));";
+
+#[impish::contract("suites/A1")]
+fn tests_that_share_a_file_or_a_port_dont_turn_into_kills() {
+    let free = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let file = |text| {
+        format!(
+            "calc::add(1, 1); std::fs::write(\"shared\", \"{text}\").unwrap(); {WAITS} \
+             assert_eq!(std::fs::read(\"shared\").unwrap(), b\"{text}\");"
+        )
+    };
+    let port = format!(
+        "calc::add(1, 1); let _held = std::net::TcpListener::bind(\"{free}\").unwrap(); {WAITS}"
+    );
+    let litters = format!(
+        "std::fs::File::create_new(\"busy\").unwrap(); {ADDS} std::fs::remove_file(\"busy\").unwrap();"
+    );
+    let project = Project::calc(CALC, &[&file("a"), &file("b"), &port, &port, &litters]);
+    project.run("mutate -j4 --format json").verdicts(&[("add", "killed t5"), ("sub", "survived")]);
+    assert!(!project.root.join("shared").exists());
+}
+
+#[impish::contract("suites/A2")]
+fn a_test_that_starts_to_fail_by_itself_is_named_and_credited_with_nothing() {
+    let project = Project::calc(CALC, &[ADDS, "calc::sub(1, 1); WEARS"]);
+    let once = project.root.join("../once");
+    project.replace(
+        "tests/contract.rs",
+        "WEARS",
+        &format!("std::fs::create_dir({once:?}).unwrap();"),
+    );
+    project
+        .run("mutate")
+        .expect(2, &["t2 sometimes fails without a mutant", "AlreadyExists"])
+        .lacks("killed by");
+    assert_eq!(project.read("target/impish/verdicts.jsonl"), "");
+}
+
+#[impish::contract("suites/A3")]
+fn tests_find_in_the_copy_what_they_find_in_the_project() {
+    let test = r#"let read = |path| std::fs::read_to_string(path).unwrap();
+        assert_eq!([read("ignored"), read("inside"), read("outside"), read("../top")].concat(), "iiot");
+        assert_eq!(std::env::var("FROM_CONFIG").unwrap() + env!("CARGO_PKG_NAME"), "ccalc");
+        assert!(cfg!(from_flags) && std::env::var_os("CARGO_ENCODED_RUSTFLAGS").is_none());
+        let git = std::process::Command::new("git").args(["log", "--format=%s"]).output().unwrap();
+        assert_eq!(git.stdout, b"change\n");
+        assert_eq!(calc::add(near::TWO, 3), 5);"#;
+    let project = Project::calc(CALC, &[test]);
+    let config = "[env]\nFROM_CONFIG = \"c\"\n[build]\nrustflags = [\"--cfg=from_flags\"]";
+    project
+        .append("Cargo.toml", "[dependencies]\nnear.path = \"../near\"")
+        .write(
+            "../near/Cargo.toml",
+            manifest("near", "[dependencies]\nfar.path = \"../far\"\n[workspace]"),
+        )
+        .write("../near/src/lib.rs", "pub use far::TWO;")
+        .write("../far/Cargo.toml", manifest("far", "[workspace]"))
+        .write("../far/src/lib.rs", "pub const TWO: i32 = 2;")
+        .write(".cargo/config.toml", config)
+        .append(".gitignore", "ignored")
+        .write("ignored", "i")
+        .write("../elsewhere", "o")
+        .write("../top", "t");
+    symlink("ignored", project.root.join("inside")).unwrap();
+    symlink("../elsewhere", project.root.join("outside")).unwrap();
+    project.commit().run("mutate --format json").expect(0, &[]).verdicts(&[("add", "killed t1")]);
+}
+
+#[impish::contract("suites/A4")]
+fn each_worker_gets_its_setup_and_its_variables() {
+    let test = format!(
+        "let own = std::env::var(\"DATABASE\").unwrap(); \
+         assert_eq!(std::fs::read_to_string(own).unwrap().trim(), std::env::var(\"IMPISH_WORKER\").unwrap()); {ADDS}"
+    );
+    let project = Project::calc(CALC, &[&test]);
+    let log = project.root.join("../log");
+    project
+        .write(
+            "impish.toml",
+            "[mutate]\njobs = 3\nsetup = [\"sh\", \"db.sh\"]\nenv = { DATABASE = \"db_{worker}\" }",
+        )
+        .write("db.sh", format!("echo $IMPISH_WORKER | tee -a {log:?} > $DATABASE"));
+    project.run("mutate").expect(0, &["5 killed"]);
+    assert_eq!(project.read("../log"), "0\n1\n2\n");
+    project.write("db.sh", "echo refused >&2; exit 1");
+    project
+        .run("mutate")
+        .expect(2, &["the setup command ended with exit status: 1 for worker 0", "refused"]);
+}
+
+#[impish::contract("suites/A5")]
+fn a_test_that_notices_the_switch_gets_plain_builds() {
+    let test =
+        "assert!(!include_str!(\"../src/lib.rs\").contains(\"match\")); assert!(calc::yes());";
+    let project = Project::calc("pub fn yes() -> bool { true }", &[test]);
+    let run = project.run("mutate --format json");
+    run.expect(0, &["each mutant gets a build of its own: t1 doesn't work with the switch"]);
+    run.verdicts(&[("with true", "survived"), ("with false", "killed t1")]);
+}
+
+#[impish::contract("suites/A3")]
+fn the_users_runner_starts_the_tests() {
+    let project = Project::calc(
+        CALC,
+        &[&format!("assert!(std::env::var_os(\"BY_RUNNER\").is_some()); {ADDS}")],
+    );
+    project.write(".cargo/config.toml", "[target.'cfg(all())']\nrunner = \"env BY_RUNNER=1\"");
+    Output::of(&mut project.impish("mutate")).expect(0, &["5 killed"]);
+}
