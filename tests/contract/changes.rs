@@ -26,7 +26,7 @@ fn since_runs_the_mutants_in_changed_lines() {
         "  obligation  killed\n  calc/A1          1\n",
     ];
     project.run("mutate --since ahead").expect(0, &lines).lacks("in add").lacks("unique");
-    project.write("src/new.rs", "pub fn one() -> u8 { 1 }").append("src/lib.rs", "pub mod new;");
+    project.write("src/new.rs", "pub fn two() -> u8 { 2 }").append("src/lib.rs", "pub mod new;");
     project.replace("contract/calc/README.md", "src/lib.rs", "src/*.rs");
     project.run("mutate --since HEAD").expect(0, &["calc: 2 mutants", "src/new.rs:1:"]);
 }
@@ -68,7 +68,7 @@ fn a_reference_that_isnt_there_says_how_to_fetch_it() {
 #[impish::contract("changes/A4")]
 fn a_stored_verdict_lasts_until_anything_that_matters_changes() {
     let test = format!("{COUNTS} let _ = std::env::var(\"NAMED_IN_CODE\"); assert!(calc::yes());");
-    let project = Project::calc("pub fn yes() -> bool { true }", &[&test]);
+    let project = Project::calc("pub fn yes() -> bool { std::hint::black_box(true) }", &[&test]);
     project
         .write("../helper/Cargo.toml", manifest("helper", "[workspace]"))
         .write("../helper/src/lib.rs", "")

@@ -51,7 +51,7 @@ fn every_failing_test_is_credited_and_an_echo_is_pointed_out() {
 
 #[impish::contract("mutate/A3")]
 fn a_primitive_is_judged_by_its_own_tests_on_its_own_code() {
-    let skipped = "#[cfg_attr(any(), mutants::skip)]\npub fn skipped() -> u8 { 7 }\n\
+    let skipped = "#[cfg_attr(mutants, mutants::skip)]\npub fn skipped() -> u8 { 7 }\n\
                    #[cfg(any(test, doc))] mod unit { #[impish::contract(\"calc/A1\")] fn t() { let _ = 1 + 2; } }";
     let project = Project::calc(&format!("{CALC}{skipped}"), &[ADDS]);
     project

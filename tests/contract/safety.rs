@@ -9,7 +9,7 @@ fn unless_sane(what: &str) -> String {
     format!("if !calc::sane() {{ {what} }}")
 }
 
-const SANE: &str = "pub fn sane() -> bool { true }";
+const SANE: &str = "pub fn sane() -> bool { std::hint::black_box(true) }";
 
 /// The processes that run in the project's scratch copy.
 fn processes(project: &Project) -> usize {

@@ -97,7 +97,7 @@ fn each_worker_gets_its_setup_and_its_variables() {
 fn a_test_that_notices_the_switch_gets_plain_builds() {
     let test =
         "assert!(!include_str!(\"../src/lib.rs\").contains(\"match\")); assert!(calc::yes());";
-    let project = Project::calc("pub fn yes() -> bool { true }", &[test]);
+    let project = Project::calc("pub fn yes() -> bool { std::hint::black_box(true) }", &[test]);
     let run = project.run("mutate --format json");
     run.expect(0, &["each mutant gets a build of its own: t1 doesn't work with the switch"]);
     run.verdicts(&[("with true", "survived"), ("with false", "killed t1")]);
