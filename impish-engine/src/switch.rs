@@ -5,6 +5,7 @@ mod extent;
 mod file;
 mod flat;
 mod render;
+mod signature;
 mod slot;
 mod spots;
 
@@ -98,21 +99,38 @@ impl Plan {
             write_atomically(&self.runtime, runtime.as_bytes())?;
         }
         let texts = self.rendered.iter().map(|(path, file)| (path.as_path(), file.text.clone()));
-        let mut edits: BTreeMap<_, _> = texts.collect();
-        for (path, source) in self.roots.iter().filter(|_| switch) {
-            *edits.entry(path).or_insert_with(|| source.text.clone()) +=
-                &format!("\n#[path = {:?}] mod __impish;\n", self.runtime);
-        }
-        scratch.edit(&edits)
+        self.edit(scratch, texts.collect(), switch)
     }
 
-    /// Writes the user's own sources, with at most one mutant in them.
-    pub(crate) fn write_alone(&self, scratch: &mut Scratch, mutant: Option<usize>) -> Result<()> {
-        let edit = mutant.map(|mutant| {
-            let (path, index) = &self.places[mutant];
-            (path.as_path(), self.files[path].mutated(&self.files[path].changes[*index]))
+    /// Writes the user's sources with at most one mutant in them, and with the runtime that counts
+    /// steps and forks tests if `with_runtime`.
+    pub(crate) fn write_alone(
+        &self,
+        scratch: &mut Scratch,
+        mutant: Option<usize>,
+        with_runtime: bool,
+    ) -> Result<()> {
+        let place = mutant.map(|mutant| &self.places[mutant]);
+        let texts = self.files.iter().filter_map(|(path, file)| {
+            let change = place.filter(|(of, _)| of == path).map(|&(_, index)| &file.changes[index]);
+            let loops = if with_runtime { file.counted_loops() } else { Vec::new() };
+            (change.is_some() || !loops.is_empty())
+                .then(|| (path.as_path(), file.alone(change, &loops)))
         });
-        scratch.edit(&edit.into_iter().collect())
+        self.edit(scratch, texts.collect(), with_runtime)
+    }
+
+    fn edit<'a>(
+        &'a self,
+        scratch: &mut Scratch,
+        mut texts: BTreeMap<&'a Utf8Path, String>,
+        with_runtime: bool,
+    ) -> Result<()> {
+        for (path, source) in self.roots.iter().filter(|_| with_runtime) {
+            *texts.entry(path).or_insert_with(|| source.text.clone()) +=
+                &format!("\n#[path = {:?}] mod __impish;\n", self.runtime);
+        }
+        scratch.edit(&texts)
     }
 
     /// For each mutant, whether it is likely to need a build of its own.

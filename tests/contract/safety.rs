@@ -95,7 +95,7 @@ fn a_stopped_run_leaves_nothing_behind_and_the_next_takes_it_up() {
         project.write("../hang", "");
         let run = start(&project, "mutate --fresh -j1");
         wait_until("a mutant of sub run", || hanging.exists());
-        Output::of(&mut project.command("sh", "-c").arg(format!("kill -{signal} {}", run.id())))
+        Output::of(project.command("sh", "-c").arg(format!("kill -{signal} {}", run.id())))
             .expect(0, &[]);
         let output = Output::from(run.wait_with_output().unwrap());
         if signal != "KILL" {

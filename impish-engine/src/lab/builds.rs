@@ -85,15 +85,15 @@ impl Lab<'_> {
         mutant: Option<usize>,
     ) -> Result<Option<Vec<TestBinary>>> {
         let Some(index) = mutant else {
-            shared.plan.write_alone(&mut self.scratch, None)?;
+            shared.plan.write_alone(&mut self.scratch, None, shared.is_switched)?;
             return self.compile(None)?.into_binaries().map(Some);
         };
         let mutant = &shared.mutants[index];
         let build = if self.settings.rebuild_each {
-            shared.plan.write_alone(&mut self.scratch, None)?;
+            shared.plan.write_alone(&mut self.scratch, None, shared.is_switched)?;
             self.compile_with_cargo_mutants(mutant, shared.deadline)?
         } else {
-            shared.plan.write_alone(&mut self.scratch, Some(index))?;
+            shared.plan.write_alone(&mut self.scratch, Some(index), shared.is_switched)?;
             self.compile(Some(shared.deadline))?
         };
         self.scratch.check_space()?;

@@ -141,7 +141,6 @@ impl Lab<'_> {
         mutants: &[(usize, Option<usize>)],
     ) -> Result<()> {
         self.observer.stage(Stage::SeparateBuilds, Some(mutants.len()));
-        self.connect_workers(None)?;
         let mut accusers = BTreeSet::new();
         for &(mutant, site) in mutants {
             let tests: Vec<_> = court.tests_for(mutant, site).collect();
@@ -170,11 +169,12 @@ impl Lab<'_> {
             return Ok(Outcome::Unviable);
         };
         let is_traced = court.shared.ways[mutant] != Way::Separate(None);
+        let mut left = tests.to_vec();
         let (runs_away, mut tested) =
             (AtomicBool::new(false), Tested { is_traced, ..Tested::default() });
         for is_sealed in [true, false] {
-            let of_kind = |test: &usize| court.baseline.tests[*test].is_sealed == is_sealed;
-            let tests: Vec<_> = tests.iter().copied().filter(of_kind).collect();
+            let is_due = |test: &mut usize| !is_sealed || court.baseline.tests[*test].is_sealed;
+            let tests: Vec<_> = left.extract_if(.., is_due).collect();
             let ends = pool::map(&mut self.workers, &tests, |worker, &test| {
                 let is_known_to_run_away = runs_away.load(Relaxed);
                 let subject = Subject { binaries: &binaries, setting: None, is_known_to_run_away };
@@ -182,13 +182,16 @@ impl Lab<'_> {
                     true => court.referee.sealed(worker, subject, test)?,
                     false => court.referee.unsealed(worker, &self.scratch, subject, test)?,
                 };
-                runs_away.fetch_or(end == End::Stopped, Relaxed);
+                runs_away.fetch_or(matches!(end, End::Stopped | End::OutOfSteps), Relaxed);
                 Ok(end)
             })?;
             if !is_sealed && !tests.is_empty() {
                 self.scratch.restore()?;
             }
-            tests.into_iter().zip(ends).for_each(|(test, end)| tested.add(test, end));
+            for (test, end) in tests.into_iter().zip(ends) {
+                tested.add(test, end);
+                left.extend((end == End::Unsealed).then_some(test));
+            }
         }
         Ok(Outcome::Tested(tested))
     }

@@ -65,7 +65,7 @@ impl<'a> Referee<'a> {
         subject: Subject<'_>,
         test: usize,
     ) -> Result<End> {
-        let trial = self.trial(subject, test, subject.setting.is_some())?;
+        let trial = self.trial(subject, test, true)?;
         let end = worker.run(trial)?.end;
         if end == End::Failed && subject.setting.is_some() {
             let failures = self.failures[test].fetch_add(1, Relaxed);

@@ -6,7 +6,8 @@ use std::ops::Range;
 use anyhow::Result;
 
 use super::extent::Narrow;
-use super::flat::Tokens;
+use super::flat::{TICK, Tokens};
+use super::signature::Copies;
 use super::spots::{self, Spot, Survey};
 use crate::mutant::{Genre, Mutant};
 use crate::source::Source;
@@ -83,7 +84,7 @@ impl File {
                 is_faithful && spent <= MAX_COPIED_BYTES
             };
             let body = change.spot.body.map(|body| &self.survey.bodies[body]);
-            let body = body.filter(|body| body.takes_copies).map(|body| &body.inside);
+            let body = body.filter(|body| body.copies != Copies::Never).map(|body| &body.inside);
             let is_spoiled = change.spot.body.is_some_and(|body| self.spoiled.contains(&body));
             let placement = match (change.placement, &change.spot.narrow) {
                 (Placement::Unviable, _) | (_, Narrow::Forbidden) => Placement::Unviable,
@@ -120,12 +121,32 @@ impl File {
         self.tokens.flatten(text, change.range.end..range.end, loops, out);
     }
 
-    /// The whole file with one mutant in it, as cargo-mutants would write it but for the lines,
-    /// which keep their numbers.
-    pub(super) fn mutated(&self, change: &Change) -> String {
-        let (text, range) = (&self.source.text, &change.range);
-        let lines = "\n".repeat(text[range.clone()].matches('\n').count());
-        format!("{}{} {lines}{}", &text[..range.start], change.replacement, &text[range.end..])
+    /// The whole file with one mutant in it, and with the steps of `loops` counted. Unlike in
+    /// cargo-mutants' version, the lines keep their numbers.
+    pub(super) fn alone(&self, change: Option<&Change>, loops: &[usize]) -> String {
+        let text = &self.source.text;
+        let mut edits: Vec<_> = loops.iter().map(|&at| (at..at, TICK.to_owned())).collect();
+        if let Some(Change { range, replacement, .. }) = change {
+            let lines = "\n".repeat(text[range.clone()].matches('\n').count());
+            edits.retain(|(at, _)| at.start <= range.start || range.end <= at.start);
+            edits.push((range.clone(), format!("{replacement} {lines}")));
+            edits.sort_by_key(|(range, _)| range.start);
+        }
+        let (mut out, mut at) = (String::new(), 0);
+        for (range, replacement) in &edits {
+            out.extend([&text[at..range.start], replacement]);
+            at = range.end;
+        }
+        out + &text[at..]
+    }
+
+    /// The loops that can count their steps.
+    pub(super) fn counted_loops(&self) -> Vec<usize> {
+        let spoiled: Vec<_> =
+            self.spoiled.iter().map(|&id| &self.survey.bodies[id].inside).collect();
+        let can_count =
+            |at: &usize| self.is_switched && !spoiled.iter().any(|body| body.contains(at));
+        self.survey.loops.iter().copied().filter(can_count).collect()
     }
 
     fn replaces_all(&self, change: &Change, body: &Range<usize>) -> bool {

@@ -11,6 +11,7 @@ use std::ops::Range;
 use super::extent::Narrow;
 use super::file::{Change, File, Placement};
 use super::flat::TICK;
+use super::signature::Copies;
 use super::slot::Setting;
 
 const ON: &str = "crate::__impish::on";
@@ -95,12 +96,7 @@ fn sites(file: &File) -> Vec<Site> {
             add(Shape::Body(id), body.inside.clone(), Some(index));
         }
     }
-    let spoiled: Vec<_> = file.spoiled.iter().map(|&id| &file.survey.bodies[id].inside).collect();
-    for &at in &file.survey.loops {
-        if !spoiled.iter().any(|body| body.contains(&at)) {
-            add(Shape::Tick, at..at, None);
-        }
-    }
+    file.counted_loops().into_iter().for_each(|at| add(Shape::Tick, at..at, None));
     let site =
         |((start, _, Reverse(end), shape), changes)| Site { shape, range: start..end, changes };
     found.into_iter().map(site).collect()
@@ -126,7 +122,7 @@ impl Writer<'_> {
                 Shape::Guard => self.guard(&site),
                 Shape::Constant => site.changes.iter().for_each(|&change| self.constant(change)),
                 Shape::Value { is_block_like } => self.value(&site, is_block_like, sites),
-                Shape::Body(_) => self.body(&site, sites),
+                Shape::Body(id) => self.body(&site, &self.file.survey.bodies[id].copies, sites),
             }
             match site.shape {
                 Shape::Tick | Shape::Constant => {}
@@ -159,37 +155,53 @@ impl Writer<'_> {
         self.out.text.extend(['}', close]);
     }
 
-    fn body(&mut self, site: &Site, sites: &mut Sites) {
-        let id = self.id(site) + 1;
-        let mut arms = 0;
-        for (&index, variant) in site.changes.iter().zip(1..) {
-            let change = &self.file.changes[index];
-            let is_proof = matches!(change.spot.narrow, Narrow::Guard { needs_proof: true, .. });
-            if change.placement == Placement::Narrow && !is_proof {
-                continue;
-            } else if arms == 0 {
-                _ = write!(self.out.text, "match {ON}({id}) {{");
-            }
-            arms += 1;
-            match change.placement {
-                Placement::Separate => {
-                    self.set(index, id, 0);
-                    continue;
-                }
-                Placement::Body => {
-                    self.set(index, id, variant);
-                    _ = write!(self.out.text, " {variant} => return ");
-                }
+    fn body(&mut self, site: &Site, copies: &Copies, sites: &mut Sites) {
+        let (id, changes) = (self.id(site) + 1, &self.file.changes);
+        let is_at_body = |&index: &usize| {
+            let needs_proof =
+                matches!(changes[index].spot.narrow, Narrow::Guard { needs_proof: true, .. });
+            changes[index].placement != Placement::Narrow || needs_proof
+        };
+        let (watched, copied): (Vec<_>, Vec<_>) = (site.changes.iter().copied().filter(is_at_body))
+            .partition(|&index| changes[index].placement >= Placement::Evaluated);
+        if watched.is_empty() && copied.is_empty() {
+            return self.stretch(site.range.clone(), sites);
+        }
+        watched.into_iter().for_each(|index| self.set(index, id, 0));
+        _ = write!(self.out.text, "match {ON}({id}) {{");
+        for (&index, variant) in copied.iter().zip(1..) {
+            if changes[index].placement == Placement::Body {
+                self.set(index, id, variant);
+                _ = write!(self.out.text, " {variant} => return ");
+            } else {
                 // Checked by the compiler, and never run.
-                _ => self.out.text += " _ if false => return ",
+                self.out.text += " _ if false => return ";
             }
+            let start = self.out.text.len();
+            let close = self.open_case(copies, variant as usize, copied.len());
             self.copy(index, &site.range, Region::BodyCopy(index));
+            self.out.text += &close;
+            self.region(start, Region::BodyCopy(index));
             self.out.text += ",";
         }
+        self.out.text += " _ => {} } ";
+        let close = self.open_case(copies, 0, copied.len());
         // The braces keep the original's own items out of the copies' sight.
-        self.out.text += if arms > 0 { " _ => {} } {" } else { "" };
+        self.out.text += "{";
         self.stretch(site.range.clone(), sites);
-        self.out.text += if arms > 0 { "}" } else { "" };
+        self.out.text.extend(["}", &close]);
+    }
+
+    /// Starts body `case` of those from 0 to `last`, and returns what ends it.
+    fn open_case(&mut self, copies: &Copies, case: usize, last: usize) -> String {
+        let (Copies::InEither(item), 1..) = (copies, last) else { return String::new() };
+        self.out.text += &"crate::__impish::Either::Later(".repeat(case);
+        self.out.text += if case < last { "crate::__impish::Either::This(" } else { "(" };
+        // With the item's type spelt out, a mismatch falls on the copy and not on the signature.
+        self.out.text += "crate::__impish::yielding::<";
+        self.file.tokens.flatten(&self.file.source.text, item.clone(), &[], &mut self.out.text);
+        self.out.text += ", _>(";
+        ")".repeat(case + 2)
     }
 
     /// Has the compiler evaluate a variant, and warn if it equals the original.

@@ -52,6 +52,61 @@ pub const fn tick() {
     }
 }
 
+extern crate core;
+
+use self::core::iter::{DoubleEndedIterator, Iterator};
+use self::core::option::Option;
+
+/// Gives the iterators of several bodies one type.
+#[derive(self::core::clone::Clone)]
+pub enum Either<A, B> {
+    This(A),
+    Later(B),
+}
+
+pub fn yielding<T, I: Iterator<Item = T>>(iterator: I) -> I {
+    iterator
+}
+
+macro_rules! either {
+    ($either:expr, $method:ident) => {
+        match $either {
+            Either::This(iterator) => iterator.$method(),
+            Either::Later(iterator) => iterator.$method(),
+        }
+    };
+}
+
+impl<A: Iterator, B: Iterator<Item = A::Item>> Iterator for Either<A, B> {
+    type Item = A::Item;
+
+    fn next(&mut self) -> Option<A::Item> {
+        either!(self, next)
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        either!(self, size_hint)
+    }
+
+    // These two may take no time at all where stepping through would take for ever.
+    fn nth(&mut self, n: usize) -> Option<A::Item> {
+        match self {
+            Either::This(iterator) => iterator.nth(n),
+            Either::Later(iterator) => iterator.nth(n),
+        }
+    }
+
+    fn count(self) -> usize {
+        either!(self, count)
+    }
+}
+
+impl<A: DoubleEndedIterator, B: DoubleEndedIterator<Item = A::Item>> DoubleEndedIterator for Either<A, B> {
+    fn next_back(&mut self) -> Option<A::Item> {
+        either!(self, next_back)
+    }
+}
+
 // A module of its own keeps these declarations apart from the crate's.
 mod c {
     pub type Char = u8;

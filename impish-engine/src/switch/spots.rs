@@ -8,6 +8,7 @@ use syn::visit::{self, Visit};
 use syn::{Arm, AttrStyle, Attribute, Block, Expr, Signature, Stmt, Type};
 
 use super::extent::{self, Frame, Narrow};
+use super::signature::{self, Copies};
 use crate::mutant::Genre;
 
 const EXACT_TYPES: [&str; 14] = [
@@ -52,8 +53,7 @@ pub(super) struct Body {
     /// Between the braces, after any inner attribute.
     pub(super) inside: Range<usize>,
     pub(super) is_const: bool,
-    /// Whether a second body in the same function compiles exactly when it would alone.
-    pub(super) takes_copies: bool,
+    pub(super) copies: Copies,
     pub(super) conditions: Vec<String>,
 }
 
@@ -123,7 +123,7 @@ impl<'a> Walker<'a> {
         self.survey.bodies.push(Body {
             inside: start..braces.close().byte_range().start,
             is_const: signature.constness.is_some(),
-            takes_copies: takes_copies(signature, block),
+            copies: signature::copies(signature, block),
             conditions: self.conditions.clone(),
         });
         let body = Some(self.survey.bodies.len() - 1);
@@ -324,36 +324,4 @@ fn condition_of(meta: &syn::Meta) -> Option<String> {
     let inner: Vec<_> = parts.iter().skip(1).filter_map(condition_of).collect();
     let predicate = quote::ToTokens::to_token_stream(parts.first()?);
     (!inner.is_empty()).then(|| format!("any(not({predicate}), all({}))", inner.join(", ")))
-}
-
-/// Not with `impl Trait`, which is one type for all bodies, nor with an `impl` that reaches out.
-fn takes_copies(signature: &Signature, block: &Block) -> bool {
-    #[derive(Default)]
-    struct Finder {
-        is_opaque: bool,
-        declared: HashSet<String>,
-        implemented: Vec<Option<String>>,
-    }
-    impl Visit<'_> for Finder {
-        fn visit_type_impl_trait(&mut self, _: &syn::TypeImplTrait) {
-            self.is_opaque = true;
-        }
-        fn visit_item(&mut self, item: &syn::Item) {
-            match item {
-                syn::Item::Struct(it) => _ = self.declared.insert(it.ident.to_string()),
-                syn::Item::Enum(it) => _ = self.declared.insert(it.ident.to_string()),
-                syn::Item::Impl(it) => self.implemented.push(match &*it.self_ty {
-                    Type::Path(ty) => ty.path.segments.first().map(|s| s.ident.to_string()),
-                    _ => None,
-                }),
-                _ => {}
-            }
-        }
-    }
-    let mut finder = Finder::default();
-    finder.visit_return_type(&signature.output);
-    finder.visit_block(block);
-    let is_local =
-        |name: &Option<String>| name.as_ref().is_some_and(|n| finder.declared.contains(n));
-    !finder.is_opaque && finder.implemented.iter().all(is_local)
 }
