@@ -2,9 +2,15 @@
 
 use std::fs::File;
 use std::io::Write;
+use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use camino::Utf8Path;
+
+use crate::{Refusal, platform};
+
+/// With less room than this, a failure may be the disk's and not the mutant's.
+const MIN_FREE_BYTES: u64 = 8 << 20;
 
 /// Replaces whatever is at `path`. A link there is replaced, and its target is left alone.
 pub fn write_atomically(path: &Utf8Path, contents: &[u8]) -> Result<()> {
@@ -16,4 +22,11 @@ pub fn write_atomically(path: &Utf8Path, contents: &[u8]) -> Result<()> {
         file.persist(path).map_err(|failure| failure.error)
     };
     write().map(drop).with_context(|| format!("{path} can't be written"))
+}
+
+pub(crate) fn check_space(folder: &Path) -> Result<()> {
+    let message = format!("the disk that holds {} is full", folder.display());
+    let has_room = platform::free_space(folder).is_none_or(|free| free > MIN_FREE_BYTES);
+    ensure!(has_room, Refusal::new(message, "make room, and run the command again"));
+    Ok(())
 }

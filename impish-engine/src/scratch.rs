@@ -11,14 +11,11 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::files::write_atomically;
+use crate::files::{check_space, write_atomically};
 use crate::source::Source;
-use crate::{Cargo, Refusal, platform};
+use crate::{Cargo, Refusal};
 pub use fingerprint::Fingerprint;
 use mirror::Mirror;
-
-/// With less room than this, a failure may be the disk's and not the mutant's.
-const MIN_FREE_BYTES: u64 = 8 << 20;
 
 pub(crate) struct Scratch {
     /// The copy of the workspace's root.
@@ -88,17 +85,29 @@ impl Scratch {
         folder.zip(real(&self.root)).is_some_and(|(folder, root)| folder.starts_with(root))
     }
 
+    /// The plain path from the root of a file that the compiler names, if it is the copy's own.
+    pub(crate) fn own_path(&self, named: &Utf8Path) -> Option<Utf8PathBuf> {
+        let real = self.root.join(named).canonicalize_utf8().ok()?;
+        let inside = real.strip_prefix(self.root.canonicalize_utf8().ok()?).ok()?;
+        (!inside.starts_with("target")).then(|| inside.to_owned())
+    }
+
     /// Makes `edits` the only sources that differ from the user's.
     pub(crate) fn edit(&mut self, edits: &BTreeMap<&Utf8Path, String>) -> Result<()> {
-        for &file in edits.keys() {
-            if !self.unedited.contains_key(file) {
-                self.unedited.insert(file.to_owned(), fs_err::read(self.root.join(file))?);
+        for (file, bytes) in self.unedited.clone() {
+            if !edits.contains_key(&*file) {
+                self.write(&file, &bytes)?;
             }
         }
-        for (file, bytes) in self.unedited.clone() {
-            self.write(&file, edits.get(&*file).map_or(&bytes, |text| text.as_bytes()))?;
+        edits.iter().try_for_each(|(file, text)| self.amend(file, text))
+    }
+
+    /// Changes one more source, until the next [`Scratch::edit`].
+    pub(crate) fn amend(&mut self, file: &Utf8Path, text: &str) -> Result<()> {
+        if !self.unedited.contains_key(file) {
+            self.unedited.insert(file.to_owned(), fs_err::read(self.root.join(file))?);
         }
-        Ok(())
+        self.write(file, text.as_bytes())
     }
 
     fn write(&mut self, file: &Utf8Path, bytes: &[u8]) -> Result<()> {
@@ -116,12 +125,8 @@ impl Scratch {
     }
 
     pub(crate) fn check_space(&self) -> Result<()> {
-        for folder in [self.root.as_std_path(), &std::env::temp_dir()] {
-            let message = format!("the disk that holds {} is full", folder.display());
-            let has_room = platform::free_space(folder).is_none_or(|free| free > MIN_FREE_BYTES);
-            ensure!(has_room, Refusal::new(message, "make room, and run the command again"));
-        }
-        Ok(())
+        check_space(self.root.as_ref())?;
+        check_space(&std::env::temp_dir())
     }
 
     fn mirror(&self) -> Mirror<'_, impl Fn(&Path) -> bool> {

@@ -1,6 +1,8 @@
 //! Compiles many mutants into one build, behind a switch that is set at run time.
 
 mod blame;
+mod constant;
+mod constants;
 mod extent;
 mod file;
 mod flat;
@@ -8,6 +10,7 @@ mod render;
 mod signature;
 mod slot;
 mod spots;
+mod uses;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -21,6 +24,7 @@ use crate::scratch::Scratch;
 use crate::source::Source;
 use crate::{Cargo, Mutant};
 use blame::Fault;
+pub(crate) use constants::Constants;
 use file::{File, Placement};
 use render::Rendered;
 pub(crate) use slot::{Setting, Slot, Wiring};

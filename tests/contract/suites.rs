@@ -25,6 +25,22 @@ fn tests_that_share_a_file_or_a_port_dont_turn_into_kills() {
     assert!(!project.root.join("shared").exists());
 }
 
+#[impish::contract("suites/A1")]
+fn what_a_tests_child_process_touches_counts_as_the_tests_own() {
+    let shell = |script| {
+        format!(
+            "let script = format!(\"{script}\", calc::add(2, 3)); \
+             let status = std::process::Command::new(\"sh\").args([\"-c\", &script]).status(); \
+             assert!(!status.unwrap().success());"
+        )
+    };
+    // Each expects a failure, so a shell that was ended early would pass it.
+    let scripts =
+        ["test {} != 5", "echo {} > $TMPDIR/n; ! grep 5 $TMPDIR/n", "echo {} > n; ! grep 5 n"];
+    let project = Project::calc(CALC, &scripts.map(shell).each_ref().map(String::as_str));
+    project.run("mutate -j4 --format json").verdicts(&[("add", "killed t1 t2 t3")]);
+}
+
 #[impish::contract("suites/A2")]
 fn a_test_that_starts_to_fail_by_itself_is_named_and_credited_with_nothing() {
     let project = Project::calc(CALC, &[ADDS, "calc::sub(1, 1); WEARS"]);

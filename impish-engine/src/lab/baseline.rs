@@ -43,6 +43,12 @@ impl Lab<'_> {
             return Ok(switched);
         }
         self.observer.stage(Stage::Building, None);
+        // A test that compiles code of its own may name a constant that is now a function.
+        shared.may_switch_constants = false;
+        if shared.has_switched_constants {
+            self.build_switched(shared)?;
+            return self.baseline(shared, tests);
+        }
         self.build_plain(shared)?;
         let plain = self.measure(shared, tests)?;
         let is_green = |test: &usize| !plain.red.contains_key(test);

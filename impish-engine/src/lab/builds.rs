@@ -8,8 +8,11 @@ use anyhow::{Context, Result, bail, ensure};
 use super::{Lab, Stage};
 use crate::cargo::Build;
 use crate::process::{self, Ending, Finished};
-use crate::switch::{Plan, Way};
+use crate::switch::{Constants, Plan, Way};
 use crate::{Mutant, TestBinary, mutant, platform};
+
+/// Past this many failed builds, constants are left to builds of their own.
+const ROUNDS_FOR_CONSTANTS: usize = 3;
 
 /// The build that all mutants start from.
 pub struct Shared<'m> {
@@ -19,6 +22,9 @@ pub struct Shared<'m> {
     pub(super) plan: Plan,
     pub(super) ways: Vec<Way>,
     pub(super) is_switched: bool,
+    /// Whether constants may become functions, and whether any has.
+    pub(super) may_switch_constants: bool,
+    pub(super) has_switched_constants: bool,
     /// With lints capped, rustc evaluates an endless constant for ever.
     deadline: Duration,
 }
@@ -34,6 +40,8 @@ impl Lab<'_> {
             plan: Plan::new(self.cargo, &mut self.scratch, mutants)?,
             ways: Vec::new(),
             is_switched: false,
+            may_switch_constants: true,
+            has_switched_constants: false,
             deadline: Duration::ZERO,
         };
         if self.settings.rebuild_each {
@@ -44,7 +52,7 @@ impl Lab<'_> {
             self.build_plain(&mut shared)?;
             self.observer.slow_path("mutants are switched at run time on Linux only");
         }
-        shared.deadline = Duration::from_secs(15) + start.elapsed() * 3;
+        shared.deadline = deadline_after(start);
         Ok(shared)
     }
 
@@ -55,11 +63,13 @@ impl Lab<'_> {
 
     /// Each failed round moves some mutant to a wider placement, so the rounds come to an end.
     pub(super) fn build_switched(&mut self, shared: &mut Shared<'_>) -> Result<()> {
+        let start = Instant::now();
         loop {
             shared.plan.write(&mut self.scratch, true)?;
             let build = self.compile(None)?;
             if build.binaries.is_some() {
-                return shared.adopt(build, true);
+                shared.adopt(build, true)?;
+                return self.switch_constants(shared, deadline_after(start));
             }
             self.scratch.check_space()?;
             if !shared.plan.learn(&build, &self.scratch.root) {
@@ -69,6 +79,31 @@ impl Lab<'_> {
                 return Ok(());
             }
         }
+    }
+
+    fn switch_constants(&mut self, shared: &mut Shared<'_>, deadline: Duration) -> Result<()> {
+        let mut constants = Constants::new(&shared.plan, &shared.ways, &self.scratch);
+        // The build that switches them costs as much as one mutant's own.
+        if !shared.may_switch_constants || constants.settings().count() < 2 {
+            return Ok(());
+        }
+        for round in 1.. {
+            constants.write(&mut self.scratch)?;
+            let is_bare = constants.settings().next().is_none();
+            let build = self.compile((!is_bare).then_some(deadline))?;
+            if build.binaries.is_some() || is_bare {
+                shared.binaries = build.into_binaries()?;
+                shared.has_switched_constants = !is_bare;
+                break;
+            } else if round == ROUNDS_FOR_CONSTANTS {
+                constants.give_up();
+            }
+            constants.learn(&build, &self.scratch);
+        }
+        for (mutant, setting) in constants.settings() {
+            shared.ways[mutant] = Way::Switched(setting);
+        }
+        Ok(())
     }
 
     pub(super) fn build_plain(&mut self, shared: &mut Shared<'_>) -> Result<()> {
@@ -181,7 +216,12 @@ impl Shared<'_> {
     fn adopt(&mut self, build: Build, is_switched: bool) -> Result<()> {
         self.ways = self.plan.ways(&build, is_switched);
         self.binaries = build.into_binaries()?;
-        self.is_switched = is_switched;
+        (self.is_switched, self.has_switched_constants) = (is_switched, false);
         Ok(())
     }
+}
+
+/// For a build like the one that began at `start`, and has just ended.
+fn deadline_after(start: Instant) -> Duration {
+    Duration::from_secs(15) + start.elapsed() * 3
 }

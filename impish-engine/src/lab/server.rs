@@ -1,29 +1,38 @@
 //! A test binary that waits before `main`, and forks a sealed process for each test.
 
 use std::io::{ErrorKind, Read, Write};
+use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
 use super::worker::TICK;
-use crate::platform::{self, Channel};
+use crate::platform::{self, Channel, Halted};
 use crate::{interrupt, libtest};
 
 const ANSWER_DEADLINE: Duration = Duration::from_secs(60);
+/// It stands in place of an exit status, and a halted call follows.
+const HALTED: u32 = u32::MAX;
 
 pub(super) struct Server {
     process: Child,
     channel: Channel,
+    /// The real path of the one folder that its tests may change.
+    own: PathBuf,
+    test: u32,
+    /// Whether the last test was ended for reaching outside.
+    pub(super) broke_seal: bool,
 }
 
 impl Server {
     /// `None` when the binary has no server, or the system no seal.
-    pub(super) fn start(mut command: Command) -> Result<Option<Self>> {
+    pub(super) fn start(mut command: Command, own: PathBuf) -> Result<Option<Self>> {
         let Some(seal) = platform::seal() else { return Ok(None) };
         let (channel, input) = platform::channel(TICK)?;
         command.arg("--impish-serve").args(libtest::RUN_ONE).stdin(input);
-        let mut server = Self { process: platform::spawn(&mut command)?, channel };
+        let process = platform::spawn(&mut command)?;
+        let mut server = Self { process, channel, own, test: 0, broke_seal: false };
         // The command holds the child's end open, which would hide the child's exit.
         drop(command);
         let is_sealed = server.ask(&seal).is_ok_and(|answer| answer == 0);
@@ -35,17 +44,44 @@ impl Server {
     pub(super) fn fork(&mut self, test: &str) -> Result<u32> {
         let pid = self.ask(test.as_bytes())?;
         ensure!(pid.cast_signed() > 0, "the system refuses to start another process");
+        (self.test, self.broke_seal) = (pid, false);
         Ok(pid)
     }
 
     /// Waits one tick for the test to end.
     pub(super) fn poll(&mut self) -> Result<Option<ExitStatus>> {
-        Ok(self.receive()?.map(platform::exit_status))
+        let start = Instant::now();
+        while start.elapsed() < TICK {
+            match self.receive()?.map(u32::from_ne_bytes) {
+                Some(HALTED) => self.decide()?,
+                status => return Ok(status.map(platform::exit_status)),
+            }
+        }
+        Ok(None)
+    }
+
+    fn decide(&mut self) -> Result<()> {
+        let call = Halted(self.await_answer()?);
+        let permit = call.permit(&self.own);
+        if permit.is_none() {
+            self.broke_seal = true;
+            platform::kill_group(self.test);
+            call.end_caller();
+        }
+        self.send(&permit.unwrap_or_default())
     }
 
     fn ask(&mut self, message: &[u8]) -> Result<u32> {
-        self.channel
-            .write_all(&[&u32::try_from(message.len())?.to_ne_bytes(), message].concat())?;
+        self.send(message)?;
+        self.await_answer().map(u32::from_ne_bytes)
+    }
+
+    fn send(&mut self, message: &[u8]) -> Result<()> {
+        let len = u32::try_from(message.len())?.to_ne_bytes();
+        Ok(self.channel.write_all(&[&len, message].concat())?)
+    }
+
+    fn await_answer<const BYTES: usize>(&mut self) -> Result<[u8; BYTES]> {
         let start = Instant::now();
         loop {
             if let Some(answer) = self.receive()? {
@@ -56,14 +92,14 @@ impl Server {
         }
     }
 
-    fn receive(&mut self) -> Result<Option<u32>> {
-        let mut word = [0; 4];
+    fn receive<const BYTES: usize>(&mut self) -> Result<Option<[u8; BYTES]>> {
+        let mut word = [0; BYTES];
         match self.channel.read_exact(&mut word) {
             Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(None),
             Err(error) => {
                 Err(anyhow::Error::new(error).context("a test binary was ended from outside"))
             }
-            Ok(()) => Ok(Some(u32::from_ne_bytes(word))),
+            Ok(()) => Ok(Some(word)),
         }
     }
 }

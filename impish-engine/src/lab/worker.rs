@@ -14,7 +14,7 @@ use super::Settings;
 use super::server::Server;
 use crate::platform::{self, Usage};
 use crate::switch::{Setting, Slot, Wiring};
-use crate::{TestBinary, interrupt, libtest, process};
+use crate::{TestBinary, files, interrupt, libtest, process};
 
 /// How often a running test is looked at.
 pub(super) const TICK: Duration = Duration::from_millis(25);
@@ -110,28 +110,34 @@ impl Worker {
         if trial.is_sealed && !self.has_server(trial.binary)? {
             return Ok(Run { end: End::Unsealed, cost: Cost::default(), saw_switch: false });
         }
+        self.empty_temporary_folder()?;
         self.output.set_len(0)?;
         self.output.rewind()?;
         if let Some((_, slot)) = &mut self.switch {
             slot.arm(trial.setting, trial.limits.steps)?;
         }
-        let (status, mut cost) = match self.servers.get_mut(&trial.binary.path) {
+        self.has_spawned = true;
+        let ((status, mut cost), broke_seal) = match self.servers.get_mut(&trial.binary.path) {
             Some(Some(server)) if trial.is_sealed => {
-                watch(server.fork(trial.test)?, trial, &self.output, |_| server.poll())?
+                let test = server.fork(trial.test)?;
+                (watch(test, trial, &self.output, |_| server.poll())?, server.broke_seal)
             }
-            _ => self.spawn(trial)?,
+            _ => (self.spawn(trial)?, false),
         };
         let reading = self.switch.as_mut().map(|(_, slot)| slot.read()).transpose()?;
         cost.steps = reading.as_ref().map_or(0, |reading| reading.steps);
         let end = match status {
             _ if reading.as_ref().is_some_and(|reading| reading.ran_away) => End::OutOfSteps,
-            Some(status) if trial.is_sealed && platform::broke_seal(status) => End::Unsealed,
+            _ if broke_seal => End::Unsealed,
             Some(status) if status.success() && libtest::reports_a_pass(&self.output()?) => {
                 End::Passed
             }
             Some(status) if !platform::was_killed(status) => End::Failed,
             _ => End::Stopped,
         };
+        if end == End::Failed {
+            files::check_space(self.temporary.path())?;
+        }
         // A server attached itself before it forked.
         let saw_switch = trial.is_sealed || reading.is_some_and(|reading| reading.is_attached);
         Ok(Run { end, cost, saw_switch })
@@ -162,23 +168,29 @@ impl Worker {
             if self.servers.len() >= self.max_servers {
                 self.dismiss_servers();
             }
-            self.servers.insert(binary.path.clone(), Server::start(self.command(binary)?)?);
+            self.empty_temporary_folder()?;
+            let server =
+                Server::start(self.command(binary)?, self.temporary.path().canonicalize()?)?;
+            self.servers.insert(binary.path.clone(), server);
         }
         Ok(self.servers[&binary.path].is_some())
     }
 
-    fn spawn(&mut self, trial: Trial<'_>) -> Result<(Option<ExitStatus>, Cost)> {
-        // What one test leaves in the temporary folder must not fail the next.
+    /// What one test leaves there must not fail the next.
+    fn empty_temporary_folder(&self) -> Result<()> {
         if std::fs::read_dir(self.temporary.path()).map_or(true, |mut left| left.next().is_some()) {
             _ = std::fs::remove_dir_all(self.temporary.path());
             fs_err::create_dir_all(self.temporary.path())?;
         }
+        Ok(())
+    }
+
+    fn spawn(&self, trial: Trial<'_>) -> Result<(Option<ExitStatus>, Cost)> {
         let mut command = self.command(trial.binary)?;
         command.arg(trial.test).args(libtest::RUN_ONE).stdin(Stdio::null());
         let path = &trial.binary.path;
         let mut child =
             platform::spawn(&mut command).with_context(|| format!("{path} can't start"))?;
-        self.has_spawned = true;
         let watched = watch(child.id(), trial, &self.output, |must_end| {
             if must_end {
                 _ = child.kill();

@@ -81,6 +81,12 @@ pub(crate) fn seal() -> Option<Vec<u8>> {
     None
 }
 
-pub(crate) fn broke_seal(_status: ExitStatus) -> bool {
-    false
+pub(crate) struct Halted(pub(crate) [u8; 80]);
+
+impl Halted {
+    pub(crate) fn permit(&self, _own: &Path) -> Option<Vec<u8>> {
+        None
+    }
+
+    pub(crate) fn end_caller(&self) {}
 }

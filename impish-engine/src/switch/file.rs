@@ -92,7 +92,12 @@ impl File {
                 _ if is_spoiled || !self.is_switched || self.breaks_grammar(change) => {
                     Placement::Separate
                 }
-                _ if change.spot.constant.as_ref().is_some_and(|it| fits(&it.value)) => {
+                _ if change
+                    .spot
+                    .constant
+                    .as_ref()
+                    .is_some_and(|it| it.can_be_probed && fits(&it.value)) =>
+                {
                     Placement::Evaluated
                 }
                 (Placement::Narrow, Narrow::Value(value)) if fits(&value.range) => {
@@ -158,7 +163,7 @@ impl File {
     }
 
     /// After a cast, `<` opens type arguments. A syntax error would hide all the other errors.
-    fn breaks_grammar(&self, change: &Change) -> bool {
+    pub(super) fn breaks_grammar(&self, change: &Change) -> bool {
         let range = match (&change.spot.narrow, &change.spot.constant) {
             _ if !change.replacement.starts_with('<') => return false,
             (Narrow::Value(value), _) => &value.range,

@@ -14,7 +14,7 @@ use super::flat::TICK;
 use super::signature::Copies;
 use super::slot::Setting;
 
-const ON: &str = "crate::__impish::on";
+pub(super) const ON: &str = "crate::__impish::on";
 /// How the compiler's warning for a mutant that is part of the build goes on.
 pub(super) const BUILT: &str = "impish-built:";
 /// The same for a mutant that leaves its constant's value as it was.
@@ -37,6 +37,8 @@ pub(super) enum Region {
     BodyCopy(usize),
     ConstantCopy(usize),
     Constant(usize),
+    /// Empty, at the start of a constant that a function could replace.
+    Callable(Vec<usize>),
     Site(Vec<usize>),
     Body(usize),
 }
@@ -47,6 +49,7 @@ enum Shape {
     Tick,
     Guard,
     Constant,
+    Callable,
     Body(usize),
     Value { is_block_like: bool },
 }
@@ -88,6 +91,10 @@ fn sites(file: &File) -> Vec<Site> {
             }
             _ => {}
         }
+        let callable = change.spot.constant.as_ref().filter(|constant| constant.can_be_called);
+        if let Some(constant) = callable.filter(|_| !file.breaks_grammar(change)) {
+            add(Shape::Callable, constant.at..constant.at, Some(index));
+        }
         let Some(id) = change.spot.body.filter(|body| !file.spoiled.contains(body)) else {
             continue;
         };
@@ -120,6 +127,7 @@ impl Writer<'_> {
             match site.shape {
                 Shape::Tick => self.out.text += TICK,
                 Shape::Guard => self.guard(&site),
+                Shape::Callable => {}
                 Shape::Constant => site.changes.iter().for_each(|&change| self.constant(change)),
                 Shape::Value { is_block_like } => self.value(&site, is_block_like, sites),
                 Shape::Body(id) => self.body(&site, &self.file.survey.bodies[id].copies, sites),
@@ -127,6 +135,7 @@ impl Writer<'_> {
             match site.shape {
                 Shape::Tick | Shape::Constant => {}
                 Shape::Body(id) => self.region(start, Region::Body(id)),
+                Shape::Callable => self.region(start, Region::Callable(site.changes)),
                 _ => self.region(start, Region::Site(site.changes)),
             }
         }
@@ -215,7 +224,8 @@ impl Writer<'_> {
         self.out.text += " = ";
         self.copy(index, &constant.value, Region::ConstantCopy(index));
         self.out.text += ";";
-        if let Some(name) = &constant.comparable_as {
+        if constant.is_comparable {
+            let name = &file.source.text[constant.name.clone()];
             _ = write!(
                 self.out.text,
                 " struct __Impish<const SAME: bool>; \

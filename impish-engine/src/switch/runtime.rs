@@ -119,8 +119,11 @@ mod c {
         pub fn getenv(name: *const Char) -> *const Char;
         pub fn getpgid(pid: i32) -> i32;
         pub fn getppid() -> i32;
+        pub fn ioctl(fd: i32, request: usize, ...) -> i32;
+        pub fn kill(pid: i32, signal: i32) -> i32;
         pub fn mmap(at: *mut u8, len: usize, protect: i32, flags: i32, fd: i32, skip: isize) -> *mut u8;
         pub fn open(path: *const Char, flags: i32, ...) -> i32;
+        pub fn poll(waits: *mut u8, count: usize, timeout: i32) -> i32;
         pub fn prctl(option: i32, ...) -> i32;
         pub fn read(fd: i32, buffer: *mut u8, len: usize) -> isize;
         pub fn setpgid(pid: i32, group: i32) -> i32;
@@ -129,6 +132,7 @@ mod c {
         pub fn memmem(hay: *const u8, hay_len: usize, needle: *const u8, len: usize) -> *const u8;
         pub fn strcmp(a: *const Char, b: *const Char) -> i32;
         pub fn strrchr(text: *const Char, c: i32) -> *const Char;
+        pub fn syscall(number: isize, ...) -> isize;
         pub fn waitpid(pid: i32, status: *mut i32, options: i32) -> i32;
         pub fn write(fd: i32, buffer: *const u8, len: usize) -> isize;
     }
@@ -210,8 +214,17 @@ mod server {
     use super::{BUFFER, BUFFER_BYTES, c, read_up_to};
 
     const SET_DEATH_SIGNAL: i32 = 1;
-    const SET_SECCOMP: i32 = 22;
     const SET_NO_NEW_PRIVILEGES: i32 = 38;
+    const PIDFD_OPEN: isize = 434;
+    const SET_FILTER: usize = 1;
+    /// A listener, no speculation barrier, and a flag that kernels too old for the rest refuse.
+    const FILTER_FLAGS: usize = 8 | 4 | 16;
+    const RECEIVE_CALL: usize = 0xc050_2100;
+    const ANSWER_CALL: usize = 0xc018_2101;
+    const READABLE: i16 = 1;
+
+    #[repr(C)]
+    struct Wait(i32, i16, i16);
 
     #[repr(C)]
     struct Filter(u16, *const u8);
@@ -226,9 +239,11 @@ mod server {
             return;
         }
         let buffer = &raw mut BUFFER as *mut u8;
-        let filter = Filter((receive() / 8) as u16, buffer);
+        let filter = Filter((receive() / 8 - 1) as u16, buffer.add(8));
         c::prctl(SET_NO_NEW_PRIVILEGES, 1usize, 0usize, 0usize, 0usize);
-        send(c::prctl(SET_SECCOMP, 2usize, &raw const filter));
+        let seccomp = (buffer as *const isize).read_unaligned();
+        let listener = c::syscall(seccomp, SET_FILTER, FILTER_FLAGS, &raw const filter) as i32;
+        send(if listener < 0 { -1 } else { 0 });
         let nothing = c::open(b"/dev/null\0".as_ptr(), 0);
         loop {
             receive();
@@ -238,17 +253,40 @@ mod server {
                 c::prctl(SET_DEATH_SIGNAL, 9usize);
                 c::dup2(nothing, 0);
                 c::close(nothing);
+                c::close(listener);
                 *arguments.add(1) = buffer;
                 return;
             }
             let mut status = 0;
             c::setpgid(pid, pid);
             send(pid);
-            if pid < 0 || c::waitpid(pid, &raw mut status, 0) != pid {
+            if pid < 0 || !relay(listener, pid) {
                 c::_exit(1);
             }
+            c::kill(-pid, 9);
+            c::waitpid(pid, &raw mut status, 0);
             send(status);
         }
+    }
+
+    /// Until the test ends, hands the engine each halted call, and the kernel each answer.
+    unsafe fn relay(listener: i32, pid: i32) -> bool {
+        let test = c::syscall(PIDFD_OPEN, pid as isize, 0usize) as i32;
+        while test >= 0 {
+            let mut waits = [Wait(listener, READABLE, 0), Wait(test, READABLE, 0)];
+            let mut call = [0u8; 80];
+            c::poll(&raw mut waits as *mut u8, 2, -1);
+            if waits[1].2 != 0 {
+                return c::close(test) == 0;
+            } else if waits[0].2 != 0 && c::ioctl(listener, RECEIVE_CALL, &raw mut call) == 0 {
+                send(-1);
+                c::write(0, call.as_ptr(), 80);
+                if receive() > 0 {
+                    c::ioctl(listener, ANSWER_CALL, &raw mut BUFFER);
+                }
+            }
+        }
+        false
     }
 
     unsafe fn receive() -> usize {

@@ -7,14 +7,10 @@ use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
 use syn::{Arm, AttrStyle, Attribute, Block, Expr, Signature, Stmt, Type};
 
+use super::constant::Constant;
 use super::extent::{self, Frame, Narrow};
 use super::signature::{self, Copies};
 use crate::mutant::Genre;
-
-const EXACT_TYPES: [&str; 14] = [
-    "bool", "char", "i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16", "u32", "u64", "u128",
-    "usize",
-];
 
 /// What a file's syntax says about its mutants.
 #[derive(Default)]
@@ -36,17 +32,6 @@ pub(super) struct Spot {
     pub(super) constant: Option<Constant>,
     /// The `cfg` predicates that it stands under.
     pub(super) conditions: Vec<String>,
-}
-
-/// A `const` item whose variants the compiler can evaluate side by side.
-#[derive(Clone)]
-pub(super) struct Constant {
-    /// Where the item starts.
-    pub(super) at: usize,
-    pub(super) ty: Range<usize>,
-    pub(super) value: Range<usize>,
-    /// Its name, when `==` on it is exact and can run at compile time.
-    pub(super) comparable_as: Option<String>,
 }
 
 pub(super) struct Body {
@@ -80,7 +65,8 @@ struct Walker<'a> {
 struct Context<'a> {
     is_run_time: bool,
     body: Option<usize>,
-    item: Option<&'a syn::ItemConst>,
+    constant: Option<Constant>,
+    is_in_inherent_impl: bool,
     frames: Vec<Frame<'a>>,
     /// Variables whose type is left to inference.
     untyped: HashSet<String>,
@@ -136,7 +122,7 @@ impl<'a> Walker<'a> {
         if self.wanted.contains(&(genre, start)) {
             let context = &self.context;
             let narrow = if context.is_run_time { narrow(context) } else { Narrow::None };
-            let constant = context.item.and_then(constant_of);
+            let constant = context.constant.clone();
             let spot =
                 Spot { narrow, constant, body: context.body, conditions: self.conditions.clone() };
             self.survey.spots.insert((genre, start), spot);
@@ -199,7 +185,11 @@ impl<'a> Visit<'a> for Walker<'a> {
         self.constant(|walker| match item {
             syn::Item::Fn(it) => walker.function(&it.attrs, &it.sig, &it.block),
             syn::Item::Const(it) => {
-                walker.context.item = Some(it);
+                walker.context.constant = Some(Constant::of(it, false));
+                visit::visit_item(walker, item);
+            }
+            syn::Item::Impl(it) => {
+                walker.context.is_in_inherent_impl = it.trait_.is_none();
                 visit::visit_item(walker, item);
             }
             syn::Item::Macro(syn::ItemMacro { ident: Some(name), mac, .. })
@@ -212,8 +202,14 @@ impl<'a> Visit<'a> for Walker<'a> {
     }
 
     fn visit_impl_item(&mut self, item: &'a syn::ImplItem) {
+        let is_inherent = self.context.is_in_inherent_impl;
         self.constant(|walker| match item {
             syn::ImplItem::Fn(it) => walker.function(&it.attrs, &it.sig, &it.block),
+            syn::ImplItem::Const(it) if is_inherent => {
+                let as_item = syn::parse2(quote::ToTokens::to_token_stream(it)).ok();
+                walker.context.constant = as_item.map(|item| Constant::of(&item, true));
+                visit::visit_impl_item(walker, item);
+            }
             _ => visit::visit_impl_item(walker, item),
         });
     }
@@ -280,31 +276,6 @@ impl<'a> Visit<'a> for Walker<'a> {
     fn visit_generic_argument(&mut self, argument: &'a syn::GenericArgument) {
         self.constant(|walker| visit::visit_generic_argument(walker, argument));
     }
-}
-
-/// `None` where a variant might never finish, and would hold up the shared build.
-fn constant_of(item: &syn::ItemConst) -> Option<Constant> {
-    struct Finder(bool);
-    impl Visit<'_> for Finder {
-        fn visit_expr(&mut self, expr: &Expr) {
-            self.0 |= match expr {
-                Expr::Call(call) => !call.args.is_empty(),
-                Expr::MethodCall(_) | Expr::Macro(_) | Expr::Block(_) | Expr::Repeat(_) => true,
-                _ => matches!(expr, Expr::Loop(_) | Expr::While(_)),
-            };
-            visit::visit_expr(self, expr);
-        }
-    }
-    let mut may_not_end = Finder(false);
-    may_not_end.visit_expr(&item.expr);
-    let is_exact = |ty: &syn::TypePath| EXACT_TYPES.iter().any(|name| ty.path.is_ident(name));
-    let is_comparable = item.ident != "_" && matches!(&*item.ty, Type::Path(ty) if is_exact(ty));
-    (!may_not_end.0).then(|| Constant {
-        at: start_of(item),
-        ty: item.ty.span().byte_range(),
-        value: item.expr.span().byte_range(),
-        comparable_as: is_comparable.then(|| item.ident.to_string()),
-    })
 }
 
 fn start_of(node: &impl Spanned) -> usize {

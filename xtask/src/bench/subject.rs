@@ -64,8 +64,8 @@ impl Subject {
                 }
                 let mut contents = fs::read(&path)?;
                 if inside == Path::new("Cargo.toml") {
-                    contents =
-                        manifest(str::from_utf8(&contents)?.parse()?, impish).to_string().into();
+                    let published = str::from_utf8(&contents)?.parse()?;
+                    contents = self.manifest(published, impish).to_string().into();
                 } else if impish.is_some() && path.extension().is_some_and(|found| found == "rs") {
                     contents = tagged(str::from_utf8(&contents)?, &mut tags).into();
                 }
@@ -74,11 +74,7 @@ impl Subject {
         }
         if is_workspace {
             let members: Vec<_> = self.crates.iter().map(|&(name, _)| name).collect();
-            let patches: String =
-                members.iter().map(|name| format!("{name}.path = {name:?}\n")).collect();
-            let text = format!(
-                "[workspace]\nresolver = \"2\"\nmembers = {members:?}\n[patch.crates-io]\n{patches}"
-            );
+            let text = format!("[workspace]\nresolver = \"2\"\nmembers = {members:?}\n");
             write(&project.join("Cargo.toml"), text)?;
         }
         if impish.is_some() {
@@ -86,6 +82,24 @@ impl Subject {
             write(&project.join("contract/all/README.md"), readme(tags, covers))?;
         }
         Ok(())
+    }
+
+    fn manifest(&self, mut manifest: Table, impish: Option<&Path>) -> Table {
+        manifest.retain(|key, _| key != "bench" && key != "example");
+        let libraries = manifest.entry("dev-dependencies").or_insert_with(|| Table::new().into());
+        if let Value::Table(libraries) = libraries {
+            libraries.retain(|name, _| !BENCHMARK_LIBRARIES.contains(&name));
+            let path = impish.map(|path| path.display().to_string());
+            libraries.extend(path.map(|path| ("impish".into(), toml! { path = path }.into())));
+        }
+        // Publishing has turned the paths between a workspace's members into versions.
+        for (name, _) in self.crates {
+            let sibling = manifest.get_mut("dependencies").and_then(|all| all.get_mut(name));
+            if let Some(Value::Table(sibling)) = sibling {
+                sibling.insert("path".into(), format!("../{name}").into());
+            }
+        }
+        manifest
     }
 }
 
@@ -120,17 +134,6 @@ fn download(tools: &Tools, name: &str, version: &str) -> Result<PathBuf> {
     let found = packages.find(|package| package["name"] == name && package["version"] == version);
     let manifest = found.and_then(|package| package["manifest_path"].as_str());
     Ok(Path::new(manifest.with_context(|| format!("{name} wasn't downloaded"))?).with_file_name(""))
-}
-
-fn manifest(mut manifest: Table, impish: Option<&Path>) -> Table {
-    manifest.retain(|key, _| key != "bench" && key != "example");
-    let libraries = manifest.entry("dev-dependencies").or_insert_with(|| Table::new().into());
-    if let Value::Table(libraries) = libraries {
-        libraries.retain(|name, _| !BENCHMARK_LIBRARIES.contains(&name));
-        let path = impish.map(|path| path.display().to_string());
-        libraries.extend(path.map(|path| ("impish".into(), toml! { path = path }.into())));
-    }
-    manifest
 }
 
 /// The tag goes on the attribute's own line, so that mutants have the same names in both copies.
