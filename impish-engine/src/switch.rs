@@ -117,9 +117,9 @@ impl Plan {
         let place = mutant.map(|mutant| &self.places[mutant]);
         let texts = self.files.iter().filter_map(|(path, file)| {
             let change = place.filter(|(of, _)| of == path).map(|&(_, index)| &file.changes[index]);
-            let loops = if with_runtime { file.counted_loops() } else { Vec::new() };
-            (change.is_some() || !loops.is_empty())
-                .then(|| (path.as_path(), file.alone(change, &loops)))
+            let steps = if with_runtime { file.counted_alone() } else { Vec::new() };
+            (change.is_some() || !steps.is_empty())
+                .then(|| (path.as_path(), file.alone(change, &steps)))
         });
         self.edit(scratch, texts.collect(), with_runtime)
     }

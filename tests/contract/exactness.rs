@@ -37,7 +37,7 @@ fn awkward_rust_gets_the_same_matrix_from_both_paths() {
         ("* with + in six", "killed procedural_macro"),
         ("* with + in größe", "killed binary"),
         ("in conditional", "not_built"),
-        ("lib.rs:116:37: replace - with +", "unviable"),
+        ("lib.rs:116:38: replace - with +", "unviable"),
     ]);
 }
 

@@ -94,6 +94,10 @@ impl Lab<'_> {
             red.extend(test.failure.clone().map(|output| (index, output)));
             test.reached.iter().for_each(|&site| reach.entry(site).or_default().push(index));
         }
+        // A mutant that runs away shows it in a light test for less, and the heavy ones then get less.
+        for reaching in reach.values_mut() {
+            reaching.sort_by_key(|&test| tests[test].cost.is_heavy());
+        }
         Ok(Baseline { red, tests, reach, collides })
     }
 

@@ -20,6 +20,8 @@ use crate::{TestBinary, files, interrupt, libtest, process};
 pub(super) const TICK: Duration = Duration::from_millis(25);
 /// Each server holds a file open, and most systems allow a process 1,024.
 const MAX_SERVERS: usize = 512;
+/// What any test may take on top of its own.
+const SPARE_STEPS: u64 = 10_000_000;
 const KEPT_OUTPUT_BYTES: u64 = 1 << 20;
 /// Every process of a test inherits it, which is how strays are found.
 const MARK: &str = "IMPISH_WORKER_FOLDER";
@@ -270,10 +272,15 @@ impl Cost {
         }
     }
 
+    /// Whether waiting for it to run away takes much longer than for the smallest test.
+    pub(super) fn is_heavy(self) -> bool {
+        10 * self.steps > SPARE_STEPS
+    }
+
     /// The limits for a test that cost this much without a mutant.
     pub(super) fn limits(self) -> Self {
         Self {
-            steps: 10 * self.steps + 10_000_000,
+            steps: 10 * self.steps + SPARE_STEPS,
             time: 10 * self.time + Duration::from_secs(5),
             memory: 4 * self.memory + (512 << 20),
             threads: 4 * self.threads + 1024,
@@ -285,7 +292,7 @@ impl Cost {
     /// to overflow its stack.
     pub(super) fn short_limits(self) -> Self {
         Self {
-            steps: 5 * self.steps + 500_000,
+            steps: (5 * self.steps + 500_000).min(2 * self.steps + SPARE_STEPS),
             time: 5 * self.time + Duration::from_secs(1),
             ..self.limits()
         }

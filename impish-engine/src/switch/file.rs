@@ -1,6 +1,6 @@
 //! One file's mutants, and how each is to be built.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
 use anyhow::Result;
@@ -126,11 +126,11 @@ impl File {
         self.tokens.flatten(text, change.range.end..range.end, loops, out);
     }
 
-    /// The whole file with one mutant in it, and with the steps of `loops` counted. Unlike in
+    /// The whole file with one mutant in it, and with a step counted at each of `steps`. Unlike in
     /// cargo-mutants' version, the lines keep their numbers.
-    pub(super) fn alone(&self, change: Option<&Change>, loops: &[usize]) -> String {
+    pub(super) fn alone(&self, change: Option<&Change>, steps: &[usize]) -> String {
         let text = &self.source.text;
-        let mut edits: Vec<_> = loops.iter().map(|&at| (at..at, TICK.to_owned())).collect();
+        let mut edits: Vec<_> = steps.iter().map(|&at| (at..at, TICK.to_owned())).collect();
         if let Some(Change { range, replacement, .. }) = change {
             let lines = "\n".repeat(text[range.clone()].matches('\n').count());
             edits.retain(|(at, _)| at.start <= range.start || range.end <= at.start);
@@ -152,6 +152,15 @@ impl File {
         let can_count =
             |at: &usize| self.is_switched && !spoiled.iter().any(|body| body.contains(at));
         self.survey.loops.iter().copied().filter(can_count).collect()
+    }
+
+    /// With no switch to count them, calls count too: `count()` on an endless iterator has no
+    /// loop in the user's code.
+    pub(super) fn counted_alone(&self) -> Vec<usize> {
+        let switched = self.changes.iter().filter(|change| change.placement == Placement::Body);
+        let bodies = switched.filter_map(|change| Some(&self.survey.bodies[change.spot.body?]));
+        let calls = bodies.filter(|body| !body.is_const).map(|body| body.inside.start);
+        Vec::from_iter(BTreeSet::from_iter(calls.chain(self.counted_loops())))
     }
 
     fn replaces_all(&self, change: &Change, body: &Range<usize>) -> bool {

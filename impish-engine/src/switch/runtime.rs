@@ -28,7 +28,7 @@ static mut SLOT: Slot = Slot {
 ///
 /// It is `const` so that a `const fn` can stay one. If the compiler evaluates it, the build fails,
 /// which is how the engine learns that the caller runs at compile time.
-#[inline(never)]
+#[inline(always)]
 pub const fn on(site: usize) -> u32 {
     tick();
     unsafe {
