@@ -3,7 +3,10 @@
 use std::num::NonZeroUsize;
 
 use camino::Utf8PathBuf;
-use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, ColorChoice, CommandFactory, Parser, Subcommand, ValueEnum};
+use clap_complete::Shell;
+use impish_format::Kind;
 
 use crate::mutate::run::Shard;
 
@@ -23,15 +26,48 @@ pub(crate) struct Arguments {
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Check that every obligation has a test, and every contract test an obligation
+    #[command(after_help = "Examples:
+  cargo impish check
+  cargo impish check --base origin/main --format github")]
     Check(Check),
     /// Break the covered code, and show which obligation's tests catch which bug
+    #[command(after_help = "Examples:
+  cargo impish mutate price
+  cargo impish mutate --since origin/main
+  cargo impish mutate --shard 0/4 --format json > ../shard-0.json")]
     Mutate(Mutate),
-    /// Join the shards of a `mutate` run, and give the verdict
+    /// Start a primitive, from a template or from the tests that you have
+    #[command(after_help = "Examples:
+  cargo impish init price
+  cargo impish init price --from src/price.rs --dry-run")]
+    Init(Init),
+    /// Append an obligation to a primitive, under the next unused number
+    #[command(after_help = "Examples:
+  cargo impish add price \"Refunds\" --must \"refund what was paid\"")]
+    Add(Add),
+    /// Print an obligation with its tests, its covered code and its last kills
+    #[command(after_help = "Examples:
+  cargo impish show price/A1")]
+    Show(Show),
+    /// Show a `mutate` run again, join its shards, or write it as a web page
+    #[command(after_help = "Examples:
+  cargo impish report --html target/report
+  cargo impish report ../shard-*.json")]
     Report(Report),
+    /// Print a completion script for `cargo-impish`
+    #[command(after_help = "Examples:
+  cargo impish completions zsh > ~/.zfunc/_cargo-impish")]
+    Completions {
+        /// The shell that will read it
+        shell: Shell,
+    },
 }
 
 #[derive(Args)]
 pub(crate) struct Check {
+    /// See that the Contract has only grown since REF, and list the promises that changed
+    #[arg(long, value_name = "REF")]
+    pub(crate) base: Option<String>,
     /// Write contract/coverage.json
     #[arg(long)]
     pub(crate) write: bool,
@@ -63,10 +99,56 @@ pub(crate) struct Mutate {
 }
 
 #[derive(Args)]
+pub(crate) struct Init {
+    /// The new primitive's name
+    pub(crate) primitive: String,
+    /// Draft it from the code under PATH and the tests that reach that code; may be repeated
+    #[arg(long, value_name = "PATH")]
+    pub(crate) from: Vec<Utf8PathBuf>,
+    /// Print the diff, and change nothing
+    #[arg(long)]
+    pub(crate) dry_run: bool,
+    /// Take the `impish` dev-dependency from this repository
+    #[arg(long, value_name = "URL", conflicts_with = "impish_path")]
+    pub(crate) impish_git: Option<String>,
+    /// Take it from this folder [default: where this command was built from]
+    #[arg(long, value_name = "PATH")]
+    pub(crate) impish_path: Option<Utf8PathBuf>,
+}
+
+#[derive(Args)]
+pub(crate) struct Add {
+    /// The primitive that gets it
+    pub(crate) primitive: String,
+    /// Its heading
+    pub(crate) title: String,
+    /// The promise [default: the title]
+    #[arg(long, value_name = "TEXT")]
+    pub(crate) must: Option<String>,
+    /// What sort of promise it is
+    #[arg(long, default_value = Kind::Functional.name(), value_parser = kind())]
+    pub(crate) kind: Kind,
+}
+
+fn kind() -> impl TypedValueParser<Value = Kind> {
+    let named = |name: String| Kind::ALL.into_iter().find(|kind| kind.name() == name).ok_or(name);
+    PossibleValuesParser::new(Kind::ALL.map(Kind::name)).try_map(named)
+}
+
+#[derive(Args)]
+pub(crate) struct Show {
+    /// The obligation, such as price/A1
+    pub(crate) tag: String,
+}
+
+#[derive(Args)]
 pub(crate) struct Report {
-    /// What `mutate --format json` printed, one file for each shard
-    #[arg(value_name = "RUN.json", required = true)]
+    /// What `mutate --format json` printed, one file for each shard [default: the last run]
+    #[arg(value_name = "RUN.json")]
     pub(crate) runs: Vec<Utf8PathBuf>,
+    /// Write DIR/index.html, a page that works offline
+    #[arg(long, value_name = "DIR")]
+    pub(crate) html: Option<Utf8PathBuf>,
 }
 
 #[derive(Args)]
@@ -82,9 +164,15 @@ pub(crate) struct Output {
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Format {
+    /// For people
     #[default]
     Text,
+    /// One document on stdout
     Json,
+    /// Text, annotations for a pull request, and the job summary
+    Github,
+    /// That summary alone, on stdout
+    Markdown,
 }
 
 #[derive(Args)]
@@ -135,4 +223,10 @@ impl Arguments {
         }
         Self::parse_from(words)
     }
+}
+
+pub(crate) fn completions(shell: Shell) -> String {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "cargo-impish", &mut script);
+    String::from_utf8_lossy(&script).into_owned()
 }

@@ -3,11 +3,13 @@
 use anyhow::Result;
 use impish_engine::interrupt;
 
+use crate::amendments::Amendments;
 use crate::args;
 use crate::contract::Contract;
 use crate::coverage::Coverage;
 use crate::covers::Resolver;
 use crate::finding::Findings;
+use crate::git::Base;
 use crate::inventory::Inventory;
 use crate::progress::Progress;
 use crate::project::Project;
@@ -16,6 +18,7 @@ use crate::surface::{self, Printed};
 pub(crate) struct Checked {
     pub(crate) contract: Contract,
     pub(crate) inventory: Inventory,
+    pub(crate) amendments: Option<Amendments>,
     pub(crate) surface: Option<Printed>,
     pub(crate) wrote_coverage: bool,
 }
@@ -26,11 +29,17 @@ pub(crate) fn run(
     options: &args::Check,
     findings: &mut Findings,
 ) -> Result<Checked> {
+    let base = options.base.as_deref().map(|to| Base::find(project.workspace(), to)).transpose()?;
     let contract = Contract::read(project, findings)?;
     let mut resolver = Resolver::new(project);
     for (name, readme) in &contract.primitives {
         resolver.resolve(name, readme, findings);
     }
+    // What a broken README hides would look deleted.
+    let base = base.filter(|_| contract.is_sound);
+    let amendments = base.map(|base| Amendments::since(project, &contract, &base, &mut resolver));
+    let amendments = amendments.transpose()?;
+    findings.extend(amendments.iter().flat_map(Amendments::breaches));
     let inventory = check_tests(project, &contract, findings);
     interrupt::check()?;
     let inventory = inventory.map_err(|error| findings.push(error.into())).unwrap_or_default();
@@ -45,7 +54,13 @@ pub(crate) fn run(
         }
         findings.extend(coverage.compare(project));
     }
-    Ok(Checked { contract, inventory, surface: surface.unwrap_or_default(), wrote_coverage })
+    Ok(Checked {
+        contract,
+        inventory,
+        amendments,
+        surface: surface.unwrap_or_default(),
+        wrote_coverage,
+    })
 }
 
 fn check_tests(

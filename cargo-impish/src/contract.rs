@@ -1,11 +1,14 @@
 //! Reads everything under `contract/`.
 
+pub(crate) mod history;
+
 use std::collections::BTreeMap;
 use std::io::Read;
 
 use anyhow::Result;
 use impish_format::{
-    CONTRACT_FOLDER, MAX_README_BYTES, Obligation, PrimitiveName, Readme, Tag, TagError,
+    CONTRACT_FOLDER, MAX_README_BYTES, Obligation, PrimitiveName, Readme, Status, Tag, TagError,
+    closest,
 };
 
 use crate::finding::{Finding, Findings, Id};
@@ -70,11 +73,33 @@ impl Contract {
         Ok(Self { primitives, is_sound: findings.len() == before })
     }
 
+    pub(crate) fn all(&self) -> impl Iterator<Item = (Tag, &Obligation)> {
+        self.primitives.iter().flat_map(|(name, readme)| {
+            readme.obligations.values().map(|obligation| (name.tag(obligation.number), obligation))
+        })
+    }
+
+    pub(crate) fn get(&self, tag: &Tag) -> Option<&Obligation> {
+        self.primitives.get(&tag.primitive)?.obligations.get(&tag.number)
+    }
+
+    /// The primitive that an argument names.
+    pub(crate) fn primitive(&self, name: &str) -> Result<(&PrimitiveName, &Readme)> {
+        let found = PrimitiveName::new(name).and_then(|name| self.primitives.get_key_value(&name));
+        found.ok_or_else(|| {
+            let known: Vec<_> = self.primitives.keys().map(PrimitiveName::as_str).collect();
+            let help = match closest(name, known.iter().copied()) {
+                Some(meant) => format!("did you mean `{meant}`?"),
+                None => format!("its primitives are {}", known.join(", ")),
+            };
+            let message = format!("the Contract has no primitive `{name}`");
+            Finding::new(Id::BadArgument, message).help(help).into()
+        })
+    }
+
     /// The obligations that bind, by tag.
     pub(crate) fn active(&self) -> impl Iterator<Item = (Tag, &Obligation)> {
-        self.primitives.iter().flat_map(|(name, readme)| {
-            readme.active().map(|obligation| (name.tag(obligation.number), obligation))
-        })
+        self.all().filter(|(_, obligation)| obligation.status == Status::Active)
     }
 
     /// The tag that `text` is, if a test may carry it.

@@ -26,6 +26,8 @@ pub(crate) enum Id {
     WrongTag,
     UntaggedTest,
     NoTest,
+    UnmatchedTests,
+    NotAppendOnly,
     MissingSurface,
     StaleCoverage,
     Hollow,
@@ -44,6 +46,9 @@ pub(crate) enum Id {
     RepeatedTest,
     NotATest,
     NoMutants,
+    UnknownCondition,
+    StaleRun,
+    LeftOut,
     OtherContract,
     Indistinct,
 }
@@ -74,10 +79,12 @@ impl Id {
         use Id::*;
         match self {
             BrokenReadme | UnmatchedCover | WrongTag | UntaggedTest | NoTest | MissingSurface
-            | StaleCoverage | Hollow | Survivors => Level::Problem,
+            | UnmatchedTests | NotAppendOnly | StaleCoverage | Hollow | Survivors => Level::Problem,
             NoContract | BadArgument | BadRunFile | BrokenConfig | BrokenSource
             | SurfaceCommand | RedBaseline | NothingToJudge | Failure => Level::Error,
-            RepeatedTest | NotATest | NoMutants => Level::Warning,
+            RepeatedTest | NotATest | NoMutants | UnknownCondition | StaleRun | LeftOut => {
+                Level::Warning
+            }
             OtherContract | Indistinct => Level::Note,
         }
     }

@@ -1,5 +1,6 @@
 //! Everything that is asked of git.
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::process::Command;
 
@@ -11,20 +12,24 @@ use crate::finding::{Finding, Id};
 
 /// The commit at which the working tree's history left that of a reference.
 pub(crate) struct Base<'a> {
+    pub(crate) reference: &'a str,
+    /// The files that the working tree has and the base hasn't, or not so.
+    pub(crate) changed: Vec<Changed>,
     /// Paths are from here.
     folder: &'a Utf8Path,
     commit: String,
+    differing: BTreeSet<Utf8PathBuf>,
 }
 
 /// A file that differs from the base.
 pub(crate) struct Changed {
     pub(crate) path: Utf8PathBuf,
     /// Its path in the base, if it had one.
-    was: Option<Utf8PathBuf>,
+    pub(crate) was: Option<Utf8PathBuf>,
 }
 
 impl<'a> Base<'a> {
-    pub(crate) fn find(folder: &'a Utf8Path, reference: &str) -> Result<Self> {
+    pub(crate) fn find(folder: &'a Utf8Path, reference: &'a str) -> Result<Self> {
         let shallow = git(folder, &["rev-parse", "--is-shallow-repository"])?;
         let outside = Finding::new(Id::BadArgument, "git can't read the project's history")
             .showing(&shallow.stderr)
@@ -45,23 +50,76 @@ impl<'a> Base<'a> {
             let message = format!("git finds no commit that `{reference}` and HEAD share");
             bail!(Finding::new(Id::BadArgument, message).showing(&found.stderr).help(help));
         }
-        Ok(Self { folder, commit: found.stdout.trim().to_owned() })
+        let commit = found.stdout.trim().to_owned();
+        let mut base =
+            Self { reference, folder, commit, changed: Vec::new(), differing: BTreeSet::new() };
+        base.compare_files().map(|()| base)
     }
 
-    /// The files that the working tree has and the base hasn't, or not so.
-    pub(crate) fn changed_files(&self) -> Result<Vec<Changed>> {
-        let listed = self.diff(&["--name-status", "-z", "--diff-filter=d"], &[])?;
+    fn compare_files(&mut self) -> Result<()> {
+        let listed = self.diff(&["--name-status", "-z"], &[])?;
         let mut words = listed.split_terminator('\0');
-        let mut changed = Vec::new();
         while let (Some(status), Some(first)) = (words.next(), words.next()) {
             let path = if status.starts_with('R') { words.next().unwrap_or(first) } else { first };
-            changed.push(Changed { path: path.into(), was: (status != "A").then(|| first.into()) });
+            self.differing.insert(self.folder.join(first));
+            let was = (status != "A").then(|| first.into());
+            self.changed.extend((status != "D").then(|| Changed { path: path.into(), was }));
         }
         let untracked = self.ask(&["ls-files", "--others", "--exclude-standard", "-z"])?;
-        changed.extend(
-            untracked.split_terminator('\0').map(|path| Changed { path: path.into(), was: None }),
-        );
-        Ok(changed)
+        let untracked = untracked.split_terminator('\0');
+        self.changed.extend(untracked.map(|path| Changed { path: path.into(), was: None }));
+        self.differing.extend(self.changed.iter().map(|file| self.folder.join(&file.path)));
+        Ok(())
+    }
+
+    /// The absolute paths that only one side has, or whose text differs.
+    pub(crate) fn differing(&self) -> impl Iterator<Item = &Utf8Path> {
+        self.differing.iter().map(Utf8PathBuf::as_path)
+    }
+
+    /// The absolute paths of the base's files under `folder`.
+    pub(crate) fn files_in(&self, folder: &Utf8Path) -> Result<Vec<Utf8PathBuf>> {
+        let folder = self.inside(folder);
+        let listed =
+            self.ask(&["ls-tree", "-r", "-z", "--name-only", &self.commit, "--", &folder])?;
+        Ok(listed.split_terminator('\0').map(|path| self.folder.join(path)).collect())
+    }
+
+    /// What the base holds at an absolute path. Git is asked only about the files that differ.
+    pub(crate) fn read(&self, file: &Utf8Path) -> Option<String> {
+        match self.differing.contains(file) {
+            true => self.read_at(&self.commit, file).ok(),
+            false => std::fs::read_to_string(file).ok(),
+        }
+    }
+
+    /// Like [`Base::read`], for a file that the base is known to have.
+    pub(crate) fn read_listed(&self, file: &Utf8Path) -> Result<String> {
+        self.read(file).map_or_else(|| self.read_at(&self.commit, file), Ok)
+    }
+
+    /// Each text that a file has had up to the base, oldest first. Side branches don't count.
+    pub(crate) fn versions(&self, file: &Utf8Path) -> Result<Vec<String>> {
+        let flags = ["log", "--first-parent", "--reverse", "--no-patch", "--no-show-signature"];
+        let rest = [
+            "--format=%H",
+            "--no-follow",
+            "--diff-filter=d",
+            &self.commit,
+            "--",
+            &self.inside(file),
+        ];
+        let commits = self.ask(&[flags.as_slice(), &rest].concat())?;
+        commits.lines().map(|commit| self.read_at(commit, file)).collect()
+    }
+
+    fn read_at(&self, commit: &str, file: &Utf8Path) -> Result<String> {
+        self.ask(&["cat-file", "blob", &format!("{commit}:{}", self.inside(file))])
+    }
+
+    fn inside(&self, path: &Utf8Path) -> String {
+        let parts = path.strip_prefix(self.folder).unwrap_or(path).iter();
+        Vec::from_iter(["."].into_iter().chain(parts)).join("/")
     }
 
     /// Where lines were only removed, those on either side count as changed.

@@ -1,7 +1,8 @@
 //! Which built tests carry which tags. The binaries are asked, never the sources.
 
+mod conditions;
+mod listed;
 mod markers;
-mod whereabouts;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -12,7 +13,8 @@ use impish_format::{Marker, Tag};
 use crate::contract::Contract;
 use crate::finding::{Finding, Findings, Id, Location};
 use crate::project::Project;
-use whereabouts::Whereabouts;
+use crate::written;
+use listed::Listed;
 
 #[derive(Default)]
 pub(crate) struct Inventory {
@@ -23,6 +25,8 @@ pub(crate) struct Inventory {
     ignored: BTreeMap<Tag, String>,
     /// The tests of the `contract` target that have no tag.
     pub(crate) untagged: Findings,
+    /// The obligations whose `when` is false in this build.
+    pub(crate) unchecked: BTreeSet<Tag>,
 }
 
 #[derive(Clone)]
@@ -49,13 +53,15 @@ impl Inventory {
         binaries: &[TestBinary],
         findings: &mut Findings,
     ) -> Result<Self> {
-        let mut inventory = Self::default();
+        let unchecked = conditions::unchecked(project, contract, binaries, findings)?;
+        let mut inventory = Self { unchecked, ..Self::default() };
+        let mut listed = Listed::of(contract);
         let mut reported = HashSet::new();
-        let mut whereabouts = Whereabouts::default();
+        let mut sources = written::Index::default();
         for binary in binaries {
             let markers = markers::scan(binary)?;
             let needs_tags = binary.target == TargetName::Test("contract".into());
-            if markers.is_empty() && !needs_tags {
+            if markers.is_empty() && !needs_tags && !listed.names(binary) {
                 continue;
             }
             let mut entries = entries(binary)?;
@@ -63,17 +69,22 @@ impl Inventory {
             // A macro or a shared module repeats one attribute many times.
             let key = |found: &Finding| format!("{found} {:?}", found.location);
             findings.extend(found.filter(|finding| reported.insert(key(finding))));
-            for entry in entries.into_values() {
-                if entry.tagged_at.is_none() && needs_tags {
-                    let (file, line) = whereabouts.of(binary, &entry.name);
-                    inventory.untagged.push(untagged(&entry).at(project.locate(file, line)));
-                }
-                if entry.tagged_at.is_some() && entry.times_listed > 1 {
-                    findings.push(repeated(&entry));
+            listed.apply(binary, &mut entries);
+            for mut entry in entries.into_values() {
+                let mut place = || match sources.find(&binary.source, &entry.name).first() {
+                    Some(function) => project.locate(&function.file, function.line),
+                    None => project.locate(&binary.source, None),
+                };
+                match entry.tagged_at {
+                    Some(_) if entry.times_listed > 1 => findings.push(repeated(&entry)),
+                    None if !entry.tags.is_empty() => entry.tagged_at = Some(place()),
+                    None if needs_tags => inventory.untagged.push(untagged(&entry).at(place())),
+                    _ => {}
                 }
                 inventory.add(binary, entry);
             }
         }
+        findings.extend(listed.problems(project, &inventory.unchecked));
         Ok(inventory)
     }
 
@@ -83,7 +94,8 @@ impl Inventory {
 
     /// A problem for each obligation that has no test.
     pub(crate) fn untested(&self, project: &Project, contract: &Contract) -> Vec<(Tag, Finding)> {
-        let missing = contract.active().filter(|(tag, _)| !self.by_tag.contains_key(tag));
+        let is_met = |tag: &Tag| self.by_tag.contains_key(tag) || self.unchecked.contains(tag);
+        let missing = contract.active().filter(|(tag, _)| !is_met(tag));
         let problem = |tag: &Tag, line| {
             let help = match self.ignored.get(tag) {
                 Some(test) => format!("{test} names it, but is ignored, so it proves nothing"),

@@ -1,28 +1,35 @@
 //! `cargo impish`: the Contract gate for Rust.
 
+mod add;
+mod amendments;
 mod args;
 mod check;
 mod config;
 mod contract;
 mod coverage;
 mod covers;
+mod edits;
 mod finding;
 mod git;
+mod init;
 mod inventory;
 mod mutate;
 mod progress;
 mod project;
+mod prose;
 mod render;
 mod report;
+mod show;
 mod surface;
+mod written;
 
 use std::process::ExitCode;
 
+use anyhow::Result;
 use args::{Arguments, Command};
-use finding::Findings;
 use impish_engine::{cargo, interrupt, source};
-use project::Project;
-use report::{Body, Report};
+use project::{Need, Project};
+use report::{Body, Exit, Report};
 
 fn main() -> ExitCode {
     if cargo::serve_as_runner() {
@@ -30,22 +37,44 @@ fn main() -> ExitCode {
     }
     let arguments = Arguments::from_command_line();
     let run = move || {
-        let mut findings = Findings::default();
-        let body = run(&arguments, &mut findings);
-        render::print(&Report::new(body, findings), &arguments.output)
+        let mut report = Report::default();
+        if let Err(error) = run(&arguments, &mut report) {
+            report.findings.push(error.into());
+        }
+        render::print(&report, &arguments.output)
     };
     let thread = std::thread::Builder::new().stack_size(source::STACK_BYTES).spawn(run);
-    thread.ok().and_then(|thread| thread.join().ok()).unwrap_or(report::Exit::CannotTell).into()
+    thread.ok().and_then(|thread| thread.join().ok()).unwrap_or(Exit::CannotTell).into()
 }
 
-fn run(arguments: &Arguments, findings: &mut Findings) -> anyhow::Result<Body> {
+fn run(arguments: &Arguments, report: &mut Report) -> Result<()> {
     interrupt::listen()?;
-    let mut open = || Project::open(&arguments.cargo, findings);
-    Ok(match &arguments.command {
-        Command::Check(options) => Body::Check(check::run(&open()?, options, findings)?),
-        Command::Mutate(options) => {
-            mutate::run(&open()?, options, findings)?.map_or(Body::Stopped, Body::Mutate)
+    let Report { body, findings, workspace, .. } = report;
+    let mut open = |need| {
+        let project = Project::open(&arguments.cargo, need, findings);
+        project.inspect(|project| project.place_in_repository().clone_into(workspace))
+    };
+    *body = match &arguments.command {
+        Command::Check(options) => {
+            Body::Check(check::run(&open(Need::Contract)?, options, findings)?)
+        }
+        Command::Mutate(options) => mutate::run(&open(Need::Contract)?, options, findings)?
+            .map_or(Body::Stopped, Body::Mutate),
+        Command::Init(options) => {
+            Body::Edited(init::run(&open(Need::PlaceForOne)?, options, &arguments.cargo, findings)?)
+        }
+        Command::Add(options) => {
+            add::run(&open(Need::Contract)?, options, findings)?.map_or(Body::Stopped, Body::Edited)
+        }
+        Command::Show(options) => Body::Show(show::run(&open(Need::Contract)?, options)?),
+        Command::Report(options) if options.runs.is_empty() => {
+            Body::Mutate(mutate::last::report(&open(Need::Contract)?, findings)?)
         }
         Command::Report(options) => Body::Mutate(mutate::merge::run(&options.runs, findings)?),
-    })
+        Command::Completions { shell } => Body::Script(args::completions(*shell)),
+    };
+    if let Command::Report(args::Report { html: Some(folder), .. }) = &arguments.command {
+        report.page = Some(render::html::write(report, folder)?);
+    }
+    Ok(())
 }

@@ -4,6 +4,7 @@ mod changes;
 mod docket;
 mod hearing;
 mod jury;
+pub(crate) mod last;
 pub(crate) mod merge;
 pub(crate) mod run;
 mod store;
@@ -14,16 +15,19 @@ use anyhow::Result;
 use impish_engine::Fingerprint;
 use impish_engine::lab::{Flaky, Lab, Lock, Settings};
 
+use crate::amendments::Amendments;
 use crate::args;
 use crate::contract::Contract;
 use crate::covers::Resolver;
 use crate::finding::{Findings, Level};
+use crate::git::Base;
 use crate::progress::Stages;
 use crate::project::Project;
 use changes::Changes;
 use hearing::Hearing;
 use run::Run;
 use store::Store;
+pub(crate) use verdict::NEVER_MUTATED;
 
 /// `None` when the Contract has to be mended first.
 pub(crate) fn run(
@@ -41,9 +45,11 @@ pub(crate) fn run(
     if findings.iter().any(|finding| finding.id.level() >= Level::Problem) {
         return Ok(None);
     }
-    let since = options.since.as_deref();
-    let changes =
-        since.map(|reference| Changes::since(project, reference, &targets)).transpose()?;
+    let base =
+        options.since.as_deref().map(|to| Base::find(project.workspace(), to)).transpose()?;
+    let changes = base.as_ref().map(|base| Changes::since(project, base, &targets)).transpose()?;
+    let amendments = base.map(|base| Amendments::since(project, &contract, &base, &mut resolver));
+    let amendments = amendments.transpose()?;
     let stages = Stages::start(options.timings);
     let lock = Lock::take(&project.cargo, &stages)?;
     let fingerprint = Fingerprint::take(&project.cargo)?;
@@ -53,7 +59,11 @@ pub(crate) fn run(
     let (mut run, found) = match store.finished(&request) {
         Some(stored) => stored,
         None => {
-            let lab = Lab::open(&project.cargo, &lock, settings(project, options), &stages)?;
+            let settings = Settings {
+                rebuild_each: options.rebuild_each,
+                ..project.lab_settings(options.jobs)
+            };
+            let lab = Lab::open(&project.cargo, &lock, settings, &stages)?;
             let changes = changes.as_ref();
             let hearing = Hearing {
                 project,
@@ -77,17 +87,8 @@ pub(crate) fn run(
         }
     };
     findings.extend(found);
+    run.amendments = amendments;
     verdict::judge(&mut run, findings);
+    last::keep(project, &run, findings)?;
     Ok(Some(run))
-}
-
-fn settings(project: &Project, options: &args::Mutate) -> Settings {
-    let config = &project.config.mutate;
-    let jobs = options.jobs.or(config.jobs).or_else(|| std::thread::available_parallelism().ok());
-    Settings {
-        jobs: jobs.map_or(1, Into::into),
-        setup: config.setup.as_ref().map(|argv| (project.locate("", None).file, argv.0.clone())),
-        variables: config.env.clone(),
-        rebuild_each: options.rebuild_each,
-    }
 }

@@ -1,11 +1,13 @@
 //! Finds the one Contract that a run judges, and the packages that belong to it.
 
 use std::collections::BTreeSet;
+use std::num::NonZeroUsize;
 
 use anyhow::{Result, bail, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 use impish_engine::Cargo;
 use impish_engine::cargo::{self, Flags};
+use impish_engine::lab::Settings;
 use impish_format::{CONTRACT_FOLDER, RELAX_VARIABLE};
 
 use crate::args::CargoArguments;
@@ -15,26 +17,45 @@ use crate::finding::{Finding, Findings, Id, Location};
 pub(crate) struct Project {
     /// The folder that holds `contract/`.
     pub(crate) root: Utf8PathBuf,
+    /// The folder that the command is about: the working folder, or what the flags name.
+    pub(crate) start: Utf8PathBuf,
     pub(crate) config: Config,
     pub(crate) cargo: Cargo,
 }
 
+#[derive(Clone, Copy)]
+pub(crate) enum Need {
+    Contract,
+    /// Without a Contract, the root is where one would go.
+    PlaceForOne,
+}
+
 struct Member {
     name: String,
+    folder: Utf8PathBuf,
     /// The folder that holds its Contract.
     root: Option<Utf8PathBuf>,
 }
 
 impl Project {
-    pub(crate) fn open(arguments: &CargoArguments, findings: &mut Findings) -> Result<Self> {
+    pub(crate) fn open(
+        arguments: &CargoArguments,
+        need: Need,
+        findings: &mut Findings,
+    ) -> Result<Self> {
         let metadata = cargo::metadata(arguments.manifest_path.as_deref())?;
         let workspace = &metadata.workspace_root;
         let members = metadata.packages.iter().map(|package| Member {
             name: package.name.to_string(),
+            folder: cargo::folder_of(package).to_owned(),
             root: nearest_root(cargo::folder_of(package), workspace),
         });
-        let members: Vec<_> = members.collect();
-        let root = choose_root(arguments, workspace, &members)?;
+        let mut members: Vec<_> = members.collect();
+        let start = start(arguments, workspace, &members)?;
+        let root = match need {
+            Need::Contract => choose_root(arguments, &start, workspace, &members)?,
+            Need::PlaceForOne => found_root(&start, workspace, &mut members)?,
+        };
         let excluded = named(&arguments.exclude, &members)?;
         let (own, others): (Vec<_>, Vec<_>) = members
             .iter()
@@ -53,11 +74,40 @@ impl Project {
         let packages = own.iter().map(|member| member.name.clone()).collect();
         let mut cargo = Cargo::new(metadata, packages, flags(arguments, &config))?;
         cargo.variables.push((RELAX_VARIABLE.into(), "1".into()));
-        Ok(Self { root, config, cargo })
+        Ok(Self { root, start, config, cargo })
     }
 
     pub(crate) fn workspace(&self) -> &Utf8Path {
         &self.cargo.metadata.workspace_root
+    }
+
+    /// The workspace's root from the repository's, which is where a CI host's paths start.
+    pub(crate) fn place_in_repository(&self) -> &Utf8Path {
+        let top = self.workspace().ancestors().find(|folder| folder.join(".git").exists());
+        relative(self.workspace(), top.unwrap_or(self.workspace()))
+    }
+
+    /// The packages that may compile these files.
+    pub(crate) fn owners<'f>(&self, files: impl Iterator<Item = &'f Utf8PathBuf>) -> Vec<String> {
+        let packages = &self.cargo.metadata.packages;
+        let owners = files.flat_map(|file| {
+            let holders = packages.iter().filter(|it| file.starts_with(cargo::folder_of(it)));
+            // Any package may name a file outside its folder with #[path].
+            let owner = holders.max_by_key(|package| cargo::folder_of(package).as_str().len());
+            owner.map_or(packages.as_slice(), std::slice::from_ref)
+        });
+        Vec::from_iter(BTreeSet::from_iter(owners.map(|package| package.name.to_string())))
+    }
+
+    pub(crate) fn lab_settings(&self, jobs: Option<NonZeroUsize>) -> Settings {
+        let config = &self.config.mutate;
+        let jobs = jobs.or(config.jobs).or_else(|| std::thread::available_parallelism().ok());
+        Settings {
+            jobs: jobs.map_or(1, Into::into),
+            setup: config.setup.as_ref().map(|argv| (self.locate("", None).file, argv.0.clone())),
+            variables: config.env.clone(),
+            rebuild_each: false,
+        }
     }
 
     /// `file` is absolute, or else from the Contract's root.
@@ -71,33 +121,59 @@ impl Project {
     }
 }
 
+fn start(
+    arguments: &CargoArguments,
+    workspace: &Utf8Path,
+    members: &[Member],
+) -> Result<Utf8PathBuf> {
+    let start = match (named(&arguments.package, members)?.first(), &arguments.manifest_path) {
+        (Some(member), _) => return Ok(member.folder.clone()),
+        _ if arguments.workspace => workspace.to_owned(),
+        (_, Some(manifest)) => manifest.with_file_name("."),
+        _ => ".".into(),
+    };
+    // Cargo's spelling of the workspace's path may go through a link.
+    let inside = start.canonicalize_utf8()?;
+    let inside = inside.strip_prefix(workspace.canonicalize_utf8()?).unwrap_or("".as_ref());
+    Ok(workspace.join(inside).components().collect())
+}
+
+/// The nearest Contract's root, or else the nearest manifest's folder, with the members below it.
+fn found_root(
+    start: &Utf8Path,
+    workspace: &Utf8Path,
+    members: &mut [Member],
+) -> Result<Utf8PathBuf> {
+    let home = start.ancestors().find(|folder| folder.join("Cargo.toml").exists());
+    let root = nearest_root(start, workspace).unwrap_or(home.unwrap_or(workspace).to_owned());
+    let taken = Finding::new(Id::BadArgument, "the folder contract/ holds a package")
+        .help("move that package, or run this in the folder of the one that gets the Contract");
+    ensure!(!root.join(CONTRACT_FOLDER).join("Cargo.toml").exists(), taken);
+    for member in members.iter_mut().filter(|member| member.folder.starts_with(&root)) {
+        member.root.get_or_insert_with(|| root.clone());
+    }
+    Ok(root)
+}
+
 fn choose_root(
     arguments: &CargoArguments,
+    start: &Utf8Path,
     workspace: &Utf8Path,
     members: &[Member],
 ) -> Result<Utf8PathBuf> {
     let mut candidates = named(&arguments.package, members)?;
     if candidates.is_empty() {
-        let start = match &arguments.manifest_path {
-            _ if arguments.workspace => workspace.to_owned(),
-            Some(manifest) => manifest.with_file_name("."),
-            None => ".".into(),
-        };
-        // Cargo's spelling of the workspace's path may go through a link.
-        let inside = start.canonicalize_utf8()?;
-        let inside = inside.strip_prefix(workspace.canonicalize_utf8()?).unwrap_or("".as_ref());
-        let start = workspace.join(inside).components().collect::<Utf8PathBuf>();
-        if let Some(root) = nearest_root(&start, workspace) {
+        if let Some(root) = nearest_root(start, workspace) {
             return Ok(root);
         }
-        let is_below = |m: &&Member| m.root.as_ref().is_some_and(|root| root.starts_with(&start));
+        let is_below = |m: &&Member| m.root.as_ref().is_some_and(|root| root.starts_with(start));
         candidates = members.iter().filter(is_below).collect();
     }
     let roots: BTreeSet<_> = candidates.iter().map(|member| member.root.as_ref()).collect();
     match Vec::from_iter(roots).as_slice() {
         [Some(root)] => Ok((*root).clone()),
         [] | [None] => bail!(Finding::new(Id::NoContract, "there is no contract/ folder").help(
-            "write contract/<primitive>/README.md beside Cargo.toml, or at the workspace's root"
+            "run `cargo impish init <primitive>`, or write contract/<primitive>/README.md beside Cargo.toml"
         )),
         _ => {
             let names: Vec<_> = candidates.iter().map(|member| member.name.as_str()).collect();

@@ -1,7 +1,11 @@
 //! Turns a report into output. Each format is one renderer.
 
+mod github;
+pub(crate) mod html;
 mod json;
+mod markdown;
 mod matrix;
+mod obligation;
 mod text;
 
 use std::io::{self, BufWriter, ErrorKind, Write};
@@ -11,7 +15,7 @@ use clap::ColorChoice;
 
 use crate::args::{Format, Output};
 use crate::report::{Exit, Report};
-pub(crate) use text::plain;
+pub(crate) use text::{plain, printable};
 
 /// The `version` of every JSON document.
 pub(crate) const JSON_VERSION: u32 = 1;
@@ -25,18 +29,26 @@ pub(crate) fn print(report: &Report, output: &Output) -> Exit {
     };
     let to_stdout = |text: &str| emit(AutoStream::new(io::stdout(), choice), text);
     let to_stderr = |text: &str| emit(AutoStream::new(io::stderr(), choice), text);
-    let is_json = output.format == Format::Json;
-    let result = if is_json { json::document(report) } else { text::result(report) };
-    let printed = to_stdout(&result).and_then(|()| {
+    let print = || -> anyhow::Result<()> {
+        let is_text = matches!(output.format, Format::Text | Format::Github);
+        to_stdout(&match output.format {
+            Format::Text => text::result(report),
+            Format::Json => format!("{:#}\n", json::document(report)),
+            Format::Github => github::annotations(report) + &text::result(report),
+            Format::Markdown => markdown::summary(report, markdown::MAX_BYTES),
+        })?;
         to_stderr(&text::findings(&report.findings))?;
-        match report.exit() {
-            Exit::Holds if is_json => Ok(()),
+        if output.format == Format::Github {
+            github::write_summary(report)?;
+        }
+        Ok(match report.exit() {
+            Exit::Holds if !is_text => Ok(()),
             Exit::Holds => to_stdout(&text::conclusion(report)),
             Exit::NotMet | Exit::CannotTell => to_stderr(&text::conclusion(report)),
-        }
-    });
-    if let Err(error) = printed {
-        _ = to_stderr(&format!("the report can't be written: {error}\n"));
+        }?)
+    };
+    if let Err(error) = print() {
+        _ = to_stderr(&(plain(format!("the report can't be written: {error:#}")) + "\n"));
         return Exit::CannotTell;
     }
     report.exit()

@@ -2,21 +2,36 @@
 
 use std::process::ExitCode;
 
+use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 
+use crate::amendments::Amendments;
 use crate::check::Checked;
+use crate::edits::Edited;
 use crate::finding::{Findings, Level};
 use crate::mutate::run::Run;
+use crate::show::Shown;
 
+#[derive(Default)]
 pub(crate) struct Report {
     pub(crate) body: Body,
     pub(crate) findings: Findings,
+    /// The workspace's root, from the repository's.
+    pub(crate) workspace: Utf8PathBuf,
+    /// The HTML page, if one was written.
+    pub(crate) page: Option<Utf8PathBuf>,
 }
 
+#[derive(Default)]
 pub(crate) enum Body {
     Check(Checked),
     Mutate(Run),
+    Show(Shown),
+    Edited(Edited),
+    /// Shell completions.
+    Script(String),
     /// The findings say why there is no more.
+    #[default]
     Stopped,
 }
 
@@ -31,12 +46,20 @@ pub(crate) enum Exit {
 }
 
 impl Report {
-    pub(crate) fn new(body: anyhow::Result<Body>, mut findings: Findings) -> Self {
-        let body = body.unwrap_or_else(|error| {
-            findings.push(error.into());
-            Body::Stopped
-        });
-        Self { body, findings }
+    pub(crate) fn amendments(&self) -> Option<&Amendments> {
+        match &self.body {
+            Body::Check(Checked { amendments, .. }) | Body::Mutate(Run { amendments, .. }) => {
+                amendments.as_ref()
+            }
+            _ => None,
+        }
+    }
+
+    /// A run from a file knows where its own workspace stood.
+    pub(crate) fn path_in_repository(&self, file: &Utf8Path) -> String {
+        let workspace =
+            if let Body::Mutate(run) = &self.body { &run.workspace } else { &self.workspace };
+        Vec::from_iter(&workspace.join(file)).join("/")
     }
 
     pub(crate) fn exit(&self) -> Exit {

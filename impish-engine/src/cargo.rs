@@ -1,6 +1,7 @@
 //! Everything that is asked of cargo.
 
 mod build;
+mod cfg;
 mod launch;
 
 use std::process::Command;
@@ -11,6 +12,7 @@ use cargo_metadata::{Metadata, Package};
 
 pub(crate) use build::Build;
 pub use build::{TargetName, TestBinary, TestId};
+pub use cfg::Truth;
 pub use launch::serve_as_runner;
 
 use crate::{Refusal, process};
@@ -146,6 +148,17 @@ impl Cargo {
         command.envs(self.variables.iter().cloned()).env("CARGO_TERM_COLOR", "never");
         command.envs(launch::runner_variable(&self.triple)?);
         Ok(())
+    }
+
+    /// The crate root of a test's target, among the user's own files.
+    pub fn source_of(&self, test: &TestId) -> Option<&Utf8Path> {
+        let package =
+            self.metadata.packages.iter().find(|package| *package.name == test.package)?;
+        let target = package
+            .targets
+            .iter()
+            .find(|it| TargetName::of(it) == test.target && !it.is_custom_build());
+        target.map(|target| target.src_path.as_path())
     }
 
     /// The compiler's version and cargo's configuration, as text.

@@ -19,6 +19,9 @@ pub fn write_atomically(path: &Utf8Path, contents: &[u8]) -> Result<()> {
         // tempfile's own files are private to their owner.
         let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
         file.write_all(contents)?;
+        if let Ok(old) = path.metadata() {
+            file.as_file().set_permissions(old.permissions())?;
+        }
         file.persist(path).map_err(|failure| failure.error)
     };
     write().map(drop).with_context(|| format!("{path} can't be written"))

@@ -115,6 +115,9 @@ impl<'a> Lab<'a> {
 
     /// The mutants of these packages. Call it before any build.
     pub fn mutants(&self, packages: &[String]) -> Result<Vec<Mutant>> {
+        if packages.is_empty() {
+            return Ok(Vec::new());
+        }
         mutant::list(&self.scratch.root, packages)
     }
 

@@ -35,6 +35,9 @@ pub struct Mutant {
 /// The function that a mutant is in.
 #[derive(Clone, Debug, Deserialize)]
 pub struct Function {
+    /// Such as `Lex<'a>::next`, without the file's own module path.
+    #[serde(rename = "function_name")]
+    pub name: String,
     /// Where it stands.
     pub span: Range<Position>,
 }

@@ -43,11 +43,17 @@ impl Source {
         Ok(Self::new(&fs_err::read_to_string(path)?))
     }
 
-    pub(crate) fn new(text: &str) -> Self {
+    /// From what a file holds.
+    pub fn new(text: &str) -> Self {
         let had_mark = text.starts_with('\u{feff}');
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
         let line_ends = text.match_indices('\n').map(|(offset, _)| offset + 1);
         Self { line_starts: std::iter::once(0).chain(line_ends).collect(), text, had_mark }
+    }
+
+    /// The text that mutants' spans count in, where a byte-order mark is a column.
+    pub fn into_text(self) -> String {
+        if self.had_mark { format!("\u{feff}{}", self.text) } else { self.text }
     }
 
     /// The file's syntax. Its spans hold for the calling thread.
@@ -55,7 +61,8 @@ impl Source {
         syn::parse2(self.tokens()?)
     }
 
-    pub(crate) fn tokens(&self) -> syn::Result<TokenStream> {
+    /// The file's tokens. Their spans hold for the calling thread.
+    pub fn tokens(&self) -> syn::Result<TokenStream> {
         let has_shebang = self.text.starts_with("#!/");
         let tokens: TokenStream = if has_shebang {
             self.text.replacen("#!", "//", 1).parse()

@@ -9,6 +9,7 @@ mod readme;
 mod spelling;
 mod surface;
 mod tag;
+mod test_entry;
 
 pub use cover::Cover;
 pub use marker::{Marker, RELAX_VARIABLE};
@@ -17,6 +18,7 @@ pub use readme::{MAX_README_BYTES, Readme};
 pub use spelling::closest;
 pub use surface::Surface;
 pub use tag::{Number, PrimitiveName, Tag, TagError};
+pub use test_entry::TestEntry;
 
 /// The folder that holds a Contract.
 pub const CONTRACT_FOLDER: &str = "contract";

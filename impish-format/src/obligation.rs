@@ -1,6 +1,6 @@
 //! One numbered promise.
 
-use crate::Number;
+use crate::{Located, Number, TestEntry};
 
 /// An obligation as its README declares it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,6 +15,10 @@ pub struct Obligation {
     pub must: String,
     /// The reason for it.
     pub why: Option<String>,
+    /// The `cfg` predicate under which it binds, as written.
+    pub when: Option<Located<String>>,
+    /// Tests that count as tagged with it.
+    pub tests: Vec<Located<TestEntry>>,
     /// What sort of promise it is.
     pub kind: Kind,
     /// Whether it still binds.
@@ -46,7 +50,8 @@ pub enum Status {
 }
 
 impl Kind {
-    pub(crate) const ALL: [Self; 5] = [
+    /// Every kind.
+    pub const ALL: [Self; 5] = [
         Self::Functional,
         Self::NonFunctional,
         Self::PersistedFormat,

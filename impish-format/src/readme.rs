@@ -24,6 +24,8 @@ pub struct Readme {
     pub covers: Vec<Located<Cover>>,
     /// The lines of every `surface` block.
     pub surface: Vec<Located<Surface>>,
+    /// The line before which another obligation goes, unless that is the end of the file.
+    pub after_obligations: Option<usize>,
     /// Everything that is wrong, in the order of the file.
     pub problems: Vec<Located<Problem>>,
 }

@@ -1,7 +1,7 @@
 use crate::support::{Output, Project, repository};
 
 /// The contents of a page's fenced blocks in this language.
-fn blocks(page: &str, language: &str) -> Vec<String> {
+pub(crate) fn blocks(page: &str, language: &str) -> Vec<String> {
     let text = std::fs::read_to_string(repository().join(page)).unwrap().replace("\r\n", "\n");
     let opener = format!("\n```{language}\n");
     text.split(&opener).skip(1).map(|rest| rest.split("```").next().unwrap().to_owned()).collect()
@@ -23,13 +23,33 @@ fn the_example_prints_what_the_readme_shows() {
 fn the_commands_in_the_docs_work_on_the_example() {
     let project = Project::copy_of("examples/price");
     project.commit();
-    let script =
-        ["docs/check.md", "docs/mutate.md"].map(|page| blocks(page, "sh").concat()).concat();
+    let pages = ["check", "mutate", "report", "reference", "adopt"];
+    let script = pages.map(|page| blocks(&format!("docs/{page}.md"), "sh").concat()).concat();
     let script = script.replace("cargo impish", "\"$0\"");
     let mut shell = project.command("sh", "-ec");
     let run = Output::of(shell.args([&script, env!("CARGO_BIN_EXE_cargo-impish")]));
-    run.expect(
-        0,
-        &["Wrote contract/coverage.json", "(changed since main)", "The Contract holds", "unique:"],
-    );
+    let said = [
+        "Wrote contract/coverage.json",
+        "(changed since main)",
+        "unique:",
+        "index.html",
+        "Added price/A4",
+    ];
+    run.expect(0, &said);
+}
+
+#[impish::contract("manual/A2")]
+fn every_command_has_an_example_and_a_completion() {
+    let project = Project::empty();
+    let help = project.run("--help").stdout;
+    let listed =
+        help.split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.is_empty());
+    let commands: Vec<_> = listed.filter_map(|line| line.split_whitespace().next()).collect();
+    assert_eq!(commands[..2], ["check", "mutate"]);
+    for command in commands.into_iter().filter(|&command| command != "help") {
+        project
+            .run(&format!("{command} --help"))
+            .expect(0, &[&format!("Examples:\n  cargo impish {command}")]);
+        project.run("completions fish").expect(0, &[&format!("-a \"{command}\"")]);
+    }
 }

@@ -1,11 +1,13 @@
 //! Throwaway projects, and the real command run on them.
 
+mod browser;
 mod output;
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+pub(crate) use browser::Browser;
 pub(crate) use output::Output;
 
 /// A project in a folder that later tests take over, so that the `impish` crate is built once.
@@ -150,6 +152,7 @@ impl Project {
             "CARGO_TERM_COLOR",
             "RUSTFLAGS",
             "GIT_DIR",
+            "GITHUB_STEP_SUMMARY",
         ] {
             command.env_remove(name);
         }

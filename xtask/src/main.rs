@@ -39,11 +39,14 @@ fn main() -> Result<()> {
                 run(tools.command(&impish).arg(command).current_dir(root().join("examples/price")))
             })
         }
-        Task::Test { arguments } => run(tools
-            .cargo()
-            .args(["test", "--workspace", "--locked"])
-            .args(arguments)
-            .current_dir(root())),
+        Task::Test { arguments } => {
+            tools.install_chromium()?;
+            run(tools
+                .cargo()
+                .args(["test", "--workspace", "--locked"])
+                .args(arguments)
+                .current_dir(root()))
+        }
         Task::Impish { arguments } => {
             let status =
                 tools.command(tools.build_impish(Profile::Dev)?).args(arguments).status()?;

@@ -39,6 +39,21 @@ impl Tools {
         Ok(tools)
     }
 
+    /// The report's tests need a browser. Where there is no apt, `CHROMIUM` can name one.
+    pub(crate) fn install_chromium(&self) -> Result<()> {
+        let browser = env::var_os("CHROMIUM").unwrap_or_else(|| "chromium".into());
+        if self.command(browser).arg("--version").output().is_ok() {
+            return Ok(());
+        }
+        let is_root = output(self.command("id").arg("-u"))?.trim() == "0";
+        let steps = ["apt-get update -q", "apt-get install -qy --no-install-recommends chromium"];
+        let install = steps.into_iter().try_for_each(|step| {
+            let mut command = self.command(if is_root { "env" } else { "sudo" });
+            run(command.arg("DEBIAN_FRONTEND=noninteractive").args(step.split(' ')))
+        });
+        install.context("install Chromium, or name its executable in CHROMIUM")
+    }
+
     /// Returns the executable.
     pub(crate) fn build_impish(&self, profile: Profile) -> Result<PathBuf> {
         let mut build = self.cargo();

@@ -22,16 +22,15 @@ pub(super) struct Changes(BTreeMap<Utf8PathBuf, Vec<RangeInclusive<usize>>>);
 impl Changes {
     pub(super) fn since(
         project: &Project,
-        reference: &str,
+        base: &Base<'_>,
         targets: &[Target<'_>],
     ) -> Result<Self> {
-        let base = Base::find(project.workspace(), reference)?;
         let covered = targets.iter().flat_map(|target| &target.covered);
         let covered: BTreeSet<_> = covered.flat_map(|line| line.stretches.keys()).collect();
         let mut changes = BTreeMap::new();
-        for file in base.changed_files()? {
+        for file in &base.changed {
             if covered.contains(&project.workspace().join(&file.path)) {
-                changes.insert(file.path.clone(), base.changed_lines(&file)?);
+                changes.insert(file.path.clone(), base.changed_lines(file)?);
             }
         }
         Ok(Self(changes))

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
 use impish_engine::Mutant;
-use impish_engine::cargo::folder_of;
 use impish_engine::lab::Lab;
 
 use super::jury::Case;
@@ -31,16 +30,7 @@ pub(super) fn list<'a>(
             }
         }
     }
-    let packages = &project.cargo.metadata.packages;
-    let owners = lines_by_file.keys().flat_map(|file| {
-        let holders = packages.iter().filter(|package| file.starts_with(folder_of(package)));
-        // Any package may name a file outside its folder with #[path].
-        let owner = holders.max_by_key(|package| folder_of(package).as_str().len());
-        owner.map_or(packages.as_slice(), std::slice::from_ref)
-    });
-    let owners: BTreeSet<_> = owners.map(|package| package.name.to_string()).collect();
-    let mutants =
-        if owners.is_empty() { Vec::new() } else { lab.mutants(&Vec::from_iter(owners))? };
+    let mutants = lab.mutants(&project.owners(lines_by_file.keys().copied()))?;
     let (mut cases, mut fruitful) = (Vec::new(), BTreeSet::new());
     let (mut totals, mut namesakes) = (HashMap::new(), HashMap::new());
     for mutant in mutants {

@@ -1,17 +1,19 @@
 //! Gathers the evidence of one run.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Mutex;
 
 use anyhow::Result;
 use impish_engine::TestId;
 use impish_engine::lab::{Lab, Shared};
+use impish_engine::source::Source;
 use impish_format::PrimitiveName;
 
 use super::changes::Changes;
 use super::docket;
 use super::jury::{Case, Evidence, Jury};
-use super::run::{Run, Search, Status};
+use super::run::{Primitive, Run, Search, Status};
 use super::store::Store;
 use super::targets::Target;
 use crate::contract::Contract;
@@ -30,6 +32,7 @@ pub(super) struct Hearing<'a> {
 }
 
 /// What grows as the hearing goes on.
+#[derive(Default)]
 struct Minutes<'a> {
     evidence: Evidence<'a>,
     judged: BTreeSet<&'a PrimitiveName>,
@@ -43,7 +46,7 @@ impl<'a> Hearing<'a> {
         mut run: Run,
         resolver: &mut Resolver<'_>,
     ) -> Result<(Run, Findings)> {
-        let mut minutes = self.open();
+        let mut minutes = Minutes::default();
         let mut cases =
             docket::list(self.project, &self.lab, self.targets, resolver, &mut minutes.findings)?;
         if let Some(shard) = run.shard {
@@ -74,31 +77,6 @@ impl<'a> Hearing<'a> {
             self.hear(&mut shared, &rest, &tests, &mut minutes)?;
         }
         self.close(run, &cases, minutes, resolver)
-    }
-
-    fn open(&self) -> Minutes<'a> {
-        let mut minutes = Minutes {
-            evidence: Evidence::default(),
-            judged: BTreeSet::new(),
-            findings: Findings::new(),
-        };
-        for Target { name, readme, .. } in
-            self.targets.iter().filter(|target| !target.is_passed_over)
-        {
-            if readme.covers.is_empty() {
-                minutes.findings.push(
-                    Finding::new(
-                        Id::NothingToJudge,
-                        format!("{name} can't be judged: it has no `covers` block"),
-                    )
-                    .at(self.project.locate(name.readme_path(), None))
-                    .help("name its code in a ```covers block, or exempt it in impish.toml"),
-                );
-            } else {
-                minutes.judged.insert(name);
-            }
-        }
-        minutes
     }
 
     /// Takes up the stored verdicts. Returns the cases for the first build, and those that are
@@ -140,24 +118,40 @@ impl<'a> Hearing<'a> {
         let mut untested = inventory.untested(self.project, self.contract);
         untested.retain(|(tag, _)| run.primitives.contains_key(tag.primitive.as_str()));
         minutes.findings.extend(untested.into_iter().map(|(_, finding)| finding));
-        for (Target { name, readme, .. }, primitive) in
-            self.targets.iter().zip(run.primitives.values_mut())
-        {
+        for (target, primitive) in self.targets.iter().zip(run.primitives.values_mut()) {
             let mut tests = HashSet::new();
-            for tag in readme.active().map(|obligation| name.tag(obligation.number)) {
-                let Some(obligation) = primitive.obligations.get_mut(&tag.to_string()) else {
-                    continue;
-                };
-                obligation.tests = inventory.tests_of(&tag).count();
+            for (tag, obligation) in &mut primitive.obligations {
+                let Ok(tag) = tag.parse() else { continue };
+                obligation.checked = !inventory.unchecked.contains(&tag);
+                obligation.tests = inventory.tests_of(&tag).map(|test| (&test.id).into()).collect();
                 tests.extend(inventory.tests_of(&tag).map(|test| &test.id));
-                let must_kill = obligation.tests > 0 && obligation.exempt.is_none();
-                if self.changes.is_some() && must_kill && minutes.judged.contains(name) {
-                    minutes.evidence.searches.insert(tag, Search::default());
-                }
             }
             primitive.tests = tests.len();
+            self.admit(target, primitive, minutes);
         }
         Ok(inventory)
+    }
+
+    /// Decides whether a primitive is judged.
+    fn admit(&self, target: &Target<'a>, primitive: &mut Primitive, minutes: &mut Minutes<'a>) {
+        let name = target.name;
+        let binds = primitive.obligations.values().any(|it| it.checked && it.exempt.is_none());
+        if target.is_passed_over || !binds && !target.is_named {
+            primitive.status = Status::PassedOver;
+        } else if target.readme.covers.is_empty() {
+            let message = format!("{name} can't be judged: it has no `covers` block");
+            minutes.findings.push(
+                Finding::new(Id::NothingToJudge, message)
+                    .at(self.project.locate(name.readme_path(), None))
+                    .help("name its code in a ```covers block, or exempt it in impish.toml"),
+            );
+        } else {
+            minutes.judged.insert(name);
+            let due = primitive.obligations.iter().filter(|(_, it)| it.must_kill());
+            let due =
+                due.filter(|_| self.changes.is_some()).filter_map(|(tag, _)| tag.parse().ok());
+            minutes.evidence.searches.extend(due.map(|tag| (tag, Search::default())));
+        }
     }
 
     fn hear(
@@ -195,8 +189,9 @@ impl<'a> Hearing<'a> {
         let Evidence { mut verdicts, mut searches, killers } = evidence;
         for (target, primitive) in self.targets.iter().zip(run.primitives.values_mut()) {
             if !judged.contains(target.name) {
-                primitive.status =
-                    if target.is_passed_over { Status::PassedOver } else { Status::NotJudged };
+                if primitive.status == Status::Judged {
+                    primitive.status = Status::NotJudged;
+                }
                 continue;
             }
             let mut viable = Vec::new();
@@ -205,6 +200,10 @@ impl<'a> Hearing<'a> {
                 primitive.total_mutants += 1;
                 let Some(verdict) = verdicts.remove(&(target.name, place)) else { continue };
                 viable.extend(verdict.verdict.is_viable().then_some(&case.mutant));
+                if let Entry::Vacant(entry) = run.files.entry(verdict.file.clone()) {
+                    let source = Source::read(&self.project.workspace().join(entry.key()))?;
+                    entry.insert(source.into_text());
+                }
                 primitive.mutants.push(verdict);
             }
             for (tag, obligation) in &mut primitive.obligations {

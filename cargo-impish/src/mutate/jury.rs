@@ -123,6 +123,8 @@ impl<'a, 'c> Jury<'a, 'c> {
             index: case.covered_by[primitive],
             file: case.mutant.file.clone(),
             line: case.mutant.span.start.line,
+            span: case.mutant.span.clone(),
+            replacement: case.mutant.replacement.clone(),
             function_line: case.mutant.function.as_ref().map(|function| function.span.start.line),
             verdict: match outcome {
                 Outcome::NotBuilt => Verdict::NotBuilt,

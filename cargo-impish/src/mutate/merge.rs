@@ -13,10 +13,10 @@ use crate::finding::{Finding, Findings, Id, Location};
 use crate::render::JSON_VERSION;
 
 #[derive(Deserialize)]
-struct Part {
+pub(crate) struct Part {
     #[serde(flatten)]
-    run: Run,
-    findings: Findings,
+    pub(crate) run: Run,
+    pub(crate) findings: Findings,
 }
 
 pub(crate) fn run(files: &[Utf8PathBuf], findings: &mut Findings) -> Result<Run> {
@@ -56,6 +56,7 @@ pub(crate) fn run(files: &[Utf8PathBuf], findings: &mut Findings) -> Result<Run>
             !found.iter().any(|old| old.message == new.message && old.location == new.location)
         };
         found.extend(Vec::from_iter(part.findings.into_iter().filter(is_new)));
+        whole.files.extend(part.run.files);
         for (primitive, more) in
             whole.primitives.values_mut().zip(part.run.primitives.into_values())
         {
@@ -80,7 +81,7 @@ pub(crate) fn run(files: &[Utf8PathBuf], findings: &mut Findings) -> Result<Run>
     Ok(whole)
 }
 
-fn read(file: &Utf8Path) -> Result<Part> {
+pub(super) fn read(file: &Utf8Path) -> Result<Part> {
     let help = "give the output of `cargo impish mutate --format json`";
     let text = std::fs::read_to_string(file)
         .map_err(|e| bad(file, format!("can't be read: {e}"), help))?;

@@ -2,13 +2,16 @@
 //! and none may change.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::str::FromStr;
 
 use camino::Utf8PathBuf;
+use impish_engine::source::Position;
 use impish_engine::{Fingerprint, TestId};
 use serde::{Deserialize, Serialize};
 
 use super::targets::Target;
+use crate::amendments::Amendments;
 use crate::args;
 use crate::project::Project;
 
@@ -22,6 +25,12 @@ pub(crate) struct Run {
     /// Each tag or primitive, with the reason.
     pub(crate) exempt: BTreeMap<String, String>,
     pub(crate) primitives: BTreeMap<String, Primitive>,
+    /// With `--since`, how the promises have changed.
+    pub(crate) amendments: Option<Amendments>,
+    /// The workspace's root, from the repository's.
+    pub(crate) workspace: Utf8PathBuf,
+    /// The text of each file that holds a mutant, so that a report needs no project.
+    pub(crate) files: BTreeMap<Utf8PathBuf, String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,6 +43,7 @@ pub(crate) struct Shard {
 pub(crate) struct Primitive {
     pub(crate) readme: Utf8PathBuf,
     pub(crate) status: Status,
+    pub(crate) covers: Vec<String>,
     /// How many tests carry its tags.
     pub(crate) tests: usize,
     /// How many mutants its code has, in this run or not.
@@ -49,7 +59,7 @@ pub(crate) struct Primitive {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Status {
     Judged,
-    /// All that it promises is exempt or retired.
+    /// All that it promises is exempt, retired or not checked in this build.
     PassedOver,
     /// A finding says why.
     NotJudged,
@@ -62,6 +72,9 @@ pub(crate) struct Mutant {
     pub(crate) index: usize,
     pub(crate) file: Utf8PathBuf,
     pub(crate) line: usize,
+    /// The text that it replaces, and what it puts there.
+    pub(crate) span: Range<Position>,
+    pub(crate) replacement: String,
     /// Where the function that holds it starts.
     pub(crate) function_line: Option<usize>,
     pub(crate) verdict: Verdict,
@@ -92,8 +105,13 @@ pub(crate) struct Test {
 pub(crate) struct Obligation {
     pub(crate) title: String,
     pub(crate) must: String,
+    pub(crate) why: Option<String>,
+    pub(crate) when: Option<String>,
+    pub(crate) kind: String,
     pub(crate) line: usize,
-    pub(crate) tests: usize,
+    /// False where `when` is.
+    pub(crate) checked: bool,
+    pub(crate) tests: Vec<Test>,
     pub(crate) exempt: Option<String>,
     pub(crate) killed: usize,
     /// `None` with `--since`.
@@ -137,7 +155,11 @@ impl Run {
                 let blank = Obligation {
                     title: obligation.title.clone(),
                     must: obligation.must.clone(),
+                    why: obligation.why.clone(),
+                    when: obligation.when.as_ref().map(|when| when.value.clone()),
+                    kind: obligation.kind.name().to_owned(),
                     line: obligation.line,
+                    checked: true,
                     exempt: config.exemption(&tag).map(str::to_owned),
                     ..Obligation::default()
                 };
@@ -146,6 +168,7 @@ impl Run {
             let blank = Primitive {
                 readme: project.locate(name.readme_path(), None).file,
                 status: if *is_passed_over { Status::PassedOver } else { Status::Judged },
+                covers: readme.covers.iter().map(|line| line.value.to_string()).collect(),
                 tests: 0,
                 total_mutants: 0,
                 mutants: Vec::new(),
@@ -165,6 +188,9 @@ impl Run {
                 .map(|(key, why)| (key.clone(), why.get_ref().clone()))
                 .collect(),
             primitives: targets.iter().map(primitive).collect(),
+            amendments: None,
+            workspace: project.place_in_repository().to_owned(),
+            files: BTreeMap::new(),
         }
     }
 }
@@ -179,6 +205,24 @@ impl Primitive {
 
     pub(crate) fn count(&self, verdict: Verdict) -> usize {
         self.mutants.iter().filter(|mutant| mutant.verdict == verdict).count()
+    }
+}
+
+impl Mutant {
+    /// Its name without its place.
+    pub(crate) fn change(&self) -> &str {
+        self.name.split_once(": ").map_or(&self.name, |(_, change)| change)
+    }
+
+    pub(crate) fn is_unreached(&self) -> bool {
+        self.reached_by.as_ref().is_some_and(Vec::is_empty)
+    }
+}
+
+impl Obligation {
+    /// Whether it fails the run by killing nothing. One that has no test fails for that.
+    pub(crate) fn must_kill(&self) -> bool {
+        self.checked && self.exempt.is_none() && !self.tests.is_empty()
     }
 }
 

@@ -1,7 +1,7 @@
 //! The primitives that a run is about, what they cover, and what is exempt.
 
-use anyhow::{Result, ensure};
-use impish_format::{PrimitiveName, Readme, closest};
+use anyhow::Result;
+use impish_format::{PrimitiveName, Readme};
 
 use crate::config;
 use crate::contract::Contract;
@@ -14,6 +14,7 @@ pub(super) struct Target<'a> {
     pub(super) readme: &'a Readme,
     /// Empty when the primitive is passed over.
     pub(super) covered: Vec<Covered>,
+    pub(super) is_named: bool,
     /// Whether all that it promises is exempt or retired, and nobody asked for it by name.
     pub(super) is_passed_over: bool,
 }
@@ -26,16 +27,7 @@ pub(super) fn choose<'a>(
     findings: &mut Findings,
 ) -> Result<Vec<Target<'a>>> {
     check_exemptions(project, contract, findings);
-    let known: Vec<_> = contract.primitives.keys().map(PrimitiveName::as_str).collect();
-    for name in names {
-        let help = match closest(name, known.iter().copied()) {
-            Some(meant) => format!("did you mean `{meant}`?"),
-            None => format!("its primitives are {}", known.join(", ")),
-        };
-        let unknown =
-            Finding::new(Id::BadArgument, format!("the Contract has no primitive `{name}`"));
-        ensure!(known.contains(&name.as_str()), unknown.help(help));
-    }
+    names.iter().try_for_each(|name| contract.primitive(name).map(drop))?;
     let mut targets = Vec::new();
     for (name, readme) in &contract.primitives {
         let is_named = names.iter().any(|named| named == name.as_str());
@@ -48,7 +40,7 @@ pub(super) fn choose<'a>(
         let is_passed_over = is_exempt && (!is_named || readme.covers.is_empty());
         let covered =
             if is_passed_over { Vec::new() } else { resolver.resolve(name, readme, findings) };
-        targets.push(Target { name, readme, covered, is_passed_over });
+        targets.push(Target { name, readme, covered, is_named, is_passed_over });
     }
     Ok(targets)
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::run::{Primitive, Run, Search, Status, Verdict};
 use crate::finding::{Finding, Findings, Id, Location, counted};
 
-pub(super) const NEVER_MUTATED: &str = "cargo-mutants doesn't mutate methods named `new`, `impl Default`, \
+pub(crate) const NEVER_MUTATED: &str = "cargo-mutants doesn't mutate methods named `new`, `impl Default`, \
     `unsafe fn`, macro arguments, or what #[mutants::skip] and .cargo/mutants.toml leave out";
 
 #[derive(Clone, Copy, Default)]
@@ -45,7 +45,7 @@ pub(super) fn judge(run: &mut Run, findings: &mut Findings) {
         for obligation in primitive.obligations.values_mut() {
             // With `--since`, nobody looks for the kills of an exempt obligation.
             let was_tried = run.since.is_none() || obligation.search.is_some();
-            obligation.hollow = obligation.killed == 0 && was_tried;
+            obligation.hollow = obligation.killed == 0 && obligation.checked && was_tried;
         }
         findings.extend(of_obligations(primitive, &tallies, run.since.is_none()));
         findings.extend(survivors(name, primitive).filter(|_| run.fail_on_survivors));
@@ -79,8 +79,7 @@ fn of_obligations(
     for (tag, obligation) in primitive.ordered() {
         let at = Location { file: primitive.readme.clone(), line: Some(obligation.line) };
         let tally = tallies.get(tag).copied().unwrap_or_default();
-        // One that has no test is reported as such.
-        if obligation.hollow && obligation.exempt.is_none() && obligation.tests > 0 {
+        if obligation.hollow && obligation.must_kill() {
             let Search { traced, reached, .. } = obligation.search.clone().unwrap_or_default();
             let help = match tally.reached + reached {
                 _ if !any_traced && traced == 0 => {

@@ -2,12 +2,15 @@
 
 use std::collections::HashSet;
 
-use super::text::{BAD, DOUBTFUL, GOOD, joined, plain, styled};
+use super::text::{BAD, DOUBTFUL, GOOD, joined, not_checked, plain, styled};
 use crate::finding::counted;
 use crate::mutate::run::{Lines, Mutant, Primitive, Run, Status, Verdict};
 
 /// The JSON names them all.
 const SHOWN_KILLERS: usize = 8;
+
+pub(super) const ONLY_TAGGED: &str =
+    "Only tagged tests judge a mutant: untagged tests were not run.";
 
 pub(super) fn run(run: &Run) -> String {
     let judged = run.primitives.iter().filter(|(_, primitive)| {
@@ -17,31 +20,44 @@ pub(super) fn run(run: &Run) -> String {
         judged.map(|(name, primitive)| joined(section(run, name, primitive))).collect();
     let mut lines: Vec<_> =
         run.exempt.iter().map(|(key, why)| plain(format!("{key} is exempt: {why}"))).collect();
-    lines.extend(
-        (!sections.is_empty())
-            .then(|| "Only tagged tests judge a mutant: untagged tests were not run.".into()),
-    );
+    let unchecked =
+        run.primitives.values().flat_map(Primitive::ordered).filter(|(_, it)| !it.checked);
+    lines.extend(unchecked.filter_map(|(tag, it)| Some(not_checked(tag, it.when.as_ref()?))));
+    lines.extend((!sections.is_empty()).then(|| ONLY_TAGGED.into()));
     sections.join("\n") + &joined(lines)
 }
 
 fn section(run: &Run, name: &str, primitive: &Primitive) -> Vec<String> {
+    let mut lines = vec![plain(headline(run, name, primitive))];
+    lines.extend(primitive.mutants.iter().map(|m| format!("  {}  {}", plain(&m.name), verdict(m))));
+    lines.extend(primitive.not_judged.iter().map(|Lines { file, first, last }| {
+        let end = if first == last { String::new() } else { format!("-{last}") };
+        plain(format!("  {file}:{first}{end}  changed, but not judged"))
+    }));
+    lines.push(counts(primitive));
+    if primitive.status == Status::Judged && run.shard.is_none() {
+        lines.push(String::new());
+        lines.extend(table(primitive, run.since.is_none()));
+    }
+    lines
+}
+
+pub(super) fn headline(run: &Run, name: &str, primitive: &Primitive) -> String {
     let functions = primitive.mutants.iter().filter_map(|m| Some((&m.file, m.function_line?)));
     let scope = match (&run.since, run.shard) {
         (Some(reference), _) => format!(" (changed since {reference})"),
         (_, Some(shard)) => format!(" (shard {}/{})", shard.index, shard.count),
         _ => String::new(),
     };
-    let mut lines = vec![plain(format!(
+    format!(
         "{name}: {} of {}, {}{scope}",
         counted(primitive.mutants.len(), "mutant"),
         counted(functions.collect::<HashSet<_>>().len(), "function"),
         counted(primitive.tests, "test"),
-    ))];
-    lines.extend(primitive.mutants.iter().map(|m| format!("  {}  {}", plain(&m.name), verdict(m))));
-    lines.extend(primitive.not_judged.iter().map(|Lines { file, first, last }| {
-        let end = if first == last { String::new() } else { format!("-{last}") };
-        plain(format!("  {file}:{first}{end}  changed, but not judged"))
-    }));
+    )
+}
+
+pub(super) fn counts(primitive: &Primitive) -> String {
     let counts = [
         (Verdict::Killed, "killed"),
         (Verdict::Survived, "survived"),
@@ -52,14 +68,7 @@ fn section(run: &Run, name: &str, primitive: &Primitive) -> Vec<String> {
     let shown = counts
         .iter()
         .filter(|(verdict, _)| *verdict != Verdict::NotBuilt || primitive.count(*verdict) > 0);
-    lines.push(
-        Vec::from_iter(shown.map(|(v, word)| format!("{} {word}", primitive.count(*v)))).join(", "),
-    );
-    if primitive.status == Status::Judged && run.shard.is_none() {
-        lines.push(String::new());
-        lines.extend(table(primitive, run.since.is_none()));
-    }
-    lines
+    Vec::from_iter(shown.map(|(v, word)| format!("{} {word}", primitive.count(*v)))).join(", ")
 }
 
 fn verdict(mutant: &Mutant) -> String {
@@ -71,9 +80,7 @@ fn verdict(mutant: &Mutant) -> String {
                 if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
             styled(GOOD, format!("killed by {}{more}", shown.join(", ")))
         }
-        Verdict::Survived if mutant.reached_by.as_ref().is_some_and(Vec::is_empty) => {
-            styled(BAD, "SURVIVED (no test reaches it)")
-        }
+        Verdict::Survived if mutant.is_unreached() => styled(BAD, "SURVIVED (no test reaches it)"),
         Verdict::Survived => styled(BAD, "SURVIVED"),
         Verdict::TimedOut => styled(DOUBTFUL, "timed out"),
         Verdict::Unviable => "unviable".into(),

@@ -4,8 +4,10 @@ use std::fmt::Display;
 
 use anstyle::{AnsiColor, Style};
 
+use crate::amendments::Amendments;
 use crate::check::Checked;
 use crate::coverage;
+use crate::edits::Edited;
 use crate::finding::{Finding, Level, counted};
 use crate::mutate::run::{Run, Status};
 use crate::report::{Body, Exit, Report};
@@ -18,11 +20,17 @@ pub(super) const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
 const SHOWN_LINES: usize = 40;
 
 pub(super) fn result(report: &Report) -> String {
-    match &report.body {
+    let body = match &report.body {
         Body::Check(checked) => check(checked),
+        Body::Mutate(_) if report.page.is_some() => String::new(),
         Body::Mutate(run) => super::matrix::run(run),
+        Body::Show(shown) => super::obligation::shown(shown),
+        Body::Edited(edited) => files(edited),
+        Body::Script(script) => script.clone(),
         Body::Stopped => String::new(),
-    }
+    };
+    let page = report.page.iter().map(|page| plain(format!("Wrote {page}."))).collect();
+    report.amendments().map_or(String::new(), amendments) + &body + &joined(page)
 }
 
 pub(super) fn conclusion(report: &Report) -> String {
@@ -43,6 +51,11 @@ pub(super) fn conclusion(report: &Report) -> String {
             let judged = run.primitives.values().filter(|found| found.status == Status::Judged);
             holds(judged.clone().map(|found| found.obligations.len()).sum(), judged.count())
         }
+        (Exit::Holds, Body::Edited(Edited { summary, diff: Some(_), .. })) => {
+            plain(format!("{summary} This was a dry run: nothing was changed."))
+        }
+        (Exit::Holds, Body::Edited(edited)) => styled(GOOD, &edited.summary),
+        (Exit::Holds, _) => return String::new(),
         (Exit::NotMet, _) => styled(BAD, "The Contract is not met."),
         _ => styled(BAD, "Can't tell whether the Contract holds."),
     };
@@ -58,18 +71,71 @@ pub(super) fn findings(findings: &[Finding]) -> String {
             Level::Problem | Level::Error => styled(BAD, message),
         });
         lines.extend(location.iter().map(|location| plain(format!("  --> {location}"))));
-        let mut output: Vec<_> = output.iter().flat_map(|output| output.lines()).collect();
-        if output.len() > 2 * SHOWN_LINES + 1 {
-            output.splice(SHOWN_LINES..output.len() - SHOWN_LINES, ["…"]);
-        }
-        lines.extend(output.iter().map(|line| plain(format!("  | {line}").trim_end())));
+        lines.extend(
+            output
+                .iter()
+                .flat_map(|output| abridged(output))
+                .map(|line| plain(format!("  | {line}").trim_end())),
+        );
         lines.extend(help.iter().map(|help| plain(format!("  help: {help}"))));
     }
     joined(lines)
 }
 
+pub(super) fn abridged(output: &str) -> Vec<&str> {
+    let mut lines: Vec<_> = output.lines().collect();
+    if lines.len() > 2 * SHOWN_LINES + 1 {
+        lines.splice(SHOWN_LINES..lines.len() - SHOWN_LINES, ["…"]);
+    }
+    lines
+}
+
+pub(super) fn not_checked(tag: impl Display, when: &str) -> String {
+    plain(format!("{tag} is not checked in this build: it holds when `{when}`"))
+}
+
+fn amendments(Amendments { base, changes }: &Amendments) -> String {
+    let head = if changes.is_empty() {
+        format!("No promise has changed since {base}.")
+    } else {
+        format!("Changed since {base}:")
+    };
+    let mut lines = vec![head];
+    for found in changes {
+        let head = format!("  {} {}", found.subject, found.label());
+        lines.extend(match (&found.old, &found.new) {
+            (Some(old), Some(new)) => {
+                vec![head, format!("    was: {old}"), format!("    now: {new}")]
+            }
+            (Some(old), None) if found.field.is_some() => vec![head, format!("    was: {old}")],
+            (Some(only), None) | (None, Some(only)) => vec![format!("{head}: {only}")],
+            (None, None) => vec![head],
+        });
+    }
+    joined(lines.into_iter().map(plain).collect())
+}
+
+fn files(Edited { files, diff, next_steps, .. }: &Edited) -> String {
+    if let Some(diff) = diff {
+        // A patch for a file with CRLF needs its carriage returns.
+        let line = |line: &str| {
+            let text = line.trim_end_matches(['\r', '\n']);
+            plain(text) + &line[text.len()..]
+        };
+        return diff.split_inclusive('\n').map(line).collect();
+    }
+    let files = files
+        .iter()
+        .map(|(file, is_new)| format!("{} {file}", if *is_new { "Created" } else { "Changed" }));
+    let steps = next_steps.iter().zip(1..).map(|(step, number)| format!("  {number}. {step}"));
+    joined(files.chain(["Next:".to_owned()]).chain(steps).map(plain).collect())
+}
+
 fn check(checked: &Checked) -> String {
-    let mut lines = Vec::new();
+    let unchecked = checked.inventory.unchecked.iter();
+    let mut lines: Vec<_> = unchecked
+        .filter_map(|tag| Some(not_checked(tag, &checked.contract.get(tag)?.when.as_ref()?.value)))
+        .collect();
     if let Some(surface) = checked.surface.as_ref().filter(|s| !s.unclaimed.is_empty()) {
         lines.push("Surface that no primitive claims:".to_owned());
         lines.extend(surface.unclaimed.iter().map(|line| plain(format!("  - {line}"))));
@@ -86,8 +152,14 @@ pub(super) fn styled(style: Style, text: impl Display) -> String {
     format!("{style}{}{style:#}", plain(text))
 }
 
-/// Users' text can't move the cursor, start a line, turn the line around or command a CI runner.
+/// Like [`printable`], and it can't command a CI runner that reads the log.
 pub(crate) fn plain(text: impl Display) -> String {
+    let shown = printable(text).replace("##[", "##\\[");
+    if shown.trim_start().starts_with("::") { shown.replacen("::", "\\::", 1) } else { shown }
+}
+
+/// Users' text can't move the cursor, start a line or turn the line around.
+pub(crate) fn printable(text: impl Display) -> String {
     let mut shown = String::new();
     for c in text.to_string().chars() {
         let turns = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
@@ -97,6 +169,5 @@ pub(crate) fn plain(text: impl Display) -> String {
             shown.push(c);
         }
     }
-    let shown = shown.replace("##[", "##\\[");
-    if shown.trim_start().starts_with("::") { shown.replacen("::", "\\::", 1) } else { shown }
+    shown
 }

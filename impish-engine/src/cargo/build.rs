@@ -12,6 +12,7 @@ use cargo_metadata::{Artifact, CompilerMessage, Message, Target};
 use serde::Deserialize;
 
 use super::Cargo;
+use super::cfg::Configuration;
 use super::launch::{Launch, runner_name};
 use crate::Refusal;
 use crate::process::{Ending, Finished};
@@ -29,6 +30,8 @@ pub struct TestBinary {
     pub source: Utf8PathBuf,
     /// The executable.
     pub path: Utf8PathBuf,
+    /// What it was compiled with.
+    pub(super) configuration: Configuration,
     runner: Vec<OsString>,
     launch: Launch,
 }
@@ -95,6 +98,7 @@ impl Build {
         ours: &[String],
     ) -> Result<Self> {
         let (mut artifacts, mut messages, mut launches) = (Vec::new(), Vec::new(), HashMap::new());
+        let mut scripts = HashMap::new();
         for line in finished.stdout.lines() {
             if let Ok(launch) = serde_json::from_str::<Launch>(line) {
                 launches.insert(launch.executable.clone(), launch);
@@ -102,6 +106,9 @@ impl Build {
             }
             match serde_json::from_str(line) {
                 Ok(Message::CompilerArtifact(found)) if found.profile.test => artifacts.push(found),
+                Ok(Message::BuildScriptExecuted(run)) => {
+                    _ = scripts.insert(run.package_id, run.cfgs)
+                }
                 Ok(Message::CompilerMessage(message)) => messages.push(message),
                 _ => {}
             }
@@ -111,7 +118,8 @@ impl Build {
             let Some(path) = &artifact.executable else { continue };
             let launch = launches.get(path.as_std_path());
             let launch = launch.with_context(|| format!("cargo didn't say how to start {path}"))?;
-            binaries.extend(test_binary(cargo, artifact, launch.clone(), ours)?);
+            let configuration = Configuration::of(artifact, scripts.get(&artifact.package_id));
+            binaries.extend(test_binary(cargo, artifact, configuration, launch.clone(), ours)?);
         }
         binaries.sort_by(|a, b| (&a.package, &a.target).cmp(&(&b.package, &b.target)));
         binaries.dedup_by(|a, b| a.path == b.path);
@@ -146,6 +154,7 @@ impl Build {
 fn test_binary(
     cargo: &Cargo,
     artifact: &Artifact,
+    configuration: Configuration,
     mut launch: Launch,
     ours: &[String],
 ) -> Result<Option<TestBinary>> {
@@ -169,13 +178,14 @@ fn test_binary(
         crate_name: artifact.target.name.replace('-', "_"),
         source: artifact.target.src_path.clone(),
         path: artifact.executable.clone().unwrap_or_default(),
+        configuration,
         runner: cargo.runner.clone(),
         launch,
     }))
 }
 
 impl TargetName {
-    fn of(target: &Target) -> Self {
+    pub(super) fn of(target: &Target) -> Self {
         let name = target.name.clone();
         match () {
             () if target.is_bin() => Self::Bin(name),

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 
 use super::worker::{Cost, End, Trial, Worker};
 use super::{Lab, Shared, Stage, pool};
-use crate::switch::Setting;
+use crate::switch::{Setting, Way};
 use crate::{TestBinary, TestId};
 
 /// A test that is quicker than this runs twice, in case what it reaches depends on chance.
@@ -31,6 +31,18 @@ pub(super) struct Profile {
     reached: BTreeSet<usize>,
     saw_switch: bool,
     failure: Option<String>,
+}
+
+impl Baseline {
+    /// The tests that reach a mutant, where that is known.
+    pub fn reaching(&self, shared: &Shared<'_>, mutant: usize) -> Option<&[usize]> {
+        match shared.ways[mutant] {
+            Way::Switched(Setting { site, .. }) | Way::Separate(Some(site)) => {
+                Some(self.reach.get(&site).map_or(&[], Vec::as_slice))
+            }
+            _ => None,
+        }
+    }
 }
 
 impl Lab<'_> {

@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use super::blocks::Text;
-use crate::{Kind, Located, Number, Obligation, Problem, Status, closest};
+use crate::{Kind, Located, Number, Obligation, Problem, Status, TestEntry, closest};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Field {
     Must,
     Why,
+    When,
+    Tests,
     Kind,
     Status,
 }
@@ -25,12 +27,19 @@ pub(super) enum Entry<'a> {
 }
 
 impl Field {
-    const ALL: [Self; 4] = [Self::Must, Self::Why, Self::Kind, Self::Status];
+    const ALL: [Self; 6] =
+        [Self::Must, Self::Why, Self::When, Self::Tests, Self::Kind, Self::Status];
+
+    pub(super) fn is_required(self) -> bool {
+        matches!(self, Self::Must | Self::Kind | Self::Status)
+    }
 
     pub(super) fn name(self) -> &'static str {
         match self {
             Self::Must => "must",
             Self::Why => "why",
+            Self::When => "when",
+            Self::Tests => "tests",
             Self::Kind => "kind",
             Self::Status => "status",
         }
@@ -40,6 +49,8 @@ impl Field {
         let value = match self {
             Self::Must => "<the promise>",
             Self::Why => "<the reason>",
+            Self::When => "<a cfg predicate>",
+            Self::Tests => "<entries in backticks>",
             Self::Kind => Kind::Functional.name(),
             Self::Status => Status::Active.name(),
         };
@@ -115,20 +126,32 @@ impl Draft {
             let found = self.values.get(&field);
             let value = found.map(|found| one_line(&found.value)).filter(|value| !value.is_empty());
             let line = found.map_or(self.line, |found| found.line);
-            if value.is_none() && field != Field::Why && !self.attempted.contains(&field) {
+            let is_due = field.is_required() || found.is_some() && field != Field::Why;
+            if value.is_none() && is_due && !self.attempted.contains(&field) {
                 let message = format!("{number} has no `{}`", field.name());
                 let help = format!("write {} under its heading", field.example());
                 problems.push(Located { line, value: Problem::new(message, help) });
             }
             value.map(|value| Located { line, value })
         };
-        let [must, why, kind, status] = Field::ALL.map(&mut text);
+        let [must, why, when, tests, kind, status] = Field::ALL.map(&mut text);
+        let when = when.map(|Located { line, value }| Located {
+            line,
+            value: value.trim_matches('`').trim().to_owned(),
+        });
+        let tests = tests.map(|Located { line, value }| {
+            let entries =
+                TestEntry::list(&value).map_err(|value| problems.push(Located { line, value }));
+            entries.into_iter().flatten().map(|value| Located { line, value }).collect()
+        });
         Some(Obligation {
             number,
             line: self.line,
             title: one_line(&self.title),
             must: must.map(|must| must.value).unwrap_or_default(),
             why: why.map(|why| why.value),
+            when,
+            tests: tests.unwrap_or_default(),
             kind: choose(Field::Kind, kind, &Kind::ALL, Kind::name, problems),
             status: choose(Field::Status, status, &Status::ALL, Status::name, problems),
         })

@@ -50,6 +50,7 @@ impl Reader {
             .filter(|heading| heading.has_dash || (self.in_section && level == 3));
         let Some(heading) = heading else {
             if level <= 2 && !quoted {
+                self.readme.after_obligations.get_or_insert(self.line);
                 self.in_section = level == 2 && text.eq_ignore_ascii_case("obligations");
             }
             if level <= 3 {
@@ -89,7 +90,7 @@ impl Reader {
                 self.set(field, value);
                 self.last_field = Some((field, depth));
             }
-            (_, Some((field @ (Field::Must | Field::Why), _))) => {
+            (_, Some((field @ (Field::Must | Field::Why | Field::Tests), _))) => {
                 if let Some(found) = self.draft.as_mut().and_then(|d| d.values.get_mut(&field)) {
                     found.value.extend([" ", text.all()]);
                 }
@@ -106,7 +107,7 @@ impl Reader {
             (Entry::Unknown(name), _) if in_obligation && self.field_lists.contains(&list) => self
                 .complain(
                     format!("`{name}` is not a field"),
-                    "the fields are must, why, kind and status; write anything else as a paragraph",
+                    "the fields are must, why, when, tests, kind and status; write anything else as a paragraph",
                 ),
             _ => {}
         }
@@ -148,14 +149,23 @@ impl Reader {
                 );
             }
             Some("covers") => {
+                self.before_a_block();
                 let lines = self.lines_of(content);
                 self.readme.covers.extend(lines);
             }
             Some(_) => {
+                self.before_a_block();
                 let lines = self.lines_of(content);
                 self.readme.surface.extend(lines);
             }
             None => {}
+        }
+    }
+
+    /// Where earlier obligations have blocks of their own, this one's belong to it.
+    fn before_a_block(&mut self) {
+        if self.readme.covers.is_empty() && self.readme.surface.is_empty() {
+            self.readme.after_obligations.get_or_insert(self.line);
         }
     }
 
@@ -198,7 +208,7 @@ impl Reader {
             // Prose may start a line with "Why:", and a wrapped promise with "kind:".
             let is_given =
                 self.draft.as_ref().is_some_and(|draft| draft.values.contains_key(&field));
-            if !is_given && field != Field::Why {
+            if !is_given && field.is_required() {
                 self.line = start + first_offset + offset;
                 self.malformed(field, value);
             }
@@ -247,6 +257,7 @@ impl Reader {
 
     fn open_draft(&mut self, number: Option<Number>, title: &str) {
         self.close_draft();
+        self.readme.after_obligations = None;
         let (line, title) = (self.line, title.to_owned());
         self.draft =
             Some(Draft { number, line, title, values: BTreeMap::new(), attempted: Vec::new() });

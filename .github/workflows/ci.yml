@@ -1,4 +1,4 @@
-name: pull request
+name: ci
 
 on:
   pull_request:

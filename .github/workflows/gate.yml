@@ -1,0 +1,35 @@
+# The Contract gate for pull requests. To use it, copy this file and set IMPISH_SOURCE.
+name: gate
+
+on:
+  pull_request:
+
+permissions:
+  contents: read
+
+env:
+  # In your project: --git <url of impish> --rev <commit> cargo-impish
+  IMPISH_SOURCE: --path cargo-impish
+  BASE: origin/${{ github.base_ref }}
+
+jobs:
+  gate:
+    runs-on: ubuntu-latest
+    timeout-minutes: 360
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - run: xargs cargo install --locked <<< "$IMPISH_SOURCE"
+      - run: cargo impish check --base "$BASE" --format github
+      - run: cargo install --locked cargo-mutants@27.1.0
+      - id: mutate
+        run: cargo impish mutate --since "$BASE" --format github
+      - if: ${{ !cancelled() && steps.mutate.outcome != 'skipped' }}
+        run: cargo impish report --html "$RUNNER_TEMP/report"
+      - if: ${{ !cancelled() && steps.mutate.outcome != 'skipped' }}
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: report
+          path: ${{ runner.temp }}/report

@@ -1,0 +1,123 @@
+//! Adds to a `Cargo.toml`, and leaves the rest of it as it was written.
+
+use anyhow::{Context, Result};
+use camino::Utf8Path;
+use cargo_metadata::{DependencyKind, Edition, Package};
+use impish_engine::cargo::folder_of;
+use toml_edit::{ArrayOfTables, DocumentMut, InlineTable, Item, Table, TableLike, value};
+
+use super::origin::{self, Origin};
+use crate::edits::{self, Edits};
+use crate::project::Project;
+
+/// Gives the `impish` dev-dependency to those of `packages` that lack it.
+pub(super) fn add_dependency(
+    project: &Project,
+    packages: &[String],
+    given: Option<Origin>,
+    edits: &mut Edits,
+) -> Result<()> {
+    let named = project.cargo.metadata.packages.iter().filter(|it| packages.contains(&it.name));
+    let lacking: Vec<_> = named.filter(|package| !has_impish(package)).collect();
+    if lacking.is_empty() {
+        return Ok(());
+    }
+    let workspace = project.workspace().join("Cargo.toml");
+    let is_shared = change(&workspace, edits, |manifest| {
+        Some(
+            manifest
+                .get("workspace")
+                .and_then(|it| it.get("dependencies")?.get("impish"))
+                .is_some(),
+        )
+    })?;
+    let origin = match given {
+        None if is_shared => None,
+        given => Some(given.map_or_else(Origin::of_this_program, Ok)?),
+    };
+    for package in lacking {
+        let source = source(origin.as_ref(), folder_of(package))?;
+        change(&package.manifest_path, edits, |manifest| {
+            let is_old = manifest.contains_key("dev_dependencies");
+            let key = if is_old { "dev_dependencies" } else { "dev-dependencies" };
+            Some(table(manifest.as_table_mut(), key)?.insert("impish", value(source)))
+        })?;
+    }
+    let Some(Origin::Path { folder, .. }) = &origin else { return Ok(()) };
+    origin::unpacked_siblings(folder).into_iter().try_for_each(|(name, folder)| {
+        change(&workspace, edits, |manifest| {
+            let patches = table(table(manifest.as_table_mut(), "patch")?, "crates-io")?;
+            patches
+                .entry(name)
+                .or_insert(value(InlineTable::from_iter([("path", folder.as_str())])));
+            Some(())
+        })
+    })
+}
+
+/// Names a new test target where cargo wouldn't find it by itself.
+pub(super) fn declare_test_target(
+    package: &Package,
+    name: &str,
+    path: &str,
+    edits: &mut Edits,
+) -> Result<()> {
+    change(&package.manifest_path, edits, |manifest| {
+        let is_found = manifest.get("package").and_then(|it| it.get("autotests")?.as_bool());
+        if !is_found.unwrap_or(package.edition != Edition::E2015 || !manifest.contains_key("test"))
+        {
+            let target = Table::from_iter([("name", name), ("path", path)]);
+            match manifest.entry("test").or_insert(ArrayOfTables::new().into()) {
+                Item::ArrayOfTables(targets) => targets.push(target),
+                inline => inline.as_array_mut()?.push(target.into_inline_table()),
+            }
+        }
+        Some(())
+    })
+}
+
+fn has_impish(package: &Package) -> bool {
+    let mut for_tests = package.dependencies.iter().filter(|it| it.kind != DependencyKind::Build);
+    for_tests.any(|it| it.rename.as_ref().unwrap_or(&it.name) == "impish" && !it.optional)
+}
+
+/// With no origin, it is the workspace's.
+fn source(origin: Option<&Origin>, package: &Utf8Path) -> Result<InlineTable> {
+    Ok(match origin {
+        None => InlineTable::from_iter([("workspace", true)]),
+        Some(Origin::Git { url, revision }) => {
+            [("git", url)].into_iter().chain(revision.iter().map(|it| ("rev", it))).collect()
+        }
+        Some(Origin::Path { folder, is_relative }) => {
+            let relative = pathdiff::diff_utf8_paths(folder, package.canonicalize_utf8()?);
+            let path = relative.as_ref().filter(|_| *is_relative).unwrap_or(folder);
+            InlineTable::from_iter([("path", path.as_str())])
+        }
+    })
+}
+
+fn table<'t>(parent: &'t mut dyn TableLike, key: &str) -> Option<&'t mut dyn TableLike> {
+    let mut new = Table::new();
+    new.set_implicit(true);
+    parent.entry(key).or_insert(new.into()).as_table_like_mut()
+}
+
+/// toml_edit drops a byte-order mark and carriage returns, so they are put back.
+fn change<T>(
+    file: &Utf8Path,
+    edits: &mut Edits,
+    change: impl FnOnce(&mut DocumentMut) -> Option<T>,
+) -> Result<T> {
+    let text = edits.text(file)?;
+    let mut manifest: DocumentMut =
+        text.parse().with_context(|| format!("{file} can't be read"))?;
+    let before = manifest.to_string();
+    let found = change(&mut manifest).with_context(|| format!("{file} has an unexpected shape"))?;
+    if manifest.to_string() != before {
+        let mark = if text.starts_with('\u{feff}') { "\u{feff}" } else { "" };
+        let new =
+            manifest.to_string().replace("\r\n", "\n").replace('\n', edits::line_ending(text));
+        *text = format!("{mark}{}", new.trim_start_matches('\u{feff}'));
+    }
+    Ok(found)
+}

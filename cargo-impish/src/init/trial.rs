@@ -1,0 +1,162 @@
+//! Finds the tests that reach some code, and keeps the groups of them that catch a bug in it.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use anyhow::{Result, bail, ensure};
+use camino::Utf8PathBuf;
+use impish_engine::lab::{self, Baseline, Flaky, Lab, Lock, Outcome, Shared};
+use impish_engine::{Mutant, TestId, libtest};
+
+use super::groups::{self, Candidate, Group};
+use crate::covers::Resolver;
+use crate::finding::{Finding, Findings, Id, counted};
+use crate::mutate::NEVER_MUTATED;
+use crate::progress::Stages;
+use crate::project::Project;
+use crate::written::Index;
+
+/// A warning names this many tests.
+const NAMED_TESTS: usize = 5;
+
+pub(super) struct Tried {
+    pub(super) groups: Vec<Group>,
+    /// The files that have mutants.
+    pub(super) files: BTreeSet<Utf8PathBuf>,
+}
+
+pub(super) fn run(
+    project: &Project,
+    files: &BTreeSet<Utf8PathBuf>,
+    resolver: &mut Resolver<'_>,
+    findings: &mut Findings,
+) -> Result<Tried> {
+    let stages = Stages::start(false);
+    let lock = Lock::take(&project.cargo, &stages)?;
+    let mut lab = Lab::open(&project.cargo, &lock, project.lab_settings(None), &stages)?;
+    let path_of = |mutant: &Mutant| project.workspace().join(&mutant.file);
+    let mut mutants = lab.mutants(&project.owners(files.iter()))?;
+    mutants.retain(|it| {
+        files.contains(&path_of(it)) && !resolver.is_in_test(&path_of(it), it.span.start)
+    });
+    mutants.sort_by_key(|mutant| !mutant.replaces_a_body());
+    let barren = Finding::new(Id::NothingToJudge, "that code yields no mutants");
+    ensure!(!mutants.is_empty(), barren.help(NEVER_MUTATED));
+
+    let mut shared = lab.build(&mutants)?;
+    let mut tests = Vec::new();
+    for binary in &shared.binaries {
+        let listed = libtest::list(binary)?.into_iter().filter(|test| !test.is_ignored);
+        tests.extend(listed.map(|test| binary.test(test.name)));
+    }
+    tests.dedup();
+    let mut baseline = lab.baseline(&mut shared, &tests)?;
+    let (groups, hollow): (Vec<_>, Vec<_>) = loop {
+        let groups = groups::of(candidates(project, &tests, &mutants, &shared, &baseline));
+        let jury = Jury::new(&groups, &shared, &baseline, mutants.len());
+        let Err(error) = lab.judge(&shared, &baseline, &jury) else {
+            let mut kills = jury.kills.into_iter().map(AtomicBool::into_inner);
+            break groups.into_iter().partition(|_| kills.next() == Some(true));
+        };
+        let Flaky { test, output } = error.downcast()?;
+        baseline.red.extend(tests.iter().position(|id| *id == test).map(|at| (at, output)));
+    };
+
+    let red = baseline.red.keys().map(|&test| &tests[test]);
+    findings.extend(left_out(red, "failing without a mutant", "mend each, and tag it by hand"));
+    let weak = hollow.iter().flat_map(|group| &group.tests).map(|test| &test.id);
+    findings.extend(left_out(
+        weak,
+        "catching no mutant of this code",
+        "their obligations would be hollow",
+    ));
+    if groups.is_empty() {
+        let help = "turn on the features that its tests need, or leave out --from and write one";
+        bail!(
+            Finding::new(Id::NothingToJudge, "no passing test catches a mutant of that code")
+                .help(help)
+        );
+    }
+    Ok(Tried { groups, files: mutants.iter().map(path_of).collect() })
+}
+
+/// The green tests that reach a mutant. Where no reach is known, as in a procedural macro, all may.
+fn candidates(
+    project: &Project,
+    tests: &[TestId],
+    mutants: &[Mutant],
+    shared: &Shared<'_>,
+    baseline: &Baseline,
+) -> Vec<Candidate> {
+    let mut reached = HashMap::<usize, BTreeSet<String>>::new();
+    for (index, mutant) in mutants.iter().enumerate() {
+        for &test in baseline.reaching(shared, index).into_iter().flatten() {
+            reached
+                .entry(test)
+                .or_default()
+                .extend(mutant.function.iter().map(|it| it.name.clone()));
+        }
+    }
+    let (is_traced, mut sources) = (!reached.is_empty(), Index::default());
+    let candidate = |(index, id): (usize, &TestId)| {
+        let functions = reached.remove(&index).or((!is_traced).then(BTreeSet::new))?;
+        let written = sources.find(project.cargo.source_of(id)?, &id.name).to_vec();
+        Some(Candidate { index, id: id.clone(), functions, written })
+    };
+    let green = tests.iter().enumerate().filter(|(index, _)| !baseline.red.contains_key(index));
+    green.filter_map(candidate).collect()
+}
+
+fn left_out<'t>(tests: impl Iterator<Item = &'t TestId>, why: &str, help: &str) -> Option<Finding> {
+    let names: Vec<_> = tests.map(|test| test.name.as_str()).collect();
+    let more = if names.len() > NAMED_TESTS { ", …" } else { "" };
+    let shown = names[..names.len().min(NAMED_TESTS)].join(", ");
+    let message = format!("{} left out for {why}: {shown}{more}", counted(names.len(), "test"));
+    (!names.is_empty()).then(|| Finding::new(Id::LeftOut, message).help(help))
+}
+
+/// Looks for one kill by each group.
+struct Jury {
+    group_of: HashMap<usize, usize>,
+    kills: Vec<AtomicBool>,
+    /// Mutants with no known reach cost a build each, so they are tried only if there are no others.
+    skipped: HashSet<usize>,
+}
+
+impl Jury {
+    fn new(groups: &[Group], shared: &Shared<'_>, baseline: &Baseline, mutants: usize) -> Self {
+        let members = groups
+            .iter()
+            .zip(0..)
+            .flat_map(|(group, at)| group.tests.iter().map(move |test| (test.index, at)));
+        let reach = |mutant| baseline.reaching(shared, mutant);
+        let is_traced =
+            (0..mutants).any(|mutant| reach(mutant).is_some_and(|tests| !tests.is_empty()));
+        Self {
+            group_of: members.collect(),
+            kills: groups.iter().map(|_| AtomicBool::new(false)).collect(),
+            skipped: (0..mutants).filter(|&mutant| is_traced && reach(mutant).is_none()).collect(),
+        }
+    }
+}
+
+impl lab::Jury for Jury {
+    fn wants(&self, mutant: usize, test: usize) -> bool {
+        let is_open = |&group: &usize| !self.kills[group].load(Relaxed);
+        !self.skipped.contains(&mutant) && self.group_of.get(&test).is_some_and(is_open)
+    }
+
+    fn needs_verdict(&self, _: usize) -> bool {
+        false
+    }
+
+    fn record(&self, _: usize, outcome: Outcome) -> Result<()> {
+        if let Outcome::Tested(tested) = outcome {
+            tested
+                .failed
+                .iter()
+                .for_each(|test| self.kills[self.group_of[test]].store(true, Relaxed));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,114 @@
+//! For GitHub Actions: workflow commands that annotate a pull request, and the job summary.
+
+use std::io::Write;
+
+use anyhow::{Context, Result};
+
+use super::markdown;
+use super::text::plain;
+use crate::amendments::{Amendment, Change};
+use crate::finding::{Finding, Level, Location, counted};
+use crate::mutate::run::Verdict;
+use crate::report::{Body, Report};
+
+/// Of each level, GitHub shows this many for a step and drops the rest without a word.
+const SHOWN: usize = 10;
+
+struct Annotation {
+    title: &'static str,
+    location: Option<Location>,
+    lines: Vec<String>,
+}
+
+/// What matters most comes first.
+pub(super) fn annotations(report: &Report) -> String {
+    let of = |level| report.findings.iter().filter(move |it| it.id.level() == level).map(finding);
+    let errors: Vec<_> = of(Level::Error).chain(of(Level::Problem)).collect();
+    let warnings: Vec<_> = survivors(report).into_iter().chain(of(Level::Warning)).collect();
+    let changes = report.amendments().into_iter().flat_map(|found| &found.changes);
+    let changes = changes.filter(|it| it.change >= Change::Retired).map(amendment);
+    let mut notices: Vec<_> = changes.chain(of(Level::Note)).collect();
+
+    let is_cut = [&errors, &warnings, &notices].iter().any(|all| all.len() > SHOWN);
+    let over =
+        [(errors.len(), "error"), (warnings.len(), "warning"), (notices.len() + 1, "notice")];
+    let over = over.into_iter().filter(|&(count, _)| count > SHOWN);
+    let over =
+        Vec::from_iter(over.map(|(count, noun)| counted(count - SHOWN, &format!("more {noun}"))));
+    if is_cut {
+        let line =
+            format!("Left out of the annotations: {}. The log has them all.", over.join(", "));
+        notices.insert(0, Annotation { title: "impish", location: None, lines: vec![line] });
+    }
+    let levels = [("error", errors), ("warning", warnings), ("notice", notices)];
+    let shown =
+        levels.iter().flat_map(|(level, all)| all.iter().take(SHOWN).map(move |one| (level, one)));
+    shown.map(|(level, annotation)| command(report, level, annotation)).collect()
+}
+
+/// Outside GitHub there is no file to write to.
+pub(super) fn write_summary(report: &Report) -> Result<()> {
+    let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) else {
+        return Ok(());
+    };
+    let append = || {
+        let mut file = fs_err::OpenOptions::new().create(true).append(true).open(&path)?;
+        // Other commands of the same step share the file and its limit.
+        let room = markdown::MAX_BYTES.saturating_sub(file.metadata()?.len() as usize);
+        file.write_all(markdown::summary(report, room).as_bytes())
+    };
+    append().context("the job summary can't be written")
+}
+
+fn finding(finding: &Finding) -> Annotation {
+    let help = finding.help.iter().map(|help| format!("help: {help}"));
+    let lines = [finding.message.clone()].into_iter().chain(help).collect();
+    Annotation { title: "impish", location: finding.location.clone(), lines }
+}
+
+fn amendment(amendment: &Amendment) -> Annotation {
+    let sides = [("was", &amendment.old), ("now", &amendment.new)].into_iter();
+    let sides = sides.filter_map(|(side, text)| Some(format!("{side}: {}", text.as_ref()?)));
+    let lines = [format!("{}: {}", amendment.subject, amendment.label())].into_iter().chain(sides);
+    Annotation {
+        title: "Changed promise",
+        location: Some(amendment.location.clone()),
+        lines: lines.collect(),
+    }
+}
+
+/// One annotation for each line, so that one weak line doesn't use up the ten.
+fn survivors(report: &Report) -> Vec<Annotation> {
+    let Body::Mutate(run) = &report.body else { return Vec::new() };
+    let mut by_line = std::collections::BTreeMap::<_, Vec<_>>::new();
+    for (name, primitive) in &run.primitives {
+        for mutant in primitive.mutants.iter().filter(|mutant| mutant.verdict == Verdict::Survived)
+        {
+            let line = format!("No test of {name} notices this: {}", mutant.change());
+            by_line.entry((&mutant.file, mutant.line)).or_default().push(line);
+        }
+    }
+    let annotate = |((file, line), lines): ((&camino::Utf8PathBuf, usize), _)| Annotation {
+        title: "Surviving mutant",
+        location: Some(Location { file: file.clone(), line: Some(line) }),
+        lines,
+    };
+    by_line.into_iter().map(annotate).collect()
+}
+
+fn command(
+    report: &Report,
+    level: &str,
+    Annotation { title, location, lines }: &Annotation,
+) -> String {
+    let data = |text: &str| plain(text).replace('%', "%25");
+    let mut properties = Vec::new();
+    if let Some(Location { file, line }) = location {
+        let file = data(&report.path_in_repository(file)).replace(':', "%3A").replace(',', "%2C");
+        properties.push(format!("file={file}"));
+        properties.extend(line.map(|line| format!("line={line}")));
+    }
+    properties.push(format!("title={title}"));
+    let message = Vec::from_iter(lines.iter().map(|line| data(line))).join("%0A");
+    format!("::{level} {}::{message}\n", properties.join(","))
+}

@@ -1,0 +1,164 @@
+//! For reviewers: the changed promises, what is wrong, the matrix, and then every promise.
+
+mod page;
+
+use anstream::adapter::strip_str;
+
+use super::{matrix, text};
+use crate::amendments::Amendments;
+use crate::check::Checked;
+use crate::finding::{Finding, Level, counted};
+use crate::mutate::run::{Lines, Run, Status, Verdict};
+use crate::report::{Body, Report};
+use page::{Page, fenced, header, row, text as escaped};
+
+/// GitHub refuses a larger job summary.
+pub(super) const MAX_BYTES: usize = 1 << 20;
+
+/// An active obligation, as either command knows it.
+struct Promise<'a> {
+    tag: String,
+    title: &'a str,
+    must: &'a str,
+    kind: &'a str,
+    tests: usize,
+    /// Its `when`, if that is false.
+    unless: Option<&'a str>,
+}
+
+pub(super) fn summary(report: &Report, max_bytes: usize) -> String {
+    let mut page = Page::new(max_bytes);
+    page.paragraph(&format!("## {}", escaped(strip_str(text::conclusion(report).trim_end()))));
+    report.amendments().into_iter().for_each(|found| amendments(&mut page, found));
+    findings(&mut page, &report.findings);
+    match &report.body {
+        Body::Check(checked) => check(&mut page, checked),
+        Body::Mutate(run) => mutate(&mut page, run),
+        Body::Stopped => {}
+        _ => page.paragraph(&fenced(strip_str(&text::result(report)).to_string().lines())),
+    }
+    page.finish()
+}
+
+fn amendments(page: &mut Page, Amendments { base, changes }: &Amendments) {
+    page.paragraph(&format!("### Changed promises, since {}", escaped(base)));
+    if changes.is_empty() {
+        page.paragraph("None.");
+    }
+    let rows = changes.iter().map(|found| {
+        let [old, new] = [&found.old, &found.new].map(|side| side.as_deref().unwrap_or_default());
+        row([&found.subject, &found.label(), &old, &new])
+    });
+    page.list("changed promise", &header(&["Promise", "Change", "Before", "After"]), rows, "\n");
+}
+
+fn findings(page: &mut Page, findings: &[Finding]) {
+    let mut findings = Vec::from_iter(findings);
+    findings.sort_by_key(|finding| std::cmp::Reverse(finding.id.level()));
+    let items = findings.into_iter().map(|Finding { id, message, location, help, output }| {
+        let level = match id.level() {
+            Level::Error => "Error",
+            Level::Problem => "Problem",
+            Level::Warning => "Warning",
+            Level::Note => "Note",
+        };
+        let at = location.as_ref().map_or(String::new(), |at| format!(" ({})", escaped(at)));
+        let help =
+            help.as_ref().map_or(String::new(), |help| format!("\n  - Help: {}", escaped(help)));
+        let output = output
+            .as_ref()
+            .map(|output| format!("\n{}", fenced(text::abridged(output).into_iter())));
+        format!("- **{level}:** {}{at}{help}\n{}", escaped(message), output.unwrap_or_default())
+    });
+    page.list("finding", "### Findings\n\n", items, "\n");
+}
+
+fn check(page: &mut Page, Checked { contract, inventory, surface, .. }: &Checked) {
+    page.paragraph("### Obligations");
+    for (name, readme) in &contract.primitives {
+        let active = readme.active().map(|obligation| {
+            let tag = name.tag(obligation.number);
+            let when = obligation.when.as_ref().filter(|_| inventory.unchecked.contains(&tag));
+            Promise {
+                tag: tag.to_string(),
+                title: &obligation.title,
+                must: &obligation.must,
+                kind: obligation.kind.name(),
+                tests: inventory.tests_of(&tag).count(),
+                unless: when.map(|when| when.value.as_str()),
+            }
+        });
+        promises(page, name.as_str(), active);
+    }
+    let unclaimed = surface.iter().flat_map(|found| &found.unclaimed).map(|line| row([line]));
+    page.list("surface line", &header(&["Surface that no primitive claims"]), unclaimed, "\n");
+}
+
+fn mutate(page: &mut Page, run: &Run) {
+    page.paragraph("### Matrix");
+    for (name, primitive) in run.primitives.iter().filter(|(_, it)| it.status == Status::Judged) {
+        let [scope, counts] =
+            [matrix::headline(run, name, primitive), matrix::counts(primitive)].map(escaped);
+        let rows = primitive.ordered().into_iter().map(|(tag, found)| {
+            let unique = found.unique.map_or("–".to_owned(), |unique| unique.to_string());
+            let note = match () {
+                () if !found.checked => "not checked in this build",
+                () if found.exempt.is_some() => "exempt",
+                () if found.hollow => "hollow",
+                () => "",
+            };
+            row([tag, &found.title, &found.killed, &unique, &note])
+        });
+        let head = header(&["Obligation", "Title", "Killed", "Unique", "Note"]);
+        page.list("matrix row", &format!("**{scope}:** {counts}\n\n{head}"), rows, "\n");
+    }
+    page.paragraph(matrix::ONLY_TAGGED);
+    let exempt = run.exempt.iter().map(|(key, why)| row([key, why]));
+    page.list("exemption", &header(&["Exempt", "Reason"]), exempt, "\n");
+    let unjudged = run.primitives.values().flat_map(|primitive| &primitive.not_judged);
+    let unjudged =
+        unjudged.map(|Lines { file, first, last }| row([&format!("{file}:{first}-{last}")]));
+    page.list("unjudged change", &header(&["Changed, but not judged"]), unjudged, "\n");
+    let survivors = run.primitives.iter().flat_map(|(name, primitive)| {
+        let survivors = primitive.mutants.iter().filter(|it| it.verdict == Verdict::Survived);
+        survivors.map(move |it| {
+            row([name, &it.name, &if it.is_unreached() { "no test reaches it" } else { "" }])
+        })
+    });
+    let survivors: Vec<_> = survivors.collect();
+    let head = folded(&counted(survivors.len(), "survivor"), &["Primitive", "Mutant", "Note"]);
+    page.list("survivor", &head, survivors.into_iter(), UNFOLD);
+
+    page.paragraph("### Obligations");
+    for (name, primitive) in &run.primitives {
+        let active = primitive.ordered().into_iter().map(|(tag, found)| Promise {
+            tag: tag.clone(),
+            title: &found.title,
+            must: &found.must,
+            kind: &found.kind,
+            tests: found.tests.len(),
+            unless: found.when.as_deref().filter(|_| !found.checked),
+        });
+        promises(page, name, active);
+    }
+}
+
+fn promises<'a>(page: &mut Page, primitive: &str, active: impl Iterator<Item = Promise<'a>>) {
+    let rows = active.map(|Promise { tag, title, must, kind, tests, unless }| {
+        let tests =
+            unless.map_or(tests.to_string(), |when| format!("not checked in this build ({when})"));
+        row([&tag, &title, &must, &kind, &tests])
+    });
+    let head = format!(
+        "#### {}\n\n{}",
+        escaped(primitive),
+        header(&["Tag", "Title", "Must", "Kind", "Tests"])
+    );
+    page.list("obligation", &head, rows, "\n");
+}
+
+const UNFOLD: &str = "\n</details>\n\n";
+
+fn folded(label: &str, columns: &[&str]) -> String {
+    format!("<details><summary>{label}</summary>\n\n{}", header(columns))
+}

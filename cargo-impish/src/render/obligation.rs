@@ -1,0 +1,46 @@
+//! What `show` prints, as text.
+
+use super::text::{joined, plain};
+use crate::finding::counted;
+use crate::show::{Kills, Shown};
+
+pub(super) fn shown(shown: &Shown) -> String {
+    let Shown { tag, obligation, location, tests, covers, .. } = shown;
+    let unchecked = if shown.is_checked { "" } else { " (not checked in this build)" };
+    let fields = [
+        ("must", Some(obligation.must.clone())),
+        ("why", obligation.why.clone()),
+        ("when", obligation.when.as_ref().map(|when| format!("{}{unchecked}", when.value))),
+        ("kind", Some(obligation.kind.name().to_owned())),
+        ("status", Some(obligation.status.name().to_owned())),
+    ];
+    let mut lines = vec![format!("{tag} — {}", obligation.title), format!("  --> {location}")];
+    lines.extend(
+        fields.into_iter().filter_map(|(name, value)| Some(format!("  {name}: {}", value?))),
+    );
+    lines.extend([String::new(), counted(tests.len(), "test")]);
+    lines.extend(tests.iter().map(|test| {
+        let at = test.location.as_ref().map_or(String::new(), |at| format!("  {at}"));
+        format!("  {} {}{at}", test.id.target, test.id.name)
+    }));
+    lines.extend([
+        String::new(),
+        format!("{} covers{}", tag.primitive, if covers.is_empty() { " nothing" } else { "" }),
+    ]);
+    lines.extend(covers.iter().map(|line| format!("  {line}")));
+    lines.push(String::new());
+    lines.extend(match &shown.kills {
+        Some(found) => kills(found),
+        None => {
+            vec!["No kills are known: the last `cargo impish mutate` didn't judge it.".to_owned()]
+        }
+    });
+    joined(lines.into_iter().map(plain).collect())
+}
+
+fn kills(Kills { mutants, since, is_current }: &Kills) -> Vec<String> {
+    let scope = since.as_ref().map_or(String::new(), |base| format!(", with --since {base}"));
+    let age = if *is_current { "" } else { " (the sources have changed since)" };
+    let head = format!("{} in the last run{scope}{age}", counted(mutants.len(), "kill"));
+    [head].into_iter().chain(mutants.iter().map(|name| format!("  {name}"))).collect()
+}

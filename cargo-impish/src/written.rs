@@ -1,0 +1,216 @@
+//! Tests as they are written in the sources. What counts as a test comes from the binaries; this
+//! only says where one stands, and what a base revision held.
+
+use std::collections::{HashMap, HashSet};
+
+use camino::{Utf8Path, Utf8PathBuf};
+use impish_engine::source::{Position, Source};
+use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+
+/// A function with attributes.
+#[derive(Clone)]
+pub(crate) struct Written {
+    pub(crate) file: Utf8PathBuf,
+    /// As libtest would name it, without `r#`.
+    pub(crate) path: String,
+    pub(crate) line: usize,
+    pub(crate) attributes: Vec<Attribute>,
+    pub(crate) docs: String,
+    /// The `cfg` and `ignore` attributes on it and on the modules around it.
+    pub(crate) conditions: Vec<String>,
+    pub(crate) is_in_macro: bool,
+}
+
+#[derive(Clone)]
+pub(crate) struct Attribute {
+    pub(crate) start: Position,
+    pub(crate) end: Position,
+    /// The last part of its path.
+    pub(crate) name: String,
+    /// The strings among its arguments, and where each starts.
+    pub(crate) strings: Vec<(String, Position)>,
+    /// What stands between its brackets.
+    pub(crate) text: String,
+}
+
+/// Follows `mod` from a crate's root. A file that can't be read or split into tokens holds nothing.
+pub(crate) fn functions(
+    root: &Utf8Path,
+    read: &dyn Fn(&Utf8Path) -> Option<String>,
+) -> Vec<Written> {
+    let mut walker = Walker { read, open: HashSet::new(), found: Vec::new() };
+    let folder = root.with_file_name("");
+    walker.file(&Scope { file: root.to_owned(), folder, ..Scope::default() });
+    walker.found
+}
+
+pub(crate) fn from_disk(file: &Utf8Path) -> Option<String> {
+    std::fs::read_to_string(file).ok()
+}
+
+impl Written {
+    pub(crate) fn name(&self) -> &str {
+        self.path.rsplit("::").next().unwrap_or_default()
+    }
+
+    /// Its `#[impish::contract]` tags.
+    pub(crate) fn tags(&self) -> impl Iterator<Item = &(String, Position)> {
+        let ours = self.attributes.iter().filter(|found| found.name == "contract");
+        ours.flat_map(|found| &found.strings).filter(|(text, _)| text.contains("/A"))
+    }
+}
+
+/// For each crate root that was asked about, its functions by path.
+#[derive(Default)]
+pub(crate) struct Index(HashMap<Utf8PathBuf, HashMap<String, Vec<Written>>>);
+
+impl Index {
+    /// The function of a test or of its module of cases, once for each `cfg` that it is written under.
+    pub(crate) fn find(&mut self, root: &Utf8Path, test: &str) -> &[Written] {
+        let functions = self.0.entry(root.to_owned()).or_insert_with(|| {
+            let mut by_path = HashMap::<_, Vec<_>>::new();
+            for function in functions(root, &from_disk) {
+                by_path.entry(function.path.clone()).or_default().push(function);
+            }
+            by_path
+        });
+        let test = test.replace("r#", "");
+        let mut ends = [test.len()].into_iter().chain(test.rmatch_indices("::").map(|(at, _)| at));
+        ends.find_map(|end| functions.get(&test[..end])).map_or(&[], Vec::as_slice)
+    }
+}
+
+#[derive(Clone, Default)]
+struct Scope {
+    file: Utf8PathBuf,
+    /// Where its modules' files are.
+    folder: Utf8PathBuf,
+    /// Ends in `::`, unless it is empty.
+    path: String,
+    conditions: Vec<String>,
+    is_inline: bool,
+    is_in_macro: bool,
+}
+
+struct Walker<'a> {
+    read: &'a dyn Fn(&Utf8Path) -> Option<String>,
+    /// A module may name a file that holds it.
+    open: HashSet<String>,
+    found: Vec<Written>,
+}
+
+impl Walker<'_> {
+    fn file(&mut self, scope: &Scope) -> bool {
+        let Some(text) = (self.read)(&scope.file) else { return false };
+        if let (Ok(tokens), true) = (Source::new(&text).tokens(), self.open.insert(text.clone())) {
+            self.items(tokens, scope);
+            self.open.remove(&text);
+        }
+        true
+    }
+
+    fn items(&mut self, tokens: TokenStream, scope: &Scope) {
+        let (tokens, mut attributes) = (Vec::from_iter(tokens), Vec::new());
+        for index in 0..tokens.len() {
+            use TokenTree::{Group, Ident, Punct};
+            match &tokens[index..] {
+                [Punct(mark), Group(inside), ..] if mark.as_char() == '#' => {
+                    attributes.push(Attribute::new(mark.span().start().into(), inside));
+                }
+                [Ident(word), Ident(name), body, ..] if word == "mod" => {
+                    self.module(&name.to_string(), body, &attributes, scope);
+                }
+                [Ident(word), Ident(name), ..] if word == "fn" => {
+                    let (line, attributes) =
+                        (name.span().start().line, std::mem::take(&mut attributes));
+                    self.function(&name.to_string(), line, attributes, scope);
+                }
+                [Punct(mark), Group(inside), ..] if mark.as_char() == '!' => {
+                    self.items(inside.stream(), &Scope { is_in_macro: true, ..scope.clone() });
+                }
+                [Punct(mark), ..] if mark.as_char() == ';' => attributes.clear(),
+                [Group(body), ..] if body.delimiter() == Delimiter::Brace => attributes.clear(),
+                _ => {}
+            }
+        }
+    }
+
+    fn module(&mut self, name: &str, body: &TokenTree, attributes: &[Attribute], scope: &Scope) {
+        let name = name.trim_start_matches("r#");
+        let named = attributes.iter().find(|found| found.name == "path");
+        let named = named.and_then(|found| found.strings.first()).map(|(path, _)| {
+            if scope.is_inline { scope.folder.join(path) } else { scope.file.with_file_name(path) }
+        });
+        let mut inner = Scope {
+            folder: scope.folder.join(name),
+            path: format!("{}{name}::", scope.path),
+            conditions: conditions(scope, attributes),
+            is_inline: matches!(body, TokenTree::Group(_)),
+            ..scope.clone()
+        };
+        if let TokenTree::Group(body) = body {
+            inner.folder = named.unwrap_or(inner.folder);
+            return self.items(body.stream(), &inner);
+        }
+        inner.is_in_macro = false;
+        if let Some(file) = named {
+            self.file(&Scope { folder: file.with_file_name(""), file, ..inner });
+        } else if !self
+            .file(&Scope { file: scope.folder.join(format!("{name}.rs")), ..inner.clone() })
+        {
+            self.file(&Scope { file: inner.folder.join("mod.rs"), ..inner });
+        }
+    }
+
+    fn function(&mut self, name: &str, line: usize, attributes: Vec<Attribute>, scope: &Scope) {
+        let (docs, attributes): (Vec<_>, Vec<_>) =
+            attributes.into_iter().partition(|found| found.name == "doc");
+        let docs = docs.iter().flat_map(|doc| &doc.strings).map(|(line, _)| line.trim());
+        self.found.extend((!attributes.is_empty()).then(|| Written {
+            file: scope.file.clone(),
+            path: format!("{}{}", scope.path, name.trim_start_matches("r#")),
+            line,
+            docs: Vec::from_iter(docs).join("\n"),
+            conditions: conditions(scope, &attributes),
+            attributes,
+            is_in_macro: scope.is_in_macro,
+        }));
+    }
+}
+
+fn conditions(scope: &Scope, attributes: &[Attribute]) -> Vec<String> {
+    let is_condition = |found: &&Attribute| match &*found.name {
+        "cfg" => found.text != "cfg (test)",
+        "cfg_attr" => found.text.contains("ignore"),
+        name => name == "ignore",
+    };
+    let own = attributes.iter().filter(is_condition).map(|found| found.text.clone());
+    scope.conditions.iter().cloned().chain(own).collect()
+}
+
+impl Attribute {
+    fn new(start: Position, inside: &Group) -> Self {
+        let (mut name, mut strings) = (String::new(), Vec::new());
+        for token in inside.stream() {
+            let arguments = match token {
+                TokenTree::Ident(word) => {
+                    name = word.to_string();
+                    continue;
+                }
+                TokenTree::Group(arguments) => arguments.stream(),
+                other => other.into(),
+            };
+            strings.extend(arguments.into_iter().filter_map(|token| {
+                let start = token.span().start().into();
+                Some((syn::parse2::<syn::LitStr>(token.into()).ok()?.value(), start))
+            }));
+        }
+        Self {
+            start,
+            end: inside.span_close().end().into(),
+            name,
+            strings,
+            text: inside.stream().to_string(),
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! Asks the compiler which `cfg` predicates hold in a build.
+
+use std::collections::BTreeSet;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use cargo_metadata::Artifact;
+use cargo_metadata::diagnostic::Diagnostic;
+
+use super::{Cargo, TestBinary};
+use crate::{Refusal, process};
+
+const HOLDS: &str = "impish-holds";
+
+/// What the compiler makes of a predicate.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Truth {
+    /// It holds in this build.
+    Holds,
+    /// It doesn't.
+    Fails,
+    /// It doesn't, and names something that nothing declares. A build script or a flag may yet set it.
+    Unknown(String),
+    /// It can't be read, or is a slip that no build would make true.
+    Wrong(String),
+}
+
+/// The compiler's flags that cargo chose for one target.
+#[derive(Clone, Debug)]
+pub(super) struct Configuration {
+    options: Vec<String>,
+    has_debug_assertions: bool,
+}
+
+impl Configuration {
+    pub(super) fn of(artifact: &Artifact, from_script: Option<&Vec<String>>) -> Self {
+        let features = artifact.features.iter().map(|name| format!("feature={name:?}"));
+        Self {
+            options: features.chain(from_script.into_iter().flatten().cloned()).collect(),
+            has_debug_assertions: artifact.profile.debug_assertions,
+        }
+    }
+}
+
+impl Cargo {
+    /// A feature is on if it is on for any of `binaries`.
+    pub fn evaluate(&self, predicates: &[&str], binaries: &[TestBinary]) -> Result<Vec<Truth>> {
+        let mut truths = vec![Truth::Fails; predicates.len()];
+        let mut source = String::new();
+        for (predicate, truth) in predicates.iter().zip(&mut truths) {
+            // As tokens, no predicate can reach out of its brackets or its line.
+            match predicate.parse::<proc_macro2::TokenStream>() {
+                Ok(tokens) => source += &format!("#[cfg({tokens})] compile_error!({HOLDS:?});\n"),
+                Err(_) => {
+                    *truth = Truth::Wrong("its brackets or quotes don't match".into());
+                    source.push('\n');
+                }
+            }
+        }
+        let folder = tempfile::tempdir()?;
+        fs_err::write(folder.path().join("when.rs"), source)?;
+        let mut rustc = self.rustc_as_for(binaries);
+        rustc.arg(folder.path().join("when.rs")).arg("--out-dir").arg(folder.path());
+        let finished = process::run(&mut rustc, None)?;
+        let said = finished.stderr.lines().filter_map(|line| serde_json::from_str(line).ok());
+        let mut is_answered = finished.succeeded();
+        for Diagnostic { message, spans, children, code, .. } in said {
+            let line = spans.iter().find(|span| span.is_primary).map(|span| span.line_start - 1);
+            let Some(truth) = line.and_then(|line| truths.get_mut(line)) else { continue };
+            let is_undeclared = code.is_some_and(|code| code.code == "unexpected_cfgs");
+            let is_near = children.iter().any(|help| help.message.contains("similar"));
+            is_answered = true;
+            *truth = match &truth {
+                Truth::Wrong(_) => continue,
+                _ if message == HOLDS => Truth::Holds,
+                _ if !is_undeclared || is_near || message.contains("value") => {
+                    Truth::Wrong(message)
+                }
+                Truth::Holds => continue,
+                _ => Truth::Unknown(message),
+            };
+        }
+        let help = "see that rustc works with the project's flags";
+        let failure = Refusal::new("the compiler can't evaluate `when`", help);
+        ensure!(is_answered, failure.showing(finished.stderr));
+        Ok(truths)
+    }
+
+    fn rustc_as_for(&self, binaries: &[TestBinary]) -> Command {
+        let built = binaries.iter().map(|binary| &binary.configuration);
+        let options: BTreeSet<_> = built.clone().flat_map(|found| &found.options).collect();
+        let checks =
+            if built.clone().any(|found| found.has_debug_assertions) { "on" } else { "off" };
+        let features = self.metadata.packages.iter().flat_map(|package| package.features.keys());
+        let features: Vec<_> = features.map(|name| format!("{name:?}")).collect();
+        let names = options.iter().map(|option| option.split('=').next().unwrap_or_default());
+        let declared = names.filter(|name| *name != "feature").chain(["docsrs", "test"]);
+        let mut rustc = Command::from(self.config.rustc());
+        rustc
+            .args(["--crate-type=lib", "--emit=metadata", "--error-format=json", "--cfg=test"])
+            .args([format!("--target={}", self.triple), format!("-Cdebug-assertions={checks}")])
+            .args(options.iter().map(|option| format!("--cfg={option}")))
+            .args(declared.map(|name| format!("--check-cfg=cfg({name}, values(any()))")))
+            .arg(format!("--check-cfg=cfg(feature, values({}))", features.join(",")))
+            .args(&self.rustflags)
+            .arg("--force-warn=unexpected_cfgs");
+        rustc
+    }
+}

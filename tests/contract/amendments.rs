@@ -1,0 +1,135 @@
+use crate::mutate::{ADDS, CALC, SUBTRACTS};
+use crate::support::{Project, readme, tests};
+
+const README: &str = "contract/calc/README.md";
+const TESTS: &str = "tests/contract.rs";
+
+/// Two promises on `main`, and a branch to change them on.
+fn branched() -> Project {
+    let project = Project::calc(CALC, &[ADDS, SUBTRACTS]);
+    project.commit().git("checkout -q -b work");
+    project
+}
+
+fn retire_the_second(project: &Project) -> &Project {
+    project.replace(README, "active\n\n```", "retired\n\n```").write(TESTS, tests(&[ADDS]))
+}
+
+#[impish::contract("amendments/A1")]
+fn a_deleted_obligation_fails() {
+    let project = branched();
+    project.write(README, readme(1, "src/lib.rs")).write(TESTS, tests(&[ADDS])).commit();
+    project.run("check").expect(0, &[]);
+    project.run("check --base main").expect(1, &["calc/A2 was deleted", "retired"]);
+}
+
+#[impish::contract("amendments/A1")]
+fn a_deleted_or_renamed_primitive_fails() {
+    let project = branched();
+    project
+        .git("mv contract/calc contract/sums")
+        .write(TESTS, project.read(TESTS).replace("calc/", "sums/"));
+    project.run("check --base main").expect(1, &["calc was deleted"]);
+}
+
+#[impish::contract("amendments/A1")]
+fn moving_the_package_doesnt_hide_a_deletion() {
+    let project = branched();
+    project.write("inner/.keep", "").git("mv Cargo.toml src tests contract inner");
+    project
+        .replace("inner/Cargo.toml", "[workspace]", "")
+        .write("Cargo.toml", "[workspace]\nmembers = [\"inner\"]");
+    project.commit().run("check --base main").expect(0, &["No promise has changed"]);
+    project
+        .write("inner/contract/calc/README.md", readme(1, "src/lib.rs"))
+        .write("inner/tests/contract.rs", tests(&[ADDS]));
+    project.run("check --base main").expect(1, &["calc/A2 was deleted"]);
+}
+
+#[impish::contract("amendments/A2")]
+fn renumbering_fails() {
+    let project = branched();
+    project.replace(README, "### A2", "### A3").replace(TESTS, "A2", "A3");
+    project
+        .run("check --base main")
+        .expect(1, &["calc/A2 was renumbered to calc/A3", "README.md:10"]);
+    project
+        .git("checkout -q .")
+        .replace(README, "### A2", "### A_")
+        .replace(README, "### A1", "### A2");
+    project
+        .replace(README, "A_", "A1")
+        .run("check --base main")
+        .expect(1, &["calc/A1 was renumbered"]);
+}
+
+#[impish::contract("amendments/A2")]
+fn a_retired_number_stays_retired() {
+    let project = branched();
+    retire_the_second(&project).commit().git("checkout -q main -- .");
+    project.run("check --base work").expect(1, &["calc/A2 was retired, and can't be revived"]);
+    project.replace(README, "2\n- **must:** work", "2\n- **must:** do something else");
+    project.run("check --base work").expect(1, &["calc/A2 reuses the number"]);
+}
+
+#[impish::contract("amendments/A2")]
+fn a_number_from_before_the_base_stays_taken() {
+    let project = branched();
+    project.write(README, readme(1, "src/lib.rs")).commit().git("checkout -q main -- .");
+    project.run("check --base work").expect(0, &["calc/A2 added"]);
+    project.replace(README, "2\n- **must:** work", "2\n- **must:** do something else");
+    project.run("check --base work").expect(1, &["calc/A2 reuses the number"]);
+}
+
+#[impish::contract("amendments/A3")]
+fn allowed_changes_are_listed() {
+    let project = branched();
+    let second = "#[impish::contract(\"calc/A1\")]\nfn again() {}\n";
+    project.append(TESTS, second).commit();
+    retire_the_second(&project)
+        .replace(README, "work", "add exactly")
+        .replace(README, "src/lib.rs", "src/lib.rs::add")
+        .append(TESTS, "#[impish::contract(\"calc/A3\")]\nfn t3() {}\n")
+        .run("add calc Third");
+    let listed = [
+        "calc/A2 retired: work",
+        "calc/A1 reworded (must)\n    was: work\n    now: add exactly",
+        "calc/A1 lost a test: again",
+        "calc lost covered code: src/lib.rs\n",
+        "calc/A3 added: Third",
+    ];
+    project.run("check --base HEAD").expect(0, &listed).lacks("t2");
+    let changes = &project.run("check --base HEAD --format json").json()["amendments"]["changes"];
+    assert_eq!(
+        [&changes[1]["change"], &changes[1]["old"], &changes[1]["new"]],
+        ["reworded", "work", "add exactly"]
+    );
+}
+
+#[impish::contract("amendments/A3")]
+fn respelling_a_readme_and_moving_a_test_change_nothing() {
+    let project = branched();
+    let respelt =
+        project.read(README).replace(" — ", ": ").replace("- **", "* **").replace("lib.rs", "*.rs");
+    project
+        .write(README, respelt.replace('\n', "\r\n"))
+        .write("tests/moved.rs", project.read(TESTS))
+        .write(TESTS, "");
+    project.run("check --base main").expect(0, &["No promise has changed since main."]);
+}
+
+#[impish::contract("amendments/A4")]
+fn what_the_reference_gained_later_is_no_deletion() {
+    let project = branched();
+    project
+        .git("checkout -q main")
+        .write(README, readme(3, "src/lib.rs"))
+        .commit()
+        .git("checkout -q work");
+    project
+        .replace(README, "work", "add")
+        .run("check --base main")
+        .expect(0, &["calc/A1 reworded"])
+        .lacks("A3");
+    project.run("check --base nowhere").expect(2, &["`nowhere`", "git fetch origin nowhere"]);
+}
