@@ -104,7 +104,7 @@ impl<'a> Base<'a> {
         let rest = [
             "--format=%H",
             "--no-follow",
-            "--diff-filter=d",
+            "--diff-filter=ACMRT",
             &self.commit,
             "--",
             &self.inside(file),

@@ -52,7 +52,7 @@ fn meaning(text: &str) -> Readme {
     readme.obligations.values_mut().for_each(|obligation| obligation.line = 0);
     readme.covers.iter_mut().for_each(|cover| cover.line = 0);
     readme.surface.iter_mut().for_each(|surface| surface.line = 0);
-    readme
+    Readme { after_obligations: None, ..readme }
 }
 
 #[impish::contract("format/A1")]

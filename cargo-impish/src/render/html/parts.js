@@ -80,10 +80,10 @@ const ordered = (primitive) => Object.entries(primitive.obligations).sort(([a], 
 /** @param {string} name */
 const isChosen = (name) => [null, name].includes(state().get("primitive"));
 
-/** Every word of the filter has to occur, and a tag has to occur whole. */
+/** Every word of the filter has to occur, and a tag or an operator has to occur whole. */
 function matcher() {
   const typed = (state().get("filter") ?? "").toLowerCase().split(/\s+/);
-  const words = typed.map((word) => (/\/a\d+$/.test(word) ? `${word} ` : word));
+  const words = typed.map((word) => word.replace(/.*\/a\d+$/, "$& ").replace(/^[-+*\/%<>=!&|^]+$/, " $& "));
   return (/** @type {string} */ text) => words.every((word) => text.includes(word));
 }
 
