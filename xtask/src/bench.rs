@@ -92,12 +92,16 @@ impl Bench<'_> {
             mutants.iter().map(|m| (text(&m["name"]), text(&m["verdict"]))).collect();
 
         let plain = self.lay_out(subject, false)?;
-        let floor = || {
-            measure(self.tuned(self.tools.cargo(), &plain).args(["test", "--tests", "--workspace"]))
+        let floor = |mut test: Command| -> Result<f64> {
+            measure(test.arg("--workspace"))?.expect(&[0])?;
+            forget_own_builds(&plain)?;
+            Ok(measure(&mut test)?.expect(&[0])?.seconds)
         };
-        floor()?.expect(&[0])?;
-        forget_own_builds(&plain)?;
-        let floor = floor()?.expect(&[0])?.seconds;
+        let [mut whole, mut lean] =
+            [self.within(self.tools.cargo(), &plain), self.tuned(self.tools.cargo(), &plain)];
+        whole.arg("test");
+        lean.args(["test", "--tests"]);
+        let floors = [("cargo test", floor(whole)?), ("lean cargo test", floor(lean)?)];
 
         println!("{} {}: {} mutants", subject.name, subject.crates[0].1, verdicts.len());
         println!("  impish {:.1} s, peak memory {} MB", run.seconds, run.peak_bytes / 1_000_000);
@@ -109,10 +113,9 @@ impl Bench<'_> {
             format!("{name} {:.1}", lines.filter_map(|n| n.trim().parse::<f64>().ok()).sum::<f64>())
         });
         println!("    {}", stages.join(", "));
-        println!(
-            "  one build and test run {floor:.1} s: ours is {:.1} times that",
-            run.seconds / floor
-        );
+        for (name, floor) in floors {
+            println!("  {name} {floor:.1} s: ours is {:.1} times that", run.seconds / floor);
+        }
         Ok((run.seconds, verdicts))
     }
 
