@@ -15,13 +15,14 @@ pub(crate) struct Base<'a> {
     pub(crate) reference: &'a str,
     /// The files that the working tree has and the base hasn't, or not so.
     pub(crate) changed: Vec<Changed>,
-    /// Paths are from here.
+    workspace: &'a Utf8Path,
+    /// Git is asked at the repository's top, where it sees a file move into the workspace.
     folder: &'a Utf8Path,
     commit: String,
     differing: BTreeSet<Utf8PathBuf>,
 }
 
-/// A file that differs from the base.
+/// A file of the workspace that differs from the base. The paths are absolute.
 pub(crate) struct Changed {
     pub(crate) path: Utf8PathBuf,
     /// Its path in the base, if it had one.
@@ -38,7 +39,15 @@ impl<'a> Base<'a> {
         let found = git(folder, &["merge-base", "--end-of-options", reference, "HEAD"])?;
         if !found.succeeded() {
             let branch = reference.strip_prefix("origin/").unwrap_or(reference);
+            let is_commit =
+                reference.contains(['~', '^']) || reference.chars().all(|c| c.is_ascii_hexdigit());
             let help = match shallow.stdout.trim() {
+                "true" if is_commit => {
+                    "this clone is shallow: run `git fetch --unshallow`, or give \
+                                        actions/checkout `fetch-depth: 0`"
+                        .to_owned()
+                }
+                _ if is_commit => "name a branch, or a commit that this clone has".to_owned(),
                 "true" => format!(
                     "this clone is shallow: run `git fetch --unshallow origin {branch}:refs/remotes/origin/{branch}` \
                      and name origin/{branch}, or give actions/checkout `fetch-depth: 0`"
@@ -51,8 +60,20 @@ impl<'a> Base<'a> {
             bail!(Finding::new(Id::BadArgument, message).showing(&found.stderr).help(help));
         }
         let commit = found.stdout.trim().to_owned();
-        let mut base =
-            Self { reference, folder, commit, changed: Vec::new(), differing: BTreeSet::new() };
+        let prefix = git(folder, &["rev-parse", "--show-prefix"])?.stdout;
+        let prefix = Utf8Path::new(prefix.trim_end_matches('\n'));
+        // Through a link, the workspace's path may not lead to the top.
+        let top = folder.ancestors().find(|top| top.join(prefix) == folder);
+        let (workspace, folder) =
+            (folder, top.filter(|top| top.join(".git").exists()).unwrap_or(folder));
+        let mut base = Self {
+            reference,
+            workspace,
+            folder,
+            commit,
+            changed: Vec::new(),
+            differing: BTreeSet::new(),
+        };
         base.compare_files().map(|()| base)
     }
 
@@ -61,14 +82,19 @@ impl<'a> Base<'a> {
         let mut words = listed.split_terminator('\0');
         while let (Some(status), Some(first)) = (words.next(), words.next()) {
             let path = if status.starts_with('R') { words.next().unwrap_or(first) } else { first };
-            self.differing.insert(self.folder.join(first));
-            let was = (status != "A").then(|| first.into());
-            self.changed.extend((status != "D").then(|| Changed { path: path.into(), was }));
+            let (first, path) = (self.folder.join(first), self.folder.join(path));
+            let is_ours = path.starts_with(self.workspace);
+            self.differing
+                .extend((is_ours || first.starts_with(self.workspace)).then(|| first.clone()));
+            let was = (status != "A").then_some(first);
+            self.changed.extend((is_ours && status != "D").then_some(Changed { path, was }));
         }
-        let untracked = self.ask(&["ls-files", "--others", "--exclude-standard", "-z"])?;
-        let untracked = untracked.split_terminator('\0');
-        self.changed.extend(untracked.map(|path| Changed { path: path.into(), was: None }));
-        self.differing.extend(self.changed.iter().map(|file| self.folder.join(&file.path)));
+        let workspace = self.inside(self.workspace);
+        let untracked =
+            self.ask(&["ls-files", "--others", "--exclude-standard", "-z", "--", &workspace])?;
+        let untracked = untracked.split_terminator('\0').map(|path| self.folder.join(path));
+        self.changed.extend(untracked.map(|path| Changed { path, was: None }));
+        self.differing.extend(self.changed.iter().map(|file| file.path.clone()));
         Ok(())
     }
 
@@ -126,7 +152,7 @@ impl<'a> Base<'a> {
     pub(crate) fn changed_lines(&self, file: &Changed) -> Result<Vec<RangeInclusive<usize>>> {
         let Some(was) = &file.was else { return Ok(vec![1..=usize::MAX]) };
         let flags = ["--unified=0", "--inter-hunk-context=0", "--text", "--ignore-cr-at-eol"];
-        let diff = self.diff(&flags, &[was.as_str(), file.path.as_str()])?;
+        let diff = self.diff(&flags, &[&self.inside(was), &self.inside(&file.path)])?;
         Ok(diff.lines().filter_map(hunk).collect())
     }
 

@@ -23,9 +23,10 @@ pub(super) fn compare(
     // Wordings that stand under a number which didn't have them.
     let is_settled =
         |tag: &Tag, new| before.get(tag).is_some_and(|old| wording(old) == wording(new));
-    let arrivals = now.all().filter(|(tag, new)| !is_settled(tag, new));
-    let arrivals: HashMap<_, _> =
-        arrivals.map(|(tag, new)| (wording(new), (tag, new.line))).collect();
+    let mut arrivals = HashMap::<_, Vec<_>>::new();
+    for (tag, new) in now.all().filter(|(tag, new)| !is_settled(tag, new)) {
+        arrivals.entry(wording(new)).or_default().push((tag, new.line));
+    }
     for (name, readme) in &before.primitives {
         if !now.primitives.contains_key(name) {
             found.push(Amendment::new(
@@ -39,7 +40,9 @@ pub(super) fn compare(
             let tag = name.tag(old.number);
             let new = now.get(&tag);
             let has_left = new.is_none_or(|new| wording(new) != wording(old));
-            match (arrivals.get(&wording(old)).filter(|_| has_left), new) {
+            // Another primitive may well make the same promise, so long as this one stays.
+            let mut heirs = arrivals.get(&wording(old)).filter(|_| has_left).into_iter().flatten();
+            match (heirs.find(|(to, _)| to.primitive == *name || new.is_none()), new) {
                 (Some((to, line)), _) => {
                     let at = project.locate(to.primitive.readme_path(), *line);
                     found.push(Amendment::new(&tag, Change::Renumbered, at).old(&old.must).now(to));

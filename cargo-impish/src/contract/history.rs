@@ -1,6 +1,6 @@
 //! The Contract as earlier revisions had it. Their slips are no longer anyone's to mend.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
@@ -32,16 +32,24 @@ pub(crate) fn ever_declared(
 
 /// A Contract that has moved with its package is still the same Contract.
 fn root_in(project: &Project, base: &Base<'_>) -> Utf8PathBuf {
-    let root_of = |path: &Utf8Path| Some(as_readme(&project.workspace().join(path))?.0.to_owned());
-    let arrivals =
-        base.changed.iter().filter(|file| root_of(&file.path).as_ref() == Some(&project.root));
-    let mut origins = arrivals.filter_map(|file| root_of(file.was.as_ref()?));
-    let is_new =
-        || base.files_in(&project.root.join(CONTRACT_FOLDER)).is_ok_and(|old| old.is_empty());
-    origins
-        .find(|origin| *origin != project.root)
-        .filter(|_| is_new())
-        .unwrap_or(project.root.clone())
+    let had_contract = |root: &Utf8Path| {
+        base.files_in(&root.join(CONTRACT_FOLDER)).is_ok_and(|old| !old.is_empty())
+    };
+    let origins = base.changed.iter().filter_map(|file| {
+        let (inside, was) = (file.path.strip_prefix(&project.root).ok()?, file.was.as_ref()?);
+        was.ancestors().find(|origin| origin.join(inside) == *was && *origin != project.root)
+    });
+    let is_vacated = |origin: &&Utf8Path| {
+        let mut readmes = base
+            .files_in(&origin.join(CONTRACT_FOLDER))
+            .into_iter()
+            .flatten()
+            .filter(|file| as_readme(file).is_some())
+            .peekable();
+        readmes.peek().is_some() && !readmes.any(|file| file.exists())
+    };
+    let origin = BTreeSet::from_iter(origins).into_iter().find(is_vacated);
+    origin.filter(|_| !had_contract(&project.root)).unwrap_or(&project.root).to_owned()
 }
 
 /// The root and the primitive, if the path is that of a README.

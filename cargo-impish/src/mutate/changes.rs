@@ -28,10 +28,8 @@ impl Changes {
         let covered = targets.iter().flat_map(|target| &target.covered);
         let covered: BTreeSet<_> = covered.flat_map(|line| line.stretches.keys()).collect();
         let mut changes = BTreeMap::new();
-        for file in &base.changed {
-            if covered.contains(&project.workspace().join(&file.path)) {
-                changes.insert(file.path.clone(), base.changed_lines(file)?);
-            }
+        for file in base.changed.iter().filter(|file| covered.contains(&file.path)) {
+            changes.insert(project.locate(&file.path, None).file, base.changed_lines(file)?);
         }
         Ok(Self(changes))
     }
