@@ -13,7 +13,6 @@ use anyhow::Result;
 use impish_format::PrimitiveName;
 
 use crate::args::{self, CargoArguments};
-use crate::config;
 use crate::edits::{Edited, Edits};
 use crate::finding::{Finding, Findings, Id};
 use crate::project::Project;
@@ -42,27 +41,15 @@ pub(crate) fn run(
     // These come before the slow part, so that a refusal is quick.
     edits.create(project, readme.clone())?;
     let origin = Origin::given(options)?;
-    let started = match options.from.as_slice() {
+    let mut started = match options.from.as_slice() {
         [] => template::write(project, &name, &mut edits)?,
         paths => draft::write(project, &name, paths, &mut edits, findings)?,
     };
     *edits.text(&readme)? = started.readme;
     manifest::add_dependency(project, &started.packages, origin, &mut edits)?;
-    keep_features(project, flags, &mut edits)?;
+    manifest::keep_features(project, flags, &mut edits)?;
+    let reminder = "Give each command --no-default-features too: impish.toml can't keep that flag.";
+    started.next_steps.extend(flags.no_default_features.then(|| reminder.to_owned()));
     let edited = edits.finish(project, options.dry_run)?;
     Ok(Edited { summary: started.summary, next_steps: started.next_steps, ..edited })
-}
-
-/// Tests behind these features would be missing from a later `check` without the flags.
-fn keep_features(project: &Project, flags: &CargoArguments, edits: &mut Edits) -> Result<()> {
-    let line = match flags.features.iter().flat_map(|list| list.split([',', ' '])) {
-        _ if flags.all_features => "all-features = true".to_owned(),
-        _ if flags.features.is_empty() => return Ok(()),
-        names => format!("features = {:?}", Vec::from_iter(names.filter(|name| !name.is_empty()))),
-    };
-    let file = project.root.join(config::FILE);
-    if !file.exists() {
-        *edits.create(project, file)? = format!("[build]\n{line}\n");
-    }
-    Ok(())
 }

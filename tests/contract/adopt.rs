@@ -133,9 +133,39 @@ fn a_second_draft_adds_to_the_tags_that_are_there() {
     project.run("mutate twice").expect(0, &[]);
 }
 
+#[impish::contract("adopt/A2")]
+fn a_draft_passes_with_features_shared_files_and_a_failing_case() {
+    let more = "[features]\nfast = []\n[dev-dependencies]\ntest-case = \"3\"\n[workspace]\nmembers = [\"other\"]\n";
+    let project = untouched(&format!("{PACKAGE}{more}"), CALC);
+    let cases = "#[cfg(feature = \"fast\")] #[test_case::test_case(5)] #[test_case::test_case(6)]\n\
+                 fn add_up(sum: i32) { assert_eq!(calc::add(2, 3), sum) }";
+    project
+        .write("impish.toml", "[mutate] # Ours.\njobs = 1\n")
+        .write("tests/cases.rs", cases)
+        .write("tests/shared.rs", format!("#[test] fn sub_one() {{ {SUBTRACTS} }}"))
+        .write(
+            "other/Cargo.toml",
+            PACKAGE.replace("calc", "other") + "[dependencies]\ncalc.path = \"..\"",
+        )
+        .write("other/src/lib.rs", "#[cfg(test)] #[path = \"../../tests/shared.rs\"] mod shared;");
+    project
+        .run("init sums --from src --features fast")
+        .expect(0, &["without a mutant: add_up::test_case_2_6"]);
+    assert_eq!(
+        project.read("impish.toml"),
+        "[mutate] # Ours.\njobs = 1\n\n[build]\nfeatures = [\"fast\"]\n"
+    );
+    project.run("mutate").expect(0, &["+ with - in add  killed", "- with + in sub  killed"]);
+}
+
 #[impish::contract("adopt/A4")]
 fn a_dry_run_prints_a_patch_that_applies() {
-    let project = untouched(&format!("{PACKAGE}[workspace]\n"), &format!("{CALC}{UNIT_TESTS}"));
+    let project = untouched(
+        &format!("{PACKAGE}[workspace]\n"),
+        &format!(
+            "{CALC}{UNIT_TESTS}#[test]\nfn add_none() {{\n    ::std::assert_eq!(add(0, 0), 0);\n}}\n"
+        ),
+    );
     let patch = project.run("init sums --from src/lib.rs --dry-run");
     assert_unchanged(&project);
     project

@@ -1,12 +1,14 @@
-//! Adds to a `Cargo.toml`, and leaves the rest of it as it was written.
+//! Adds to a `Cargo.toml` or an `impish.toml`, and leaves the rest of it as it was written.
 
 use anyhow::{Context, Result};
 use camino::Utf8Path;
 use cargo_metadata::{DependencyKind, Edition, Package};
 use impish_engine::cargo::folder_of;
-use toml_edit::{ArrayOfTables, DocumentMut, InlineTable, Item, Table, TableLike, value};
+use toml_edit::{Array, ArrayOfTables, DocumentMut, InlineTable, Item, Table, TableLike, value};
 
 use super::origin::{self, Origin};
+use crate::args::CargoArguments;
+use crate::config;
 use crate::edits::{self, Edits};
 use crate::project::Project;
 
@@ -52,6 +54,34 @@ pub(super) fn add_dependency(
                 .or_insert(value(InlineTable::from_iter([("path", folder.as_str())])));
             Some(())
         })
+    })
+}
+
+/// Tests behind these features would be missing from a later `check` without the flags.
+pub(super) fn keep_features(
+    project: &Project,
+    flags: &CargoArguments,
+    edits: &mut Edits,
+) -> Result<()> {
+    let given = flags.features.iter().flat_map(|list| list.split([',', ' ']));
+    let kept = &project.config.build;
+    let mut new = Vec::from_iter(given.filter(|name| !name.is_empty()));
+    new.retain(|name| kept.features.iter().all(|known| known != name));
+    if kept.all_features || !flags.all_features && new.is_empty() {
+        return Ok(());
+    }
+    let file = project.root.join(config::FILE);
+    if !file.exists() {
+        edits.create(project, file.clone())?;
+    }
+    change(&file, edits, |settings| {
+        let build = table(settings.as_table_mut(), "build")?;
+        if flags.all_features {
+            build.insert("all-features", value(true));
+        } else {
+            build.entry("features").or_insert(value(Array::new())).as_array_mut()?.extend(new);
+        }
+        Some(())
     })
 }
 

@@ -10,7 +10,7 @@ use impish_format::{Tag, TestEntry};
 use super::groups::Candidate;
 use crate::edits::{self, Edits};
 use crate::project::Project;
-use crate::written::Written;
+use crate::written::{self, Written};
 
 /// The test attributes that the tag is known to work beside.
 const NEIGHBOURS: [&str; 4] = ["contract", "rstest", "test", "test_case"];
@@ -54,7 +54,7 @@ impl<'a> Tagging<'a> {
     }
 
     /// Returns the packages that now need the `impish` crate.
-    pub(super) fn finish(self, edits: &mut Edits) -> Result<Vec<String>> {
+    pub(super) fn finish(mut self, edits: &mut Edits) -> Result<Vec<String>> {
         for (file, functions) in &self.functions {
             let text = edits.text(file)?;
             let lines: Vec<_> = text.split_inclusive('\n').collect();
@@ -66,6 +66,20 @@ impl<'a> Tagging<'a> {
                 changed[line].insert_str(at, &new);
             }
             *text = changed.concat();
+        }
+        // With #[path], another package may compile a tagged file too.
+        let real = |file: &Utf8Path| file.canonicalize_utf8().ok();
+        let tagged: BTreeSet<_> = self.functions.keys().filter_map(|file| real(file)).collect();
+        for package in &self.project.cargo.metadata.packages {
+            let mut files = package
+                .targets
+                .iter()
+                .flat_map(|it| written::files(&it.src_path, &written::from_disk));
+            if !self.packages.contains(&*package.name)
+                && files.any(|(file, _)| real(&file).is_some_and(|it| tagged.contains(&it)))
+            {
+                self.packages.insert(package.name.to_string());
+            }
         }
         Ok(Vec::from_iter(self.packages))
     }

@@ -98,9 +98,17 @@ fn candidates(
         }
     }
     let (is_traced, mut sources) = (!reached.is_empty(), Index::default());
+    let mut written =
+        |id: &TestId| Some(sources.find(project.cargo.source_of(id)?, &id.name).to_vec());
+    let red = baseline.red.keys().filter_map(|&test| written(&tests[test])).flatten();
+    let red: HashSet<_> = red.map(|function| (function.file, function.line)).collect();
     let candidate = |(index, id): (usize, &TestId)| {
         let functions = reached.remove(&index).or((!is_traced).then(BTreeSet::new))?;
-        let written = sources.find(project.cargo.source_of(id)?, &id.name).to_vec();
+        let mut written = written(id)?;
+        // A tag on the function would count for its failing cases too.
+        if written.iter().any(|function| red.contains(&(function.file.clone(), function.line))) {
+            written.clear();
+        }
         Some(Candidate { index, id: id.clone(), functions, written })
     };
     let green = tests.iter().enumerate().filter(|(index, _)| !baseline.red.contains_key(index));
