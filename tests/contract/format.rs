@@ -26,7 +26,9 @@ cli quote
 ";
 
 /// Each changes how the file is written, and not what it renders as.
-const SPELLINGS: [(&str, &str); 17] = [
+const SPELLINGS: [(&str, &str); 19] = [
+    ("# price\n", "# a1-notation\n"),
+    ("\n```surface", "\n**A 404** is prose.\n\n## A 30-second tour\n\n```surface"),
     (" — ", " - "),
     (" — ", " – "),
     (" — ", ": "),
@@ -84,6 +86,13 @@ fn any_mix_of_spellings_means_the_same() {
 }
 
 #[impish::contract("format/A2")]
+fn a_wrapped_line_may_start_like_a_field() {
+    let [wrapped, whole] = ["the\n  status: 404 of", "the status: 404 of"]
+        .map(|new| meaning(&CLEAN.replace("the sum of", new)));
+    assert_eq!((wrapped.problems.len(), &wrapped), (0, &whole));
+}
+
+#[impish::contract("format/A2")]
 fn fences_and_comments_declare_nothing() {
     let ghost = "### A9 — Ghost\n- **must:** x\n- **kind:** ordering\n- **status:** active\n";
     for hidden in
@@ -102,6 +111,8 @@ fn a_near_miss_is_a_problem_on_its_line() {
         ("**why:**", "**kind:**", 13, "`kind` is given twice, on lines 12 and 13"),
         ("- **kind:** functional\n", "", 5, "A1 has no `kind`"),
         ("- **kind:** functional", "- kind: functional", 7, "`kind` is not written as a field"),
+        ("- **kind:** functional", "**kind:** functional", 7, "`kind` is not written as a field"),
+        ("A3", "A 3", 10, "`A 3` is not how A3 is written"),
         ("functional", "functionel", 7, "`functionel` is not a kind"),
         ("A3", "A1", 10, "A1 is declared twice, on lines 5 and 10"),
         ("A3", "A03", 10, "`A03` is not how A3 is written"),

@@ -48,6 +48,11 @@ impl<'a> Heading<'a> {
         Some(Problem::new(message, format!("write {}", self.corrected())))
     }
 
+    /// As in "A 404 response".
+    pub(super) fn may_be_prose(&self) -> bool {
+        self.written.contains(' ')
+    }
+
     pub(super) fn corrected(&self) -> String {
         let number = self.number.unwrap_or(Number(1));
         let title = self.title.lines().next().unwrap_or("<title>");

@@ -36,18 +36,24 @@ struct Reader {
     readme: Readme,
     line: usize,
     field_lists: HashSet<usize>,
+    has_title: bool,
     in_section: bool,
     draft: Option<Draft>,
     /// The field whose sub-items continue its value, and its depth.
     last_field: Option<(Field, usize)>,
+    /// Lines that look like fields. They are problems only if the obligation lacks those fields.
+    strays: Vec<(Field, Located<String>)>,
     /// Problems that stand only if no heading declares the number: prose may refer to one.
     mentions: Vec<(Option<Number>, Located<Problem>)>,
 }
 
 impl Reader {
     fn heading(&mut self, level: usize, quoted: bool, text: &str) {
-        let heading = Heading::read(text)
-            .filter(|heading| heading.has_dash || (self.in_section && level == 3));
+        let is_title = level == 1 && !std::mem::replace(&mut self.has_title, true);
+        let heading = Heading::read(text).filter(|heading| {
+            self.in_section && level == 3
+                || heading.has_dash && !heading.may_be_prose() && !is_title
+        });
         let Some(heading) = heading else {
             if level <= 2 && !quoted {
                 self.readme.after_obligations.get_or_insert(self.line);
@@ -184,7 +190,7 @@ impl Reader {
             let marked = line.strip_prefix("<h3>").or_else(|| line.strip_prefix('#'));
             let heading =
                 marked.and_then(|rest| Heading::read(rest.trim_start_matches('#').trim()));
-            if let Some(heading) = heading {
+            if let Some(heading) = heading.filter(|heading| !heading.may_be_prose()) {
                 let problem = not_a_heading(&heading, why);
                 self.readme.problems.push(Located { line: self.line + offset, value: problem });
                 self.open_draft(None, "");
@@ -193,7 +199,8 @@ impl Reader {
     }
 
     fn bold_number(&mut self, text: &Text, why: &str) -> bool {
-        let Some(heading) = text.split_bold().and_then(|_| Heading::read(text.all())) else {
+        let heading = text.split_bold().and_then(|_| Heading::read(text.all()));
+        let Some(heading) = heading.filter(|heading| !heading.may_be_prose()) else {
             return false;
         };
         let problem = Located { line: self.line, value: not_a_heading(&heading, why) };
@@ -202,18 +209,23 @@ impl Reader {
     }
 
     fn stray_fields<'a>(&mut self, lines: impl Iterator<Item = &'a str>, first_offset: usize) {
-        let start = self.line;
         for (offset, line) in lines.enumerate() {
             let Entry::Malformed(field, value) = Entry::unmarked(line) else { continue };
             // Prose may start a line with "Why:", and a wrapped promise with "kind:".
-            let is_given =
-                self.draft.as_ref().is_some_and(|draft| draft.values.contains_key(&field));
-            if !is_given && field.is_required() {
-                self.line = start + first_offset + offset;
-                self.malformed(field, value);
+            let (line, value) = (self.line + first_offset + offset, value.to_owned());
+            self.strays.extend(field.is_required().then_some((field, Located { line, value })));
+        }
+    }
+
+    fn report_strays(&mut self) {
+        let end = self.line;
+        for (field, Located { line, value }) in std::mem::take(&mut self.strays) {
+            if self.draft.as_ref().is_some_and(|draft| !draft.values.contains_key(&field)) {
+                self.line = line;
+                self.malformed(field, &value);
             }
         }
-        self.line = start;
+        self.line = end;
     }
 
     fn malformed(&mut self, field: Field, value: &str) {
@@ -264,6 +276,7 @@ impl Reader {
     }
 
     fn close_draft(&mut self) {
+        self.report_strays();
         self.last_field = None;
         let Readme { obligations, problems, .. } = &mut self.readme;
         let Some(obligation) = self.draft.take().and_then(|draft| draft.finish(problems)) else {
