@@ -1,6 +1,7 @@
 //! The command line.
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU64, NonZeroUsize};
+use std::time::Duration;
 
 use camino::Utf8PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -54,6 +55,11 @@ pub(crate) enum Command {
   cargo impish report --html target/report
   cargo impish report ../shard-*.json")]
     Report(Report),
+    /// Call the #[fuzz] functions with many generated inputs
+    #[command(after_help = "Examples:
+  cargo impish fuzz
+  cargo impish fuzz discounted --time 30s --seed 7")]
+    Fuzz(Fuzz),
     /// Print a completion script for `cargo-impish`
     #[command(after_help = "Examples:
   cargo impish completions zsh > ~/.zfunc/_cargo-impish")]
@@ -149,6 +155,27 @@ pub(crate) struct Report {
     /// Write DIR/index.html, a page that works offline
     #[arg(long, value_name = "DIR")]
     pub(crate) html: Option<Utf8PathBuf>,
+}
+
+#[derive(Args)]
+pub(crate) struct Fuzz {
+    /// Only the functions that have this in their path
+    pub(crate) filter: Option<String>,
+    /// How many valid cases each function gets [default: 10000]
+    #[arg(long, value_name = "N", conflicts_with = "time")]
+    pub(crate) runs: Option<NonZeroU64>,
+    /// How long each function gets, such as 30s or 5m
+    #[arg(long, value_name = "T", value_parser = duration)]
+    pub(crate) time: Option<Duration>,
+    /// Choose other inputs; the same seed gives the same ones
+    #[arg(long, value_name = "S", default_value_t)]
+    pub(crate) seed: u64,
+}
+
+/// A bare number counts seconds.
+fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
+    let unit = if text.ends_with(|c: char| c.is_ascii_digit()) { "s" } else { "" };
+    humantime::parse_duration(&format!("{text}{unit}"))
 }
 
 #[derive(Args)]

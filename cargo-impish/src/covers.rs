@@ -67,7 +67,7 @@ impl<'a> Resolver<'a> {
         covered
     }
 
-    /// Whether the position is in a tagged test, which cargo-mutants can't tell from other code.
+    /// Whether the position is in a tagged test or a ghost, which cargo-mutants can't tell from other code.
     pub(crate) fn is_in_test(&mut self, file: &Utf8Path, at: Position) -> bool {
         let items = self.items_of(file, &mut Findings::new());
         items.is_some_and(|items| items.tests.iter().any(|test| test.contains(&at)))

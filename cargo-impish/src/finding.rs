@@ -32,6 +32,9 @@ pub(crate) enum Id {
     StaleCoverage,
     Hollow,
     Survivors,
+    UncheckedImpl,
+    Counterexample,
+    TooFewCases,
 
     NoContract,
     BadArgument,
@@ -66,7 +69,7 @@ pub(crate) enum Level {
 }
 
 /// The path is from the workspace's root, as in the compiler's messages.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Location {
     pub(crate) file: Utf8PathBuf,
     pub(crate) line: Option<usize>,
@@ -79,7 +82,8 @@ impl Id {
         use Id::*;
         match self {
             BrokenReadme | UnmatchedCover | WrongTag | UntaggedTest | NoTest | MissingSurface
-            | UnmatchedTests | NotAppendOnly | StaleCoverage | Hollow | Survivors => Level::Problem,
+            | UnmatchedTests | NotAppendOnly | StaleCoverage | Hollow | Survivors
+            | UncheckedImpl | Counterexample | TooFewCases => Level::Problem,
             NoContract | BadArgument | BadRunFile | BrokenConfig | BrokenSource
             | SurfaceCommand | RedBaseline | NothingToJudge | Failure => Level::Error,
             RepeatedTest | NotATest | NoMutants | UnknownCondition | StaleRun | LeftOut => {

@@ -2,7 +2,7 @@
 
 mod conditions;
 mod listed;
-mod markers;
+pub(crate) mod markers;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -10,6 +10,7 @@ use anyhow::Result;
 use impish_engine::{TargetName, TestBinary, libtest};
 use impish_format::{Marker, Tag};
 
+use crate::clauses::{Clause, Clauses};
 use crate::contract::Contract;
 use crate::finding::{Finding, Findings, Id, Location};
 use crate::project::Project;
@@ -27,6 +28,7 @@ pub(crate) struct Inventory {
     pub(crate) untagged: Findings,
     /// The obligations whose `when` is false in this build.
     pub(crate) unchecked: BTreeSet<Tag>,
+    clauses: BTreeMap<Tag, Vec<Clause>>,
 }
 
 #[derive(Clone)]
@@ -44,6 +46,8 @@ struct Entry {
     times_listed: usize,
     tagged_at: Option<Location>,
     tags: BTreeSet<Tag>,
+    /// For a generated test, the clauses that it runs.
+    clauses: Vec<Location>,
 }
 
 impl Inventory {
@@ -56,6 +60,8 @@ impl Inventory {
         let unchecked = conditions::unchecked(project, contract, binaries, findings)?;
         let mut inventory = Self { unchecked, ..Self::default() };
         let mut listed = Listed::of(contract);
+        let (clauses, mut tested) = (Clauses::of(project), HashSet::new());
+        findings.extend(clauses.problems(contract));
         let mut reported = HashSet::new();
         let mut sources = written::Index::default();
         for binary in binaries {
@@ -65,7 +71,8 @@ impl Inventory {
                 continue;
             }
             let mut entries = entries(binary)?;
-            let found = markers.iter().flat_map(|m| apply(project, contract, m, &mut entries));
+            let found =
+                markers.iter().flat_map(|m| apply(project, contract, &clauses, m, &mut entries));
             // A macro or a shared module repeats one attribute many times.
             let key = |found: &Finding| format!("{found} {:?}", found.location);
             findings.extend(found.filter(|finding| reported.insert(key(finding))));
@@ -81,8 +88,13 @@ impl Inventory {
                     None if needs_tags => inventory.untagged.push(untagged(&entry).at(place())),
                     _ => {}
                 }
+                tested.extend(entry.clauses.drain(..).filter(|_| !entry.is_ignored));
                 inventory.add(binary, entry);
             }
+        }
+        for clause in clauses.proving {
+            let Ok(tag) = clause.proves.parse() else { continue };
+            inventory.clauses.entry(tag).or_default().push(clause.tested_if(&tested));
         }
         findings.extend(listed.problems(project, &inventory.unchecked));
         Ok(inventory)
@@ -92,14 +104,22 @@ impl Inventory {
         self.by_tag.get(tag).into_iter().flatten().map(|&index| &self.tests[index])
     }
 
+    pub(crate) fn clauses_of(&self, tag: &Tag) -> &[Clause] {
+        self.clauses.get(tag).map_or(&[], Vec::as_slice)
+    }
+
     /// A problem for each obligation that has no test.
     pub(crate) fn untested(&self, project: &Project, contract: &Contract) -> Vec<(Tag, Finding)> {
         let is_met = |tag: &Tag| self.by_tag.contains_key(tag) || self.unchecked.contains(tag);
         let missing = contract.active().filter(|(tag, _)| !is_met(tag));
         let problem = |tag: &Tag, line| {
-            let help = match self.ignored.get(tag) {
-                Some(test) => format!("{test} names it, but is ignored, so it proves nothing"),
-                None => format!(
+            let help = match (self.ignored.get(tag), self.clauses_of(tag).first()) {
+                (Some(test), _) => format!("{test} names it, but is ignored, so it proves nothing"),
+                (_, Some(Clause { location, .. })) => format!(
+                    "the clause at {location} proves nothing until a generated test runs it: that \
+                     takes #[impish::fuzz] on the function, and the dev-dependency's `fuzz` feature"
+                ),
+                _ => format!(
                     "put #[impish::contract(\"{tag}\")] on a test that this build compiles, \
                      or retire the obligation"
                 ),
@@ -140,14 +160,20 @@ fn entries(binary: &TestBinary) -> Result<BTreeMap<String, Entry>> {
 fn apply(
     project: &Project,
     contract: &Contract,
+    clauses: &Clauses,
     marker: &Marker,
     entries: &mut BTreeMap<String, Entry>,
 ) -> Findings {
     let location = project.locate(project.workspace().join(&marker.file), marker.line);
     let (mut findings, mut tags) = (Findings::new(), Vec::new());
-    for text in &marker.tags {
+    let inherited = Vec::from_iter(clauses.inherited_from(&marker.inherits));
+    let own = marker.clauses.iter().map(|&line| Location { line: Some(line), ..location.clone() });
+    let run = Vec::from_iter(own.chain(inherited.iter().map(|clause| clause.location.clone())));
+    for text in marker.tags.iter().chain(inherited.iter().map(|clause| &clause.proves)) {
         match contract.admit(text) {
             Ok(tag) => tags.push(tag),
+            // It has been reported at its clause.
+            Err(_) if !run.is_empty() && clauses.proving.iter().any(|it| it.proves == *text) => {}
             Err(wrong) => findings.push(
                 Finding::new(Id::WrongTag, wrong.to_string())
                     .at(location.clone())
@@ -171,6 +197,7 @@ fn apply(
     for (_, entry) in entries.range_mut(names) {
         entry.tagged_at = Some(location.clone());
         entry.tags.extend(tags.iter().cloned());
+        entry.clauses.extend(run.iter().cloned());
     }
     findings
 }

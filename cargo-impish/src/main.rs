@@ -4,12 +4,14 @@ mod add;
 mod amendments;
 mod args;
 mod check;
+mod clauses;
 mod config;
 mod contract;
 mod coverage;
 mod covers;
 mod edits;
 mod finding;
+mod fuzz;
 mod git;
 mod init;
 mod inventory;
@@ -66,6 +68,7 @@ fn run(arguments: &Arguments, report: &mut Report) -> Result<()> {
         Command::Add(options) => {
             add::run(&open(Need::Contract)?, options, findings)?.map_or(Body::Stopped, Body::Edited)
         }
+        Command::Fuzz(options) => Body::Fuzz(fuzz::run(open(Need::Packages)?, options, findings)?),
         Command::Show(options) => Body::Show(show::run(&open(Need::Contract)?, options)?),
         Command::Report(options) if options.runs.is_empty() => {
             Body::Mutate(mutate::last::report(&open(Need::Contract)?, findings)?)

@@ -28,7 +28,7 @@ impl Progress {
     }
 
     /// Starts a stage. With a count of steps, it shows the time left.
-    fn stage(&self, what: &str, steps: Option<usize>) {
+    pub(crate) fn stage(&self, what: &str, steps: Option<usize>) {
         let template = match steps {
             Some(_) => "{msg} [{bar:24}] {pos}/{len}, {eta} left",
             None => "{msg} ({elapsed})",
@@ -39,6 +39,10 @@ impl Progress {
         self.0.reset();
         self.0.set_length(steps.unwrap_or_default() as u64);
         self.0.set_message(what.to_owned());
+    }
+
+    pub(crate) fn step(&self) {
+        self.0.inc(1);
     }
 }
 
@@ -78,7 +82,7 @@ impl Observer for Stages {
     }
 
     fn step(&self) {
-        self.progress.0.inc(1);
+        self.progress.step();
     }
 
     fn slow_path(&self, reason: &str) {

@@ -11,6 +11,7 @@ use impish_engine::lab::Settings;
 use impish_format::{CONTRACT_FOLDER, RELAX_VARIABLE};
 
 use crate::args::CargoArguments;
+use crate::clauses;
 use crate::config::{self, Config};
 use crate::finding::{Finding, Findings, Id, Location};
 
@@ -28,6 +29,8 @@ pub(crate) enum Need {
     Contract,
     /// Without a Contract, the root is where one would go.
     PlaceForOne,
+    /// The packages that cargo would test, whatever their Contracts.
+    Packages,
 }
 
 struct Member {
@@ -55,6 +58,7 @@ impl Project {
         let root = match need {
             Need::Contract => choose_root(arguments, &start, workspace, &members)?,
             Need::PlaceForOne => found_root(&start, workspace, &mut members)?,
+            Need::Packages => choose_packages(arguments, &start, workspace, &mut members)?,
         };
         let excluded = named(&arguments.exclude, &members)?;
         let (own, others): (Vec<_>, Vec<_>) = members
@@ -107,6 +111,7 @@ impl Project {
             setup: config.setup.as_ref().map(|argv| (self.locate("", None).file, argv.0.clone())),
             variables: config.env.clone(),
             rebuild_each: false,
+            has_clauses: clauses::are_used(self),
         }
     }
 
@@ -151,6 +156,25 @@ fn found_root(
     ensure!(!root.join(CONTRACT_FOLDER).join("Cargo.toml").exists(), taken);
     for member in members.iter_mut().filter(|member| member.folder.starts_with(&root)) {
         member.root.get_or_insert_with(|| root.clone());
+    }
+    Ok(root)
+}
+
+/// Returns the folder whose `impish.toml` applies, and gives that root to the chosen members only.
+fn choose_packages(
+    arguments: &CargoArguments,
+    start: &Utf8Path,
+    workspace: &Utf8Path,
+    members: &mut [Member],
+) -> Result<Utf8PathBuf> {
+    let home = start.ancestors().find(|folder| folder.join("Cargo.toml").exists());
+    let home = home.unwrap_or(workspace);
+    let root = nearest_root(start, workspace).unwrap_or(home.to_owned());
+    let names = Vec::from_iter(named(&arguments.package, members)?.iter().map(|m| m.name.clone()));
+    for Member { name, folder, root: own } in members {
+        let is_chosen =
+            if names.is_empty() { folder.starts_with(home) } else { names.contains(name) };
+        *own = is_chosen.then(|| root.clone());
     }
     Ok(root)
 }

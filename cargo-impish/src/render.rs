@@ -15,6 +15,7 @@ use clap::ColorChoice;
 
 use crate::args::{Format, Output};
 use crate::report::{Exit, Report};
+use text::Reader;
 pub(crate) use text::{plain, printable};
 
 /// The `version` of every JSON document.
@@ -32,9 +33,9 @@ pub(crate) fn print(report: &Report, output: &Output) -> Exit {
     let print = || -> anyhow::Result<()> {
         let is_text = matches!(output.format, Format::Text | Format::Github);
         to_stdout(&match output.format {
-            Format::Text => text::result(report),
+            Format::Text => text::result(report, Reader::Person),
             Format::Json => format!("{:#}\n", json::document(report)),
-            Format::Github => github::annotations(report) + &text::result(report),
+            Format::Github => github::annotations(report) + &text::result(report, Reader::Runner),
             Format::Markdown => markdown::summary(report, markdown::MAX_BYTES),
         })?;
         to_stderr(&text::findings(&report.findings))?;

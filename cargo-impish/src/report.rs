@@ -9,6 +9,7 @@ use crate::amendments::Amendments;
 use crate::check::Checked;
 use crate::edits::Edited;
 use crate::finding::{Findings, Level};
+use crate::fuzz::Fuzzed;
 use crate::mutate::run::Run;
 use crate::show::Shown;
 
@@ -26,6 +27,7 @@ pub(crate) struct Report {
 pub(crate) enum Body {
     Check(Checked),
     Mutate(Run),
+    Fuzz(Fuzzed),
     Show(Shown),
     Edited(Edited),
     /// Shell completions.

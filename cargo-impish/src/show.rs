@@ -4,6 +4,7 @@ use anyhow::{Result, bail};
 use impish_format::{Obligation, Tag, TagError};
 
 use crate::args;
+use crate::clauses::Clause;
 use crate::contract::Contract;
 use crate::finding::{Finding, Findings, Id, Location};
 use crate::inventory::{Inventory, Test};
@@ -19,6 +20,7 @@ pub(crate) struct Shown {
     pub(crate) location: Location,
     pub(crate) is_checked: bool,
     pub(crate) tests: Vec<Test>,
+    pub(crate) clauses: Vec<Clause>,
     pub(crate) covers: Vec<String>,
     /// `None` if the last run of `mutate` didn't judge it.
     pub(crate) kills: Option<Kills>,
@@ -50,6 +52,7 @@ pub(crate) fn run(project: &Project, options: &args::Show) -> Result<Shown> {
         location: project.locate(tag.primitive.readme_path(), obligation.line),
         is_checked: !inventory.unchecked.contains(&tag),
         tests: inventory.tests_of(&tag).cloned().collect(),
+        clauses: inventory.clauses_of(&tag).to_vec(),
         covers: readme.covers.iter().map(|line| line.value.to_string()).collect(),
         kills: kills(project, &tag),
         tag,

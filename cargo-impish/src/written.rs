@@ -38,10 +38,15 @@ pub(crate) fn functions(
     root: &Utf8Path,
     read: &dyn Fn(&Utf8Path) -> Option<String>,
 ) -> Vec<Written> {
-    let mut walker = Walker { read, open: HashSet::new(), found: Vec::new() };
-    let folder = root.with_file_name("");
-    walker.file(&Scope { file: root.to_owned(), folder, ..Scope::default() });
-    walker.found
+    Walker::through(root, read).found
+}
+
+/// The files that [`functions`] reads, with their tokens.
+pub(crate) fn files(
+    root: &Utf8Path,
+    read: &dyn Fn(&Utf8Path) -> Option<String>,
+) -> Vec<(Utf8PathBuf, TokenStream)> {
+    Walker::through(root, read).files
 }
 
 pub(crate) fn from_disk(file: &Utf8Path) -> Option<String> {
@@ -97,12 +102,21 @@ struct Walker<'a> {
     /// A module may name a file that holds it.
     open: HashSet<String>,
     found: Vec<Written>,
+    files: Vec<(Utf8PathBuf, TokenStream)>,
 }
 
-impl Walker<'_> {
+impl<'a> Walker<'a> {
+    fn through(root: &Utf8Path, read: &'a dyn Fn(&Utf8Path) -> Option<String>) -> Self {
+        let mut walker = Self { read, open: HashSet::new(), found: Vec::new(), files: Vec::new() };
+        let folder = root.with_file_name("");
+        walker.file(&Scope { file: root.to_owned(), folder, ..Scope::default() });
+        walker
+    }
+
     fn file(&mut self, scope: &Scope) -> bool {
         let Some(text) = (self.read)(&scope.file) else { return false };
         if let (Ok(tokens), true) = (Source::new(&text).tokens(), self.open.insert(text.clone())) {
+            self.files.push((scope.file.clone(), tokens.clone()));
             self.items(tokens, scope);
             self.open.remove(&text);
         }
@@ -111,6 +125,16 @@ impl Walker<'_> {
 
     fn items(&mut self, tokens: TokenStream, scope: &Scope) {
         let (tokens, mut attributes) = (Vec::from_iter(tokens), Vec::new());
+        let inner = tokens.chunks(3).map_while(|inner| match inner {
+            [TokenTree::Punct(mark), TokenTree::Punct(_), TokenTree::Group(inside)]
+                if mark.as_char() == '#' =>
+            {
+                Some(Attribute::new(mark.span().start().into(), inside))
+            }
+            _ => None,
+        });
+        let scope =
+            &Scope { conditions: conditions(scope, &Vec::from_iter(inner)), ..scope.clone() };
         for index in 0..tokens.len() {
             use TokenTree::{Group, Ident, Punct};
             match &tokens[index..] {

@@ -8,7 +8,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
-use cargo_metadata::{Metadata, Package};
+use cargo_metadata::Metadata;
+pub use cargo_metadata::Package;
 
 pub(crate) use build::Build;
 pub use build::{TargetName, TestBinary, TestId};
@@ -99,6 +100,11 @@ impl Cargo {
             runner: runner.unwrap_or_default(),
             config,
         })
+    }
+
+    /// Whether `--profile` was given.
+    pub fn has_profile(&self) -> bool {
+        self.flags.profile.is_some()
     }
 
     /// Builds the tests where `cargo test` does, and starts none.

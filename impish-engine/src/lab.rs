@@ -2,6 +2,7 @@
 
 mod baseline;
 mod builds;
+mod clauses;
 mod judge;
 mod pool;
 mod referee;
@@ -18,6 +19,7 @@ use crate::scratch::Scratch;
 use crate::{Cargo, Mutant, Refusal, interrupt, mutant, process};
 pub use baseline::Baseline;
 pub use builds::Shared;
+pub use clauses::Broken;
 pub use judge::{Jury, Outcome, Tested};
 pub use referee::Flaky;
 use worker::Worker;
@@ -46,6 +48,8 @@ pub struct Settings {
     pub variables: BTreeMap<String, String>,
     /// Whether cargo-mutants applies and builds each mutant.
     pub rebuild_each: bool,
+    /// Whether the code may have clauses, which makes each failed test run again without them.
+    pub has_clauses: bool,
 }
 
 /// Is told how the work goes.

@@ -39,6 +39,20 @@ fn names(binary: &TestBinary, flags: &[&str]) -> Result<Vec<String>> {
     Ok(names.map(str::to_owned).collect())
 }
 
+/// Runs one test, and returns whether it passed and what it printed. Only memory is limited.
+pub fn run(
+    binary: &TestBinary,
+    test: &str,
+    variables: &[(&str, String)],
+) -> Result<(bool, String)> {
+    let mut command = binary.command();
+    command.arg(test).args(RUN_ONE).arg("--show-output").envs(variables.iter().cloned());
+    command.env("RUST_BACKTRACE", "0").env_remove("RUST_TEST_NOCAPTURE");
+    let finished = process::run(&mut command, Some(Duration::MAX))?;
+    let passed = finished.succeeded() && reports_a_pass(&finished.stdout);
+    Ok((passed, format!("{}{}it {}", finished.stdout, finished.stderr, finished.ending)))
+}
+
 /// What follows a test's name to run it and no other.
 pub(crate) const RUN_ONE: [&str; 3] = ["--exact", "--test-threads=1", "--color=never"];
 

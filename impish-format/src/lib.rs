@@ -12,7 +12,7 @@ mod tag;
 mod test_entry;
 
 pub use cover::Cover;
-pub use marker::{Marker, RELAX_VARIABLE};
+pub use marker::{LEVEL_VARIABLE, Marker, OBSERVED_LEVEL, RELAX_VARIABLE};
 pub use obligation::{Kind, Obligation, Status};
 pub use readme::{MAX_README_BYTES, Readme};
 pub use spelling::closest;

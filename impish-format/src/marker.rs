@@ -4,11 +4,16 @@
 /// along with every other problem.
 pub const RELAX_VARIABLE: &str = "IMPISH_REPORTS_TAGS";
 
+/// The macros read it for a build's level: `all`, `requires`, `none` or [`OBSERVED_LEVEL`].
+pub const LEVEL_VARIABLE: &str = "IMPISH_CLAUSES";
+/// Like `all`, and a run can waive the promises. Only `mutate` sets it.
+pub const OBSERVED_LEVEL: &str = "observed";
+
 const SEPARATOR: &str = "\u{1f}";
 const END: &str = "\u{2}";
 
 /// One use of the attribute, in a function that was linked into the binary.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Marker {
     /// The `module_path!()` of the function.
     pub module: String,
@@ -21,6 +26,12 @@ pub struct Marker {
     pub file: String,
     /// The attribute's line.
     pub line: usize,
+    /// For the test of a `#[fuzz]` function, that function. Otherwise it is empty.
+    pub fuzzes: String,
+    /// Such as `Shape::area`, if that function inherits a trait's clauses. Otherwise it is empty.
+    pub inherits: String,
+    /// The lines in `file` of the clauses that the test puts to work.
+    pub clauses: Vec<usize>,
     /// The tags as written, right or wrong.
     pub tags: Vec<String>,
 }
@@ -32,7 +43,9 @@ impl Marker {
     /// The part of the record that is known at expansion, which the module path is not.
     pub fn after_module(&self) -> String {
         let line = self.line.to_string();
-        let fields = [&self.function, &self.written_on, &self.file, &line].into_iter();
+        let clauses = Vec::from_iter(self.clauses.iter().map(usize::to_string)).join(" ");
+        let Self { function, written_on, file, fuzzes, inherits, .. } = self;
+        let fields = [function, written_on, file, &line, fuzzes, inherits, &clauses].into_iter();
         let mut record = String::new();
         for field in fields.chain(&self.tags) {
             record += SEPARATOR;
@@ -53,6 +66,9 @@ impl Marker {
             written_on: fields.next()?,
             file: fields.next()?,
             line: fields.next()?.parse().ok()?,
+            fuzzes: fields.next()?,
+            inherits: fields.next()?,
+            clauses: fields.next()?.split(' ').filter_map(|line| line.parse().ok()).collect(),
             tags: fields.collect(),
         })
     }

@@ -44,19 +44,23 @@ fn tag(args: &Args, mut function: Function) -> TokenStream {
         function.attributes.extend(code("#[::core::prelude::v1::test]"));
     }
     let marker = Marker {
-        module: String::new(),
         function: function.name.clone(),
         written_on: around.into_iter().find_map(|run| run.function).unwrap_or_default(),
         file: first_tag.file(),
         line: first_tag.line(),
         tags: args.tags.iter().map(|tag| tag.text.clone()).collect(),
+        ..Marker::default()
     };
-    // In the body, the marker is linked exactly when the function is.
-    function.starting_with(code(&format!(
+    function.starting_with(statement(&marker))
+}
+
+/// In a body, the marker is linked exactly when the function is.
+pub(crate) fn statement(marker: &Marker) -> TokenStream {
+    code(&format!(
         "::core::hint::black_box(::core::concat!({:?}, ::core::module_path!(), {:?}));",
         Marker::START,
         marker.after_module(),
-    )))
+    ))
 }
 
 fn compile_error(Error { span, message }: Error) -> TokenStream {

@@ -1,8 +1,12 @@
 //! The attributes of impish. Depend on the `impish` crate, which re-exports and documents them.
 //!
-//! Every user compiles this crate, so it reads tokens by hand and does without `syn`.
+//! Every user compiles the tag, so it reads tokens by hand. Only the `clauses` feature has `syn`.
+
+#![expect(missing_docs, reason = "rustdoc would append them to the re-exports' text")]
 
 mod args;
+#[cfg(feature = "clauses")]
+mod clauses;
 mod expand;
 mod function;
 mod neighbours;
@@ -11,10 +15,39 @@ mod source;
 
 use proc_macro::TokenStream;
 
-#[expect(missing_docs, reason = "rustdoc would append this to the re-export's text")]
 #[proc_macro_attribute]
 pub fn contract(args: TokenStream, item: TokenStream) -> TokenStream {
     expand::contract(args, item)
+}
+
+macro_rules! gathered {
+    ($($name:ident)*) => {$(
+        #[cfg(feature = "clauses")]
+        #[proc_macro_attribute]
+        pub fn $name(args: TokenStream, item: TokenStream) -> TokenStream {
+            clauses::gather(stringify!($name), args.into(), item.into()).into()
+        }
+    )*};
+}
+
+gathered!(requires ensures invariant decreases example ghost_ensures ghost refined checked fuzz);
+
+#[cfg(feature = "clauses")]
+#[proc_macro_attribute]
+pub fn apply(args: TokenStream, item: TokenStream) -> TokenStream {
+    clauses::apply(args.into(), item.into()).into()
+}
+
+#[cfg(feature = "clauses")]
+#[proc_macro_derive(Generate)]
+pub fn generate(item: TokenStream) -> TokenStream {
+    clauses::derive(item.into()).into()
+}
+
+#[cfg(feature = "clauses")]
+#[proc_macro]
+pub fn if_observed(branches: TokenStream) -> TokenStream {
+    clauses::if_observed(branches.into()).into()
 }
 
 /// A compile error at the tokens that cause it.

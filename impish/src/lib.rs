@@ -3,8 +3,38 @@
 //! A crate writes its promises as numbered obligations in `contract/<primitive>/README.md`, and
 //! puts [`macro@contract`] on the tests that prove them. `cargo impish check` fails when the two
 //! drift apart, and `cargo impish mutate` shows which obligation's tests catch which bug.
+//!
+//! Two features add stronger evidence. `clauses` states promises beside the code and checks them
+//! as it runs, and `fuzz`, among the dev-dependencies, turns them into tests.
 
 #![no_std]
+
+#[cfg(feature = "fuzz")]
+extern crate std;
+
+#[cfg(feature = "clauses")]
+mod attributes;
+#[cfg(feature = "clauses")]
+mod clause;
+#[cfg(feature = "fuzz")]
+mod fuzzing;
+#[cfg(feature = "clauses")]
+mod logic;
+
+#[cfg(feature = "clauses")]
+pub use {attributes::*, clause::Violation, logic::*};
+
+/// What the macros' code calls. It may change in any release.
+#[cfg(feature = "clauses")]
+#[doc(hidden)]
+pub mod __private {
+    pub use impish_macros::apply;
+
+    pub use crate::clause::{Clause, LEVEL, overflow::*, support::*};
+    #[cfg(feature = "fuzz")]
+    pub use crate::fuzzing::*;
+    pub use crate::{__first as first, __if_fuzzing as if_fuzzing, __second as second};
+}
 
 /// Names the obligations that a test proves.
 ///

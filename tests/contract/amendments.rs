@@ -1,5 +1,5 @@
 use crate::mutate::{ADDS, CALC, SUBTRACTS};
-use crate::support::{Project, readme, tests};
+use crate::support::{Output, Project, readme, tests};
 
 const README: &str = "contract/calc/README.md";
 const TESTS: &str = "tests/contract.rs";
@@ -44,6 +44,37 @@ fn moving_the_package_doesnt_hide_a_deletion() {
         .write("inner/contract/calc/README.md", readme(1, "src/lib.rs"))
         .write("inner/tests/contract.rs", tests(&[ADDS]));
     project.run("check --base main").expect(1, &["calc/A2 was deleted"]);
+}
+
+#[impish::contract("amendments/A1")]
+fn moving_the_whole_workspace_doesnt_hide_a_deletion() {
+    let project = branched();
+    project.write("rust/.keep", "").git("mv Cargo.toml src tests contract rust");
+    let short = "## Obligations\n### A1: Sums\n* **must:** add\n* **kind:** ordering\n* **status:** Active\n";
+    project
+        .write("rust/contract/calc/README.md", short)
+        .write("rust/tests/contract.rs", tests(&[ADDS]));
+    let mut check = project.impish("check --base main --manifest-path rust/Cargo.toml");
+    Output::of(check.env("CARGO_TARGET_DIR", project.root.join("target")))
+        .expect(1, &["calc/A2 was deleted"]);
+}
+
+#[impish::contract("amendments/A3")]
+fn another_primitive_may_take_up_an_old_wording() {
+    let project = branched();
+    project.write("contract/more/README.md", readme(1, "")).replace(README, "work", "add");
+    project.replace(TESTS, "\"calc/A1\"", "\"calc/A1\", \"more/A1\"");
+    project.run("check --base main").expect(0, &["calc/A1 reworded", "more/A1 added"]);
+}
+
+#[impish::contract("amendments/A3")]
+fn switching_off_a_whole_file_loses_its_tests() {
+    let (project, test) = (branched(), tests(&[ADDS]).replace("t1", "again"));
+    project
+        .write("tests/more.rs", &test)
+        .commit()
+        .write("tests/more.rs", format!("//! Slow.\n#![cfg(miri)]\n{test}"));
+    project.run("check --base HEAD").expect(0, &["calc/A1 lost a test: again"]);
 }
 
 #[impish::contract("amendments/A2")]

@@ -28,6 +28,18 @@ fn an_obligation_needs_a_test_only_where_its_condition_holds() {
 }
 
 #[impish::contract("check/A12")]
+fn a_feature_counts_in_a_package_that_has_no_tests() {
+    let project = with_field("- **when:** feature = \"quick\"");
+    let inner = "[package]\nname = \"inner\"\nedition = \"2024\"\n[lib]\ntest = false\n[features]\nquick = []";
+    project.write("inner/Cargo.toml", inner).write("inner/src/lib.rs", "");
+    project.append(
+        "Cargo.toml",
+        "[dependencies]\ninner = { path = \"inner\", features = [\"quick\"] }",
+    );
+    project.run("check").expect(1, &["calc/A2 has no test"]);
+}
+
+#[impish::contract("check/A12")]
 fn a_slip_in_a_condition_doesnt_switch_the_promise_off() {
     for slip in ["feature = \"fats\"", "widnows", "target_os = \"linx\"", "all(unix", "on Windows"]
     {

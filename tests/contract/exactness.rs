@@ -6,7 +6,7 @@ use crate::support::{Output, Project, readme};
 
 /// Returns the fast path's run.
 #[track_caller]
-fn assert_both_paths_agree(project: &Project) -> Output {
+pub(crate) fn assert_both_paths_agree(project: &Project) -> Output {
     let fast = project.run("mutate --format json");
     fast.lacks("each mutant gets a build of its own");
     let (ours, plain) =

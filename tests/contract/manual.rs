@@ -38,6 +38,16 @@ fn the_commands_in_the_docs_work_on_the_example() {
     run.expect(0, &said);
 }
 
+#[impish::contract("manual/A1")]
+fn the_clauses_in_the_docs_do_what_they_show() {
+    let code = ["fuzz", "clauses"].map(|page| blocks(&format!("docs/{page}.md"), "rust").concat());
+    let project = Project::with_clauses(&code.concat(), &[]);
+    project.run("fuzz discounted --time 1s --seed 7").expect(0, &["discounted", "ok"]);
+    let transcript = blocks("docs/fuzz.md", "text").concat();
+    let shown = Vec::from_iter(transcript.split(['\n', '…']));
+    project.run(shown[0].trim_start_matches("$ cargo impish")).expect(1, &shown[1..]);
+}
+
 #[impish::contract("manual/A2")]
 fn every_command_has_an_example_and_a_completion() {
     let project = Project::empty();

@@ -2,7 +2,7 @@ use crate::mutate::{ADDS, CALC, SUBTRACTS};
 use crate::review::HOSTILE;
 use crate::support::{Browser, Project};
 
-fn open(project: &Project, runs: &str, code: i32) -> Browser {
+pub(crate) fn open(project: &Project, runs: &str, code: i32) -> Browser {
     project
         .run(&format!("report {runs} --html ../page"))
         .expect(code, &["Wrote ../page/index.html."]);

@@ -50,13 +50,25 @@ impl Project {
 
     /// The package `calc`, whose primitive covers `library` and has an obligation for each test.
     pub(crate) fn calc(library: &str, bodies: &[&str]) -> Self {
-        let project = Self::empty();
-        project
-            .write("Cargo.toml", manifest("calc", "[workspace]"))
+        Self::empty().filled(&manifest("calc", "[workspace]"), library, bodies)
+    }
+
+    /// The same, with the features `clauses` and `fuzz`.
+    pub(crate) fn with_clauses(library: &str, bodies: &[&str]) -> Self {
+        let more = format!(
+            "impish.features = [\"fuzz\"]\n[dependencies]\n\
+             impish = {{ path = {:?}, features = [\"clauses\"] }}\n[workspace]",
+            repository().join("impish")
+        );
+        Self::among("clauses").filled(&manifest("calc", &more), library, bodies)
+    }
+
+    fn filled(self, manifest: &str, library: &str, bodies: &[&str]) -> Self {
+        self.write("Cargo.toml", manifest)
             .write("src/lib.rs", library)
             .write("tests/contract.rs", tests(bodies))
             .write("contract/calc/README.md", readme(bodies.len(), "src/lib.rs"));
-        project
+        self
     }
 
     /// A copy of a folder of this repository.
@@ -67,8 +79,8 @@ impl Project {
             let path = entry.unwrap().into_path();
             let Ok(text) = fs::read_to_string(&path) else { continue };
             let impish = format!("{:?}", repository().join("impish"));
-            let text =
-                text.replace("\"../../../impish\"", &impish).replace("\"../../impish\"", &impish);
+            let relative = (2..5).map(|depth| format!("\"{}impish\"", "../".repeat(depth)));
+            let text = relative.fold(text, |text, path| text.replace(&path, &impish));
             project.write(path.strip_prefix(&from).unwrap(), text);
         }
         project
@@ -152,6 +164,7 @@ impl Project {
             "CARGO_TERM_COLOR",
             "RUSTFLAGS",
             "GIT_DIR",
+            "IMPISH_CLAUSES",
             "GITHUB_STEP_SUMMARY",
         ] {
             command.env_remove(name);

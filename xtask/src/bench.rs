@@ -1,5 +1,6 @@
 //! Every figure is a ratio to a peer in the same run. `docs/performance.md` gives the method.
 
+mod clauses;
 mod everyday;
 mod measure;
 mod peer;
@@ -26,7 +27,7 @@ const STAGES: [(&str, &str); 5] = [
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// Crates to run, or `everyday` for `check`, a second run and `--since` [default: all]
+    /// Crates to run, `clauses`, or `everyday` for `check`, a second run and `--since` [default: all]
     names: Vec<String>,
     /// Leave out cargo-mutants, which takes most of the time
     #[arg(long)]
@@ -41,7 +42,8 @@ struct Bench<'a> {
 }
 
 pub(crate) fn run(tools: &Tools, options: &Options) -> Result<()> {
-    let known: Vec<_> = SUBJECTS.iter().map(|subject| subject.name).chain(["everyday"]).collect();
+    let known: Vec<_> =
+        SUBJECTS.iter().map(|subject| subject.name).chain(["everyday", "clauses"]).collect();
     let is_known = |name: &String| known.contains(&name.as_str());
     ensure!(options.names.iter().all(is_known), "choose among {}", known.join(", "));
     let is_chosen = |name| options.names.is_empty() || options.names.iter().any(|n| n == name);
@@ -60,8 +62,16 @@ pub(crate) fn run(tools: &Tools, options: &Options) -> Result<()> {
                 scaled / seconds,
                 wrong.len()
             );
-            wrong.iter().for_each(|line| println!("    {line}"));
-            mismatches += wrong.len();
+            if !wrong.is_empty() {
+                let again = peer::run_again(&bench, subject, &wrong)?;
+                for name in &wrong {
+                    let (ours, first, second) =
+                        (verdicts.get(name), peer.verdicts[name], again.verdicts.get(name));
+                    println!("    {name}: ours {ours:?}; theirs {first:?}, and again {second:?}");
+                    mismatches += usize::from(second.is_none());
+                }
+                mismatches += again.mismatches(&verdicts).len();
+            }
             ratios.push(scaled / seconds);
         }
     }
@@ -71,6 +81,9 @@ pub(crate) fn run(tools: &Tools, options: &Options) -> Result<()> {
     }
     if is_chosen("everyday") {
         everyday::run(&bench)?;
+    }
+    if is_chosen("clauses") {
+        clauses::run(&bench)?;
     }
     ensure!(mismatches == 0, "{mismatches} verdicts differ from cargo-mutants'");
     Ok(())

@@ -42,16 +42,24 @@ impl Tools {
     /// The report's tests need a browser. Where there is no apt, `CHROMIUM` can name one.
     pub(crate) fn install_chromium(&self) -> Result<()> {
         let browser = env::var_os("CHROMIUM").unwrap_or_else(|| "chromium".into());
-        if self.command(browser).arg("--version").output().is_ok() {
+        let install = self.install_with_apt(&browser, "chromium");
+        install.context("install Chromium, or name its executable in CHROMIUM")
+    }
+
+    pub(crate) fn install_valgrind(&self) -> Result<()> {
+        self.install_with_apt("valgrind".as_ref(), "valgrind").context("install valgrind")
+    }
+
+    fn install_with_apt(&self, program: &OsStr, package: &str) -> Result<()> {
+        if self.command(program).arg("--version").output().is_ok() {
             return Ok(());
         }
         let is_root = output(self.command("id").arg("-u"))?.trim() == "0";
-        let steps = ["apt-get update -q", "apt-get install -qy --no-install-recommends chromium"];
-        let install = steps.into_iter().try_for_each(|step| {
+        let install = format!("apt-get install -qy --no-install-recommends {package}");
+        ["apt-get update -q", &install].into_iter().try_for_each(|step| {
             let mut command = self.command(if is_root { "env" } else { "sudo" });
             run(command.arg("DEBIAN_FRONTEND=noninteractive").args(step.split(' ')))
-        });
-        install.context("install Chromium, or name its executable in CHROMIUM")
+        })
     }
 
     /// Returns the executable.

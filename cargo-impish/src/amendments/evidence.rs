@@ -6,6 +6,7 @@ use camino::Utf8Path;
 use impish_format::{Readme, Status, Tag};
 
 use super::{Amendment, Change};
+use crate::clauses::Clauses;
 use crate::contract::Contract;
 use crate::covers::Resolver;
 use crate::finding::Findings;
@@ -64,8 +65,8 @@ pub(super) fn lost_tests(
         let own = packages.filter(|package| project.cargo.packages.contains(&package.name));
         let roots = own.flat_map(|package| &package.targets).map(|target| &*target.src_path);
         let removed = sources.iter().copied().filter(|file| !file.exists());
-        old.extend(tagged(roots.clone().chain(removed), &|file| base.read(file)));
-        new.extend(tagged(roots, &written::from_disk));
+        old.extend(tagged(project, roots.clone().chain(removed), &|file| base.read(file)));
+        new.extend(tagged(project, roots, &written::from_disk));
     }
     let mut remaining = BTreeMap::<_, Vec<_>>::new();
     for Witness { tag, name, conditions, .. } in &new {
@@ -91,7 +92,7 @@ pub(super) fn lost_tests(
     found
 }
 
-/// A tagged function, or an entry of a `tests` field.
+/// A tagged function, a clause, or an entry of a `tests` field.
 struct Witness {
     tag: Tag,
     name: String,
@@ -114,10 +115,16 @@ fn entries(contract: &Contract) -> Vec<Witness> {
 }
 
 fn tagged<'a>(
-    roots: impl Iterator<Item = &'a Utf8Path>,
+    project: &Project,
+    roots: impl Iterator<Item = &'a Utf8Path> + Clone,
     read: &dyn Fn(&Utf8Path) -> Option<String>,
 ) -> Vec<Witness> {
-    let mut found = Vec::new();
+    let clauses = Clauses::read(project, roots.clone(), read).proving.into_iter();
+    let mut found = Vec::from_iter(clauses.filter_map(|clause| {
+        let (name, place) =
+            (format!("{} on {}", clause.text, clause.on), clause.location.to_string());
+        Some(Witness { tag: clause.proves.parse().ok()?, name, place, conditions: Vec::new() })
+    }));
     for function in roots.flat_map(|root| written::functions(root, read)) {
         found.extend(function.tags().filter_map(|(tag, _)| tag.parse().ok()).map(|tag| Witness {
             tag,

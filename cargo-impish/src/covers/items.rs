@@ -156,11 +156,12 @@ fn name_of(ty: &Type) -> Option<&Ident> {
     }
 }
 
+/// A ghost function is no more the covered code than a test is.
 fn marks_a_test(attribute: &Attribute) -> bool {
     let path: Vec<_> = attribute.path().segments.iter().map(|s| s.ident.to_string()).collect();
     match path.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
         ["cfg"] => attribute.parse_args::<Ident>().is_ok_and(|predicate| predicate == "test"),
-        [.., "test"] | ["impish", "contract"] => true,
+        [.., "test"] | ["impish", "contract" | "ghost"] | ["ghost"] => true,
         // Other crates have a `contract` attribute too, but theirs takes no tag.
         ["contract"] => {
             attribute.meta.require_list().is_ok_and(|l| l.tokens.to_string().contains("/A"))

@@ -13,7 +13,7 @@ const WINDOW: usize = 4 << 20;
 /// How much of one window the next repeats: the size of the longest marker that is found.
 const OVERLAP: usize = 1 << 20;
 
-pub(super) fn scan(binary: &TestBinary) -> Result<BTreeSet<Marker>> {
+pub(crate) fn scan(binary: &TestBinary) -> Result<BTreeSet<Marker>> {
     let mut markers = in_stream(fs_err::File::open(&binary.path)?)?;
     markers.retain(|marker| marker.module.split("::").next() == Some(&binary.crate_name));
     Ok(markers)
@@ -30,7 +30,7 @@ fn in_stream(mut stream: impl Read) -> Result<BTreeSet<Marker>> {
 }
 
 /// The name of the marker's test, or of the module that holds its cases.
-pub(super) fn test_path(marker: &Marker) -> String {
+pub(crate) fn test_path(marker: &Marker) -> String {
     let mut path: Vec<_> = marker.module.split("::").skip(1).collect();
     // rstest hands an attribute to one case, though the tag is meant for all of them.
     let cases = path.iter().rposition(|module| *module == marker.written_on);
@@ -54,6 +54,9 @@ mod tests {
             file: "tests/price.rs".into(),
             line: 3,
             tags: vec!["price/A1".into(), "price/A2".into()],
+            fuzzes: "Square::area".into(),
+            inherits: "Shape::area".into(),
+            clauses: vec![1, 2],
         };
         let record = format!("{}{}{}", Marker::START, marker.module, marker.after_module());
         for before_cut in [0, 1, Marker::START.len(), record.len() - 1, record.len()] {

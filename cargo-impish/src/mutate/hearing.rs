@@ -64,7 +64,8 @@ impl<'a> Hearing<'a> {
         let tests: Vec<_> = inventory.tests.iter().filter(is_judged).cloned().collect();
         self.hear(&mut shared, &first, &tests, &mut minutes)?;
 
-        let searching = |test: &&Test| test.tags.iter().any(|tag| minutes.evidence.lacks_kill(tag));
+        let searching =
+            |test: &&Test| test.tags.iter().any(|tag| minutes.evidence.needs_tests_of(tag));
         let tests: Vec<_> = tests.iter().filter(searching).cloned().collect();
         let lacking =
             minutes.evidence.searches.keys().filter(|tag| minutes.evidence.lacks_kill(tag));
@@ -125,6 +126,11 @@ impl<'a> Hearing<'a> {
                 obligation.checked = !inventory.unchecked.contains(&tag);
                 obligation.tests = inventory.tests_of(&tag).map(|test| (&test.id).into()).collect();
                 tests.extend(inventory.tests_of(&tag).map(|test| &test.id));
+                obligation.clauses = inventory.clauses_of(&tag).to_vec();
+                minutes
+                    .evidence
+                    .has_clauses
+                    .extend((!obligation.clauses.is_empty()).then_some(tag));
             }
             primitive.tests = tests.len();
             self.admit(target, primitive, minutes);
@@ -186,7 +192,7 @@ impl<'a> Hearing<'a> {
         Minutes { evidence, judged, findings }: Minutes<'a>,
         resolver: &mut Resolver<'_>,
     ) -> Result<(Run, Findings)> {
-        let Evidence { mut verdicts, mut searches, killers } = evidence;
+        let Evidence { mut verdicts, mut searches, killers, .. } = evidence;
         for (target, primitive) in self.targets.iter().zip(run.primitives.values_mut()) {
             if !judged.contains(target.name) {
                 if primitive.status == Status::Judged {

@@ -31,6 +31,8 @@ pub(super) struct Evidence<'a> {
     pub(super) searches: BTreeMap<Tag, Search>,
     /// For each obligation, the identity of a mutant that it kills, and whether it can be switched.
     pub(super) killers: BTreeMap<String, (bool, String)>,
+    /// The obligations that a clause names.
+    pub(super) has_clauses: BTreeSet<Tag>,
 }
 
 pub(super) struct Jury<'a, 'c> {
@@ -45,6 +47,12 @@ pub(super) struct Jury<'a, 'c> {
 impl<'c> Evidence<'c> {
     pub(super) fn lacks_kill(&self, tag: &Tag) -> bool {
         self.searches.contains_key(tag) && !self.killers.contains_key(&tag.to_string())
+    }
+
+    /// Whether a search can gain by this obligation's tests. Any test may break another's clause.
+    pub(super) fn needs_tests_of(&self, tag: &Tag) -> bool {
+        let mut others = self.has_clauses.iter().filter(|other| other.primitive == tag.primitive);
+        self.lacks_kill(tag) || others.any(|other| self.lacks_kill(other))
     }
 
     pub(super) fn add(
@@ -118,6 +126,13 @@ impl<'a, 'c> Jury<'a, 'c> {
         let failed: BTreeSet<_> =
             tested.failed.iter().filter(|&&t| own_tags(t).next().is_some()).collect();
         let all = [&*tested.passed, &tested.failed, &tested.ran_away].concat();
+        let broken = tested.broken.iter().filter(|(test, _)| failed.contains(test));
+        let broken = Vec::from_iter(broken.map(|(_, broken)| broken));
+        // Or else one `ensures` would make every test that calls its function look sharp.
+        let noticed = tested.failed.iter().filter(|test| !tested.failed_by_promise.contains(test));
+        let proved = broken.iter().filter_map(|it| it.proves.as_ref()?.parse::<Tag>().ok());
+        let credited = noticed.flat_map(|&test| own_tags(test).cloned());
+        let credited = credited.chain(proved.filter(|tag| tag.primitive == *primitive));
         run::Mutant {
             name: case.mutant.name.clone(),
             index: case.covered_by[primitive],
@@ -133,7 +148,8 @@ impl<'a, 'c> Jury<'a, 'c> {
                 _ if !tags(&tested.ran_away).is_empty() => Verdict::TimedOut,
                 _ => Verdict::Survived,
             },
-            killed_by: tags(&tested.failed),
+            killed_by: BTreeSet::from_iter(credited).iter().map(Tag::to_string).collect(),
+            broken_clauses: broken.iter().map(|it| it.clause.clone()).collect(),
             failed_tests: failed.into_iter().map(|&test| (&self.tests[test].id).into()).collect(),
             reached_by: tested.is_traced.then(|| tags(&all)),
         }
@@ -146,7 +162,7 @@ impl lab::Jury for Jury<'_, '_> {
         self.tests[test].tags.iter().any(|tag| {
             match case.covered_by.get_key_value(&tag.primitive) {
                 Some((primitive, _)) if case.is_reported => self.is_open(case, primitive),
-                Some(_) => self.evidence().lacks_kill(tag),
+                Some(_) => self.evidence().needs_tests_of(tag),
                 None => false,
             }
         })

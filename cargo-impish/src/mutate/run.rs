@@ -1,7 +1,7 @@
 //! The record of a run. It is also `mutate`'s JSON, which `report` reads back: keys may be added,
 //! and none may change.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::str::FromStr;
 
@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::targets::Target;
 use crate::amendments::Amendments;
 use crate::args;
+use crate::clauses::Clause;
 use crate::project::Project;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -80,6 +81,8 @@ pub(crate) struct Mutant {
     pub(crate) verdict: Verdict,
     pub(crate) killed_by: Vec<String>,
     pub(crate) failed_tests: Vec<Test>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) broken_clauses: BTreeSet<String>,
     /// The obligations whose tests reach it, where that is known.
     pub(crate) reached_by: Option<Vec<String>>,
 }
@@ -112,6 +115,8 @@ pub(crate) struct Obligation {
     /// False where `when` is.
     pub(crate) checked: bool,
     pub(crate) tests: Vec<Test>,
+    #[serde(default)]
+    pub(crate) clauses: Vec<Clause>,
     pub(crate) exempt: Option<String>,
     pub(crate) killed: usize,
     /// `None` with `--since`.

@@ -31,7 +31,6 @@ pub(super) struct Store {
     /// By primitive and name.
     verdicts: HashMap<(String, String), Mutant>,
     journal: Mutex<File>,
-    is_fresh: bool,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -84,9 +83,13 @@ impl Store {
                 }
             }
         }
+        if options.fresh {
+            // If this run is stopped, the next must not fall back on the one before it.
+            write_atomically(&folder.join(FINISHED), b"")?;
+        }
         write_atomically(&path, &text)?;
         let journal = fs_err::OpenOptions::new().append(true).open(path)?.into_file().into();
-        Ok(Self { folder, header, verdicts, journal, is_fresh: options.fresh })
+        Ok(Self { folder, header, verdicts, journal })
     }
 
     pub(super) fn verdict(&self, primitive: &str, mutant: &str) -> Option<&Mutant> {
@@ -101,7 +104,7 @@ impl Store {
     }
 
     pub(super) fn finished(&self, request: &str) -> Option<(Run, Findings)> {
-        let stored: Finished = self.read(FINISHED).filter(|_| !self.is_fresh)?;
+        let stored: Finished = self.read(FINISHED)?;
         (stored.header == self.header && stored.request == request)
             .then_some((stored.run, stored.findings))
     }

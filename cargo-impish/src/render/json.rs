@@ -4,6 +4,7 @@ use impish_format::Obligation;
 use serde_json::{Map, Value, json};
 
 use crate::check::Checked;
+use crate::clauses::Clause;
 use crate::edits::Edited;
 use crate::finding::Finding;
 use crate::inventory;
@@ -15,6 +16,7 @@ pub(super) fn document(report: &Report) -> Value {
     let mut document = match &report.body {
         Body::Check(checked) => check(checked),
         Body::Mutate(run) => json!(run),
+        Body::Fuzz(fuzzed) => json!(fuzzed),
         Body::Show(shown) => show(shown),
         Body::Edited(edited) => files(edited),
         Body::Script(script) => json!({ "script": script }),
@@ -38,7 +40,8 @@ fn check(Checked { contract, inventory, amendments, surface, .. }: &Checked) -> 
         let obligations = readme.obligations.values().map(|found| {
             let tag = name.tag(found.number);
             let is_checked = !inventory.unchecked.contains(&tag);
-            (tag.to_string(), obligation(found, is_checked, inventory.tests_of(&tag)))
+            let (tests, clauses) = (inventory.tests_of(&tag), inventory.clauses_of(&tag));
+            (tag.to_string(), obligation(found, is_checked, tests, clauses))
         });
         primitives.insert(name.to_string(), json!({ "obligations": Map::from_iter(obligations) }));
     }
@@ -47,7 +50,8 @@ fn check(Checked { contract, inventory, amendments, surface, .. }: &Checked) -> 
 }
 
 fn show(shown: &Shown) -> Value {
-    let mut value = obligation(&shown.obligation, shown.is_checked, shown.tests.iter());
+    let mut value =
+        obligation(&shown.obligation, shown.is_checked, shown.tests.iter(), &shown.clauses);
     (value["tag"], value["file"]) = (json!(shown.tag.to_string()), json!(shown.location.file));
     (value["covers"], value["kills"]) = (json!(shown.covers), json!(shown.kills));
     value
@@ -62,6 +66,7 @@ fn obligation<'t>(
     found: &Obligation,
     is_checked: bool,
     tests: impl Iterator<Item = &'t inventory::Test>,
+    clauses: &[Clause],
 ) -> Value {
     json!({
         "title": found.title,
@@ -73,5 +78,6 @@ fn obligation<'t>(
         "line": found.line,
         "checked": is_checked,
         "tests": Vec::from_iter(tests.map(|test| Test::from(&test.id))),
+        "clauses": clauses,
     })
 }

@@ -7,6 +7,7 @@ use anstream::adapter::strip_str;
 use super::{matrix, text};
 use crate::amendments::Amendments;
 use crate::check::Checked;
+use crate::clauses::Clause;
 use crate::finding::{Finding, Level, counted};
 use crate::mutate::run::{Lines, Run, Status, Verdict};
 use crate::report::{Body, Report};
@@ -22,6 +23,7 @@ struct Promise<'a> {
     must: &'a str,
     kind: &'a str,
     tests: usize,
+    clauses: &'a [Clause],
     /// Its `when`, if that is false.
     unless: Option<&'a str>,
 }
@@ -35,7 +37,9 @@ pub(super) fn summary(report: &Report, max_bytes: usize) -> String {
         Body::Check(checked) => check(&mut page, checked),
         Body::Mutate(run) => mutate(&mut page, run),
         Body::Stopped => {}
-        _ => page.paragraph(&fenced(strip_str(&text::result(report)).to_string().lines())),
+        _ => page.paragraph(&fenced(
+            strip_str(&text::result(report, text::Reader::Person)).to_string().lines(),
+        )),
     }
     page.finish()
 }
@@ -85,6 +89,7 @@ fn check(page: &mut Page, Checked { contract, inventory, surface, .. }: &Checked
                 must: &obligation.must,
                 kind: obligation.kind.name(),
                 tests: inventory.tests_of(&tag).count(),
+                clauses: inventory.clauses_of(&tag),
                 unless: when.map(|when| when.value.as_str()),
             }
         });
@@ -137,6 +142,7 @@ fn mutate(page: &mut Page, run: &Run) {
             must: &found.must,
             kind: &found.kind,
             tests: found.tests.len(),
+            clauses: &found.clauses,
             unless: found.when.as_deref().filter(|_| !found.checked),
         });
         promises(page, name, active);
@@ -144,7 +150,8 @@ fn mutate(page: &mut Page, run: &Run) {
 }
 
 fn promises<'a>(page: &mut Page, primitive: &str, active: impl Iterator<Item = Promise<'a>>) {
-    let rows = active.map(|Promise { tag, title, must, kind, tests, unless }| {
+    let active = Vec::from_iter(active);
+    let rows = active.iter().map(|Promise { tag, title, must, kind, tests, unless, .. }| {
         let tests =
             unless.map_or(tests.to_string(), |when| format!("not checked in this build ({when})"));
         row([&tag, &title, &must, &kind, &tests])
@@ -155,6 +162,10 @@ fn promises<'a>(page: &mut Page, primitive: &str, active: impl Iterator<Item = P
         header(&["Tag", "Title", "Must", "Kind", "Tests"])
     );
     page.list("obligation", &head, rows, "\n");
+    let clauses = active.iter().flat_map(|Promise { tag, clauses, .. }| {
+        clauses.iter().map(move |clause| row([tag, &clause.summary(), &clause.location]))
+    });
+    page.list("clause", &header(&["Tag", "Clause", "Where"]), clauses, "\n");
 }
 
 const UNFOLD: &str = "\n</details>\n\n";

@@ -73,6 +73,9 @@ pub(super) fn counts(primitive: &Primitive) -> String {
 
 fn verdict(mutant: &Mutant) -> String {
     match mutant.verdict {
+        Verdict::Killed if mutant.killed_by.is_empty() => {
+            styled(GOOD, "killed by a clause, which credits none of these obligations")
+        }
         Verdict::Killed => {
             let (shown, rest) =
                 mutant.killed_by.split_at(mutant.killed_by.len().min(SHOWN_KILLERS));

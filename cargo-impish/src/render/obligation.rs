@@ -5,7 +5,7 @@ use crate::finding::counted;
 use crate::show::{Kills, Shown};
 
 pub(super) fn shown(shown: &Shown) -> String {
-    let Shown { tag, obligation, location, tests, covers, .. } = shown;
+    let Shown { tag, obligation, location, tests, clauses, covers, .. } = shown;
     let unchecked = if shown.is_checked { "" } else { " (not checked in this build)" };
     let fields = [
         ("must", Some(obligation.must.clone())),
@@ -23,6 +23,10 @@ pub(super) fn shown(shown: &Shown) -> String {
         let at = test.location.as_ref().map_or(String::new(), |at| format!("  {at}"));
         format!("  {} {}{at}", test.id.target, test.id.name)
     }));
+    if !clauses.is_empty() {
+        lines.extend([String::new(), counted(clauses.len(), "clause")]);
+        lines.extend(clauses.iter().map(|it| format!("  {}  {}", it.summary(), it.location)));
+    }
     lines.extend([
         String::new(),
         format!("{} covers{}", tag.primitive, if covers.is_empty() { " nothing" } else { "" }),

@@ -9,6 +9,7 @@ use crate::check::Checked;
 use crate::coverage;
 use crate::edits::Edited;
 use crate::finding::{Finding, Level, counted};
+use crate::fuzz::{Function, Fuzzed};
 use crate::mutate::run::{Run, Status};
 use crate::report::{Body, Exit, Report};
 
@@ -19,13 +20,22 @@ pub(super) const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
 /// Another program's output is cut to this many lines from each end.
 const SHOWN_LINES: usize = 40;
 
-pub(super) fn result(report: &Report) -> String {
+/// Who reads the text.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reader {
+    Person,
+    /// It obeys commands in the text, and keeps a log that should be whole.
+    Runner,
+}
+
+pub(super) fn result(report: &Report, reader: Reader) -> String {
     let body = match &report.body {
         Body::Check(checked) => check(checked),
-        Body::Mutate(_) if report.page.is_some() => String::new(),
+        Body::Mutate(_) if report.page.is_some() && reader == Reader::Person => String::new(),
         Body::Mutate(run) => super::matrix::run(run),
+        Body::Fuzz(fuzzed) => functions(fuzzed),
         Body::Show(shown) => super::obligation::shown(shown),
-        Body::Edited(edited) => files(edited),
+        Body::Edited(edited) => files(edited, reader),
         Body::Script(script) => script.clone(),
         Body::Stopped => String::new(),
     };
@@ -50,6 +60,10 @@ pub(super) fn conclusion(report: &Report) -> String {
         (Exit::Holds, Body::Mutate(run)) => {
             let judged = run.primitives.values().filter(|found| found.status == Status::Judged);
             holds(judged.clone().map(|found| found.obligations.len()).sum(), judged.count())
+        }
+        (Exit::Holds, Body::Fuzz(Fuzzed { functions, seed })) => {
+            let functions = counted(functions.len(), "function");
+            styled(GOOD, format!("The clauses hold on every case: {functions}, seed {seed}."))
         }
         (Exit::Holds, Body::Edited(Edited { summary, diff: Some(_), .. })) => {
             plain(format!("{summary} This was a dry run: nothing was changed."))
@@ -115,12 +129,13 @@ fn amendments(Amendments { base, changes }: &Amendments) -> String {
     joined(lines.into_iter().map(plain).collect())
 }
 
-fn files(Edited { files, diff, next_steps, .. }: &Edited) -> String {
+fn files(Edited { files, diff, next_steps, .. }: &Edited, reader: Reader) -> String {
     if let Some(diff) = diff {
         // A patch for a file with CRLF needs its carriage returns.
         let line = |line: &str| {
             let text = line.trim_end_matches(['\r', '\n']);
-            plain(text) + &line[text.len()..]
+            let shown = if reader == Reader::Runner { plain(text) } else { printable(text) };
+            shown + &line[text.len()..]
         };
         return diff.split_inclusive('\n').map(line).collect();
     }
@@ -129,6 +144,17 @@ fn files(Edited { files, diff, next_steps, .. }: &Edited) -> String {
         .map(|(file, is_new)| format!("{} {file}", if *is_new { "Created" } else { "Changed" }));
     let steps = next_steps.iter().zip(1..).map(|(step, number)| format!("  {number}. {step}"));
     joined(files.chain(["Next:".to_owned()]).chain(steps).map(plain).collect())
+}
+
+fn functions(Fuzzed { functions, .. }: &Fuzzed) -> String {
+    let width = functions.iter().map(|found| found.name.chars().count()).max().unwrap_or_default();
+    let line = |Function { name, cases, discards, passed, .. }: &Function| {
+        let [cases, discards] =
+            [counted(*cases as usize, "case"), counted(*discards as usize, "discard")];
+        let verdict = if *passed { styled(GOOD, "ok") } else { styled(BAD, "FAILED") };
+        format!("{}  {verdict}", plain(format!("{name:width$}  {cases}, {discards}")))
+    };
+    joined(functions.iter().map(line).collect())
 }
 
 fn check(checked: &Checked) -> String {

@@ -98,7 +98,15 @@ impl Build {
         ours: &[String],
     ) -> Result<Self> {
         let (mut artifacts, mut messages, mut launches) = (Vec::new(), Vec::new(), HashMap::new());
-        let mut scripts = HashMap::new();
+        let (mut scripts, mut untested) = (HashMap::new(), Vec::new());
+        let own = cargo.metadata.packages.iter().filter(|it| cargo.packages.contains(&it.name));
+        let is_own = |found: &Artifact| {
+            let mut targets = own.clone().flat_map(|package| &package.targets);
+            let is_named =
+                targets.any(|target| target.name == found.target.name && !target.is_custom_build());
+            // In the scratch copy, a package has another id.
+            is_named && found.package_id.repr.starts_with("path+")
+        };
         for line in finished.stdout.lines() {
             if let Ok(launch) = serde_json::from_str::<Launch>(line) {
                 launches.insert(launch.executable.clone(), launch);
@@ -106,6 +114,9 @@ impl Build {
             }
             match serde_json::from_str(line) {
                 Ok(Message::CompilerArtifact(found)) if found.profile.test => artifacts.push(found),
+                Ok(Message::CompilerArtifact(found)) if is_own(&found) => {
+                    untested.extend(found.features)
+                }
                 Ok(Message::BuildScriptExecuted(run)) => {
                     _ = scripts.insert(run.package_id, run.cfgs)
                 }
@@ -118,7 +129,8 @@ impl Build {
             let Some(path) = &artifact.executable else { continue };
             let launch = launches.get(path.as_std_path());
             let launch = launch.with_context(|| format!("cargo didn't say how to start {path}"))?;
-            let configuration = Configuration::of(artifact, scripts.get(&artifact.package_id));
+            let configuration =
+                Configuration::of(artifact, &untested, scripts.get(&artifact.package_id));
             binaries.extend(test_binary(cargo, artifact, configuration, launch.clone(), ours)?);
         }
         binaries.sort_by(|a, b| (&a.package, &a.target).cmp(&(&b.package, &b.target)));

@@ -33,8 +33,14 @@ pub(super) struct Configuration {
 }
 
 impl Configuration {
-    pub(super) fn of(artifact: &Artifact, from_script: Option<&Vec<String>>) -> Self {
-        let features = artifact.features.iter().map(|name| format!("feature={name:?}"));
+    /// `others` are the features of the tested packages' plain builds, which may be their only ones.
+    pub(super) fn of(
+        artifact: &Artifact,
+        others: &[String],
+        from_script: Option<&Vec<String>>,
+    ) -> Self {
+        let features =
+            artifact.features.iter().chain(others).map(|name| format!("feature={name:?}"));
         Self {
             options: features.chain(from_script.into_iter().flatten().cloned()).collect(),
             has_debug_assertions: artifact.profile.debug_assertions,

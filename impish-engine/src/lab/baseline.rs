@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
+use super::clauses::{Breaches, breaches};
 use super::worker::{Cost, End, Trial, Worker};
 use super::{Lab, Shared, Stage, pool};
 use crate::switch::{Setting, Way};
@@ -28,6 +29,8 @@ pub(super) struct Profile {
     pub(super) id: TestId,
     pub(super) cost: Cost,
     pub(super) is_sealed: bool,
+    /// The clauses that it breaks on purpose. `None` in a build that has no clauses.
+    pub(super) expected_breaches: Option<Breaches>,
     reached: BTreeSet<usize>,
     saw_switch: bool,
     failure: Option<String>,
@@ -79,22 +82,26 @@ impl Lab<'_> {
         self.observer.stage(Stage::Baseline, Some(tests.len()));
         self.connect_workers(shared.is_switched.then_some(shared))?;
         let (observer, binaries) = (self.observer, &shared.binaries);
+        let has_clauses = self.settings.has_clauses;
+        let profile = |worker: &mut Worker, id: &TestId, is_sealed| {
+            profile(worker, binary_of(binaries, id)?, id, is_sealed, has_clauses)
+        };
         let mut profiles = pool::map(&mut self.workers, tests, |worker, id| {
-            let profile = profile(worker, binaries, id, true)?;
+            let profile = profile(worker, id, true)?;
             profile.iter().for_each(|_| observer.step());
             Ok(profile)
         })?;
         // The others wait until now, so that no sealed test reads what they write.
         let unsealed: Vec<_> = (0..tests.len()).filter(|&test| profiles[test].is_none()).collect();
         let later = pool::map(&mut self.workers, &unsealed, |worker, &test| {
-            profile(worker, binaries, &tests[test], false).inspect(|_| observer.step())
+            profile(worker, &tests[test], false).inspect(|_| observer.step())
         })?;
         let mut collides = false;
         for (test, mut found) in unsealed.into_iter().zip(later) {
             if found.as_ref().is_some_and(|found| found.failure.is_some()) && self.workers.len() > 1
             {
                 self.scratch.restore()?;
-                found = profile(&mut self.workers[0], binaries, &tests[test], false)?;
+                found = profile(&mut self.workers[0], &tests[test], false)?;
                 collides |= found.as_ref().is_some_and(|found| found.failure.is_none());
             }
             profiles[test] = found;
@@ -122,13 +129,14 @@ impl Lab<'_> {
 /// `None` when it was to run sealed, and doesn't pass so.
 fn profile(
     worker: &mut Worker,
-    binaries: &[TestBinary],
+    binary: &TestBinary,
     id: &TestId,
     is_sealed: bool,
+    has_clauses: bool,
 ) -> Result<Option<Profile>> {
     let (setting, limits) = (Setting::default(), Cost::first_limits());
     let trial =
-        Trial { binary: binary_of(binaries, id)?, test: &id.name, setting, limits, is_sealed };
+        Trial { binary, test: &id.name, setting, limits, is_sealed, waives_promises: false };
     worker.take_reached()?;
     let mut run = worker.run(trial)?;
     let first = run.cost;
@@ -141,11 +149,18 @@ fn profile(
         _ if is_sealed => return Ok(None),
         _ => Some(String::new()),
     };
+    let (cost, reached) = (first.max(run.cost), worker.take_reached()?.into_iter().collect());
+    let mut expected_breaches = None;
+    if has_clauses && failure.is_none() {
+        worker.run(Trial { limits: cost.limits(), waives_promises: true, ..trial })?;
+        expected_breaches = Some(breaches(&worker.output()?));
+    }
     Ok(Some(Profile {
         id: id.clone(),
-        cost: first.max(run.cost),
+        cost,
         is_sealed,
-        reached: worker.take_reached()?.into_iter().collect(),
+        expected_breaches,
+        reached,
         saw_switch: run.saw_switch,
         failure,
     }))

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{Lab, Stage};
+use super::{Lab, Stage, clauses};
 use crate::cargo::Build;
 use crate::process::{self, Ending, Finished};
 use crate::switch::{Constants, Plan, Way};
@@ -204,11 +204,14 @@ impl Lab<'_> {
         let flags = [&ours, self.cargo.rustflags.as_slice()].concat().join("\u{1f}");
         let profile = self.cargo.flags.profile.as_deref().unwrap_or("test");
         let profile = profile.to_uppercase().replace('-', "_");
-        vec![
+        let mut variables = vec![
             ("CARGO_ENCODED_RUSTFLAGS".into(), flags),
             ("CARGO_PROFILE_DEV_DEBUG".into(), "0".into()),
             (format!("CARGO_PROFILE_{profile}_DEBUG"), "0".into()),
-        ]
+        ];
+        let (name, level) = clauses::OBSERVED;
+        variables.extend(self.settings.has_clauses.then(|| (name.into(), level.into())));
+        variables
     }
 }
 

@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::Result;
 
-use super::referee::{Referee, Subject};
+use super::referee::{Referee, Ruling, Subject};
 use super::worker::End;
-use super::{Baseline, Lab, Shared, Stage, pool};
+use super::{Baseline, Broken, Lab, Shared, Stage, pool};
 use crate::switch::{Setting, Way};
 
 /// Says what is to be run, and takes the results. Mutants and tests are named by their indices.
@@ -42,6 +42,10 @@ pub struct Tested {
     pub failed: Vec<usize>,
     /// Those that were stopped at a limit.
     pub ran_away: Vec<usize>,
+    /// Those of `failed` that don't fail with the clauses' promises waived.
+    pub failed_by_promise: Vec<usize>,
+    /// The clauses that broke, each with the test that it broke in.
+    pub broken: Vec<(usize, Broken)>,
 }
 
 /// A mutant whose sealed tests have run.
@@ -53,13 +57,17 @@ struct Unfinished {
 }
 
 impl Tested {
-    fn add(&mut self, test: usize, end: End) {
+    /// Returns whether the test has yet to run unsealed.
+    fn add(&mut self, test: usize, Ruling { end, breaches, is_due_to_a_promise }: Ruling) -> bool {
+        self.failed_by_promise.extend(is_due_to_a_promise.then_some(test));
+        self.broken.extend(breaches.into_values().map(|broken| (test, broken)));
         match end {
             End::Passed => self.passed.push(test),
             End::Failed => self.failed.push(test),
             End::OutOfSteps | End::Stopped => self.ran_away.push(test),
             End::Unsealed => {}
         }
+        end == End::Unsealed
     }
 }
 
@@ -104,12 +112,11 @@ impl Lab<'_> {
             let (mut tested, mut left) =
                 (Tested { is_traced: true, ..Tested::default() }, Vec::new());
             for test in court.tests_for(mutant, Some(setting.site)) {
-                let end = match court.baseline.tests[test].is_sealed {
+                let ruling = match court.baseline.tests[test].is_sealed {
                     true => court.referee.sealed(worker, subject(setting, &tested), test)?,
-                    false => End::Unsealed,
+                    false => End::Unsealed.into(),
                 };
-                tested.add(test, end);
-                left.extend((end == End::Unsealed).then_some(test));
+                left.extend(tested.add(test, ruling).then_some(test));
             }
             if left.is_empty() {
                 return finish(mutant, tested).map(|()| None);
@@ -175,22 +182,21 @@ impl Lab<'_> {
         for is_sealed in [true, false] {
             let is_due = |test: &mut usize| !is_sealed || court.baseline.tests[*test].is_sealed;
             let tests: Vec<_> = left.extract_if(.., is_due).collect();
-            let ends = pool::map(&mut self.workers, &tests, |worker, &test| {
+            let rulings = pool::map(&mut self.workers, &tests, |worker, &test| {
                 let is_known_to_run_away = runs_away.load(Relaxed);
                 let subject = Subject { binaries: &binaries, setting: None, is_known_to_run_away };
-                let end = match is_sealed {
+                let ruling = match is_sealed {
                     true => court.referee.sealed(worker, subject, test)?,
                     false => court.referee.unsealed(worker, &self.scratch, subject, test)?,
                 };
-                runs_away.fetch_or(matches!(end, End::Stopped | End::OutOfSteps), Relaxed);
-                Ok(end)
+                runs_away.fetch_or(matches!(ruling.end, End::Stopped | End::OutOfSteps), Relaxed);
+                Ok(ruling)
             })?;
             if !is_sealed && !tests.is_empty() {
                 self.scratch.restore()?;
             }
-            for (test, end) in tests.into_iter().zip(ends) {
-                tested.add(test, end);
-                left.extend((end == End::Unsealed).then_some(test));
+            for (test, ruling) in tests.into_iter().zip(rulings) {
+                left.extend(tested.add(test, ruling).then_some(test));
             }
         }
         Ok(Outcome::Tested(tested))

@@ -10,6 +10,7 @@ use std::sync::{Mutex, PoisonError, RwLock};
 use anyhow::Result;
 
 use super::baseline::{Baseline, binary_of};
+use super::clauses::{Breaches, breaches};
 use super::worker::{Cost, End, Trial, Worker};
 use crate::scratch::Scratch;
 use crate::switch::Setting;
@@ -48,6 +49,21 @@ pub(super) struct Subject<'a> {
     pub(super) is_known_to_run_away: bool,
 }
 
+/// How a test ended on a mutant.
+pub(super) struct Ruling {
+    pub(super) end: End,
+    /// The clauses that the mutant broke in it.
+    pub(super) breaches: Breaches,
+    /// Whether it failed, and doesn't with the promises waived.
+    pub(super) is_due_to_a_promise: bool,
+}
+
+impl From<End> for Ruling {
+    fn from(end: End) -> Self {
+        Self { end, breaches: Breaches::new(), is_due_to_a_promise: false }
+    }
+}
+
 impl<'a> Referee<'a> {
     pub(super) fn new(baseline: &'a Baseline) -> Self {
         Self {
@@ -64,9 +80,10 @@ impl<'a> Referee<'a> {
         worker: &mut Worker,
         subject: Subject<'_>,
         test: usize,
-    ) -> Result<End> {
+    ) -> Result<Ruling> {
         let trial = self.trial(subject, test, true)?;
         let end = worker.run(trial)?.end;
+        let ruling = self.rule(worker, trial, test, end)?;
         if end == End::Failed && subject.setting.is_some() {
             let failures = self.failures[test].fetch_add(1, Relaxed);
             if failures < FIRST_CONTROLS || failures.is_multiple_of(CONTROL_EVERY) {
@@ -74,7 +91,7 @@ impl<'a> Referee<'a> {
                 self.expect_a_pass(worker, test, control)?;
             }
         }
-        Ok(end)
+        Ok(ruling)
     }
 
     pub(super) fn unsealed(
@@ -83,7 +100,7 @@ impl<'a> Referee<'a> {
         scratch: &Scratch,
         subject: Subject<'_>,
         test: usize,
-    ) -> Result<End> {
+    ) -> Result<Ruling> {
         let trial = self.trial(subject, test, false)?;
         let alone = || self.room.write().unwrap_or_else(PoisonError::into_inner);
         let first = if self.collides.load(Relaxed) {
@@ -95,14 +112,14 @@ impl<'a> Referee<'a> {
             worker.run(trial)?.end
         };
         if first == End::Passed {
-            return Ok(first);
+            return Ok(first.into());
         }
         let _room = alone();
         if first != End::Failed {
             worker.end_strays();
         }
         if first == End::OutOfSteps {
-            return Ok(first);
+            return Ok(first.into());
         }
         scratch.check_space()?;
         if subject.setting.is_none() {
@@ -119,7 +136,29 @@ impl<'a> Referee<'a> {
         if second == End::Stopped {
             worker.end_strays();
         }
-        Ok(second)
+        if second == End::Failed && self.baseline.tests[test].expected_breaches.is_some() {
+            scratch.restore()?;
+        }
+        self.rule(worker, trial, test, second)
+    }
+
+    /// Call it straight after the run. Where there are clauses, a failed test runs once more.
+    fn rule(&self, worker: &mut Worker, trial: Trial<'_>, test: usize, end: End) -> Result<Ruling> {
+        let (End::Failed, Some(expected)) = (end, &self.baseline.tests[test].expected_breaches)
+        else {
+            return Ok(end.into());
+        };
+        let mut found = breaches(&worker.output()?);
+        let waived = worker.run(Trial { waives_promises: true, ..trial })?.end;
+        found.extend(breaches(&worker.output()?));
+        found.retain(|place, _| !expected.contains_key(place));
+        if !trial.is_sealed && matches!(waived, End::Stopped | End::OutOfSteps) {
+            worker.end_strays();
+        }
+        Ok(match waived {
+            End::Unsealed => waived.into(),
+            _ => Ruling { end, breaches: found, is_due_to_a_promise: waived != End::Failed },
+        })
     }
 
     /// Runs a test on binaries that hold no mutant.
@@ -159,6 +198,7 @@ impl<'a> Referee<'a> {
             setting: subject.setting.unwrap_or_default(),
             limits: limits(profile.cost),
             is_sealed,
+            waives_promises: false,
         })
     }
 

@@ -10,8 +10,8 @@ use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
 use tempfile::TempDir;
 
-use super::Settings;
 use super::server::Server;
+use super::{Settings, clauses};
 use crate::platform::{self, Usage};
 use crate::switch::{Setting, Slot, Wiring};
 use crate::{TestBinary, files, interrupt, libtest, process};
@@ -31,7 +31,8 @@ pub(super) struct Worker {
     temporary: TempDir,
     output: File,
     switch: Option<(String, Slot)>,
-    servers: HashMap<Utf8PathBuf, Option<Server>>,
+    /// By binary, and by whether promises are waived.
+    servers: HashMap<(Utf8PathBuf, bool), Option<Server>>,
     max_servers: usize,
     has_spawned: bool,
 }
@@ -44,6 +45,7 @@ pub(super) struct Trial<'a> {
     pub(super) limits: Cost,
     /// Whether it is stopped before it touches anything that another process could see.
     pub(super) is_sealed: bool,
+    pub(super) waives_promises: bool,
 }
 
 /// What a run used, or the most that it may.
@@ -109,7 +111,7 @@ impl Worker {
     }
 
     pub(super) fn run(&mut self, trial: Trial<'_>) -> Result<Run> {
-        if trial.is_sealed && !self.has_server(trial.binary)? {
+        if trial.is_sealed && !self.has_server(trial)? {
             return Ok(Run { end: End::Unsealed, cost: Cost::default(), saw_switch: false });
         }
         self.empty_temporary_folder()?;
@@ -119,7 +121,7 @@ impl Worker {
             slot.arm(trial.setting, trial.limits.steps)?;
         }
         self.has_spawned = true;
-        let ((status, mut cost), broke_seal) = match self.servers.get_mut(&trial.binary.path) {
+        let ((status, mut cost), broke_seal) = match self.servers.get_mut(&trial.server()) {
             Some(Some(server)) if trial.is_sealed => {
                 let test = server.fork(trial.test)?;
                 (watch(test, trial, &self.output, |_| server.poll())?, server.broke_seal)
@@ -163,19 +165,19 @@ impl Worker {
         }
     }
 
-    fn has_server(&mut self, binary: &TestBinary) -> Result<bool> {
-        if self.switch.is_none() || binary.has_runner() {
+    fn has_server(&mut self, trial: Trial<'_>) -> Result<bool> {
+        if self.switch.is_none() || trial.binary.has_runner() {
             return Ok(false);
-        } else if !self.servers.contains_key(&binary.path) {
+        } else if !self.servers.contains_key(&trial.server()) {
             if self.servers.len() >= self.max_servers {
                 self.dismiss_servers();
             }
             self.empty_temporary_folder()?;
             let server =
-                Server::start(self.command(binary)?, self.temporary.path().canonicalize()?)?;
-            self.servers.insert(binary.path.clone(), server);
+                Server::start(self.command(trial)?, self.temporary.path().canonicalize()?)?;
+            self.servers.insert(trial.server(), server);
         }
-        Ok(self.servers[&binary.path].is_some())
+        Ok(self.servers[&trial.server()].is_some())
     }
 
     /// What one test leaves there must not fail the next.
@@ -188,7 +190,7 @@ impl Worker {
     }
 
     fn spawn(&self, trial: Trial<'_>) -> Result<(Option<ExitStatus>, Cost)> {
-        let mut command = self.command(trial.binary)?;
+        let mut command = self.command(trial)?;
         command.arg(trial.test).args(libtest::RUN_ONE).stdin(Stdio::null());
         let path = &trial.binary.path;
         let mut child =
@@ -204,8 +206,12 @@ impl Worker {
         watched
     }
 
-    fn command(&self, binary: &TestBinary) -> Result<Command> {
-        let mut command = binary.command();
+    fn command(&self, trial: Trial<'_>) -> Result<Command> {
+        let mut command = trial.binary.command();
+        command.env_remove(clauses::WAIVER);
+        if trial.waives_promises {
+            command.envs([(clauses::WAIVER, "1"), ("RUST_TEST_NOCAPTURE", "1")]);
+        }
         command.envs(["TMPDIR", "TMP", "TEMP", MARK].map(|name| (name, self.temporary.path())));
         // Backtraces are slow, and a test that rewrites its own snapshot notices nothing.
         command.envs([("RUST_BACKTRACE", "0"), ("INSTA_UPDATE", "no"), ("INSTA_FORCE_PASS", "0")]);
@@ -216,6 +222,12 @@ impl Worker {
         command.envs(self.switch.iter().map(|(variable, slot)| (variable, slot.path())));
         command.stdout(self.output.try_clone()?).stderr(self.output.try_clone()?);
         Ok(command)
+    }
+}
+
+impl Trial<'_> {
+    fn server(self) -> (Utf8PathBuf, bool) {
+        (self.binary.path.clone(), self.waives_promises)
     }
 }
 

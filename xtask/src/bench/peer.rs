@@ -27,6 +27,22 @@ pub(super) enum Verdict {
 const DATA_LIMIT_KILOBYTES: u64 = 2 << 20;
 
 pub(super) fn run(bench: &Bench<'_>, subject: &Subject) -> Result<Peer> {
+    run_on(bench, subject, &[format!("--shard=0/{}", subject.peer_takes_one_in)])
+}
+
+/// A randomised test that fails by chance is a catch to cargo-mutants, whatever the mutant is.
+pub(super) fn run_again(bench: &Bench<'_>, subject: &Subject, names: &[String]) -> Result<Peer> {
+    let literally = |name: &String| {
+        String::from_iter(name.chars().map(|c| format!("\\x{{{:x}}}", u32::from(c))))
+    };
+    run_on(
+        bench,
+        subject,
+        &Vec::from_iter(names.iter().map(|name| format!("--re=^{}$", literally(name)))),
+    )
+}
+
+fn run_on(bench: &Bench<'_>, subject: &Subject, choice: &[String]) -> Result<Peer> {
     let project = bench.lay_out(subject, false)?;
     let output = tempfile::tempdir()?;
     let mut command = bench.tuned(bench.tools.command("sh"), &project);
@@ -45,7 +61,8 @@ pub(super) fn run(bench: &Bench<'_>, subject: &Subject) -> Result<Peer> {
             "--test-workspace=true",
             "--build-timeout=600",
         ])
-        .args(["--sharding=round-robin", &format!("--shard=0/{}", subject.peer_takes_one_in)])
+        .arg("--sharding=round-robin")
+        .args(choice)
         .arg(format!("--timeout={}", subject.peer_timeout))
         .arg("--output")
         .arg(output.path())
@@ -92,7 +109,7 @@ impl Peer {
                 Verdict::Unviable => ours == "unviable",
                 Verdict::RanAway => ours == "killed" || ours == "timed_out",
             };
-            (!agrees).then(|| format!("{name}: {ours}, but {theirs:?} for cargo-mutants"))
+            (!agrees).then(|| name.clone())
         };
         self.verdicts.iter().filter_map(differs).collect()
     }

@@ -4,12 +4,13 @@
 
 /**
  * @typedef {{ package: string, target: string, name: string }} Test
+ * @typedef {{ text: string, on: string, file: string, line: number, tested: boolean }} Clause
  * @typedef {{ line: number, column: number }} Position
  * @typedef {{ name: string, file: string, line: number, span: { start: Position, end: Position },
  *   replacement: string, verdict: string, killed_by: string[], failed_tests: Test[],
  *   reached_by: ?string[] }} Mutant
  * @typedef {{ title: string, must: string, why: ?string, when: ?string, kind: string,
- *   checked: boolean, tests: Test[], exempt: ?string, killed: number, unique: ?number,
+ *   checked: boolean, tests: Test[], clauses: Clause[], exempt: ?string, killed: number, unique: ?number,
  *   hollow: boolean }} Obligation
  * @typedef {{ status: string, covers: string[], mutants: Mutant[],
  *   obligations: Record<string, Obligation> }} Primitive

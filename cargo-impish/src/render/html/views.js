@@ -31,7 +31,9 @@ function promiseRow(primitive, tag, it) {
   else if (run.primitives[primitive].status !== "judged") evidence = el("strong", { class: "warning" }, "not judged");
   else if (it.hollow) evidence = el("strong", { class: "hollow" }, it.tests.length ? "hollow" : "no test");
   const promise = el("div", {}, el("strong", {}, it.title), el("p", {}, it.must),
-    el("p", { class: "muted" }, notes.join(" · ")));
+    el("p", { class: "muted" }, notes.join(" · ")),
+    ...it.clauses.map(({ text, on, tested }) => el("p", {}, el("code", {}, text),
+      el("span", { class: "muted" }, ` on ${on}${tested ? "" : " (no generated test runs it)"}`))));
   return [el("code", {}, tag), promise, tests, evidence];
 }
 
