@@ -110,18 +110,31 @@ impl Cargo {
     /// Builds the tests where `cargo test` does, and starts none.
     pub fn build_tests(&self) -> Result<Vec<TestBinary>> {
         let root = &self.metadata.workspace_root;
-        let finished = process::run(&mut self.test_command(root)?, None)?;
+        let finished = process::run(&mut self.test_command(root, &[])?, None)?;
         Build::read(self, &finished, finished.succeeded(), &[])?.into_binaries()
     }
 
     /// A `cargo test` on the workspace at `root` that tells us how it would start each binary.
-    pub(crate) fn test_command(&self, root: &Utf8Path) -> Result<Command> {
+    /// With no target in `only`, it builds them all.
+    pub(crate) fn test_command(&self, root: &Utf8Path, only: &[&TargetName]) -> Result<Command> {
         let mut command = command();
         command.arg("test").arg("--manifest-path").arg(root.join("Cargo.toml"));
         command.args(self.packages.iter().map(|name| format!("--package={}", self.spec(name))));
-        command.args(self.test_arguments()?);
+        command.args(self.test_arguments(only)?);
         self.prepare(&mut command)?;
         Ok(command)
+    }
+
+    /// Whether a test target that is built alone behaves as in the whole build. It doesn't if it can
+    /// start a program, or load a library, that the smaller build leaves stale.
+    pub(crate) fn can_build_targets_alone(&self) -> bool {
+        let own = self.metadata.packages.iter().filter(|it| self.packages.contains(&it.name));
+        own.flat_map(|package| &package.targets).all(|target| {
+            let is_loose =
+                target.is_bin() || target.is_cdylib() || target.is_dylib() || target.is_staticlib();
+            // Cargo refuses a name that also fits a target whose features are off.
+            !is_loose && target.required_features.is_empty()
+        })
     }
 
     /// With its version, a member can't be taken for a dependency of the same name.
@@ -130,10 +143,10 @@ impl Cargo {
         package.map_or(name.to_owned(), |package| format!("{name}@{}", package.version))
     }
 
-    pub(crate) fn test_arguments(&self) -> Result<Vec<String>> {
+    pub(crate) fn test_arguments(&self, only: &[&TargetName]) -> Result<Vec<String>> {
         let Flags { features, target, profile, .. } = &self.flags;
         let switches = [
-            ("--tests", true),
+            ("--tests", only.is_empty()),
             ("--message-format=json", true),
             ("--all-features", self.flags.all_features),
             ("--no-default-features", self.flags.no_default_features),
@@ -142,6 +155,7 @@ impl Cargo {
         ];
         let switches = switches.into_iter().filter(|&(_, on)| on).map(|(flag, _)| flag.to_owned());
         Ok(switches
+            .chain(only.iter().map(|target| target.flag()))
             .chain(features.iter().map(|feature| format!("--features={feature}")))
             .chain(target.iter().map(|target| format!("--target={target}")))
             .chain(profile.iter().map(|profile| format!("--profile={profile}")))

@@ -51,6 +51,15 @@ fn weakening_a_test_or_its_data_fails_since() {
         .lacks("A1 is");
 }
 
+#[impish::contract("changes/A2")]
+fn a_mutant_that_another_target_cant_compile_is_no_kill() {
+    let library = format!("{CALC}pub const N: usize = 2 + 2;\npub static TABLE: [u8; N] = [0; N];");
+    let project = Project::calc(&library, &[ADDS, "assert_eq!(calc::TABLE.len(), 4);"]);
+    project.write("tests/other.rs", "const _: [u8; 4] = [0; calc::N];").commit();
+    project.run("mutate --since HEAD").expect(1, &["calc/A2 is hollow"]).lacks("A1 is");
+    project.write("tests/other.rs", "").run("mutate --since HEAD").expect(0, &[]);
+}
+
 #[impish::contract("changes/A3")]
 fn a_reference_that_isnt_there_says_how_to_fetch_it() {
     let project = Project::calc(CALC, &[ADDS]);

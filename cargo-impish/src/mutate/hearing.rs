@@ -97,13 +97,26 @@ impl<'a> Hearing<'a> {
             first.extend((stored.count() < case.covered_by.len()).then_some(case));
         }
         let killers = self.store.killers();
-        let killers: HashSet<_> = killers.values().collect();
+        // A search that found nothing last time is likely to need every mutant again.
+        let tags = self
+            .targets
+            .iter()
+            .flat_map(|it| it.readme.active().map(|own| it.name.tag(own.number)));
+        let hollow = tags.filter(|tag| {
+            killers.get(&tag.to_string()) == Some(&None)
+                && self.project.config.mutate.exemption(tag).is_none()
+        });
+        let hollow: BTreeSet<_> = hollow.map(|tag| tag.primitive).collect();
+        let killers: HashSet<_> = killers.values().flatten().collect();
+        let is_promising = |case: &&Case<'_>| {
+            killers.is_empty()
+                || killers.contains(&case.identity)
+                || case.covered_by.keys().any(|&name| hollow.contains(name))
+        };
         let unchanged = cases.iter().filter(|case| !case.is_reported && self.changes.is_some());
         let mut unchanged: Vec<_> = unchanged.collect();
         unchanged.sort_by_key(|case| !case.mutant.replaces_a_body());
-        let (promising, rest): (Vec<_>, _) = unchanged
-            .into_iter()
-            .partition(|case| killers.is_empty() || killers.contains(&case.identity));
+        let (promising, rest): (Vec<_>, _) = unchanged.into_iter().partition(is_promising);
         first.extend(promising);
         (first, rest)
     }
@@ -220,7 +233,11 @@ impl<'a> Hearing<'a> {
                     changes.not_judged(self.project, target, &viable, resolver)?;
             }
         }
-        self.store.add_killers(killers.into_iter().map(|(tag, (_, identity))| (tag, identity)))?;
+        let searched =
+            run.primitives.values().filter(|it| it.status == Status::Judged && run.shard.is_none());
+        let due = searched.flat_map(|it| &it.obligations).filter(|(_, it)| it.must_kill());
+        let killers = killers.into_iter().map(|(tag, (_, identity))| (tag, Some(identity)));
+        self.store.add_killers(due.map(|(tag, _)| (tag.clone(), None)).chain(killers))?;
         Ok((run, findings))
     }
 }

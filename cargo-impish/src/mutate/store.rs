@@ -22,7 +22,7 @@ use crate::project::Project;
 const JOURNAL: &str = "verdicts.jsonl";
 /// The last whole run, so that the same question needs no build.
 const FINISHED: &str = "finished.json";
-/// For each tag, a mutant that its tests once killed. It is only a place to look first.
+/// For each tag, a mutant that its tests killed last time, if any. It only says where to look first.
 const KILLERS: &str = "killers.json";
 
 pub(super) struct Store {
@@ -122,11 +122,14 @@ impl Store {
             .try_for_each(|name| write_atomically(&self.folder.join(name), b""))
     }
 
-    pub(super) fn killers(&self) -> BTreeMap<String, String> {
+    pub(super) fn killers(&self) -> BTreeMap<String, Option<String>> {
         self.read(KILLERS).unwrap_or_default()
     }
 
-    pub(super) fn add_killers(&self, new: impl Iterator<Item = (String, String)>) -> Result<()> {
+    pub(super) fn add_killers(
+        &self,
+        new: impl Iterator<Item = (String, Option<String>)>,
+    ) -> Result<()> {
         let mut killers = self.killers();
         killers.extend(new);
         self.write(KILLERS, &killers)

@@ -207,6 +207,17 @@ impl TargetName {
             () => Self::Lib,
         }
     }
+
+    /// What selects it on cargo's command line.
+    pub(super) fn flag(&self) -> String {
+        match self {
+            Self::Lib => "--lib".into(),
+            Self::Bin(name) => format!("--bin={name}"),
+            Self::Test(name) => format!("--test={name}"),
+            Self::Example(name) => format!("--example={name}"),
+            Self::Bench(name) => format!("--bench={name}"),
+        }
+    }
 }
 
 impl fmt::Display for TargetName {

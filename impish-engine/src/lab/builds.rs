@@ -9,7 +9,7 @@ use super::{Lab, Stage, clauses};
 use crate::cargo::Build;
 use crate::process::{self, Ending, Finished};
 use crate::switch::{Constants, Plan, Way};
-use crate::{Mutant, TestBinary, mutant, platform};
+use crate::{Mutant, TargetName, TestBinary, mutant, platform};
 
 /// Past this many failed builds, constants are left to builds of their own.
 const ROUNDS_FOR_CONSTANTS: usize = 3;
@@ -66,7 +66,7 @@ impl Lab<'_> {
         let start = Instant::now();
         loop {
             shared.plan.write(&mut self.scratch, true)?;
-            let build = self.compile(None)?;
+            let build = self.compile(None, &[])?;
             if build.binaries.is_some() {
                 shared.adopt(build, true)?;
                 return self.switch_constants(shared, deadline_after(start));
@@ -90,7 +90,7 @@ impl Lab<'_> {
         for round in 1.. {
             constants.write(&mut self.scratch)?;
             let is_bare = constants.settings().next().is_none();
-            let build = self.compile((!is_bare).then_some(deadline))?;
+            let build = self.compile((!is_bare).then_some(deadline), &[])?;
             if build.binaries.is_some() || is_bare {
                 shared.binaries = build.into_binaries()?;
                 shared.has_switched_constants = !is_bare;
@@ -108,20 +108,22 @@ impl Lab<'_> {
 
     pub(super) fn build_plain(&mut self, shared: &mut Shared<'_>) -> Result<()> {
         shared.plan.write(&mut self.scratch, false)?;
-        let build = self.compile(None)?;
+        let build = self.compile(None, &[])?;
         self.scratch.check_space()?;
         shared.adopt(build, false)
     }
 
     /// The tests with one mutant in them, or with none. `None` when the mutant is unviable.
+    /// With no target in `only`, it builds them all.
     pub(super) fn build_alone(
         &mut self,
         shared: &Shared<'_>,
         mutant: Option<usize>,
+        only: &[&TargetName],
     ) -> Result<Option<Vec<TestBinary>>> {
         let Some(index) = mutant else {
             shared.plan.write_alone(&mut self.scratch, None, shared.is_switched)?;
-            return self.compile(None)?.into_binaries().map(Some);
+            return self.compile(None, only)?.into_binaries().map(Some);
         };
         let mutant = &shared.mutants[index];
         let build = if self.settings.rebuild_each {
@@ -129,7 +131,7 @@ impl Lab<'_> {
             self.compile_with_cargo_mutants(mutant, shared.deadline)?
         } else {
             shared.plan.write_alone(&mut self.scratch, Some(index), shared.is_switched)?;
-            self.compile(Some(shared.deadline))?
+            self.compile(Some(shared.deadline), only)?
         };
         self.scratch.check_space()?;
         let is_the_mutants_fault = match build.ending {
@@ -148,8 +150,8 @@ impl Lab<'_> {
         Ok(build.binaries)
     }
 
-    fn compile(&self, deadline: Option<Duration>) -> Result<Build> {
-        let mut command = self.cargo.test_command(&self.scratch.root)?;
+    fn compile(&self, deadline: Option<Duration>, only: &[&TargetName]) -> Result<Build> {
+        let mut command = self.cargo.test_command(&self.scratch.root, only)?;
         let finished = process::run(self.for_scratch(&mut command), deadline)?;
         self.read(&finished, finished.succeeded())
     }
@@ -169,7 +171,7 @@ impl Lab<'_> {
             .arg(format!("--shard={place}/{}", all.len()))
             .arg(format!("--build-timeout={}", deadline.as_secs()))
             .arg(format!("--test-package={}", self.cargo.packages.join(",")))
-            .args(self.cargo.test_arguments()?.iter().map(|flag| format!("--cargo-arg={flag}")))
+            .args(self.cargo.test_arguments(&[])?.iter().map(|flag| format!("--cargo-arg={flag}")))
             .arg("--output")
             .arg(output.path());
         self.cargo.prepare(&mut command)?;

@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::referee::{Referee, Ruling, Subject};
 use super::worker::End;
 use super::{Baseline, Broken, Lab, Shared, Stage, pool};
+use crate::TargetName;
 use crate::switch::{Setting, Way};
 
 /// Says what is to be run, and takes the results. Mutants and tests are named by their indices.
@@ -152,7 +153,14 @@ impl Lab<'_> {
         for &(mutant, site) in mutants {
             let tests: Vec<_> = court.tests_for(mutant, site).collect();
             if court.jury.needs_verdict(mutant) || !tests.is_empty() {
-                let outcome = self.try_alone(court, mutant, &tests)?;
+                let only = self.enough_targets(court, mutant, &tests);
+                let mut outcome = self.try_alone(court, mutant, &tests, &only)?;
+                // It is a kill only if the other targets compile too.
+                if !only.is_empty()
+                    && matches!(&outcome, Outcome::Tested(it) if !it.failed.is_empty())
+                {
+                    outcome = self.try_alone(court, mutant, &tests, &[])?;
+                }
                 if let Outcome::Tested(tested) = &outcome {
                     let is_unsealed = |test: &&usize| !court.baseline.tests[**test].is_sealed;
                     accusers.extend(tested.failed.iter().filter(is_unsealed));
@@ -163,7 +171,7 @@ impl Lab<'_> {
         }
         // With the mutant compiled in, there was no way to see that they still pass without it.
         if !accusers.is_empty() {
-            let plain = self.build_alone(court.shared, None)?.unwrap_or_default();
+            let plain = self.build_alone(court.shared, None, &[])?.unwrap_or_default();
             for test in accusers {
                 court.referee.verify(&mut self.workers[0], &plain, test)?;
             }
@@ -171,8 +179,31 @@ impl Lab<'_> {
         Ok(())
     }
 
-    fn try_alone(&mut self, court: &Court<'_>, mutant: usize, tests: &[usize]) -> Result<Outcome> {
-        let Some(binaries) = self.build_alone(court.shared, Some(mutant))? else {
+    /// A search for a kill mostly finds none, and for that the tests' own targets are enough.
+    /// Empty where the whole build is needed, or costs little more.
+    fn enough_targets<'c>(
+        &self,
+        court: &Court<'c>,
+        mutant: usize,
+        tests: &[usize],
+    ) -> Vec<&'c TargetName> {
+        let targets = tests.iter().map(|&test| &court.baseline.tests[test].id.target);
+        let targets = BTreeSet::from_iter(targets);
+        let is_enough = !court.jury.needs_verdict(mutant)
+            && !self.settings.rebuild_each
+            && 2 * targets.len() <= court.shared.binaries.len()
+            && self.cargo.can_build_targets_alone();
+        targets.into_iter().filter(|_| is_enough).collect()
+    }
+
+    fn try_alone(
+        &mut self,
+        court: &Court<'_>,
+        mutant: usize,
+        tests: &[usize],
+        only: &[&TargetName],
+    ) -> Result<Outcome> {
+        let Some(binaries) = self.build_alone(court.shared, Some(mutant), only)? else {
             return Ok(Outcome::Unviable);
         };
         let is_traced = court.shared.ways[mutant] != Way::Separate(None);

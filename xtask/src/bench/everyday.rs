@@ -1,5 +1,6 @@
 //! What a pull request pays: `check`, a run with nothing changed, and `--since`.
 
+use std::cell::Cell;
 use std::fmt::Write;
 use std::path::Path;
 
@@ -13,6 +14,8 @@ use crate::tools::{output, root};
 /// An edit to one function of semver that changes nothing that it does.
 const EDIT: (&str, &str, &str) =
     ("src/eval.rs", "    if ver.major != cmp.major {", "    if cmp.major != ver.major {");
+/// The two tests of semver that reach no mutant. To show that, `--since` has to try every one.
+const EXEMPTIONS: &str = "[mutate.exempt]\n\"all/A1\" = \"traits\"\n\"all/A16\" = \"a default\"\n";
 
 pub(super) fn run(bench: &Bench<'_>) -> Result<()> {
     let project = bench.lay_out(&SUBJECTS[0], true)?;
@@ -33,10 +36,23 @@ pub(super) fn run(bench: &Bench<'_>) -> Result<()> {
     let (file, before, after) = EDIT;
     let text = fs_err::read_to_string(project.join(file))?;
     ensure!(text.contains(before), "{file} has no `{before}`");
-    write(&project.join(file), text.replacen(before, after, 1))?;
-    let test = cargo(bench, &project, &["test"])?;
+    let edits = Cell::new(0);
+    let after_an_edit = |time: &dyn Fn() -> Result<f64>| {
+        median(|| {
+            // Each text is new, so that nothing stored applies.
+            edits.set(edits.get() + 1);
+            let after = after.replace('{', &format!("&& {} > 0 {{", edits.get()));
+            write(&project.join(file), text.replacen(before, &after, 1))?;
+            time()
+        })
+    };
+    let test = after_an_edit(&|| cargo(bench, &project, &["test"]))?;
     println!("semver, after an edit to one function: `cargo test` {test:.3} s");
-    show("mutate --since HEAD", impish(&["mutate", "--since=HEAD"])?, test);
+    let since = || after_an_edit(&|| impish(&["mutate", "--since=HEAD"]));
+    show("mutate --since HEAD, which finds two obligations hollow", since()?, test);
+    write(&project.join("impish.toml"), EXEMPTIONS)?;
+    show("the same, with those two exempt", since()?, test);
+    fs_err::remove_file(project.join("impish.toml"))?;
 
     let (small, large) = (own_time(bench, 1000)?, own_time(bench, 10_000)?);
     println!("check, less cargo's no-op build: 1,000 obligations {small:.3} s");
