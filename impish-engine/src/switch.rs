@@ -29,6 +29,10 @@ use file::{File, Placement};
 use render::Rendered;
 pub(crate) use slot::{Setting, Slot, Wiring};
 
+/// A test may compile the crate itself, and then lints aren't capped.
+const RUNTIME_LINTS: &str =
+    "warnings, unsafe_code, unsafe_op_in_unsafe_fn, missing_docs, unreachable_pub, unused";
+
 /// How each mutant is to be built. It is refined until the shared build compiles.
 pub(crate) struct Plan {
     pub(crate) wiring: Wiring,
@@ -131,8 +135,10 @@ impl Plan {
         with_runtime: bool,
     ) -> Result<()> {
         for (path, source) in self.roots.iter().filter(|_| with_runtime) {
-            *texts.entry(path).or_insert_with(|| source.text.clone()) +=
-                &format!("\n#[path = {:?}] mod __impish;\n", self.runtime);
+            *texts.entry(path).or_insert_with(|| source.text.clone()) += &format!(
+                "\n#[allow({RUNTIME_LINTS})] #[path = {:?}] mod __impish;\n",
+                self.runtime
+            );
         }
         scratch.edit(&texts)
     }

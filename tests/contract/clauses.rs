@@ -8,8 +8,8 @@ fn every_clause_is_checked_on_every_shape_of_function() {
         "logic::smallest_example_2 ... ok",
         " passed; 0 failed; 0 ignored",
     ];
-    project.cargo("test --lib -- --test-threads=1").expect(0, &passed).lacks("warning");
-    project.cargo("build").expect(0, &[]).lacks("warning");
+    project.cargo("test --lib -- --test-threads=1").expect(0, &passed).lacks_own_warnings();
+    project.cargo("build").expect(0, &[]).lacks_own_warnings();
 }
 
 #[impish::contract("clauses/A1")]
@@ -37,7 +37,7 @@ fn the_level_says_what_is_checked() {
     let run =
         |level| Output::of(project.command(env!("CARGO"), "run").env("IMPISH_CLAUSES", level));
     run("").expect(0, &["[true, true]"]);
-    run("none").expect(0, &["[false, false]"]).lacks("warning");
+    run("none").expect(0, &["[false, false]"]).lacks_own_warnings();
     run("requires").expect(0, &["[true, false]"]);
     run("some").expect(101, &["IMPISH_CLAUSES must be `all`, `requires` or `none`"]);
     project.append("Cargo.toml", "debug-assertions = false\n");
@@ -149,7 +149,7 @@ fn clauses_show_in_rustdoc_as_text() {
     let library = "/// Halves.\n#[impish::requires(n < 9, \"a <b>digit</b>\")]\n\
                    #[impish::ensures(result <= n, proves = \"calc/A1\")]\npub fn half(n: u8) -> u8 { n / 2 }";
     let project = Project::with_clauses(library, &[""]);
-    project.cargo("doc --no-deps").expect(0, &[]).lacks("warning");
+    project.cargo("doc --no-deps").expect(0, &[]).lacks_own_warnings();
     let page = project.read("target/doc/calc/fn.half.html");
     for shown in ["Halves.", "<code>n &lt; 9</code>: a &lt;b&gt;digit", "<code>calc/A1</code>"] {
         assert!(page.contains(shown), "no `{shown}` in {page}");

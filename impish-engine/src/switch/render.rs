@@ -247,7 +247,7 @@ impl Writer<'_> {
     }
 
     /// Only the compiler knows which `cfg`s hold. Each set of them gets a constant that warns
-    /// when it is compiled.
+    /// when it is compiled. It needs `warn`, because with `--target` no flag reaches a procedural macro.
     fn witnesses(&mut self) {
         let mut sets = BTreeMap::new();
         for change in &self.file.changes {

@@ -45,6 +45,12 @@ impl Output {
         self
     }
 
+    /// From cargo, about the fixture's crates. Under `mutate`, impish's own crates warn on purpose.
+    #[track_caller]
+    pub(crate) fn lacks_own_warnings(&self) -> &Self {
+        self.lacks("warning: `calc`").lacks("warning: `bare`")
+    }
+
     #[track_caller]
     pub(crate) fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|e| panic!("{e}: {}", self.stderr))
