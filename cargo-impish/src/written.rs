@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use impish_engine::source::{Position, Source};
-use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
 
 /// A function with attributes.
 #[derive(Clone)]
@@ -19,6 +19,7 @@ pub(crate) struct Written {
     /// The `cfg` and `ignore` attributes on it and on the modules around it.
     pub(crate) conditions: Vec<String>,
     pub(crate) is_in_macro: bool,
+    body: TokenStream,
 }
 
 #[derive(Clone)]
@@ -56,6 +57,19 @@ pub(crate) fn from_disk(file: &Utf8Path) -> Option<String> {
 impl Written {
     pub(crate) fn name(&self) -> &str {
         self.path.rsplit("::").next().unwrap_or_default()
+    }
+
+    /// Those in its body.
+    pub(crate) fn identifiers(&self) -> HashSet<String> {
+        let (mut found, mut pending) = (HashSet::new(), Vec::from_iter(self.body.clone()));
+        while let Some(token) = pending.pop() {
+            match token {
+                TokenTree::Ident(name) => _ = found.insert(name.to_string()),
+                TokenTree::Group(inside) => pending.extend(inside.stream()),
+                _ => {}
+            }
+        }
+        found
     }
 
     /// Its `#[impish::contract]` tags.
@@ -144,10 +158,8 @@ impl<'a> Walker<'a> {
                 [Ident(word), Ident(name), body, ..] if word == "mod" => {
                     self.module(&name.to_string(), body, &attributes, scope);
                 }
-                [Ident(word), Ident(name), ..] if word == "fn" => {
-                    let (line, attributes) =
-                        (name.span().start().line, std::mem::take(&mut attributes));
-                    self.function(&name.to_string(), line, attributes, scope);
+                [Ident(word), Ident(name), rest @ ..] if word == "fn" => {
+                    self.function(name, rest, std::mem::take(&mut attributes), scope);
                 }
                 [Punct(mark), Group(inside), ..] if mark.as_char() == '!' => {
                     self.items(inside.stream(), &Scope { is_in_macro: true, ..scope.clone() });
@@ -186,14 +198,26 @@ impl<'a> Walker<'a> {
         }
     }
 
-    fn function(&mut self, name: &str, line: usize, attributes: Vec<Attribute>, scope: &Scope) {
+    fn function(
+        &mut self,
+        name: &Ident,
+        rest: &[TokenTree],
+        attributes: Vec<Attribute>,
+        scope: &Scope,
+    ) {
+        let body = |token: &TokenTree| match token {
+            TokenTree::Group(body) if body.delimiter() == Delimiter::Brace => Some(body.stream()),
+            TokenTree::Punct(mark) if mark.as_char() == ';' => Some(TokenStream::new()),
+            _ => None,
+        };
         let (docs, attributes): (Vec<_>, Vec<_>) =
             attributes.into_iter().partition(|found| found.name == "doc");
         let docs = docs.iter().flat_map(|doc| &doc.strings).map(|(line, _)| line.trim());
         self.found.extend((!attributes.is_empty()).then(|| Written {
             file: scope.file.clone(),
-            path: format!("{}{}", scope.path, name.trim_start_matches("r#")),
-            line,
+            path: format!("{}{}", scope.path, name.to_string().trim_start_matches("r#")),
+            line: name.span().start().line,
+            body: rest.iter().find_map(body).unwrap_or_default(),
             docs: Vec::from_iter(docs).join("\n"),
             conditions: conditions(scope, &attributes),
             attributes,

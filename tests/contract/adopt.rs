@@ -100,7 +100,7 @@ fn a_draft_groups_the_tests_that_catch_bugs_and_only_inserts_tags() {
     let drafted = project.read("contract/sums/README.md");
     for part in [
         "The wording is a draft",
-        "— `add`\n- **must:** get `add` right: small, negative\n",
+        "— `add`\n- **must:** keep `add` correct in these cases: small, negative\n",
         "— Overdraws\n- **must:** a larger number leaves a debt\n",
         "- **tests:** `lib tests::sub_made`\n",
         "```covers\nsrc/lib.rs\n```",
@@ -115,6 +115,23 @@ fn a_draft_groups_the_tests_that_catch_bugs_and_only_inserts_tags() {
     project.cargo("build").expect(0, &[]);
     project.run("check").expect(0, &["3 obligations"]);
     project.run("mutate").expect(0, &["3 obligations"]);
+}
+
+#[impish::contract("adopt/A2")]
+fn a_draft_groups_by_a_shared_phrase_and_names_the_function() {
+    let names = ["sum_0_to_2_with_carry_bit", "carry_bit_lost", "big_day", "big_month", "2_to_0"];
+    let test = |name| format!("#[test] fn test_{name}() {{ {} }}\n", ADDS.replace("calc::", ""));
+    let library = CALC.to_owned() + &String::from_iter(names.map(test));
+    let project = untouched(&format!("{PACKAGE}[workspace]\n"), &library);
+    project.run("init sums --from src").expect(0, &["3 obligations from 5 tests"]);
+    let drafted = project.read("contract/sums/README.md");
+    for part in [
+        "— Carry bit\n- **must:** keep `add` correct in these cases: sum 0 to 2 with carry bit; carry bit lost\n",
+        "— Big\n- **must:** keep `add` correct in these cases: big day, big month\n",
+        "keep `add` correct in this case: 2 to 0\n",
+    ] {
+        assert!(drafted.contains(part), "no `{part}` in:\n{drafted}");
+    }
 }
 
 #[impish::contract("adopt/A2", "adopt/A3")]

@@ -1,19 +1,16 @@
 //! Sorts tests into groups that read as one promise each.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 
 use impish_engine::{TargetName, TestId};
 
-use super::wording::words;
+use super::wording::{is_telling, words};
 use crate::written::Written;
 
-/// More tests than this are split by the next word of their names.
+/// More tests than this are split by the phrases in their names.
 const LARGE: usize = 12;
-/// Words that start a sentence, and name no topic.
-const FILLERS: [&str; 24] = [
-    "a", "all", "an", "bad", "basic", "can", "check", "does", "empty", "handles", "has", "invalid",
-    "is", "it", "no", "not", "one", "returns", "should", "simple", "the", "valid", "when", "with",
-];
+const LONGEST_PHRASE: usize = 3;
 /// Modules and targets whose names say only that they hold tests.
 const CONTAINERS: [&str; 8] =
     ["all", "contract", "integration", "it", "lib", "main", "suite", "unit"];
@@ -47,7 +44,7 @@ pub(super) struct Scope {
 pub(super) enum Topic {
     /// The tests are named after a function that they reach.
     Function(String),
-    /// Their names start alike.
+    /// Their names share a phrase.
     Words(Vec<String>),
     /// They share only their scope.
     Scope,
@@ -64,7 +61,7 @@ pub(super) fn of(tests: Vec<Candidate>) -> Vec<Group> {
             }
         }
         let rest = match functions_in(&rest) > LARGE || scope.path.is_empty() {
-            true => split(rest, 1, &mut found),
+            true => split(rest, &mut found),
             false => rest,
         };
         if scope.path.is_empty() {
@@ -87,30 +84,37 @@ pub(super) fn of(tests: Vec<Candidate>) -> Vec<Group> {
     groups
 }
 
-/// Moves the tests whose first `depth` words are alike into `found`, and returns the others.
-fn split(
-    tests: Vec<Candidate>,
-    depth: usize,
-    found: &mut Vec<(Topic, Vec<Candidate>)>,
-) -> Vec<Candidate> {
-    let mut rest = Vec::new();
-    for (start, mut tests) in sorted_by(tests, |test| test.words().get(..depth).map(<[_]>::to_vec))
-    {
-        let Some(start) = start.filter(|_| functions_in(&tests) > depth.min(2)) else {
-            rest.extend(tests);
-            continue;
-        };
-        let is_filler = FILLERS.contains(&start[depth - 1].as_str());
-        if is_filler || functions_in(&tests) > LARGE {
-            tests = split(tests, depth + 1, found);
-        }
-        if is_filler || tests.is_empty() {
-            rest.extend(tests)
-        } else {
-            found.push((Topic::Words(start), tests))
+/// Moves the tests whose names share a phrase into `found`, the most telling phrase first.
+/// Returns the others.
+fn split(tests: Vec<Candidate>, found: &mut Vec<(Topic, Vec<Candidate>)>) -> Vec<Candidate> {
+    let functions = sorted_by(tests, |test| test.path().to_owned()).into_values();
+    let mut functions: Vec<_> = functions.map(Some).collect();
+    let mut holders = BTreeMap::<_, BTreeMap<_, _>>::new();
+    for (function, tests) in functions.iter().flatten().enumerate() {
+        let words = tests[0].words();
+        for (at, phrase) in (1..=LONGEST_PHRASE).flat_map(|len| words.windows(len).enumerate()) {
+            // The first word is often a verb that says little.
+            let weight = phrase.len().pow(2) * if at == 0 { 1 } else { 2 };
+            if is_telling(&phrase[0]) && is_telling(&phrase[phrase.len() - 1]) {
+                holders.entry(phrase.to_vec()).or_default().insert(function, weight);
+            }
         }
     }
-    rest
+    // What most of a large scope's names hold is about the scope.
+    holders.retain(|_, holders| functions.len() <= LARGE || 2 * holders.len() <= functions.len());
+    let smallest = if functions.len() > 3 * LARGE { 4 } else { 2 };
+    let mut queue = BinaryHeap::from_iter(holders.into_iter().map(|it| (usize::MAX, Reverse(it))));
+    while let Some((last_score, Reverse((phrase, mut holders)))) = queue.pop() {
+        holders.retain(|&function, _| functions[function].is_some());
+        let score = holders.values().sum();
+        if holders.len() >= smallest && score < last_score {
+            queue.push((score, Reverse((phrase, holders))));
+        } else if holders.len() >= smallest {
+            let tests = holders.into_keys().filter_map(|function| functions[function].take());
+            found.push((Topic::Words(phrase), tests.flatten().collect()));
+        }
+    }
+    functions.into_iter().flatten().flatten().collect()
 }
 
 /// The cases of one function count once.
@@ -137,6 +141,16 @@ impl Candidate {
         words(self.path().rsplit("::").next().unwrap_or_default())
     }
 
+    /// The reached functions that it calls itself, or that its module is named after.
+    pub(super) fn subjects(&self) -> BTreeSet<&str> {
+        let mentioned = self.written.first().map(Written::identifiers).unwrap_or_default();
+        let modules = self.scope().path;
+        let names = self.functions.iter().filter_map(|function| function.rsplit("::").next());
+        names
+            .filter(|name| mentioned.contains(*name) || modules.last() == Some(&words(name)))
+            .collect()
+    }
+
     fn place(&self) -> impl Ord + use<> {
         (self.written.first().map(|function| (function.file.clone(), function.line)), self.index)
     }
@@ -159,7 +173,7 @@ impl Candidate {
             let theirs = words(name);
             let at = own.windows(theirs.len().max(1)).position(|part| part == theirs)?;
             // In a sentence, a single word such as `next` is a function only by chance.
-            (at == 0 || theirs.len() > 1).then_some((theirs.len(), std::cmp::Reverse(at), name))
+            (at == 0 || theirs.len() > 1).then_some((theirs.len(), Reverse(at), name))
         });
         named.max().map(|(.., name)| name.to_owned())
     }

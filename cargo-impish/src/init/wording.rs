@@ -1,11 +1,30 @@
 //! Drafts a title and a `must` from the names and doc comments of a group's tests.
 
+use std::collections::{BTreeMap, HashSet};
+
 use super::groups::{Candidate, Group, Topic};
 
 /// A `must` names this many cases, and counts the rest.
 const NAMED_CASES: usize = 8;
 /// A doc comment whose first sentence is longer is background, not a promise.
 const LONGEST_SENTENCE: usize = 200;
+const JOINERS: [&str; 18] = [
+    "a", "an", "and", "as", "at", "by", "for", "from", "in", "into", "of", "on", "or", "the", "to",
+    "when", "with", "without",
+];
+/// A name with one of these reads as a sentence.
+const SENTENCE_WORDS: [&str; 13] = [
+    "accepts", "are", "can", "does", "fails", "handles", "has", "is", "it", "must", "rejects",
+    "returns", "should",
+];
+const VAGUE_WORDS: [&str; 9] =
+    ["all", "bad", "basic", "check", "no", "non", "not", "simple", "works"];
+
+/// Whether a topic can start or end with it.
+pub(super) fn is_telling(word: &str) -> bool {
+    let dull = [&JOINERS[..], &SENTENCE_WORDS, &VAGUE_WORDS];
+    !word.contains(char::is_numeric) && dull.iter().all(|words| !words.contains(&word))
+}
 
 /// `test_parseURL_2` is `parse`, `url` and `2`.
 pub(super) fn words(name: &str) -> Vec<String> {
@@ -34,23 +53,41 @@ pub(super) fn title(group: &Group, in_full: bool) -> String {
 }
 
 pub(super) fn must(group: &Group) -> String {
-    let subject = topic(group).or(group.scope.path.last().map(|part| part.join(" ")));
-    let subject = subject.filter(|it| !it.is_empty()).unwrap_or(group.scope.package.clone());
-    let named = words(&subject.replace([' ', '`'], "_"));
-    let mut cases = Vec::new();
-    for case in group.tests.iter().map(|test| sentence(test).unwrap_or_else(|| case(test, &named)))
-    {
-        cases.extend((!case.is_empty() && !cases.contains(&case)).then_some(case));
-    }
+    let name = if let Topic::Function(name) = &group.topic { words(name) } else { Vec::new() };
+    let cases = group.tests.iter().map(|test| sentence(test).unwrap_or_else(|| case(test, &name)));
+    let mut seen = HashSet::new();
+    let mut cases =
+        Vec::from_iter(cases.filter(|case| !case.is_empty() && seen.insert(case.clone())));
     let is_wordy = cases.iter().any(|case| case.contains(',') || case.split(' ').count() > 3);
     let more =
         cases.len().checked_sub(NAMED_CASES + 1).map(|_| cases.split_off(NAMED_CASES - 1).len());
     cases.extend(more.map(|more| format!("and {more} more")));
-    match (cases.as_slice(), group.tests.first().and_then(sentence)) {
-        ([only], Some(sentence)) if *only == sentence => sentence,
-        ([], _) if named.len() > 3 => subject,
-        ([], _) => format!("get {subject} right"),
-        _ => format!("get {subject} right: {}", cases.join(if is_wordy { "; " } else { ", " })),
+    let lead = format!("keep {} correct", subject(group));
+    let is_sentence = |case: &String| {
+        group.tests.first().and_then(sentence).as_ref() == Some(case)
+            || name.is_empty() && case.split(' ').any(|word| SENTENCE_WORDS.contains(&word))
+    };
+    match cases.as_slice() {
+        [] => lead,
+        [only] if is_sentence(only) => only.clone(),
+        [only] => format!("{lead} in this case: {only}"),
+        _ => format!("{lead} in these cases: {}", cases.join(if is_wordy { "; " } else { ", " })),
+    }
+}
+
+/// The function that most of the tests are about, or else where they stand.
+fn subject(group: &Group) -> String {
+    let mut callers = BTreeMap::<_, usize>::new();
+    for name in group.tests.iter().flat_map(Candidate::subjects) {
+        *callers.entry(name).or_default() += 1;
+    }
+    callers.retain(|_, count| 2 * *count > group.tests.len());
+    let commonest = callers.into_iter().max_by_key(|&(name, count)| (count, name.len()));
+    match (&group.topic, commonest, group.scope.path.last()) {
+        (Topic::Function(name), ..) => format!("`{name}`"),
+        (_, Some((name, _)), _) => format!("`{name}`"),
+        (.., Some(module)) => format!("`{}`", module.join("_")),
+        _ => format!("`{}`", group.scope.package),
     }
 }
 
@@ -62,14 +99,14 @@ fn topic(group: &Group) -> Option<String> {
     }
 }
 
-/// A test's name, without the subject and without a number that only counts.
-fn case(test: &Candidate, subject: &[String]) -> String {
+/// A test's name, without the function that it starts with, and without a number that only counts.
+fn case(test: &Candidate, function: &[String]) -> String {
     let mut words = test.words();
-    if words.starts_with(subject) {
-        words.drain(..subject.len());
+    let numbers = words.iter().filter(|word| word.contains(char::is_numeric)).count();
+    if numbers == 1 && (words.len() > 2 || !function.is_empty()) {
+        words.pop_if(|last| last.len() < 3 && last.parse::<u8>().is_ok());
     }
-    words.pop_if(|last| last.len() < 3 && last.parse::<u8>().is_ok());
-    words.join(" ")
+    words.strip_prefix(function).unwrap_or(&words).join(" ")
 }
 
 /// The first sentence of its doc comment, without an opening such as "Tests that".
