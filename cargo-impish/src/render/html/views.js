@@ -25,7 +25,7 @@ function promiseRow(primitive, tag, it) {
     el("pre", {}, it.tests.map(testKey).join("\n")));
   const kills = `${it.killed} killed${it.unique === null ? "" : `, ${it.unique} unique`}`;
   const href = address({ view: "matrix", primitive, filter: tag, verdict: "", page: "", columns: "" });
-  let evidence = el("a", { href }, kills);
+  let evidence = el("a", { href, class: "fit" }, kills);
   if (!it.checked) evidence = el("span", { class: "muted" }, "not checked in this build");
   else if (it.exempt !== null) evidence = el("span", { class: "muted" }, `exempt: ${it.exempt}`);
   else if (run.primitives[primitive].status !== "judged") evidence = el("strong", { class: "warning" }, "not judged");
