@@ -17,7 +17,9 @@ use crate::switch::{Setting, Slot, Wiring};
 use crate::{TestBinary, files, interrupt, libtest, process};
 
 /// How often a running test is looked at.
-pub(super) const TICK: Duration = Duration::from_millis(25);
+pub(super) const TICK: Duration = Duration::from_millis(4);
+/// How often its use of the machine is measured, which means reading every process.
+const CENSUS_EVERY: Duration = Duration::from_millis(25);
 /// Each server holds a file open, and most systems allow a process 1,024.
 const MAX_SERVERS: usize = 512;
 /// What any test may take on top of its own.
@@ -244,17 +246,22 @@ fn watch(
     output: &File,
     mut poll: impl FnMut(bool) -> Result<Option<ExitStatus>>,
 ) -> Result<(Option<ExitStatus>, Cost)> {
-    let (start, mut cost, mut last_stall) = (Instant::now(), Cost::default(), None);
+    let (start, mut cost, mut next_census) = (Instant::now(), Cost::default(), CENSUS_EVERY);
+    let mut has_children = false;
     loop {
         let status = poll(false)?;
         (cost.time, cost.output) = (start.elapsed(), output.metadata()?.len());
         if status.is_some() {
             return Ok((status, cost));
         }
+        let stall = platform::stall_of(pid, trial.is_sealed).filter(|_| !has_children);
+        if stall.is_none() && cost.time < next_census {
+            continue;
+        }
         let Usage { memory, threads, processes } = platform::usage_of_family(pid);
-        let stall = platform::stall_of(pid, trial.is_sealed).filter(|_| processes == 1);
-        let is_deadlocked = stall.is_some() && stall == last_stall;
-        last_stall = stall;
+        (next_census, has_children) = (cost.time + CENSUS_EVERY, processes > 1);
+        let is_deadlocked =
+            stall.is_some() && !has_children && stall == platform::stall_of(pid, trial.is_sealed);
         (cost.memory, cost.threads) = (cost.memory.max(memory), cost.threads.max(threads));
         let interrupted = interrupt::check();
         if interrupted.is_err() || is_deadlocked || cost.exceeds(trial.limits) {

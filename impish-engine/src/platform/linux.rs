@@ -38,7 +38,7 @@ pub(crate) fn await_exit(pid: u32, timeout: Duration) {
     // SAFETY: the call takes no pointer.
     let fd = unsafe { libc::syscall(libc::SYS_pidfd_open, pid, 0) } as libc::c_int;
     if fd < 0 {
-        return std::thread::sleep(timeout / 25);
+        return std::thread::sleep(timeout / 4);
     }
     // SAFETY: the descriptor is new, and nothing else owns it.
     let process = unsafe { OwnedFd::from_raw_fd(fd) };

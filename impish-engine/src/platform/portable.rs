@@ -18,7 +18,7 @@ pub(crate) fn spawn(command: &mut Command) -> io::Result<Child> {
 }
 
 pub(crate) fn await_exit(_pid: u32, timeout: Duration) {
-    std::thread::sleep(timeout / 25);
+    std::thread::sleep(timeout / 4);
 }
 
 pub(crate) fn memory_file() -> io::Result<File> {
