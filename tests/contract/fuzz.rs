@@ -71,6 +71,30 @@ fn most_cases_meet_the_requires_and_a_seed_repeats_them() {
     assert!(halve(1) == halve(1) && halve(1) != halve(2));
 }
 
+#[impish::contract("fuzz/A2")]
+fn a_requires_means_to_the_generator_what_the_bounds_make_it_mean() {
+    let library = r#"
+        use impish::{fuzz, requires};
+        mod hidden { pub trait Capped { const MAX: u8; } impl Capped for u8 { const MAX: u8 = 9; } }
+        #[fuzz] #[requires(n <= T::MAX)] pub fn capped<T: hidden::Capped>(_: T, n: u8) { assert!(n <= 9) }
+        #[fuzz] #[requires(a.as_ref().len() == 40)] pub fn viewed<A>(a: A) where A: AsRef<[u8]> { _ = a }
+        #[fuzz] #[requires(!text.as_ref().is_empty())] pub fn unnamed(text: impl AsRef<str>) { _ = text }
+        #[fuzz] #[requires(n.into() > 0.0)] pub fn converted<N: Into<f64> + Copy>(n: N) { _ = n }
+        #[fuzz] #[requires(a < b && b < c && c < d)] pub fn ordered<T: Ord>(a: T, b: T, c: T, d: T) { _ = (a, b, c, d) }
+        #[derive(impish::Generate)] pub enum Slot<T, const N: usize> { Empty, Full(T) }
+        #[impish::checked] impl<T: AsRef<str>, const N: usize> Slot<T, N> {
+            #[fuzz] #[requires(!matches!(self, Self::Full(it) if it.as_ref().len() > 9 * N))]
+            pub fn method<'a, U>(&'a self, other: &'a U) -> &'a U where Self: Sized { other }
+        }
+    "#;
+    let document = project(library).run("fuzz --runs 500 --format json").expect(0, &[]).json();
+    let functions = document["functions"].as_array().unwrap();
+    assert_eq!(functions.len(), 6);
+    for function in functions {
+        assert!(function["discards"].as_u64().unwrap() < 500, "{function}");
+    }
+}
+
 #[impish::contract("fuzz/A3")]
 fn a_hang_an_abort_or_an_exit_is_a_finding_with_its_input() {
     let library = "#[impish::fuzz] pub fn hangs(n: u8) { while n == 2 { std::thread::park() } }\n\

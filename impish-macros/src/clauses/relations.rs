@@ -6,6 +6,9 @@ use syn::{BinOp, Expr, ExprRange, Lit, RangeLimits, UnOp, parse_quote};
 
 use super::tokens::{PRIVATE, is_punct, leaves};
 
+/// Methods that show the same items in another type.
+const VIEWS: [&str; 5] = ["as_ref", "borrow", "as_slice", "as_str", "as_bytes"];
+
 /// `left < right`, `left <= right` or `left == right`.
 pub(super) struct Relation {
     pub(super) sides: [Expr; 2],
@@ -85,6 +88,9 @@ fn place(side: &Expr, names: &[Option<String>]) -> Option<(usize, Vec<String>, b
         }
         Expr::MethodCall(call) if call.method == "len" || call.method == "is_empty" => {
             place(&call.receiver, names).map(|(argument, fields, _)| (argument, fields, true))
+        }
+        Expr::MethodCall(call) if VIEWS.iter().any(|view| call.method == view) => {
+            place(&call.receiver, names)
         }
         _ => None,
     }

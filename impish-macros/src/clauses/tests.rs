@@ -98,7 +98,6 @@ impl Subject<'_> {
         let (generated, values, index) =
             (Vec::from_iter(generated), hidden("values"), 0..types.len());
         let built = quote!(#(#generated::build(&#values[#index])?,)*);
-        let bound = quote!(let (#(#patterns,)*) = (#built););
 
         let requires = self.requires(&patterns, &types)?;
         let names = Vec::from_iter(
@@ -116,15 +115,23 @@ impl Subject<'_> {
         let sides = relations.iter().enumerate().map(|(index, relation)| {
             let ([a, b], left, right) = (&relation.sides, hidden("left"), hidden("right"));
             // The comparison gives a literal its type.
-            concrete.code(quote!(if #which == #index {
+            quote!(if #which == #index {
                 return match (&(#a), &(#b)) { (#left, #right) => {
                     let _ = || *#left == *#right;
                     ::core::option::Option::Some([(&#PRIVATE::Probe(#left)).__impish_number()?, (&#PRIVATE::Probe(#right)).__impish_number()?])
                 } };
-            }))
+            })
+        });
+        let sides = concrete.under_the_bounds(parse_quote! {
+            fn __impish_sides(#which: usize, #(#patterns: #types),*) -> ::core::option::Option<[#PRIVATE::Number; 2]> {
+                #(#sides)* ::core::option::Option::None
+            }
         });
 
-        let admits = concrete.code(admitted(requires.iter())?);
+        let admits = admitted(requires.iter())?;
+        let admits = concrete.under_the_bounds(
+            parse_quote!(fn __impish_admits(#(#patterns: #types),*) -> bool { #admits }),
+        );
         let inherited = self.inherited().map(|path| {
             let hook = concrete.callee(&inherit::hook("admits", &self.signature.ident));
             let chosen = inherit::if_checked(path, quote!(#hook(#built)), quote!(true));
@@ -155,8 +162,8 @@ impl Subject<'_> {
                 inputs: &[#(#generated::shape),*],
                 literals: &[#literals],
                 relations: &[#(#described),*],
-                sides: |#values, #which| { #bound #(#sides)* ::core::option::Option::None },
-                admits: |#values| ::core::option::Option::Some({ #bound #admits } #inherited),
+                sides: |#values, #which| #sides(#which, #built),
+                admits: |#values| ::core::option::Option::Some(#admits(#built) #inherited),
                 call: |#values| { let _ = #call; ::core::option::Option::Some(()) },
             };
             target.run()
@@ -232,11 +239,10 @@ impl Subject<'_> {
             ..marker
         }));
         let conditions = self.owner.iter().flat_map(|owner| &owner.conditions);
-        let alias = Concrete::new(self.owner.as_ref().map(|owner| owner.block), None).alias();
         quote! {
             #(#conditions)* #[cfg(test)] #[::core::prelude::v1::test]
             #lints #[allow(non_snake_case, unused, deprecated)]
-            fn #name() { #marker #alias #body }
+            fn #name() { #marker #body }
         }
     }
 

@@ -44,8 +44,8 @@ pub enum Number {
 
 /// A number, or a reference to one.
 pub trait Numeric {
-    /// Its value.
-    fn number(&self) -> Number;
+    /// Its value. Users' type parameters get this bound, so the name is one that they don't use.
+    fn __impish_value(&self) -> Number;
 }
 
 /// For a side that is a number.
@@ -64,15 +64,15 @@ pub trait OfTheRest {
 
 impl<T: Numeric> OfNumbers for Probe<'_, T> {
     fn __impish_number(&self) -> Option<Number> {
-        Some(self.0.number())
+        Some(self.0.__impish_value())
     }
 }
 
 impl<T: ?Sized> OfTheRest for &Probe<'_, T> {}
 
 impl<T: Numeric> Numeric for &T {
-    fn number(&self) -> Number {
-        T::number(self)
+    fn __impish_value(&self) -> Number {
+        T::__impish_value(self)
     }
 }
 
@@ -80,7 +80,7 @@ macro_rules! numeric {
     ($($type:ty)*: |$number:ident| $value:expr) => {$(
         impl Numeric for $type {
             #[allow(clippy::useless_conversion, clippy::unnecessary_fallible_conversions)]
-            fn number(&self) -> Number {
+            fn __impish_value(&self) -> Number {
                 let $number = *self;
                 $value
             }

@@ -1,18 +1,20 @@
 //! A test stands outside its function and its `impl` block, so it has to choose their generics.
 
-use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
+use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    GenericArgument, GenericParam, Generics, ImplItem, ItemImpl, PathArguments, Signature, Token,
-    Type, TypeParamBound, WherePredicate, parse_quote,
+    GenericArgument, GenericParam, Generics, ImplItem, ItemFn, ItemImpl, PathArguments, Signature,
+    Token, Type, TypeParamBound, WherePredicate, parse_quote,
 };
 
-use crate::clauses::tokens::{is_punct, mentions, substitute};
+use crate::clauses::tokens::{PRIVATE, is_punct, mentions, substitute};
 
 pub(super) struct Concrete<'a> {
     block: Option<&'a ItemImpl>,
+    /// The block's, then the function's.
+    generics: Vec<&'a Generics>,
     /// What each generic parameter is tried as.
     chosen: Vec<(Ident, TokenStream)>,
     /// How many of those are the block's, and not the function's.
@@ -22,52 +24,55 @@ pub(super) struct Concrete<'a> {
 type Bounds = Punctuated<TypeParamBound, Token![+]>;
 
 impl<'a> Concrete<'a> {
-    pub(super) fn new(block: Option<&'a ItemImpl>, signature: Option<&Signature>) -> Self {
+    pub(super) fn new(block: Option<&'a ItemImpl>, signature: Option<&'a Signature>) -> Self {
         let mut chosen =
             Vec::from_iter(block.into_iter().flat_map(|block| choose(&block.generics)));
         let of_the_block = chosen.len();
         chosen.extend(signature.into_iter().flat_map(|signature| choose(&signature.generics)));
-        Self { block, chosen, of_the_block }
-    }
-
-    /// The item that stands in for `Self`.
-    pub(super) fn alias(&self) -> Option<TokenStream> {
-        let own = self.of_type(&self.block?.self_ty);
-        Some(quote!(type __ImpishSelf = #own;))
+        let generics = block.map(|it| &it.generics).into_iter();
+        let generics = generics.chain(signature.map(|it| &it.generics)).collect();
+        Self { block, generics, chosen, of_the_block }
     }
 
     pub(super) fn of_type(&self, written: &Type) -> TokenStream {
         let mut written = written.clone();
-        Owned(self.block).visit_type_mut(&mut written);
+        Associated(self.block).visit_type_mut(&mut written);
+        Owned.visit_type_mut(&mut written);
         self.code(written.into_token_stream())
     }
 
     pub(super) fn code(&self, tokens: TokenStream) -> TokenStream {
-        substitute(tokens, &|name, rest| {
-            if name == "Self" {
-                let alias = Ident::new("__ImpishSelf", name.span()).into_token_stream();
-                return Some(self.constructor(rest.first()).unwrap_or(alias));
-            }
+        let mut own = self.block.map(|block| (*block.self_ty).clone());
+        own.iter_mut().for_each(|own| Owned.visit_type_mut(own));
+        substitute(without_self(tokens, own), &|name, rest| {
             let (_, choice) = self.chosen.iter().find(|(parameter, _)| parameter == name)?;
             // One parameter's choice may name another, as with `I: IntoIterator<Item = T>`.
             let others =
                 Vec::from_iter(self.chosen.iter().filter(|(other, _)| other != name).cloned());
-            let choice = Self { chosen: others, ..*self }.code(choice.clone());
-            let starts_a_path =
-                rest.len() > 1 && rest[..2].iter().all(|token| is_punct(token, ':'));
-            Some(if starts_a_path { quote!(<#choice>) } else { choice })
+            let choice =
+                Self { chosen: others, generics: Vec::new(), ..*self }.code(choice.clone());
+            Some(if continues_a_path(rest) { quote!(<#choice>) } else { choice })
         })
     }
 
-    /// An alias is no value, so `Self(…)` and `Self.area()` need the type's own name.
-    fn constructor(&self, next: Option<&TokenTree>) -> Option<TokenStream> {
-        let is_value = match next? {
-            TokenTree::Group(group) => group.delimiter() == Delimiter::Parenthesis,
-            mark => is_punct(mark, '.'),
-        };
-        let Type::Path(own) = &*self.block?.self_ty else { return None };
-        let names = own.path.segments.iter().map(|segment| &segment.ident);
-        is_value.then(|| quote!(#(#names)::*))
+    /// Gives a function the subject's generics, and returns an expression for it with those chosen.
+    /// In its body, `text.as_ref()` and `T::MAX` then mean what the bounds make them mean.
+    pub(super) fn under_the_bounds(&self, mut function: ItemFn) -> TokenStream {
+        let generics = &mut function.sig.generics;
+        for written in &self.generics {
+            generics.params.extend(written.params.iter().cloned());
+            let predicates = written.where_clause.iter().flat_map(|clause| &clause.predicates);
+            generics.make_where_clause().predicates.extend(predicates.cloned());
+        }
+        // The generator can steer only what it knows to be a number.
+        for (name, _) in self.chosen.iter().filter(|(_, choice)| choice.to_string() == "u8") {
+            generics.make_where_clause().predicates.push(parse_quote!(#name: #PRIVATE::Numeric));
+        }
+        Associated(self.block).visit_item_fn_mut(&mut function);
+        let (name, own) = (&function.sig.ident, self.block.map(|block| (*block.self_ty).clone()));
+        let choices = self.chosen.iter().map(|(name, _)| self.code(name.to_token_stream()));
+        let function = without_self(function.to_token_stream(), own);
+        quote!(({ #function #name::<#(#choices),*> }))
     }
 
     /// The path of the function with this name.
@@ -165,10 +170,47 @@ fn vec_of(item: &Type) -> Type {
     parse_quote!(::impish::__private::Vec<#item>)
 }
 
-/// Removes what only the function can name: its lifetimes, `impl Trait` and `Self::Item`.
-struct Owned<'a>(Option<&'a ItemImpl>);
+/// Spells `Self` out, in a form that is a type, a constructor and a pattern alike.
+fn without_self(tokens: TokenStream, own: Option<Type>) -> TokenStream {
+    let Some(mut own) = own else { return tokens };
+    if let Type::Path(own) = &mut own {
+        for segment in &mut own.path.segments {
+            if let PathArguments::AngleBracketed(arguments) = &mut segment.arguments {
+                arguments.colon2_token.get_or_insert_default();
+            }
+        }
+    }
+    substitute(tokens, &|name, rest| {
+        let needs_brackets = continues_a_path(rest) && !matches!(own, Type::Path(_));
+        (name == "Self").then(|| if needs_brackets { quote!(<#own>) } else { quote!(#own) })
+    })
+}
 
-impl VisitMut for Owned<'_> {
+fn continues_a_path(rest: &[TokenTree]) -> bool {
+    rest.len() > 1 && rest[..2].iter().all(|token| is_punct(token, ':'))
+}
+
+/// Replaces `Self::Item` with what the block says that it is.
+struct Associated<'a>(Option<&'a ItemImpl>);
+
+impl VisitMut for Associated<'_> {
+    fn visit_type_mut(&mut self, written: &mut Type) {
+        let text = written.to_token_stream().to_string().replace(' ', "");
+        let associated = self.0.iter().flat_map(|block| &block.items).find_map(|item| match item {
+            ImplItem::Type(item) if text == format!("Self::{}", item.ident) => Some(&item.ty),
+            _ => None,
+        });
+        if let Some(associated) = associated {
+            *written = associated.clone();
+        }
+        visit_mut::visit_type_mut(self, written);
+    }
+}
+
+/// Removes what only the function can name: its lifetimes and `impl Trait`.
+struct Owned;
+
+impl VisitMut for Owned {
     fn visit_lifetime_mut(&mut self, lifetime: &mut syn::Lifetime) {
         *lifetime = parse_quote!('static);
     }
@@ -179,17 +221,8 @@ impl VisitMut for Owned<'_> {
     }
 
     fn visit_type_mut(&mut self, written: &mut Type) {
-        let text = written.to_token_stream().to_string();
-        let associated = self.0.iter().flat_map(|block| &block.items).find_map(|item| match item {
-            ImplItem::Type(item) if text.replace(' ', "") == format!("Self::{}", item.ident) => {
-                Some(item.ty.clone())
-            }
-            _ => None,
-        });
         if let Type::ImplTrait(bounded) = written {
             *written = meeting(&bounded.bounds);
-        } else if let Some(associated) = associated {
-            *written = associated;
         }
         visit_mut::visit_type_mut(self, written);
     }
