@@ -40,7 +40,14 @@ impl Readme {
             return refuse(1, Problem::new(message, "split it into several primitives"));
         }
         match std::str::from_utf8(bytes) {
-            Ok(text) => reader::read(&blocks::split(text)),
+            Ok(text) => {
+                let mut readme = reader::read(&blocks::split(text));
+                if !readme.problems.is_empty() {
+                    readme.problems.splice(..0, no_break_spaces(text));
+                    readme.problems.sort_by_key(|problem| problem.line);
+                }
+                readme
+            }
             Err(error) => {
                 let line = bytes[..error.valid_up_to()].split(|&b| b == b'\n').count();
                 refuse(line, Problem::new("the README is not UTF-8", "save it as UTF-8"))
@@ -61,4 +68,14 @@ impl Readme {
             None => Err(TagError::Undeclared(tag.clone())),
         }
     }
+}
+
+/// Pasted text has them. They undo a heading or a bullet, and its line still looks right.
+fn no_break_spaces(text: &str) -> impl Iterator<Item = Located<Problem>> {
+    text.lines().zip(1..).filter_map(|(text, line)| {
+        let after_marks = text.trim_start().strip_prefix(['#', '-', '*', '+'])?;
+        let message = "a no-break space keeps this line from being a heading or a list item";
+        (after_marks.trim_start_matches('#').starts_with('\u{a0}'))
+            .then(|| Located { line, value: Problem::new(message, "type a plain space there") })
+    })
 }
