@@ -41,6 +41,21 @@ fn what_a_tests_child_process_touches_counts_as_the_tests_own() {
     project.run("mutate -j4 --format json").verdicts(&[("add", "killed t1 t2 t3")]);
 }
 
+#[impish::contract("suites/A1")]
+fn a_program_that_a_mutant_leaves_running_is_ended_before_a_test_is_blamed() {
+    // As a test that runs impish would, it gives the program other values for impish's variables.
+    let test = r#"let sh = |script| std::process::Command::new("sh").args(["-c", script]).status();
+        assert!(sh("flock -n Cargo.toml true").unwrap().success());
+        if !calc::yes() {
+            sh("for name in $(env | grep -o '^IMPISH_[A-Z_0-9]*'); do export $name=; done
+                setsid flock Cargo.toml sleep 600 &
+                while flock -n Cargo.toml true; do :; done").unwrap();
+            panic!()
+        }"#;
+    let project = Project::calc("pub fn yes() -> bool { std::hint::black_box(true) }", &[test]);
+    project.run("mutate --format json").expect(0, &[]).verdicts(&[("with false", "killed t1")]);
+}
+
 #[impish::contract("suites/A2")]
 fn a_test_that_starts_to_fail_by_itself_is_named_and_credited_with_nothing() {
     let project = Project::calc(CALC, &[ADDS, "calc::sub(1, 1); WEARS"]);

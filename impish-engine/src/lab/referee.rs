@@ -11,7 +11,7 @@ use anyhow::Result;
 
 use super::baseline::{Baseline, binary_of};
 use super::clauses::{Breaches, breaches};
-use super::worker::{Cost, End, Trial, Worker};
+use super::worker::{Cost, End, Trial, Worker, end_strays};
 use crate::scratch::Scratch;
 use crate::switch::Setting;
 use crate::{TestBinary, TestId};
@@ -116,7 +116,7 @@ impl<'a> Referee<'a> {
         }
         let _room = alone();
         if first != End::Failed {
-            worker.end_strays();
+            end_strays();
         }
         if first == End::OutOfSteps {
             return Ok(first.into());
@@ -126,7 +126,7 @@ impl<'a> Referee<'a> {
             scratch.restore()?;
         } else if worker.run(self.control(trial, test))?.end != End::Passed {
             // The mutant's run may have left a file or a process in the way.
-            worker.end_strays();
+            end_strays();
             scratch.restore()?;
             let control = worker.run(self.control(trial, test))?.end;
             self.expect_a_pass(worker, test, control)?;
@@ -134,7 +134,7 @@ impl<'a> Referee<'a> {
         let second = worker.run(trial)?.end;
         self.collides.fetch_or(second == End::Passed, Relaxed);
         if second == End::Stopped {
-            worker.end_strays();
+            end_strays();
         }
         if second == End::Failed && self.baseline.tests[test].expected_breaches.is_some() {
             scratch.restore()?;
@@ -153,7 +153,7 @@ impl<'a> Referee<'a> {
         found.extend(breaches(&worker.output()?));
         found.retain(|place, _| !expected.contains_key(place));
         if !trial.is_sealed && matches!(waived, End::Stopped | End::OutOfSteps) {
-            worker.end_strays();
+            end_strays();
         }
         Ok(match waived {
             End::Unsealed => waived.into(),

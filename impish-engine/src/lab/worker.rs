@@ -25,8 +25,12 @@ const MAX_SERVERS: usize = 512;
 /// What any test may take on top of its own.
 const SPARE_STEPS: u64 = 10_000_000;
 const KEPT_OUTPUT_BYTES: u64 = 1 << 20;
-/// Every process of a test inherits it, which is how strays are found.
-const MARK: &str = "IMPISH_WORKER_FOLDER";
+
+/// Every process of a test inherits this variable, which is how strays are found. The name is the
+/// run's own, since a test may run impish in turn.
+fn mark() -> String {
+    format!("IMPISH_RUN_{}", std::process::id())
+}
 
 pub(super) struct Worker {
     variables: Vec<(String, String)>,
@@ -159,14 +163,6 @@ impl Worker {
         self.switch.as_mut().map_or(Ok(Vec::new()), |(_, slot)| slot.take_reached())
     }
 
-    /// Ends whatever tests have left running, even outside their process group.
-    pub(super) fn end_strays(&mut self) {
-        if std::mem::take(&mut self.has_spawned) {
-            self.dismiss_servers();
-            platform::kill_marked(&format!("{MARK}={}", self.temporary.path().display()));
-        }
-    }
-
     fn has_server(&mut self, trial: Trial<'_>) -> Result<bool> {
         if self.switch.is_none() || trial.binary.has_runner() {
             return Ok(false);
@@ -214,7 +210,7 @@ impl Worker {
         if trial.waives_promises {
             command.envs([(clauses::WAIVER, "1"), ("RUST_TEST_NOCAPTURE", "1")]);
         }
-        command.envs(["TMPDIR", "TMP", "TEMP", MARK].map(|name| (name, self.temporary.path())));
+        command.envs(["TMPDIR", "TMP", "TEMP", &mark()].map(|name| (name, self.temporary.path())));
         // Backtraces are slow, and a test that rewrites its own snapshot notices nothing.
         command.envs([("RUST_BACKTRACE", "0"), ("INSTA_UPDATE", "no"), ("INSTA_FORCE_PASS", "0")]);
         for name in ["RUST_LIB_BACKTRACE", "UPDATE_EXPECT", "SNAPSHOTS", "TRYBUILD", "TRYCMD"] {
@@ -227,6 +223,12 @@ impl Worker {
     }
 }
 
+/// Ends whatever any worker's tests have left running, even outside their process group. No test
+/// may be running.
+pub(super) fn end_strays() {
+    platform::kill_marked(&mark());
+}
+
 impl Trial<'_> {
     fn server(self) -> (Utf8PathBuf, bool) {
         (self.binary.path.clone(), self.waives_promises)
@@ -235,7 +237,9 @@ impl Trial<'_> {
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        self.end_strays();
+        if self.has_spawned {
+            end_strays();
+        }
     }
 }
 

@@ -36,11 +36,12 @@ pub(crate) fn kill_family(leader: u32) {
     kill_group(leader);
 }
 
-/// Ends every process that was started with `entry` in its environment, wherever it has gone.
-pub(crate) fn kill_marked(entry: &str) {
+/// Ends every process that was started with `variable` set, wherever it has gone.
+pub(crate) fn kill_marked(variable: &str) {
+    let entry = format!("{variable}=");
     kill_all(|process| {
         let environment = fs::read(format!("/proc/{}/environ", process.pid)).unwrap_or_default();
-        environment.split(|&byte| byte == 0).any(|found| found == entry.as_bytes())
+        environment.split(|&byte| byte == 0).any(|found| found.starts_with(entry.as_bytes()))
     });
 }
 

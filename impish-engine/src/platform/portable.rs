@@ -71,7 +71,7 @@ pub(crate) fn kill_group(_leader: u32) {}
 
 pub(crate) fn kill_family(_leader: u32) {}
 
-pub(crate) fn kill_marked(_entry: &str) {}
+pub(crate) fn kill_marked(_variable: &str) {}
 
 pub(crate) fn stall_of(_pid: u32, _is_sealed: bool) -> Option<()> {
     None
