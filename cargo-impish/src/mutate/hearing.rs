@@ -195,7 +195,15 @@ impl<'a> Hearing<'a> {
         evidence.searches.retain(|tag, _| judged.contains(&tag.primitive));
 
         let jury = Jury { cases, tests, judged, store: self.store, evidence: Mutex::new(evidence) };
-        self.lab.judge(shared, &baseline, &jury)
+        let judged = self.lab.judge(shared, &baseline, &jury);
+        if judged.is_err() {
+            // They are only where the next search starts, so even a void run may leave them.
+            let killers = evidence.killers.iter();
+            _ = self
+                .store
+                .add_killers(killers.map(|(tag, (_, it))| (tag.clone(), Some(it.clone()))));
+        }
+        judged
     }
 
     fn close(
