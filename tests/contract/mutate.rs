@@ -116,6 +116,7 @@ fn what_cant_be_judged_exits_2_and_says_why() {
         .run("mutate")
         .expect(2, &["calc can't be judged: it has no viable mutant"])
         .lacks("hollow");
+    project.commit().run("mutate --since HEAD").expect(2, &["no viable mutant", "the features"]);
     project.run("mutate clac").expect(2, &["no primitive `clac`", "did you mean `calc`?"]);
     project
         .append("src/lib.rs", "\npub fn broken() -> u8 { \"\" }")

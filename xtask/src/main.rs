@@ -43,7 +43,7 @@ fn main() -> Result<()> {
             tools.install_chromium()?;
             run(tools
                 .cargo()
-                .args(["test", "--workspace", "--locked"])
+                .args(["test", "--workspace", "--all-features", "--locked"])
                 .args(arguments)
                 .current_dir(root()))
         }

@@ -39,7 +39,7 @@ pub(super) fn judge(run: &mut Run, findings: &mut Findings) {
             || searches.clone().any(|search| search.viable > 0);
         if !is_viable && (run.since.is_none() || searches.count() > 0) {
             primitive.status = Status::NotJudged;
-            findings.push(nothing_viable(name, primitive));
+            findings.push(nothing_viable(name, primitive, run.since.is_none()));
             continue;
         }
         for obligation in primitive.obligations.values_mut() {
@@ -104,9 +104,13 @@ fn of_obligations(
     findings
 }
 
-fn nothing_viable(name: &str, primitive: &Primitive) -> Finding {
+fn nothing_viable(name: &str, primitive: &Primitive, is_full: bool) -> Finding {
     let help = match primitive.count(Verdict::NotBuilt) {
-        0 => format!("cover more code, or exempt it in impish.toml; {NEVER_MUTATED}"),
+        0 if is_full => format!("cover more code, or exempt it in impish.toml; {NEVER_MUTATED}"),
+        // A search doesn't keep the verdicts that would tell the two apart.
+        0 => format!(
+            "turn on the features that its code needs, cover more code, or exempt it in impish.toml; {NEVER_MUTATED}"
+        ),
         _ => "its code is not part of this build: turn on the features that it needs".to_owned(),
     };
     Finding::new(Id::NothingToJudge, format!("{name} can't be judged: it has no viable mutant"))
