@@ -145,3 +145,11 @@ impl<'a> Lab<'a> {
         Ok(())
     }
 }
+
+impl Drop for Lab<'_> {
+    fn drop(&mut self) {
+        if !self.workers.is_empty() {
+            worker::end_strays();
+        }
+    }
+}

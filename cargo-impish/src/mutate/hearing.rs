@@ -195,15 +195,10 @@ impl<'a> Hearing<'a> {
         evidence.searches.retain(|tag, _| judged.contains(&tag.primitive));
 
         let jury = Jury { cases, tests, judged, store: self.store, evidence: Mutex::new(evidence) };
-        let judged = self.lab.judge(shared, &baseline, &jury);
-        if judged.is_err() {
+        self.lab.judge(shared, &baseline, &jury).inspect_err(|_| {
             // They are only where the next search starts, so even a void run may leave them.
-            let killers = evidence.killers.iter();
-            _ = self
-                .store
-                .add_killers(killers.map(|(tag, (_, it))| (tag.clone(), Some(it.clone()))));
-        }
-        judged
+            _ = self.store.add_killers(evidence.killers_to_store().into_iter());
+        })
     }
 
     fn close(
@@ -213,7 +208,8 @@ impl<'a> Hearing<'a> {
         Minutes { evidence, judged, findings }: Minutes<'a>,
         resolver: &mut Resolver<'_>,
     ) -> Result<(Run, Findings)> {
-        let Evidence { mut verdicts, mut searches, killers, .. } = evidence;
+        let killers = evidence.killers_to_store();
+        let Evidence { mut verdicts, mut searches, .. } = evidence;
         for (target, primitive) in self.targets.iter().zip(run.primitives.values_mut()) {
             if !judged.contains(target.name) {
                 if primitive.status == Status::Judged {
@@ -244,7 +240,6 @@ impl<'a> Hearing<'a> {
         let searched =
             run.primitives.values().filter(|it| it.status == Status::Judged && run.shard.is_none());
         let due = searched.flat_map(|it| &it.obligations).filter(|(_, it)| it.must_kill());
-        let killers = killers.into_iter().map(|(tag, (_, identity))| (tag, Some(identity)));
         self.store.add_killers(due.map(|(tag, _)| (tag.clone(), None)).chain(killers))?;
         Ok((run, findings))
     }

@@ -49,6 +49,13 @@ impl<'c> Evidence<'c> {
         self.searches.contains_key(tag) && !self.killers.contains_key(&tag.to_string())
     }
 
+    pub(super) fn killers_to_store(&self) -> Vec<(String, Option<String>)> {
+        self.killers
+            .iter()
+            .map(|(tag, (_, identity))| (tag.clone(), Some(identity.clone())))
+            .collect()
+    }
+
     /// Whether a search can gain by this obligation's tests. Any test may break another's clause.
     pub(super) fn needs_tests_of(&self, tag: &Tag) -> bool {
         let mut others = self.has_clauses.iter().filter(|other| other.primitive == tag.primitive);

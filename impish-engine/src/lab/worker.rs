@@ -40,7 +40,6 @@ pub(super) struct Worker {
     /// By binary, and by whether promises are waived.
     servers: HashMap<(Utf8PathBuf, bool), Option<Server>>,
     max_servers: usize,
-    has_spawned: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -96,7 +95,6 @@ impl Worker {
             switch: None,
             servers: HashMap::new(),
             max_servers: (MAX_SERVERS / settings.jobs).max(1),
-            has_spawned: false,
         })
     }
 
@@ -126,7 +124,6 @@ impl Worker {
         if let Some((_, slot)) = &mut self.switch {
             slot.arm(trial.setting, trial.limits.steps)?;
         }
-        self.has_spawned = true;
         let ((status, mut cost), broke_seal) = match self.servers.get_mut(&trial.server()) {
             Some(Some(server)) if trial.is_sealed => {
                 let test = server.fork(trial.test)?;
@@ -232,14 +229,6 @@ pub(super) fn end_strays() {
 impl Trial<'_> {
     fn server(self) -> (Utf8PathBuf, bool) {
         (self.binary.path.clone(), self.waives_promises)
-    }
-}
-
-impl Drop for Worker {
-    fn drop(&mut self) {
-        if self.has_spawned {
-            end_strays();
-        }
     }
 }
 
