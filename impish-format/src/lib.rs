@@ -7,15 +7,17 @@ mod marker;
 mod obligation;
 mod readme;
 mod spelling;
+mod statement;
 mod surface;
 mod tag;
 mod test_entry;
 
 pub use cover::Cover;
-pub use marker::{LEVEL_VARIABLE, Marker, OBSERVED_LEVEL, RELAX_VARIABLE};
+pub use marker::{LEVEL_VARIABLE, Marker, OBSERVED_LEVEL, PROVING_LEVEL, RELAX_VARIABLE};
 pub use obligation::{Kind, Obligation, Status};
 pub use readme::{MAX_README_BYTES, Readme};
 pub use spelling::closest;
+pub use statement::{Role, Statement};
 pub use surface::Surface;
 pub use tag::{Number, PrimitiveName, Tag, TagError};
 pub use test_entry::TestEntry;

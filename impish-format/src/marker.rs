@@ -4,10 +4,12 @@
 /// along with every other problem.
 pub const RELAX_VARIABLE: &str = "IMPISH_REPORTS_TAGS";
 
-/// The macros read it for a build's level: `all`, `requires`, `none` or [`OBSERVED_LEVEL`].
+/// The macros read it for a build's level: `all`, `unproved`, `requires`, `none`, or one of these two.
 pub const LEVEL_VARIABLE: &str = "IMPISH_CLAUSES";
 /// Like `all`, and a run can waive the promises. Only `mutate` sets it.
 pub const OBSERVED_LEVEL: &str = "observed";
+/// The clauses are written out for the prover, and never run. Only `verify` sets it.
+pub const PROVING_LEVEL: &str = "proving";
 
 const SEPARATOR: &str = "\u{1f}";
 const END: &str = "\u{2}";

@@ -16,10 +16,12 @@ mod invariant;
 mod level;
 mod loops;
 mod parameters;
+mod proving;
 mod recursion;
 mod refined;
 mod relations;
 mod tests;
+mod theory;
 mod tokens;
 
 use proc_macro2::{Ident, Span, TokenStream};
@@ -30,6 +32,7 @@ use syn::{Attribute, Error, Item, Meta, Result, TraitItemFn, parse_quote};
 use clause::{Kind, Stated};
 pub(crate) use generate::derive;
 pub(crate) use level::if_observed;
+pub(crate) use theory::{stray, theory};
 use tokens::{PRIVATE, mentions};
 
 pub(crate) fn gather(name: &str, args: TokenStream, item: TokenStream) -> TokenStream {

@@ -34,6 +34,24 @@ gathered!(requires ensures invariant decreases example ghost_ensures ghost refin
 
 #[cfg(feature = "clauses")]
 #[proc_macro_attribute]
+pub fn theory(args: TokenStream, item: TokenStream) -> TokenStream {
+    clauses::theory(args.into(), item.into()).into()
+}
+
+macro_rules! of_a_theory {
+    ($($name:ident)*) => {$(
+        #[cfg(feature = "clauses")]
+        #[proc_macro_attribute]
+        pub fn $name(_: TokenStream, item: TokenStream) -> TokenStream {
+            clauses::stray(stringify!($name), item.into()).into()
+        }
+    )*};
+}
+
+of_a_theory!(declare define assume verify falsify import total);
+
+#[cfg(feature = "clauses")]
+#[proc_macro_attribute]
 pub fn apply(args: TokenStream, item: TokenStream) -> TokenStream {
     clauses::apply(args.into(), item.into()).into()
 }

@@ -160,3 +160,54 @@ pub use impish_macros::fuzz;
 /// }
 /// ```
 pub use impish_macros::Generate;
+
+/// A module of opaque types and functions, axioms about them, and goals that a solver decides.
+/// `cargo impish verify` judges each goal, and so does a test beside it.
+///
+/// ```
+/// #[impish::theory]
+/// mod order {
+///     #[declare]
+///     pub type Rank = u32;
+///
+///     #[declare]
+///     pub fn le(a: Rank, b: Rank) -> bool {
+///         a <= b
+///     }
+///
+///     #[assume]
+///     fn any_two_compare(a: Rank, b: Rank) -> bool {
+///         le(a, b) || le(b, a)
+///     }
+///
+///     #[verify]
+///     fn reflexive() -> bool {
+///         forall(|a: Rank| le(a, a))
+///     }
+/// }
+/// assert!(order::le(1, 2));
+/// ```
+pub use impish_macros::theory;
+
+/// In a [`macro@theory`], a type, a constant or a function of which only the signature is seen.
+pub use impish_macros::declare;
+
+/// In a [`macro@theory`], a function whose body is seen too.
+pub use impish_macros::define;
+
+/// In a [`macro@theory`], an axiom. It holds for all values of its parameters. With
+/// [`macro@fuzz`], a test holds it against the real code.
+pub use impish_macros::assume;
+
+/// In a [`macro@theory`], a goal that must follow from the axioms.
+pub use impish_macros::verify;
+
+/// In a [`macro@theory`], a goal that must not follow from the axioms.
+pub use impish_macros::falsify;
+
+/// On a `use` in a [`macro@theory`], brings in another theory's declarations and axioms.
+pub use impish_macros::import;
+
+/// On a declared function, says that it has a value for all arguments. Without it, only the
+/// applications that a goal names are known to have one.
+pub use impish_macros::total;

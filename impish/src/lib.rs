@@ -20,6 +20,8 @@ mod clause;
 mod fuzzing;
 #[cfg(feature = "clauses")]
 mod logic;
+#[cfg(feature = "clauses")]
+mod proving;
 
 #[cfg(feature = "clauses")]
 pub use {attributes::*, clause::Violation, logic::*};
@@ -33,6 +35,9 @@ pub mod __private {
     pub use crate::clause::{Clause, LEVEL, overflow::*, support::*};
     #[cfg(feature = "fuzz")]
     pub use crate::fuzzing::*;
+    pub mod proving {
+        pub use crate::proving::*;
+    }
     pub use crate::{__first as first, __if_fuzzing as if_fuzzing, __second as second};
 }
 

@@ -7,6 +7,7 @@ use syn::{Expr, Result};
 use super::clause::{Clause, Kind};
 use super::condition::{Rewriter, Setting};
 use super::level::Level;
+use super::proving;
 use super::tokens::{PRIVATE, hidden};
 
 /// The function or type that a clause is checked in.
@@ -33,6 +34,9 @@ impl Site {
 
     /// A statement that panics unless the clause holds. It adds the clause's `old` values to `olds`.
     pub(super) fn check(&self, clause: &Clause, olds: &mut Vec<Expr>) -> Result<TokenStream> {
+        if Level::is_proving() {
+            return proving::branch(clause, self, olds);
+        }
         let value = self.evaluate(clause, olds)?;
         let holds = quote_spanned!(clause.span=> ::impish::__private::holds(#value));
         // The place of the call is that of the panic.
@@ -57,6 +61,9 @@ impl Site {
         before: &syn::Ident,
         now: &syn::Ident,
     ) -> Result<TokenStream> {
+        if Level::is_proving() {
+            return proving::branch(clause, self, &mut Vec::new());
+        }
         let (value, measure) = (self.evaluate(clause, &mut Vec::new())?, hidden("measure"));
         let check = match self.is_const {
             true => quote! {
@@ -102,8 +109,7 @@ impl Site {
     }
 
     pub(super) fn constant(&self, clause: &Clause) -> TokenStream {
-        let (text, owner, at) = (clause.shown(), &self.name, clause.span.unwrap());
-        let place = format!("{}:{}:{}", at.file(), at.line(), at.column());
+        let (text, owner, place) = (clause.shown(), &self.name, clause.place());
         let proves = clause.proves.as_ref().map_or(String::new(), |tag| format!(" ({tag})"));
         let blames_caller = self.blames_caller && clause.kind == Kind::Requires;
         quote! {

@@ -12,6 +12,8 @@ use super::tokens::{as_written, our_name};
 
 /// A longer clause or message is cut in a failure.
 const MAX_SHOWN_CHARS: usize = 180;
+const AFTER: &str = "after the clause, write a message in quotes or `proves = \"price/A2\"`, \
+    once each; for a second condition, use `&&` or a second attribute";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -133,6 +135,11 @@ impl Stated {
         self.clauses.iter().filter(move |clause| clause.kind == kind)
     }
 
+    /// Each `ensures` and `ghost_ensures`.
+    pub(super) fn promises(&self) -> impl Iterator<Item = &Clause> {
+        self.clauses.iter().filter(|it| matches!(it.kind, Kind::Ensures | Kind::GhostEnsures))
+    }
+
     /// Adds the clauses to an item's documentation.
     pub(super) fn document(&self, attributes: &mut Vec<Attribute>) {
         let lines: String = self.clauses.iter().map(Clause::as_markdown).collect();
@@ -145,8 +152,6 @@ impl Stated {
 
 impl Clause {
     fn parse(kind: Kind, input: ParseStream<'_>) -> Result<Self> {
-        const AFTER: &str = "after the clause, write a message in quotes or `proves = \"price/A2\"`, \
-            once each; for a second condition, use `&&` or a second attribute";
         let (span, condition): (_, Expr) = (input.span(), input.parse()?);
         let text = as_written(condition.to_token_stream());
         let mut clause = Self { kind, condition, span, text, message: None, proves: None };
@@ -156,13 +161,7 @@ impl Clause {
             } else if input.fork().parse::<Ident>().is_ok_and(|key| key == "proves")
                 && clause.proves.is_none()
             {
-                input.parse::<Ident>()?;
-                let tag = input.parse::<Token![=]>().and_then(|_| input.parse::<LitStr>());
-                let tag = tag.map_err(|error| Error::new(error.span(), AFTER))?;
-                let wrong = |wrong: impish_format::TagError| {
-                    Error::new(tag.span(), format!("{wrong}: {}", wrong.help()))
-                };
-                clause.proves = Some(tag.value().parse().map_err(wrong)?);
+                clause.proves = Some(proves(input, AFTER)?);
             } else {
                 break;
             }
@@ -188,6 +187,10 @@ impl Clause {
         format!("{} {}{}", self.kind.name(), cut(&self.text), message.unwrap_or_default())
     }
 
+    pub(super) fn place(&self) -> String {
+        place_of(self.span)
+    }
+
     pub(super) fn line(&self) -> usize {
         self.span.unwrap().line()
     }
@@ -211,6 +214,24 @@ impl Clause {
             String::from_iter(message.chain(proves))
         )
     }
+}
+
+/// Reads `proves = "price/A2"`, or fails with `expected`.
+pub(super) fn proves(input: ParseStream<'_>, expected: &str) -> Result<Tag> {
+    let key = input.parse::<Ident>().ok().filter(|key| key == "proves");
+    key.ok_or_else(|| input.error(expected))?;
+    let tag = input.parse::<Token![=]>().and_then(|_| input.parse::<LitStr>());
+    let tag = tag.map_err(|error| Error::new(error.span(), expected))?;
+    let wrong = |wrong: impish_format::TagError| {
+        Error::new(tag.span(), format!("{wrong}: {}", wrong.help()))
+    };
+    tag.value().parse().map_err(wrong)
+}
+
+/// `file:line:column`.
+pub(super) fn place_of(span: Span) -> String {
+    let at = span.unwrap();
+    format!("{}:{}:{}", at.file(), at.line(), at.column())
 }
 
 /// All the conditions' tokens, to search for names in.

@@ -6,6 +6,7 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{BinOp, Error, Expr, ExprBinary, ExprCall, ExprRange, RangeLimits, Result, parse_quote};
 
 use super::clause::Kind;
+use super::level::Level;
 use super::tokens::{PRIVATE, bound_names, find_free, hidden, our_name, visit_arguments};
 
 const READS_ONLY: &str = "a clause may only read: to compare, write `==`, and borrow with `&`";
@@ -21,6 +22,8 @@ pub(super) enum Setting {
     Plain,
     /// Never.
     Ghost,
+    /// In a theory, where what ranges over a type follows a panic.
+    Theory,
 }
 
 pub(super) struct Rewriter<'a> {
@@ -89,6 +92,11 @@ impl<'a> Rewriter<'a> {
     fn quantifier(&mut self, name: &Ident, call: &ExprCall) -> Option<Expr> {
         let Expr::Closure(closure) = call.args.last()? else { return None };
         Some(match (call.args.len(), &call.args[0], self.setting) {
+            (1, _, Setting::Theory) => {
+                let (patterns, body) = (closure.inputs.iter(), &closure.body);
+                parse_quote!(({ #(let #patterns = ::impish::__private::never();)* #PRIVATE::holds(#body) }))
+            }
+            (1, _, Setting::Ghost) if Level::is_proving() => over_whole_types(name, closure),
             (1, _, Setting::Ghost) => parse_quote!(({ let _ = #closure; true })),
             (1, ..) => {
                 let message = format!(
@@ -134,10 +142,16 @@ impl<'a> Rewriter<'a> {
             _ => quote!(__IMPISH_CLAUSE.fail(" overflowed")),
         };
         let (a, b) = (hidden("a"), hidden("b"));
+        let overflows = if Level::is_proving() {
+            let sign = op.to_token_stream().to_string().chars().next();
+            quote!(#PRIVATE::proving::overflows(&#a, #sign, &#b))
+        } else {
+            quote!((&#PRIVATE::Operands(&#a, &#b)).__impish_overflows(#PRIVATE::Operator::#operator))
+        };
         Some(parse_quote!((match (#left, #right) {
             (#a, #b) => {
                 use #PRIVATE::{OfIntegers as _, OfOthers as _};
-                if (&#PRIVATE::Operands(&#a, &#b)).__impish_overflows(#PRIVATE::Operator::#operator) { #failure }
+                if #overflows { #failure }
                 #a #op #b
             }
         })))
@@ -215,6 +229,15 @@ impl VisitMut for Rewriter<'_> {
     fn visit_type_mut(&mut self, _: &mut syn::Type) {}
     fn visit_generic_argument_mut(&mut self, _: &mut syn::GenericArgument) {}
     fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+}
+
+/// For the prover, one quantifier for each of the closure's parameters.
+fn over_whole_types(name: &Ident, closure: &syn::ExprClosure) -> Expr {
+    let marker = if name == "forall" { quote!(for_every) } else { quote!(for_some) };
+    closure.inputs.iter().rev().fold(
+        (*closure.body).clone(),
+        |body, pattern| parse_quote!(#PRIVATE::proving::#marker(|#pattern| #body)),
+    )
 }
 
 fn writes(expression: &Expr) -> bool {

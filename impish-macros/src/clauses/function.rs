@@ -13,7 +13,7 @@ use super::tokens::{
     PRIVATE, about_this, bound_names, find, find_free, mentions, nameable, parameters, returned,
     substitute, this,
 };
-use super::{exits, loops, recursion, tests};
+use super::{exits, loops, proving, recursion, tests};
 
 pub(super) const ON_A_FUNCTION: [Kind; 8] = [
     Kind::Requires,
@@ -91,6 +91,17 @@ pub(super) fn instrument(
         loop_clauses: loops::instrument(&mut function.block, site)?,
         ..Instrumented::default()
     };
+    if Level::is_proving() {
+        let is_judged = stated.clauses.iter().any(|clause| clause.kind != Kind::Example)
+            || stated.find(Kind::Checked).is_some()
+            || !made.loop_clauses.is_empty()
+            || !invariants.is_empty();
+        let contract = is_judged.then(|| proving::contract(function, stated, site)).transpose()?;
+        let statements = &function.block.stmts;
+        let statements = quote!(#contract #(#statements)*);
+        exits::replace_statements(&mut function.block, statements);
+        return Ok(made);
+    }
     let mut entry = TokenStream::new();
     for clause in stated.of(Kind::Requires) {
         refuse_result(clause, function)?;
@@ -130,9 +141,7 @@ fn promises(
 ) -> Result<(TokenStream, TokenStream)> {
     let (mut entry, mut exit, mut olds) =
         (TokenStream::new(), TokenStream::new(), Vec::<Expr>::new());
-    let promises =
-        stated.clauses.iter().filter(|it| matches!(it.kind, Kind::Ensures | Kind::GhostEnsures));
-    for clause in promises {
+    for clause in stated.promises() {
         let mut names = parameters(&function.sig).flat_map(|typed| bound_names(&typed.pat));
         if let Some(name) = names.find(|name| name == "result") {
             return Err(Error::new(
@@ -170,7 +179,7 @@ fn promises(
 }
 
 /// A clause that `macro_rules!` wrote has a `result` of its own hygiene.
-fn with_our_result(clause: &Clause) -> Result<Clause> {
+pub(super) fn with_our_result(clause: &Clause) -> Result<Clause> {
     let condition = substitute(clause.condition.to_token_stream(), &|name, _| {
         (name == "result").then(|| {
             Ident::new("result", Span::call_site().located_at(name.span())).into_token_stream()

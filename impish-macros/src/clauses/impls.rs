@@ -7,9 +7,10 @@ use syn::{ImplItem, ItemImpl, Result};
 use super::clause::{Kind, Stated};
 use super::function::{self, Instrumented, ON_A_FUNCTION};
 use super::invariant::Invariant;
+use super::level::Level;
 use super::tests::{Owner, Subject};
 use super::tokens::as_written;
-use super::{generate, inherit};
+use super::{generate, inherit, proving};
 
 pub(super) fn expand(mut block: ItemImpl, stated: Stated) -> Result<TokenStream> {
     stated.allow_only(&[Kind::Checked, Kind::Invariant])?;
@@ -47,10 +48,12 @@ pub(super) fn expand(mut block: ItemImpl, stated: Stated) -> Result<TokenStream>
     }
     block.items.extend(siblings);
     let validity = generate::validity(&original, &invariant.clauses)?;
+    let conditions = invariant.clauses.iter().copied().filter(|_| Level::is_proving());
+    let conditions = proving::conditions_of(&original.self_ty, &original.generics, conditions)?;
     let block = if may_inherit {
         inherit::implement(&block, &added_requires)
     } else {
         block.into_token_stream()
     };
-    Ok(quote!(#block #validity #tests))
+    Ok(quote!(#block #validity #conditions #tests))
 }

@@ -1,6 +1,6 @@
 //! What a build checks.
 
-use impish_format::{LEVEL_VARIABLE, OBSERVED_LEVEL};
+use impish_format::{LEVEL_VARIABLE, OBSERVED_LEVEL, PROVING_LEVEL};
 use proc_macro2::TokenStream;
 use quote::quote;
 
@@ -12,11 +12,16 @@ pub(super) enum Level {
     Requires,
     All,
     Observed,
+    Proving,
 }
 
 impl Level {
     pub(super) fn of_this_build() -> Self {
         Self::read().unwrap_or(Self::Default)
+    }
+
+    pub(super) fn is_proving() -> bool {
+        Self::of_this_build() == Self::Proving
     }
 
     fn read() -> Option<Self> {
@@ -26,6 +31,7 @@ impl Level {
             "requires" => Self::Requires,
             "all" => Self::All,
             OBSERVED_LEVEL => Self::Observed,
+            PROVING_LEVEL => Self::Proving,
             _ => return None,
         })
     }
@@ -37,7 +43,7 @@ impl Level {
             Self::Default if is_fuzzed => quote!(any(debug_assertions, test)),
             Self::Default => quote!(debug_assertions),
             Self::None | Self::Requires => quote!(any()),
-            Self::All | Self::Observed => quote!(all()),
+            Self::All | Self::Observed | Self::Proving => quote!(all()),
         }
     }
 }

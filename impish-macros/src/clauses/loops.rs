@@ -7,7 +7,8 @@ use syn::{Attribute, Block, Expr, ExprForLoop, ExprRange, Pat, RangeLimits, Resu
 
 use super::check::Site;
 use super::clause::{Clause, Kind, Stated, conditions};
-use super::tokens::{binds_any_of, hidden, leaves, mentions, visit_arguments};
+use super::level::Level;
+use super::tokens::{PRIVATE, binds_any_of, hidden, leaves, mentions, visit_arguments};
 
 /// Returns the clauses that it found.
 pub(super) fn instrument(body: &mut Block, site: &Site) -> Result<Vec<Clause>> {
@@ -84,13 +85,17 @@ fn rewrite(
     for (index, clause) in stated.of(Kind::Decreases).enumerate() {
         let measure = hidden(format_args!("round{index}"));
         descents.extend(site.descend(clause, &measure, &measure)?);
-        measures.push(measure);
+        measures.extend((!Level::is_proving()).then_some(measure));
     }
+    let mark = |names_the_item: bool| {
+        Level::is_proving().then(|| quote!(#PRIVATE::proving::round(#names_the_item);))
+    };
+    let round = mark(false);
     let invariants = check(&mut stated.of(Kind::Invariant))?;
     let (attributes, rewritten) = match expression {
         Expr::Loop(syn::ExprLoop { attrs, label, body, .. }) => {
             let statements = &body.stmts;
-            (attrs, quote!(#label loop { #invariants #descents #(#statements)* }))
+            (attrs, quote!(#label loop { #invariants #descents #round #(#statements)* }))
         }
         Expr::While(syn::ExprWhile { attrs, label, cond, body, while_token }) => {
             // The keyword's edition says whether `let` may be chained.
@@ -103,7 +108,7 @@ fn rewrite(
             let early = borrows.then(|| std::mem::take(&mut descents));
             (
                 attrs,
-                quote!(#label loop { #invariants #early #test #cond { #descents #(#statements)* } else { break } }),
+                quote!(#label loop { #invariants #early #test #cond { #descents #round #(#statements)* } else { break } }),
             )
         }
         Expr::ForLoop(ExprForLoop { attrs, label, pat, expr, body, .. }) => {
@@ -121,6 +126,7 @@ fn rewrite(
                 let with_item = std::mem::take(&mut with_item);
                 quote!({ #[allow(unused_mut)] let #pat = #items.start; #with_item })
             });
+            let round = mark(!with_item.is_empty());
             (
                 attrs,
                 quote! {
@@ -129,7 +135,7 @@ fn rewrite(
                             #before #counted
                             match ::core::iter::Iterator::next(&mut #items) {
                                 #[allow(unused_variables)]
-                                ::core::option::Option::Some(#pat) => { #with_item #(#statements)* }
+                                ::core::option::Option::Some(#pat) => { #with_item #round #(#statements)* }
                                 ::core::option::Option::None => break,
                             }
                         }

@@ -6,8 +6,9 @@ use syn::{Error, ItemStruct, Member, Result, Visibility};
 
 use super::check::{Site, lints};
 use super::clause::{Kind, Stated};
-use super::generate;
+use super::level::Level;
 use super::tokens::{about_this, hidden, this};
+use super::{generate, proving};
 
 pub(super) fn expand(mut declared: ItemStruct, stated: Stated) -> Result<TokenStream> {
     stated.allow_only(&[Kind::Refined])?;
@@ -37,8 +38,11 @@ pub(super) fn expand(mut declared: ItemStruct, stated: Stated) -> Result<TokenSt
         (fields.iter().map(|field| &field.ty), generics.split_for_impl());
     let (generation, lints, made) =
         (generate::refined(&declared, &stated.clauses), lints(), hidden("made"));
+    let conditions = stated.clauses.iter().filter(|_| Level::is_proving());
+    let conditions = proving::conditions_of(&quote!(#ident #arguments), generics, conditions)?;
     Ok(quote! {
         #declared
+        #conditions
 
         impl #parameters #ident #arguments #bounds {
             /// Makes a value from its fields.
