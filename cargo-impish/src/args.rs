@@ -60,6 +60,15 @@ pub(crate) enum Command {
   cargo impish fuzz
   cargo impish fuzz discounted --time 30s --seed 7")]
     Fuzz(Fuzz),
+    /// Prove the clauses for every input, or find an input that breaks one
+    #[command(after_help = "Examples:
+  cargo impish verify
+  cargo impish verify discounted --strict
+  cargo impish verify --write")]
+    Verify(Verify),
+    /// Judge one goal of a theory, for its test
+    #[command(hide = true)]
+    Goal(Goal),
     /// Print a completion script for `cargo-impish`
     #[command(after_help = "Examples:
   cargo impish completions zsh > ~/.zfunc/_cargo-impish")]
@@ -170,6 +179,44 @@ pub(crate) struct Fuzz {
     /// Choose other inputs; the same seed gives the same ones
     #[arg(long, value_name = "S", default_value_t)]
     pub(crate) seed: u64,
+}
+
+#[derive(Args)]
+pub(crate) struct Verify {
+    /// The functions that have this in their path, with a clause or without [default: all with a clause]
+    pub(crate) filter: Option<String>,
+    /// Fail on an `unknown` too
+    #[arg(long)]
+    pub(crate) strict: bool,
+    /// Record the proofs in contract/proofs.json
+    #[arg(long, conflicts_with = "filter")]
+    pub(crate) write: bool,
+    /// How many functions are judged at once [default: the cores]
+    #[arg(short, long, value_name = "N")]
+    pub(crate) jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub(crate) solving: Solving,
+}
+
+#[derive(Args)]
+pub(crate) struct Goal {
+    pub(crate) name: String,
+    pub(crate) records: Vec<String>,
+    #[command(flatten)]
+    pub(crate) solving: Solving,
+}
+
+#[derive(Args)]
+pub(crate) struct Solving {
+    /// The z3 or cvc5 to use [default: either, from PATH]
+    #[arg(long, value_name = "PATH")]
+    pub(crate) solver: Option<Utf8PathBuf>,
+    /// About how long the solver gets for each goal
+    #[arg(long, value_name = "T", value_parser = duration, default_value = "10s")]
+    pub(crate) timeout: Duration,
+    /// Keep every query and answer in DIR
+    #[arg(long, value_name = "DIR")]
+    pub(crate) log_solver: Option<Utf8PathBuf>,
 }
 
 /// A bare number counts seconds.

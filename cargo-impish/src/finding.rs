@@ -35,6 +35,8 @@ pub(crate) enum Id {
     UncheckedImpl,
     Counterexample,
     TooFewCases,
+    UnsatisfiableRequires,
+    Unproved,
 
     NoContract,
     BadArgument,
@@ -52,6 +54,7 @@ pub(crate) enum Id {
     UnknownCondition,
     StaleRun,
     LeftOut,
+    BrokenProofs,
     OtherContract,
     Indistinct,
 }
@@ -81,14 +84,26 @@ impl Id {
     pub(crate) fn level(self) -> Level {
         use Id::*;
         match self {
-            BrokenReadme | UnmatchedCover | WrongTag | UntaggedTest | NoTest | MissingSurface
-            | UnmatchedTests | NotAppendOnly | StaleCoverage | Hollow | Survivors
-            | UncheckedImpl | Counterexample | TooFewCases => Level::Problem,
+            BrokenReadme
+            | UnmatchedCover
+            | WrongTag
+            | UntaggedTest
+            | NoTest
+            | MissingSurface
+            | UnmatchedTests
+            | NotAppendOnly
+            | StaleCoverage
+            | Hollow
+            | Survivors
+            | UncheckedImpl
+            | Counterexample
+            | TooFewCases
+            | UnsatisfiableRequires
+            | Unproved => Level::Problem,
             NoContract | BadArgument | BadRunFile | BrokenConfig | BrokenSource
             | SurfaceCommand | RedBaseline | NothingToJudge | Failure => Level::Error,
-            RepeatedTest | NotATest | NoMutants | UnknownCondition | StaleRun | LeftOut => {
-                Level::Warning
-            }
+            RepeatedTest | NotATest | NoMutants | UnknownCondition | StaleRun | LeftOut
+            | BrokenProofs => Level::Warning,
             OtherContract | Indistinct => Level::Note,
         }
     }

@@ -18,11 +18,13 @@ mod inventory;
 mod mutate;
 mod progress;
 mod project;
+mod proofs;
 mod prose;
 mod render;
 mod report;
 mod show;
 mod surface;
+mod verify;
 mod written;
 
 use std::process::ExitCode;
@@ -69,6 +71,10 @@ fn run(arguments: &Arguments, report: &mut Report) -> Result<()> {
             add::run(&open(Need::Contract)?, options, findings)?.map_or(Body::Stopped, Body::Edited)
         }
         Command::Fuzz(options) => Body::Fuzz(fuzz::run(open(Need::Packages)?, options, findings)?),
+        Command::Verify(options) => {
+            Body::Verify(verify::run(&open(Need::Packages)?, options, findings)?)
+        }
+        Command::Goal(options) => Body::Verify(verify::goal(options, findings)?),
         Command::Show(options) => Body::Show(show::run(&open(Need::Contract)?, options)?),
         Command::Report(options) if options.runs.is_empty() => {
             Body::Mutate(mutate::last::report(&open(Need::Contract)?, findings)?)

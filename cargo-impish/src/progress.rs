@@ -90,6 +90,22 @@ impl Observer for Stages {
     }
 }
 
+impl impish_prove::Observer for Stages {
+    fn stage(&self, stage: impish_prove::Stage, steps: Option<usize>) {
+        let what = match stage {
+            impish_prove::Stage::Compiling => "compiling",
+            impish_prove::Stage::Proving => "proving",
+            impish_prove::Stage::Searching => "looking for counterexamples",
+            impish_prove::Stage::Confirming => "running the counterexamples",
+        };
+        self.progress.stage(what, steps);
+    }
+
+    fn step(&self) {
+        self.progress.step();
+    }
+}
+
 impl Drop for Stages {
     fn drop(&mut self) {
         self.progress.0.finish_and_clear();

@@ -91,6 +91,13 @@ impl Project {
         relative(self.workspace(), top.unwrap_or(self.workspace()))
     }
 
+    /// The folder that holds this package's Contract, or would.
+    pub(crate) fn root_of(&self, package: &cargo::Package) -> Utf8PathBuf {
+        let folder = cargo::folder_of(package);
+        let fallback = if folder.starts_with(&self.root) { &self.root } else { folder };
+        nearest_root(folder, self.workspace()).unwrap_or(fallback.to_owned())
+    }
+
     /// The packages that may compile these files.
     pub(crate) fn owners<'f>(&self, files: impl Iterator<Item = &'f Utf8PathBuf>) -> Vec<String> {
         let packages = &self.cargo.metadata.packages;

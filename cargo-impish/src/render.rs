@@ -6,6 +6,7 @@ mod json;
 mod markdown;
 mod matrix;
 mod obligation;
+mod rulings;
 mod text;
 
 use std::io::{self, BufWriter, ErrorKind, Write};

@@ -12,6 +12,7 @@ use crate::finding::{Findings, Level};
 use crate::fuzz::Fuzzed;
 use crate::mutate::run::Run;
 use crate::show::Shown;
+use crate::verify::Verified;
 
 #[derive(Default)]
 pub(crate) struct Report {
@@ -28,6 +29,7 @@ pub(crate) enum Body {
     Check(Checked),
     Mutate(Run),
     Fuzz(Fuzzed),
+    Verify(Verified),
     Show(Shown),
     Edited(Edited),
     /// Shell completions.

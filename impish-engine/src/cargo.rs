@@ -2,6 +2,8 @@
 
 mod build;
 mod cfg;
+mod features;
+mod inspect;
 mod launch;
 
 use std::process::Command;
@@ -14,6 +16,7 @@ pub use cargo_metadata::Package;
 pub(crate) use build::Build;
 pub use build::{TargetName, TestBinary, TestId};
 pub use cfg::Truth;
+pub use inspect::{Crate, Description};
 pub use launch::serve_as_runner;
 
 use crate::{Refusal, process};
@@ -144,9 +147,17 @@ impl Cargo {
     }
 
     pub(crate) fn test_arguments(&self, only: &[&TargetName]) -> Result<Vec<String>> {
-        let Flags { features, target, profile, .. } = &self.flags;
+        Ok((only.is_empty().then(|| "--tests".to_owned()).into_iter())
+            .chain(only.iter().map(|target| target.flag()))
+            .chain(self.build_arguments())
+            .chain(self.flags.features.iter().map(|feature| format!("--features={feature}")))
+            .chain(self.flags.profile.iter().map(|profile| format!("--profile={profile}")))
+            .chain(launch::runner_argument(&self.triple)?)
+            .collect())
+    }
+
+    fn build_arguments(&self) -> impl Iterator<Item = String> {
         let switches = [
-            ("--tests", only.is_empty()),
             ("--message-format=json", true),
             ("--all-features", self.flags.all_features),
             ("--no-default-features", self.flags.no_default_features),
@@ -154,13 +165,7 @@ impl Cargo {
             ("--offline", self.flags.offline),
         ];
         let switches = switches.into_iter().filter(|&(_, on)| on).map(|(flag, _)| flag.to_owned());
-        Ok(switches
-            .chain(only.iter().map(|target| target.flag()))
-            .chain(features.iter().map(|feature| format!("--features={feature}")))
-            .chain(target.iter().map(|target| format!("--target={target}")))
-            .chain(profile.iter().map(|profile| format!("--profile={profile}")))
-            .chain(launch::runner_argument(&self.triple)?)
-            .collect())
+        switches.chain(self.flags.target.iter().map(|target| format!("--target={target}")))
     }
 
     /// Sets the variables that go with [`Cargo::test_arguments`].

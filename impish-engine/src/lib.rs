@@ -11,6 +11,7 @@ mod mutant;
 mod platform;
 pub mod process;
 mod refusal;
+pub mod rig;
 mod scratch;
 pub mod source;
 mod switch;

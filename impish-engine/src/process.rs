@@ -1,5 +1,7 @@
 //! Runs a tool to its end, within limits.
 
+mod dialogue;
+
 use std::fs::File;
 use std::io::{Read, Seek};
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -8,6 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use crate::{interrupt, platform};
+pub use dialogue::Dialogue;
 
 /// The most that a tool may print.
 pub const MAX_OUTPUT_BYTES: u64 = 512 << 20;

@@ -84,6 +84,12 @@ impl Source {
         Ok(tokens)
     }
 
+    /// Of a position that [`Source::parse`] gave.
+    pub(crate) fn offset_in_text(&self, at: Position) -> usize {
+        let start = self.line_starts[at.line - 1];
+        start + self.text[start..].chars().take(at.column - 1).map(char::len_utf8).sum::<usize>()
+    }
+
     pub(crate) fn bytes_of(&self, span: &Range<Position>) -> Result<Range<usize>> {
         let offset = |Position { line, column }: Position| {
             let start = *self.line_starts.get(line.checked_sub(1)?)?;

@@ -8,6 +8,9 @@ pub const fn contract() -> bool {
     false
 }
 
+/// Says that the function promises the type's invariant at this place.
+pub const fn keeps(_place: &str) {}
+
 /// Stands for the body, among the clauses.
 pub const fn body<T>() -> T {
     loop {}

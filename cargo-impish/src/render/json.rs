@@ -17,6 +17,7 @@ pub(super) fn document(report: &Report) -> Value {
         Body::Check(checked) => check(checked),
         Body::Mutate(run) => json!(run),
         Body::Fuzz(fuzzed) => json!(fuzzed),
+        Body::Verify(verified) => super::rulings::json(verified),
         Body::Show(shown) => show(shown),
         Body::Edited(edited) => files(edited),
         Body::Script(script) => json!({ "script": script }),

@@ -34,6 +34,7 @@ pub(super) fn result(report: &Report, reader: Reader) -> String {
         Body::Mutate(_) if report.page.is_some() && reader == Reader::Person => String::new(),
         Body::Mutate(run) => super::matrix::run(run),
         Body::Fuzz(fuzzed) => functions(fuzzed),
+        Body::Verify(verified) => super::rulings::text(verified),
         Body::Show(shown) => super::obligation::shown(shown),
         Body::Edited(edited) => files(edited, reader),
         Body::Script(script) => script.clone(),
@@ -64,6 +65,15 @@ pub(super) fn conclusion(report: &Report) -> String {
         (Exit::Holds, Body::Fuzz(Fuzzed { functions, seed })) => {
             let functions = counted(functions.len(), "function");
             styled(GOOD, format!("The clauses hold on every case: {functions}, seed {seed}."))
+        }
+        (Exit::Holds, Body::Verify(verified)) => match verified.tally() {
+            tally if tally.unknown == 0 => {
+                styled(GOOD, format!("Every goal is proved: {}.", counted(tally.proved, "goal")))
+            }
+            tally => styled(DOUBTFUL, format!("Not every goal is settled: {tally}.")),
+        },
+        (Exit::NotMet, Body::Verify(verified)) => {
+            styled(BAD, format!("The Contract is not met: {}.", verified.tally()))
         }
         (Exit::Holds, Body::Edited(Edited { summary, diff: Some(_), .. })) => {
             plain(format!("{summary} This was a dry run: nothing was changed."))

@@ -96,7 +96,9 @@ pub(super) fn instrument(
             || stated.find(Kind::Checked).is_some()
             || !made.loop_clauses.is_empty()
             || !invariants.is_empty();
-        let contract = is_judged.then(|| proving::contract(function, stated, site)).transpose()?;
+        let contract = is_judged
+            .then(|| proving::contract(function, stated, site, &invariants))
+            .transpose()?;
         let statements = &function.block.stmts;
         let statements = quote!(#contract #(#statements)*);
         exits::replace_statements(&mut function.block, statements);

@@ -11,7 +11,8 @@ use syn::{
 use super::check::Site;
 use super::clause::{Clause, conditions};
 use super::function::result;
-use super::tokens::{about_this, hidden, is_punct, leaves, returned, this};
+use super::level::Level;
+use super::tokens::{PRIVATE, about_this, hidden, is_punct, leaves, returned, this};
 
 pub(super) struct Invariant<'a> {
     pub(super) clauses: Vec<&'a Clause>,
@@ -110,6 +111,10 @@ impl<'a> Invariant<'a> {
             && (only_reads || !may_borrow(&returned, to.lifetime.as_ref()))
         {
             statements.extend(check(quote!(&*#receiver)));
+        }
+        if Level::is_proving() && !statements.is_empty() {
+            let places = self.clauses.iter().map(|clause| clause.place());
+            return Ok(quote!(#(#PRIVATE::proving::keeps(#places);)*));
         }
         Ok(statements)
     }

@@ -10,8 +10,13 @@ use super::condition::{Rewriter, Setting, old};
 use super::function::{result, with_our_result};
 use super::tokens::{PRIVATE, mentions, returned};
 
-/// The statement that goes before a function's body.
-pub(super) fn contract(function: &ImplItemFn, stated: &Stated, site: &Site) -> Result<TokenStream> {
+/// The statement that goes before a function's body. `invariants` name those of its type.
+pub(super) fn contract(
+    function: &ImplItemFn,
+    stated: &Stated,
+    site: &Site,
+    invariants: &TokenStream,
+) -> Result<TokenStream> {
     let (mut olds, written) = (Vec::new(), returned(&function.sig));
     let entry = stated.of(Kind::Requires).chain(stated.of(Kind::Decreases));
     let entry = entry.map(|clause| branch(clause, site, &mut Vec::new()));
@@ -27,6 +32,7 @@ pub(super) fn contract(function: &ImplItemFn, stated: &Stated, site: &Site) -> R
     let written = if is_nameable { written.to_token_stream() } else { quote!(()) };
     Ok(quote! {
         if #PRIVATE::proving::contract() {
+            #invariants
             #entry
             #(let #names = &(#olds);)*
             let #result: #written = #PRIVATE::proving::body();

@@ -1,0 +1,173 @@
+//! `cargo impish verify`: each clause, proved for every input or not.
+
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Result, ensure};
+use impish_engine::cargo::Package;
+use impish_engine::lab::Lock;
+use impish_prove::{Prover, Ruling, Solver, Span, Subject, Verdict};
+
+use crate::args;
+use crate::finding::{Finding, Findings, Id, Location, counted};
+use crate::progress::Stages;
+use crate::project::Project;
+use crate::proofs;
+
+#[derive(Default)]
+pub(crate) struct Verified {
+    pub(crate) solver: String,
+    pub(crate) packages: Vec<(String, Vec<Subject>)>,
+    /// The files that `--write` wrote.
+    pub(crate) wrote: Vec<Location>,
+}
+
+#[derive(Default, serde::Serialize)]
+pub(crate) struct Tally {
+    pub(crate) proved: usize,
+    pub(crate) counterexamples: usize,
+    pub(crate) unknown: usize,
+}
+
+pub(crate) fn run(
+    project: &Project,
+    options: &args::Verify,
+    findings: &mut Findings,
+) -> Result<Verified> {
+    let (cargo, start) = (&project.cargo, SystemTime::now());
+    let solver = solver(&options.solving)?;
+    let stages = Stages::start(false);
+    let _lock = Lock::take(cargo, &stages)?;
+    let jobs =
+        options.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, Into::into);
+    let prover = Prover { cargo, solver: &solver, jobs, observer: &stages };
+    let mut verified = Verified { solver: solver.version.clone(), ..Verified::default() };
+    let (crates, mut records) = (cargo.crates()?, Vec::new());
+    for crates in crates.chunk_by(|a, b| a.package.id == b.package.id) {
+        let (package, mut subjects, mut files) = (crates[0].package, Vec::new(), Vec::new());
+        if options.filter.is_none() && !may_have_clauses(package) {
+            continue;
+        }
+        for &each in crates {
+            let Some(judged) = prover.judge(each, options.filter.as_deref())? else { continue };
+            subjects.extend(judged.subjects);
+            files.extend(judged.files);
+        }
+        if options.write {
+            records.push((
+                package,
+                proofs::record(project, package, &subjects, &files, &solver, start)?,
+            ));
+        }
+        verified.packages.push((package.name.to_string(), subjects));
+    }
+    verified.wrote = proofs::write(project, records)?;
+    ensure!(verified.subjects().next().is_some(), nothing(options.filter.as_deref()));
+    for subject in verified.subjects() {
+        findings.extend(
+            subject.rulings.iter().filter_map(|ruling| finding(subject, ruling, options.strict)),
+        );
+    }
+    Ok(verified)
+}
+
+/// What the test of a theory's goal runs.
+pub(crate) fn goal(options: &args::Goal, findings: &mut Findings) -> Result<Verified> {
+    let solver = solver(&options.solving)?;
+    let subject = impish_prove::theory::judge_recorded(&options.name, &options.records, &solver)?;
+    findings.extend(subject.rulings.iter().filter_map(|ruling| finding(&subject, ruling, true)));
+    Ok(Verified {
+        solver: solver.version,
+        packages: vec![(String::new(), vec![subject])],
+        wrote: Vec::new(),
+    })
+}
+
+fn solver(options: &args::Solving) -> Result<Solver> {
+    let limit = options.timeout.min(Duration::from_secs(24 * 3600));
+    Solver::find(options.solver.as_deref(), limit, options.log_solver.as_deref())
+}
+
+fn may_have_clauses(package: &Package) -> bool {
+    package
+        .dependencies
+        .iter()
+        .any(|it| it.name == "impish" && it.kind == cargo_metadata::DependencyKind::Normal)
+}
+
+fn nothing(filter: Option<&str>) -> Finding {
+    match filter {
+        Some(filter) => Finding::new(Id::BadArgument, format!("no function has `{filter}` in its path"))
+            .help("name a function of a library or a program, in a module that this build compiles"),
+        None => Finding::new(Id::NothingToJudge, "no function has a clause").help(
+            "give a function #[impish::ensures(…)], or name one as the filter to prove that it never panics",
+        ),
+    }
+}
+
+pub(crate) fn locate(at: &Span) -> Location {
+    Location { file: (*at.file).into(), line: Some(at.line) }
+}
+
+fn finding(
+    subject: &Subject,
+    Ruling { what, at, verdict, .. }: &Ruling,
+    is_strict: bool,
+) -> Option<Finding> {
+    let name = &subject.name;
+    Some(match verdict {
+        Verdict::Proved => return None,
+        Verdict::Counterexample { input, outcome } => {
+            Finding::new(Id::Counterexample, format!("{name}: `{what}` fails for {input}"))
+                .at(locate(at))
+                .showing(outcome)
+                .help(if subject.is_a_goal {
+                    "mend the goal or the axioms"
+                } else {
+                    "mend the function, or rule the input out with a `requires`"
+                })
+        }
+        Verdict::Unsatisfiable => {
+            Finding::new(Id::UnsatisfiableRequires, format!("{name}: no input meets `{what}`"))
+                .at(locate(at))
+                .help("every call would panic: loosen the `requires`")
+        }
+        Verdict::Unknown { reason, at } if is_strict => {
+            Finding::new(Id::Unproved, format!("{name}: `{what}` is unknown"))
+                .at(locate(at))
+                .help(reason)
+        }
+        Verdict::Unknown { .. } => return None,
+    })
+}
+
+impl Verified {
+    pub(crate) fn subjects(&self) -> impl Iterator<Item = &Subject> {
+        self.packages.iter().flat_map(|(_, subjects)| subjects)
+    }
+
+    pub(crate) fn tally(&self) -> Tally {
+        let mut tally = Tally::default();
+        for ruling in self.subjects().flat_map(|subject| &subject.rulings) {
+            *match ruling.verdict {
+                Verdict::Proved => &mut tally.proved,
+                Verdict::Unknown { .. } => &mut tally.unknown,
+                Verdict::Counterexample { .. } | Verdict::Unsatisfiable => {
+                    &mut tally.counterexamples
+                }
+            } += 1;
+        }
+        tally
+    }
+}
+
+impl std::fmt::Display for Tally {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            f,
+            "{} proved, {}, {} unknown",
+            self.proved,
+            counted(self.counterexamples, "counterexample"),
+            self.unknown
+        )
+    }
+}

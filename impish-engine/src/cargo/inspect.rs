@@ -1,0 +1,220 @@
+//! Has the compiler describe one crate, or build it as a program of our own.
+
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use camino::{Utf8Path, Utf8PathBuf};
+use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
+use cargo_metadata::{Message, Target};
+
+use super::features::meant_for;
+use super::{Cargo, Package, TargetName};
+use crate::Refusal;
+use crate::process::{self, Finished};
+
+/// Whatever the profile says, an overflow and a `debug_assert!` panic.
+const CHECKED: [&str; 3] = ["-Coverflow-checks=on", "-Cdebug-assertions=on", "--cap-lints=allow"];
+const AS_MIR: [&str; 6] = [
+    "-Zunpretty=mir",
+    "-Zmir-opt-level=0",
+    "-Zmir-include-spans=on",
+    "-Ztrim-diagnostic-paths=no",
+    "-Zspan-free-formats",
+    "-Zub-checks=no",
+];
+const AS_JSON: [&str; 6] = [
+    "-Zunstable-options",
+    "--output-format=json",
+    "--document-private-items",
+    "--document-hidden-items",
+    "-Cdebug-assertions=on",
+    "--cap-lints=allow",
+];
+
+/// A package's library, or one of its programs.
+#[derive(Clone, Copy)]
+pub struct Crate<'a> {
+    /// The package that holds it.
+    pub package: &'a Package,
+    /// Its entry in the manifest.
+    pub target: &'a Target,
+}
+
+/// What the compiler says of a crate.
+pub struct Description {
+    /// Every body, unoptimised.
+    pub mir: String,
+    /// rustdoc's JSON.
+    pub items: String,
+    /// Every file that the compiler read for it.
+    pub files: Vec<Utf8PathBuf>,
+}
+
+impl Crate<'_> {
+    /// The name that its `module_path!()` starts with.
+    pub fn name(&self) -> String {
+        self.target.name.replace('-', "_")
+    }
+}
+
+impl Cargo {
+    /// Those of the chosen packages.
+    pub fn crates(&self) -> Result<Vec<Crate<'_>>> {
+        let chosen = self.metadata.packages.iter().filter(|it| self.packages.contains(&it.name));
+        if let Some(name) = self
+            .named_features()
+            .find(|name| chosen.clone().all(|it| meant_for(it, name).is_none()))
+        {
+            return Err(Refusal::new(
+                format!("no chosen package has a feature `{name}`"),
+                "see [features] in Cargo.toml",
+            )
+            .into());
+        }
+        let all = chosen.flat_map(|package| {
+            package.targets.iter().map(move |target| Crate { package, target })
+        });
+        let is_product = |it: &Crate<'_>| {
+            matches!(TargetName::of(it.target), TargetName::Lib | TargetName::Bin(_))
+        };
+        Ok(all.filter(|it| is_product(it) && !it.target.is_custom_build()).collect())
+    }
+
+    /// Builds in `folder`, with `variables` set. `None` for a program whose features are off.
+    pub fn describe(
+        &self,
+        of: Crate<'_>,
+        folder: &Utf8Path,
+        variables: &[(&str, &str)],
+    ) -> Result<Option<Description>> {
+        let (root, printed) = (&self.metadata.workspace_root, tempfile::tempdir()?);
+        let mir = printed.path().join("mir");
+        let mut rustc = self.on_crate("rustc", of, root, folder);
+        rustc.envs(variables.iter().copied()).args(["--profile=check", "--"]);
+        let finished = process::run(rustc.args(CHECKED).args(AS_MIR).arg("-o").arg(&mir), None)?;
+        if finished.stderr.contains("requires the features") {
+            return Ok(None);
+        }
+        ensure!(finished.succeeded(), failure(of, &finished));
+        let triple = self.is_cross().then_some(&self.triple);
+        let json =
+            folder.join(triple.map_or("", String::as_str)).join(format!("doc/{}.json", of.name()));
+        // A library and a program may have one name.
+        _ = std::fs::remove_file(&json);
+        let mut rustdoc = self.on_crate("rustdoc", of, root, folder);
+        // rustdoc takes no RUSTFLAGS, and must see the same code.
+        let options = self
+            .rustflags
+            .iter()
+            .zip([""].into_iter().chain(self.rustflags.iter().map(String::as_str)));
+        let options =
+            options.filter(|(flag, before)| flag.starts_with("--cfg") || *before == "--cfg");
+        rustdoc
+            .envs(variables.iter().copied())
+            .arg("--")
+            .args(AS_JSON)
+            .args(options.map(|(flag, _)| flag));
+        let finished = process::run(&mut rustdoc, None)?;
+        ensure!(finished.succeeded(), failure(of, &finished));
+        let files = files_read(printed.path())?.iter().map(|file| root.join(file)).collect();
+        let (mir, items) = (fs_err::read_to_string(mir)?, fs_err::read_to_string(json)?);
+        Ok(Some(Description { mir, items, files }))
+    }
+
+    /// Builds a crate of the workspace at `root` as a program whose `main` is a C function.
+    pub(crate) fn build_program(
+        &self,
+        of: Crate<'_>,
+        root: &Utf8Path,
+        variables: &[(&str, &str)],
+    ) -> Result<Result<Command, Vec<Diagnostic>>> {
+        let mut rustc = self.on_crate("rustc", of, root, &root.join("target"));
+        rustc
+            .envs(variables.iter().copied())
+            .args((!of.target.is_bin()).then_some("--crate-type=bin"));
+        let finished =
+            process::run(rustc.arg("--").args(CHECKED).arg("-Zcrate-attr=no_main"), None)?;
+        let built = messages(&finished).filter_map(|message| match message {
+            Message::CompilerArtifact(found) if found.target.name == of.target.name => {
+                found.executable.or(found.filenames.into_iter().next())
+            }
+            _ => None,
+        });
+        Ok(built
+            .last()
+            .filter(|_| finished.succeeded())
+            .ok_or_else(|| errors(&finished).collect())
+            .map(|path| {
+                let mut words = self.runner.iter().map(AsRef::as_ref).chain([path.as_os_str()]);
+                let mut command = Command::new(words.next().unwrap_or_default());
+                command.args(words).current_dir(root);
+                command
+            }))
+    }
+
+    /// The bits of a `usize` on the target.
+    pub fn pointer_bits(&self) -> Result<u64> {
+        let mut rustc = Command::from(self.config.rustc());
+        let options =
+            process::run(rustc.args(["--print=cfg", "--target", &self.triple]), None)?.stdout;
+        let width = options.lines().find_map(|line| line.strip_prefix("target_pointer_width="));
+        width
+            .and_then(|width| width.trim_matches('"').parse().ok())
+            .context("rustc doesn't know the target")
+    }
+
+    /// The first line of `rustc -vV`.
+    pub fn compiler(&self) -> Result<String> {
+        Ok(self.toolchain()?.lines().next().unwrap_or_default().to_owned())
+    }
+
+    fn is_cross(&self) -> bool {
+        self.flags.target.is_some() || self.config.build.target.is_some()
+    }
+
+    fn on_crate(&self, verb: &str, of: Crate<'_>, root: &Utf8Path, folder: &Utf8Path) -> Command {
+        let mut command = super::command();
+        command
+            .arg(verb)
+            .arg("--manifest-path")
+            .arg(root.join("Cargo.toml"))
+            .arg("--target-dir")
+            .arg(folder);
+        command.arg(format!("--package={}", self.spec(&of.package.name)));
+        command.arg(TargetName::of(of.target).flag()).args(self.build_arguments());
+        let features = self.named_features().filter_map(|name| meant_for(of.package, name));
+        command.args(features.map(|name| format!("--features={name}")));
+        // It opens the compiler's `-Z` flags, for this crate alone.
+        command.envs(self.variables.iter().cloned()).env("RUSTC_BOOTSTRAP", of.name());
+        command.env("CARGO_TERM_COLOR", "never");
+        command
+    }
+}
+
+fn messages(finished: &Finished) -> impl Iterator<Item = Message> {
+    finished.stdout.lines().filter_map(|line| serde_json::from_str(line).ok())
+}
+
+fn errors(finished: &Finished) -> impl Iterator<Item = Diagnostic> {
+    messages(finished).filter_map(|message| match message {
+        Message::CompilerMessage(it) if it.message.level == DiagnosticLevel::Error => {
+            Some(it.message)
+        }
+        _ => None,
+    })
+}
+
+fn failure(of: Crate<'_>, finished: &Finished) -> Refusal {
+    let rendered = String::from_iter(errors(finished).filter_map(|error| error.rendered));
+    let cargo_says = &finished.stderr[finished.stderr.find("error").unwrap_or(0)..];
+    Refusal::new(format!("`{}` doesn't build", of.target.name), "mend the errors")
+        .showing(rendered + cargo_says)
+}
+
+/// From the compiler's dependency file in `folder`, which ends in an empty rule for each.
+fn files_read(folder: &std::path::Path) -> Result<Vec<String>> {
+    let mut paths = fs_err::read_dir(folder)?.filter_map(|entry| Some(entry.ok()?.path()));
+    let path = paths.find(|path| path.extension().is_some_and(|ending| ending == "d"));
+    let rules = fs_err::read_to_string(path.context("the compiler didn't say what it read")?)?;
+    Ok(rules.lines().filter_map(|rule| Some(rule.strip_suffix(':')?.replace("\\ ", " "))).collect())
+}

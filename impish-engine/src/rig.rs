@@ -1,0 +1,119 @@
+//! A copy of the workspace, in which code of ours is added to a crate and run.
+
+use std::collections::BTreeMap;
+use std::process::Command;
+
+use anyhow::Result;
+use camino::{Utf8Path, Utf8PathBuf};
+use cargo_metadata::diagnostic::Diagnostic;
+use syn::spanned::Spanned;
+
+use crate::Cargo;
+use crate::cargo::Crate;
+use crate::files::write_atomically;
+use crate::scratch::Scratch;
+use crate::source::{Position, Source};
+
+/// The copy. Its user holds the [`crate::lab::Lock`].
+pub struct Rig<'a> {
+    cargo: &'a Cargo,
+    scratch: Scratch,
+    /// Where the additions are kept.
+    folder: Utf8PathBuf,
+}
+
+/// Items for the end of a module. No line of the user's moves.
+pub struct Addition {
+    /// From the workspace's root.
+    pub file: Utf8PathBuf,
+    /// A line in the module. 0 stands for the file's own.
+    pub line: usize,
+    /// The items.
+    pub code: String,
+}
+
+impl<'a> Rig<'a> {
+    /// Brings the copy in `store` up to date.
+    pub fn open(cargo: &'a Cargo, store: &Utf8Path) -> Result<Self> {
+        let folder = store.join("additions");
+        fs_err::create_dir_all(&folder)?;
+        Ok(Self { cargo, scratch: Scratch::open(cargo, store)?, folder })
+    }
+
+    /// Builds a crate as a program, whose `main` an addition exports. Each addition that doesn't
+    /// compile is emptied. Returns the command that starts it, or else the compiler's first error.
+    pub fn build(
+        &mut self,
+        of: Crate<'_>,
+        additions: &mut [Addition],
+        variables: &[(&str, &str)],
+    ) -> Result<Result<Command, String>> {
+        self.include(additions)?;
+        loop {
+            for (index, addition) in additions.iter().enumerate() {
+                write_atomically(&self.path(index), addition.code.as_bytes())?;
+            }
+            let errors = match self.cargo.build_program(of, &self.scratch.root, variables)? {
+                Ok(command) => return Ok(Ok(command)),
+                Err(errors) => errors,
+            };
+            let is_blamed = |index: usize, error: &Diagnostic| {
+                error.spans.iter().any(|span| span.is_primary && span.file_name == self.path(index))
+            };
+            let mut is_smaller = false;
+            for (index, addition) in additions.iter_mut().enumerate() {
+                if !addition.code.is_empty() && errors.iter().any(|error| is_blamed(index, error)) {
+                    (addition.code, is_smaller) = (String::new(), true);
+                }
+            }
+            if !is_smaller {
+                return Ok(Err(errors
+                    .first()
+                    .map_or("cargo failed".into(), |it| it.message.clone())));
+            }
+        }
+    }
+
+    fn path(&self, index: usize) -> Utf8PathBuf {
+        self.folder.join(format!("{index}.rs"))
+    }
+
+    fn include(&mut self, additions: &[Addition]) -> Result<()> {
+        let mut by_file = BTreeMap::<Utf8PathBuf, Vec<(usize, usize)>>::new();
+        for (index, addition) in additions.iter().enumerate() {
+            // A file that a build script writes is left alone.
+            if let Some(file) = self.scratch.own_path(&addition.file) {
+                by_file.entry(file).or_default().push((index, addition.line));
+            }
+        }
+        let mut edits = BTreeMap::new();
+        for (file, lines) in &by_file {
+            let source = Source::read(&self.cargo.metadata.workspace_root.join(file))?;
+            let Ok(syntax) = source.parse() else { continue };
+            let mut text = format!("{}\n", source.text);
+            let mut places = Vec::new();
+            for &(index, line) in lines {
+                let end = end_of_module(&syntax.items, line).map(|at| source.offset_in_text(at));
+                places.push((end.unwrap_or(text.len()), index));
+            }
+            places.sort();
+            for &(offset, index) in places.iter().rev() {
+                text.insert_str(offset, &format!(" core::include!({:?}); ", self.path(index)));
+            }
+            edits.insert(&**file, text);
+        }
+        self.scratch.edit(&edits)
+    }
+}
+
+/// The closing brace of the innermost inline module around a line.
+fn end_of_module(items: &[syn::Item], line: usize) -> Option<Position> {
+    items.iter().find_map(|item| match item {
+        syn::Item::Mod(syn::ItemMod { content: Some((braces, inside)), .. })
+            if (item.span().start().line..=item.span().end().line).contains(&line) =>
+        {
+            end_of_module(inside, line).or(Some(braces.span.close().start().into()))
+        }
+        _ => None,
+    })
+}

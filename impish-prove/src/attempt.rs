@@ -1,0 +1,180 @@
+//! One try at proving one function's goals.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use anyhow::Result;
+
+use crate::goal::{Claim, Goal, Lean};
+use crate::machine::{Aim, Guess, Machine};
+use crate::program::{BodyId, Program};
+use crate::solver::{Answer, Effort, Session};
+use crate::term::{self, Node, Operator, Term, all, any, truth};
+
+/// After this many questions about a function's guessed invariants, none is kept.
+const MAX_SIFTINGS: usize = 100;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Status {
+    Holds,
+    /// The solver has a state in which it fails, which no run may reach.
+    Fails,
+    Beyond(String),
+    /// Why the solver gave no answer.
+    Open(String),
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Attempt {
+    pub(crate) statuses: BTreeMap<Claim, Status>,
+    pub(crate) leans: BTreeSet<Lean>,
+    pub(crate) missed: BTreeSet<Lean>,
+    pub(crate) has_loops: bool,
+    /// No input meets its `requires`.
+    pub(crate) is_vacuous: bool,
+}
+
+impl Attempt {
+    pub(crate) fn make(
+        program: &Program,
+        id: BodyId,
+        banned: &BTreeSet<Lean>,
+        session: &mut Session<'_>,
+    ) -> Result<Self> {
+        term::apart(|| {
+            let found = Machine::explore(program, id, Aim::Proof, banned);
+            let facts = all(found.facts);
+            let is_vacuous = match found.admitted {
+                Some(admitted) => {
+                    matches!(session.solve(facts & admitted, &[], Effort::Glance)?, Answer::Never)
+                }
+                None => false,
+            };
+            let statuses = decide(&found.goals, facts, &found.guesses, session)?;
+            Ok(Self {
+                statuses,
+                leans: found.leans,
+                missed: found.missed,
+                has_loops: !found.guesses.is_empty(),
+                is_vacuous,
+            })
+        })
+    }
+
+    /// A claim that isn't among the goals is on no path, unless code that wasn't read leads to it.
+    pub(crate) fn status(&self, claim: &Claim) -> &Status {
+        let is_hidden = || {
+            matches!(claim, Claim::Promise(_))
+                && self.unproved().any(|it| matches!(it, Claim::Doubt(..)))
+        };
+        self.statuses
+            .get(claim)
+            .unwrap_or_else(|| if is_hidden() { &Status::Fails } else { &Status::Holds })
+    }
+
+    pub(crate) fn unproved(&self) -> impl Iterator<Item = &Claim> {
+        self.statuses.iter().filter(|(_, status)| **status != Status::Holds).map(|(claim, _)| claim)
+    }
+
+    /// What the other goals took for granted, and isn't proved. Code that wasn't read comes first.
+    pub(crate) fn gap(&self) -> Option<&Claim> {
+        self.unproved()
+            .filter(|it| it.is_assumed())
+            .min_by_key(|it| (!matches!(it, Claim::Reach(..)), it.span()))
+    }
+
+    pub(crate) fn proves(&self, claim: &Claim) -> bool {
+        *self.status(claim) == Status::Holds && self.gap().is_none() && !self.is_vacuous
+    }
+}
+
+fn decide(
+    goals: &[Goal],
+    facts: Term,
+    guesses: &[Guess],
+    session: &mut Session<'_>,
+) -> Result<BTreeMap<Claim, Status>> {
+    let mut statuses =
+        BTreeMap::from_iter(goals.iter().map(|goal| (goal.claim.clone(), Status::Holds)));
+    let is_stated = |goal: &Goal| {
+        goal.beyond.is_none() && !matches!(goal.claim, Claim::Reach(..) | Claim::Doubt(..))
+    };
+    let with_flags = |kept: &[bool], session: &mut Session<'_>| -> Result<(Vec<Term>, bool)> {
+        let flags = HashMap::from_iter(
+            guesses.iter().zip(kept).map(|(guess, &is_kept)| (guess.flag, truth(is_kept))),
+        );
+        let failures = Term::all_replacing(
+            &Vec::from_iter(goals.iter().map(|goal| facts & goal.failure)),
+            &flags,
+        );
+        let stated = any(failures
+            .iter()
+            .zip(goals)
+            .filter(|(_, goal)| is_stated(goal))
+            .map(|(&failure, _)| failure));
+        Ok((failures, matches!(session.solve(stated, &[], Effort::Glance)?, Answer::Never)))
+    };
+    let (mut failures, mut all_hold) = with_flags(&vec![false; guesses.len()], session)?;
+    if !all_hold && !guesses.is_empty() {
+        let kept = sift(guesses, session)?;
+        (failures, all_hold) = with_flags(&kept, session)?;
+    }
+    let mut grouped = BTreeMap::<_, Term>::new();
+    for (goal, failure) in
+        goals.iter().zip(failures).filter(|(goal, _)| !(all_hold && is_stated(goal)))
+    {
+        let earlier =
+            grouped.entry((&goal.claim, &goal.beyond, is_stated(goal))).or_insert(truth(false));
+        *earlier = *earlier | failure;
+    }
+    for ((claim, beyond, is_stated), failure) in grouped {
+        let status = match (
+            session.solve(failure, &[], if is_stated { Effort::Whole } else { Effort::Glance })?,
+            beyond,
+        ) {
+            (Answer::Never, _) => continue,
+            (_, Some(construct)) => Status::Beyond(construct.clone()),
+            (Answer::Unknown(why), None) if is_stated => Status::Open(why),
+            _ => Status::Fails,
+        };
+        statuses.insert(claim.clone(), status);
+    }
+    Ok(statuses)
+}
+
+/// Drops the guesses that can fail, until the rest hold together.
+fn sift(guesses: &[Guess], session: &mut Session<'_>) -> Result<Vec<bool>> {
+    let failures = Vec::from_iter(guesses.iter().map(|guess| guess.failure));
+    // To forget what is hard for the solver can only lose guesses.
+    let simpler = Term::inside(failures.iter().copied()).into_iter().filter_map(|term| match term
+        .entry()
+        .node
+    {
+        Node::ForAll(..) if term.is_closed() => Some((term, Term::unknown_bool())),
+        Node::Binary(Operator::Multiply | Operator::Bits(_) | Operator::ShiftLeft, _, b)
+            if b.constant().is_none() && term.is_closed() =>
+        {
+            Some((term, Term::unknown(term.range())))
+        }
+        _ => None,
+    });
+    let (failures, mut kept) =
+        (Term::all_replacing(&failures, &simpler.collect()), vec![true; guesses.len()]);
+    for _ in 0..MAX_SIFTINGS {
+        let flags = HashMap::from_iter(
+            guesses.iter().zip(&kept).map(|(guess, &is_kept)| (guess.flag, truth(is_kept))),
+        );
+        let alive = Vec::from_iter((0..guesses.len()).filter(|&index| kept[index]));
+        let open = Term::all_replacing(
+            &Vec::from_iter(alive.iter().map(|&index| failures[index])),
+            &flags,
+        );
+        match session.solve(any(open.iter().copied()), &open, Effort::Whole)? {
+            Answer::Never => return Ok(kept),
+            Answer::Possible(fails) => {
+                alive.iter().zip(fails).for_each(|(&index, fails)| kept[index] = fails == 0.into())
+            }
+            Answer::Unknown(_) => break,
+        }
+    }
+    Ok(vec![false; guesses.len()])
+}

@@ -1,0 +1,138 @@
+//! What MIR leaves out: the fields of types, and what each `impl` is for.
+
+mod rustdoc;
+
+use std::collections::{HashMap, HashSet};
+
+use num_bigint::BigInt;
+
+use crate::mir::{Names, Span};
+use crate::ty::{CONTROL_FLOW, Generics, OPTION, ORDERING, RESULT, Ty};
+pub(crate) use rustdoc::read;
+
+#[derive(Default)]
+pub(crate) struct Items {
+    pub(crate) names: Names,
+    /// By path, with a few of the standard library's.
+    pub(crate) types: HashMap<String, Definition>,
+    pub(crate) traits: HashSet<String>,
+    pub(crate) impls: Vec<Impl>,
+    /// The paths of the functions that are `pub`, and of the traits' own methods.
+    pub(crate) public: HashSet<String>,
+}
+
+/// A struct or an enum.
+pub(crate) struct Definition {
+    pub(crate) parameters: Vec<String>,
+    pub(crate) lifetimes: usize,
+    pub(crate) is_enum: bool,
+    /// A struct has one.
+    pub(crate) variants: Vec<Variant>,
+    /// `None` in the standard library.
+    pub(crate) span: Option<Span>,
+}
+
+pub(crate) struct Variant {
+    pub(crate) name: String,
+    pub(crate) discriminant: BigInt,
+    pub(crate) fields: Vec<Field>,
+}
+
+pub(crate) struct Field {
+    pub(crate) name: String,
+    pub(crate) ty: Ty,
+    pub(crate) is_public: bool,
+}
+
+pub(crate) struct Impl {
+    pub(crate) span: Span,
+    pub(crate) own: Ty,
+    pub(crate) of_trait: Option<Ty>,
+    pub(crate) is_derived: bool,
+    /// Each name, and whether another crate can reach it.
+    pub(crate) members: HashMap<String, bool>,
+}
+
+impl Items {
+    pub(crate) fn definition(&self, ty: &Ty) -> Option<&Definition> {
+        self.types.get(ty.path()).filter(|found| found.parameters.len() == ty.parts().len())
+    }
+
+    /// The types of each variant's fields. A tuple counts as a struct.
+    pub(crate) fn fields(&self, ty: &Ty) -> Option<Vec<Vec<Ty>>> {
+        if let Ty::Tuple(parts) = ty {
+            return Some(vec![parts.clone()]);
+        }
+        let found = self.definition(ty)?;
+        let generics: Generics =
+            found.parameters.iter().cloned().zip(ty.parts().into_iter().cloned()).collect();
+        let of = |variant: &Variant| {
+            variant.fields.iter().map(|field| field.ty.with(&generics)).collect()
+        };
+        Some(found.variants.iter().map(of).collect())
+    }
+
+    pub(crate) fn is_enum(&self, ty: &Ty) -> bool {
+        self.definition(ty).is_some_and(|found| found.is_enum)
+    }
+
+    pub(crate) fn is_local(&self, ty: &Ty) -> bool {
+        self.definition(ty).is_some_and(|found| found.span.is_some())
+    }
+
+    pub(crate) fn variant(&self, ty: &Ty, name: &str) -> Option<usize> {
+        let found = self.types.get(ty.path()).filter(|found| found.is_enum)?;
+        found.variants.iter().position(|variant| variant.name == name)
+    }
+
+    /// Whether `wanted` holds of a type in this one or in its fields.
+    pub(crate) fn contains(&self, ty: &Ty, wanted: &dyn Fn(&Ty) -> bool) -> bool {
+        let (mut pending, mut seen) = (vec![ty], HashSet::new());
+        while let Some(next) = pending.pop() {
+            if wanted(next) {
+                return true;
+            }
+            pending.extend(next.parts());
+            let found = self.types.get(next.path()).filter(|_| seen.insert(next.path()));
+            let fields = found.iter().flat_map(|it| &it.variants).flat_map(|it| &it.fields);
+            // A parameter stands for one of the parts.
+            pending
+                .extend(fields.map(|field| &field.ty).filter(|it| !matches!(it, Ty::Parameter(_))));
+        }
+        false
+    }
+
+    fn add_the_librarys(&mut self) {
+        let mut add = |path: &str, parameters: &[&str], variants: &[(&str, &[(&str, &str)])]| {
+            let field = |&(name, ty): &(&str, &str)| Field {
+                name: name.into(),
+                ty: Ty::Parameter(ty.into()),
+                is_public: true,
+            };
+            let first = -i8::from(path == ORDERING);
+            let variants = Vec::from_iter(variants.iter().zip(first..).map(
+                |(&(name, fields), discriminant)| Variant {
+                    name: name.into(),
+                    discriminant: discriminant.into(),
+                    fields: fields.iter().map(field).collect(),
+                },
+            ));
+            let parameters = parameters.iter().map(|&it| it.into()).collect();
+            let is_enum = variants.len() > 1;
+            self.types.insert(
+                path.into(),
+                Definition { parameters, lifetimes: 0, is_enum, variants, span: None },
+            );
+        };
+        let (start, end) = (("start", "A"), ("end", "A"));
+        add(OPTION, &["A"], &[("None", &[]), ("Some", &[("0", "A")])]);
+        add(RESULT, &["A", "B"], &[("Ok", &[("0", "A")]), ("Err", &[("0", "B")])]);
+        add(CONTROL_FLOW, &["A", "B"], &[("Continue", &[("0", "B")]), ("Break", &[("0", "A")])]);
+        add(ORDERING, &[], &[("Less", &[]), ("Equal", &[]), ("Greater", &[])]);
+        add("std::ops::Range", &["A"], &[("Range", &[start, end])]);
+        add("std::ops::RangeFrom", &["A"], &[("RangeFrom", &[start])]);
+        add("std::ops::RangeTo", &["A"], &[("RangeTo", &[end])]);
+        add("std::ops::RangeToInclusive", &["A"], &[("RangeToInclusive", &[end])]);
+        add("std::ops::RangeFull", &[], &[("RangeFull", &[])]);
+    }
+}

@@ -1,0 +1,259 @@
+//! Reads rustdoc's JSON. An item that isn't understood whole is left out, and so stays opaque.
+
+use std::collections::{HashMap, HashSet};
+
+use num_bigint::BigInt;
+use serde_json::Value as Json;
+
+use super::{Definition, Field, Impl, Items, Variant};
+use crate::mir::{Names, Span};
+use crate::ty::{Generics, Ty};
+
+/// Aliases nest no deeper.
+const MAX_DEPTH: usize = 200;
+/// A local `core::ops` would print as the standard library's does.
+const MODELLED: [&str; 22] = [
+    "array",
+    "bool",
+    "borrow",
+    "boxed",
+    "char",
+    "clone",
+    "cmp",
+    "convert",
+    "default",
+    "fmt",
+    "hint",
+    "iter",
+    "marker",
+    "mem",
+    "num",
+    "ops",
+    "option",
+    "panicking",
+    "result",
+    "slice",
+    "str",
+    "vec",
+];
+
+struct Reader<'a> {
+    json: &'a Json,
+    names: &'a Names,
+}
+
+/// `dependencies` are the names of other crates. `is_faithful` tells whether rustdoc saw a file as
+/// the compiler does.
+pub(crate) fn read(
+    json: &Json,
+    pointer_bits: u64,
+    dependencies: &[String],
+    is_faithful: &dyn Fn(&str) -> bool,
+) -> Option<Items> {
+    let own = json["index"].as_object()?.values().filter(|item| item["crate_id"] == 0);
+    let mut items = Items { names: names(json, pointer_bits, dependencies)?, ..Items::default() };
+    let reader = Reader { json, names: &items.names };
+    let mut defined = HashMap::<String, Vec<Option<Definition>>>::new();
+    for item in own.filter(|item| item["span"]["filename"].as_str().is_some_and(is_faithful)) {
+        let (path, inner) = (reader.segments(&item["id"]).unwrap_or_default(), &item["inner"]);
+        if inner["struct"].is_object() || inner["enum"].is_object() {
+            let path = Ty::at_path(&path, Vec::new()).path().to_owned();
+            defined.entry(path).or_default().push(reader.definition(item));
+        } else if inner["impl"].is_object() {
+            items.impls.extend(reader.implementation(item));
+        } else if let Some(members) = inner["trait"]["items"].as_array() {
+            items.traits.insert(path.join("::"));
+            let members = members.iter().filter_map(|id| reader.item(id)["name"].as_str());
+            items.public.extend(members.map(|name| format!("{}::{name}", path.join("::"))));
+        } else if item["visibility"] == "public" {
+            items.public.insert(path.join("::"));
+        }
+    }
+    let unique = defined.into_iter().filter(|(path, all)| all.len() == 1 && !path.is_empty());
+    items.types.extend(unique.filter_map(|(path, mut all)| Some((path, all.pop()??))));
+    items.impls.sort_by(|a, b| a.span.cmp(&b.span));
+    items.add_the_librarys();
+    Some(items)
+}
+
+fn names(json: &Json, pointer_bits: u64, dependencies: &[String]) -> Option<Names> {
+    let mut names = Names { pointer_bits, ..Names::default() };
+    let mut generics = HashSet::new();
+    for item in json["index"].as_object()?.values().filter(|item| item["crate_id"] == 0) {
+        let inner = item["inner"].as_object().into_iter().flat_map(|inner| inner.values());
+        generics.extend(inner.flat_map(|inner| parameters(inner).0));
+    }
+    for entry in json["paths"].as_object()?.values().filter(|entry| entry["crate_id"] == 0) {
+        let path =
+            Vec::from_iter(entry["path"].as_array()?.iter().skip(1).filter_map(Json::as_str));
+        let is_type =
+            ["struct", "enum", "union", "trait"].iter().any(|kind| entry["kind"] == *kind);
+        let is_ambiguous = match path[..] {
+            ["std" | "core" | "alloc", module, _, ..] => {
+                MODELLED.contains(&module) || module == "string"
+            }
+            [name] if is_type => {
+                generics.contains(name) || Ty::primitive(name, pointer_bits).is_some()
+            }
+            [name, _, ..] => dependencies.iter().any(|other| other == name),
+            _ => false,
+        };
+        if is_ambiguous {
+            names.ambiguous.insert(path[0].to_owned());
+        } else if let ([name], true) = (&path[..], is_type) {
+            names.at_root.insert((*name).to_owned());
+        }
+    }
+    Some(names)
+}
+
+/// The names of an item's types and constants, and the count of its lifetimes.
+fn parameters(inner: &Json) -> (Vec<String>, usize) {
+    let all = inner["generics"]["params"].as_array().into_iter().flatten();
+    let (lifetimes, others): (Vec<_>, Vec<_>) = all
+        .filter_map(|it| it["name"].as_str())
+        .map(str::to_owned)
+        .partition(|name| name.starts_with('\''));
+    (others, lifetimes.len())
+}
+
+fn span(item: &Json) -> Option<Span> {
+    let [line, column] = [0, 1].map(|part| item["span"]["begin"][part].as_u64()?.try_into().ok());
+    Some(Span { file: item["span"]["filename"].as_str()?.into(), line: line?, column: column? })
+}
+
+impl<'a> Reader<'a> {
+    fn item(&self, id: &Json) -> &'a Json {
+        &self.json["index"][id.to_string()]
+    }
+
+    /// As MIR prints them, which is without this crate's name.
+    fn segments(&self, id: &Json) -> Option<Vec<&'a str>> {
+        let entry = &self.json["paths"][id.to_string()];
+        let own = usize::from(entry["crate_id"] == 0);
+        entry["path"].as_array()?.iter().skip(own).map(Json::as_str).collect()
+    }
+
+    fn definition(&self, item: &Json) -> Option<Definition> {
+        let is_enum = item["inner"]["enum"].is_object();
+        let inner = &item["inner"][if is_enum { "enum" } else { "struct" }];
+        let (parameters, lifetimes) = parameters(inner);
+        let each = match is_enum {
+            true => inner["variants"]
+                .as_array()?
+                .iter()
+                .map(|id| (self.item(id), &self.item(id)["inner"]["variant"]))
+                .collect(),
+            false => vec![(item, inner)],
+        };
+        let (mut variants, mut next) = (Vec::new(), BigInt::ZERO);
+        for (variant, inner) in each {
+            let discriminant = match &inner["discriminant"] {
+                Json::Null => next,
+                given => given["value"].as_str()?.parse().ok()?,
+            };
+            next = &discriminant + 1;
+            let kind = &inner["kind"];
+            let ids = [&kind["tuple"], &kind["plain"]["fields"], &kind["struct"]["fields"]]
+                .into_iter()
+                .find_map(Json::as_array);
+            let ids = if kind.is_string() { &Vec::new() } else { ids? };
+            let fields =
+                ids.iter().map(|id| self.field(self.item(id), is_enum)).collect::<Option<_>>()?;
+            variants.push(Variant {
+                name: variant["name"].as_str()?.to_owned(),
+                discriminant,
+                fields,
+            });
+        }
+        Some(Definition { parameters, lifetimes, is_enum, variants, span: Some(span(item)?) })
+    }
+
+    fn field(&self, field: &Json, is_of_enum: bool) -> Option<Field> {
+        let (name, is_public) =
+            (field["name"].as_str()?.to_owned(), is_of_enum || field["visibility"] == "public");
+        Some(Field { name, ty: self.ty(&field["inner"]["struct_field"], 0), is_public })
+    }
+
+    fn implementation(&self, item: &Json) -> Option<Impl> {
+        let inner = &item["inner"]["impl"];
+        if inner["is_synthetic"].as_bool()? || !inner["blanket_impl"].is_null() {
+            return None;
+        }
+        let own = self.ty(&inner["for"], 0);
+        let of_trait = inner["trait"]
+            .is_object()
+            .then(|| self.named(&inner["trait"], 0).unwrap_or_else(Ty::unknown));
+        let members = inner["items"].as_array()?.iter().map(|id| self.item(id)).map(|member| {
+            Some((
+                member["name"].as_str()?.to_owned(),
+                of_trait.is_some() || member["visibility"] == "public",
+            ))
+        });
+        let members = members.collect::<Option<_>>()?;
+        let is_derived = item["attrs"].to_string().contains("automatically_derived");
+        // Only the block's own parameters match any type.
+        let generics = parameters(inner)
+            .0
+            .into_iter()
+            .map(|name| (name.clone(), Ty::Parameter(name)))
+            .collect();
+        let (own, of_trait) = (own.with(&generics), of_trait.map(|it| it.with(&generics)));
+        Some(Impl {
+            span: span(item)?,
+            of_trait: of_trait.map(|it| it.as_trait_of(&own)),
+            own,
+            is_derived,
+            members,
+        })
+    }
+
+    fn ty(&self, json: &Json, depth: usize) -> Ty {
+        let inner = |json: &Json| Box::new(self.ty(json, depth + 1));
+        let known = json.as_object().and_then(|it| it.iter().next()).filter(|_| depth < MAX_DEPTH);
+        let known = known.and_then(|(kind, json)| match kind.as_str() {
+            "primitive" => Ty::primitive(json.as_str()?, self.names.pointer_bits),
+            "generic" => json
+                .as_str()
+                .filter(|name| *name != "Self")
+                .map(|name| Ty::Parameter(name.to_owned())),
+            "tuple" => Some(Ty::Tuple(json.as_array()?.iter().map(|part| *inner(part)).collect())),
+            "slice" => Some(Ty::Slice(inner(json))),
+            "array" => {
+                Some(Ty::Array(inner(&json["type"]), Box::new(constant(json["len"].as_str()?))))
+            }
+            "borrowed_ref" if json["is_mutable"].as_bool()? => {
+                Some(Ty::Unique(inner(&json["type"])))
+            }
+            "borrowed_ref" => Some(Ty::Shared(inner(&json["type"]))),
+            "raw_pointer" => Some(Ty::Named("*".to_owned(), vec![*inner(&json["type"])])),
+            "resolved_path" => self.named(json, depth),
+            _ => None,
+        });
+        known.unwrap_or_else(Ty::unknown)
+    }
+
+    fn named(&self, path: &Json, depth: usize) -> Option<Ty> {
+        let given = path["args"]["angle_bracketed"]["args"].as_array().into_iter().flatten();
+        let arguments = given.filter(|it| it["lifetime"].is_null()).map(|it| {
+            match it["const"]["expr"].as_str() {
+                Some(expression) => constant(expression),
+                None => self.ty(&it["type"], depth + 1),
+            }
+        });
+        let alias = &self.item(&path["id"])["inner"]["type_alias"];
+        if alias.is_object() {
+            let generics = Generics::from_iter(parameters(alias).0.into_iter().zip(arguments));
+            return Some(self.ty(&alias["type"], depth + 1).with(&generics));
+        }
+        let is_alias = self.json["paths"][path["id"].to_string()]["kind"] == "type_alias";
+        let segments = self.segments(&path["id"]).filter(|_| !is_alias)?;
+        (!self.names.ambiguous.contains(*segments.first()?))
+            .then(|| Ty::at_path(&segments, arguments.collect()))
+    }
+}
+
+/// A name that is no parameter of its item becomes unknown when the item is instantiated.
+fn constant(expression: &str) -> Ty {
+    expression.parse().map_or_else(|_| Ty::Parameter(expression.to_owned()), Ty::Const)
+}

@@ -1,0 +1,429 @@
+//! A function's clauses, at its own entry and exit and where it is called.
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use super::blocks::{RETURN, Region};
+use super::{Aim, Frame, Machine, Stance, State};
+use crate::goal::{Claim, Clause, Kind, Lean};
+use crate::mir::{Span, Terminator};
+use crate::program::BodyId;
+use crate::term::{Term, int, truth};
+use crate::ty::{Generics, Ty};
+use crate::value::shape::Shape;
+use crate::value::{Items, Reach, Value, beyond};
+
+/// Up to here, a recursion on constants is computed.
+const MAX_COMPUTED_STEPS: usize = 20_000;
+
+/// What a frame does with the clauses that it meets.
+#[derive(Clone, Default)]
+pub(super) enum Role {
+    /// It runs the function's code, and checks each loop's clauses.
+    #[default]
+    Body,
+    /// It starts any round of a loop, whose invariants have been checked.
+    AnyRound,
+    /// It starts the round after that, to check the loop's clauses.
+    NextRound,
+    /// It runs the root's clauses. Its result is known once the body has run.
+    Own(Option<Value>),
+    /// It runs a callee's, for the call at this place.
+    Callee(Span, Option<Value>),
+}
+
+/// The unknown functions that stand for recursive ones in clauses.
+#[derive(Default)]
+pub(super) struct Recursions {
+    known: Vec<(BodyId, Rc<Generics>, Vec<Items>, Rc<Shape>)>,
+    is_recursive: HashMap<BodyId, bool>,
+    unfolding: HashSet<BodyId>,
+}
+
+impl<'a> Machine<'a> {
+    /// Handles a call that steers the prover. Returns the block that follows, if one does.
+    pub(super) fn marker(
+        &mut self,
+        frame: &Frame<'a>,
+        index: usize,
+        state: &mut State,
+    ) -> Reach<Option<Option<usize>>> {
+        let block = &frame.body.blocks[index];
+        let (Some(marker), Terminator::Call { result, arguments, next, .. }) =
+            (block.marker(), &block.terminator)
+        else {
+            return Ok(None);
+        };
+        let value = match (marker, &frame.role, &arguments[..]) {
+            ("contract", role, _) => {
+                Value::Bool(truth(matches!(role, Role::Own(_) | Role::Callee(..))))
+            }
+            ("body", Role::Own(Some(result)) | Role::Callee(_, Some(result)), _) => result.clone(),
+            ("clause", ..) => {
+                let clause = Clause::of(block)
+                    .map_or_else(|| beyond("a clause from another version of impish"), Ok)?;
+                self.meet(frame, index, state, clause)?;
+                Value::Bool(truth(false))
+            }
+            ("keeps", role, _) => {
+                let place = block.texts().pop().filter(|_| matches!(role, Role::Own(_)));
+                self.keeps.extend(place.map(str::to_owned));
+                Value::UNIT
+            }
+            ("evaluates_to", _, [value]) => {
+                let value = self.operand(frame, state, value)?;
+                state.memory.insert(frame.base, value);
+                return Ok(Some(Some(RETURN)));
+            }
+            ("done", ..) => return Ok(Some(Some(RETURN))),
+            ("beyond", ..) => return beyond(block.texts().pop().unwrap_or_default()),
+            ("round" | "ghost_was_called", ..) => Value::UNIT,
+            _ => return Ok(None),
+        };
+        self.assign(frame, state, result, value)?;
+        Ok(Some(*next))
+    }
+
+    /// Where the clause at this block doesn't panic, and its value there.
+    pub(super) fn evaluate(
+        &mut self,
+        frame: &Frame<'a>,
+        block: usize,
+        state: &State,
+        stance: Stance,
+    ) -> Reach<(Term, Value)> {
+        let Terminator::Call { result, next: Some(next), .. } =
+            &frame.body.blocks[block].terminator
+        else {
+            return beyond("a clause");
+        };
+        let (is_safe, value, _) = self.purely(stance, state, |machine, state| {
+            machine.assign(frame, state, result, Value::Bool(truth(true)))?;
+            let frame = Frame { role: Role::Body, ..frame.clone() };
+            machine
+                .run(&frame, *next, state.clone(), Region::default())?
+                .continue_at(RETURN, state);
+            Ok(machine.close(state, &frame))
+        })?;
+        Ok((is_safe, value))
+    }
+
+    pub(super) fn holds(
+        &mut self,
+        frame: &Frame<'a>,
+        block: usize,
+        state: &State,
+        stance: Stance,
+    ) -> Reach<Term> {
+        let (is_safe, value) = self.evaluate(frame, block, state, stance)?;
+        Ok(is_safe & value.truth()?)
+    }
+
+    fn meet(
+        &mut self,
+        frame: &Frame<'a>,
+        block: usize,
+        state: &mut State,
+        clause: Clause,
+    ) -> Reach<()> {
+        let is_witness = self.aim != Aim::Proof;
+        let claim = match (clause.kind, &frame.role) {
+            (Kind::Decreases, _) => {
+                self.descend(frame, block, state, clause);
+                return Ok(());
+            }
+            (Kind::Invariant, Role::AnyRound) | (Kind::Requires, Role::Own(_)) => None,
+            (Kind::Invariant | Kind::Refined, _) => Some(Claim::Invariant(clause)),
+            (Kind::Requires, Role::Callee(at, _)) => {
+                Some(Claim::Admitted(at.clone(), clause, self.program.title(frame.id)))
+            }
+            (_, Role::Own(_)) => Some(Claim::Promise(clause)),
+            (Kind::GhostEnsures, _) if is_witness => return Ok(()),
+            _ if is_witness || self.lean_on(Lean::Promise(frame.id, clause)) => None,
+            _ => return Ok(()),
+        };
+        // Inside another clause, a broken one is a panic like any other.
+        if self.is_pure() {
+            state.assume(self.holds(frame, block, state, self.stance)?);
+            return Ok(());
+        }
+        if let Some(claim) = claim {
+            let holds = self.holds(frame, block, state, Stance::Exact);
+            let is_ghost = claim.clause().is_some_and(|it| it.kind == Kind::GhostEnsures);
+            let stops_the_run = claim.is_assumed() || is_witness && !is_ghost;
+            self.claim(state, claim, holds);
+            if !stops_the_run {
+                return Ok(());
+            }
+        }
+        if let Ok(holds) = self.holds(frame, block, state, Stance::Assumed) {
+            state.assume(holds);
+        }
+        Ok(())
+    }
+
+    fn descend(&mut self, frame: &Frame<'a>, block: usize, state: &mut State, clause: Clause) {
+        let key = (frame.base, block);
+        let before = match frame.role {
+            _ if self.is_pure() => return,
+            Role::Callee(..) => {
+                match self.measures.iter().find(|it| it.0 == frame.id && it.1 == clause) {
+                    Some(&(.., before)) => Some(before),
+                    None => return,
+                }
+            }
+            Role::Own(_) | Role::AnyRound => None,
+            Role::Body | Role::NextRound => self.rounds.get(&key).copied(),
+        };
+        let measure = self.evaluate(frame, block, state, Stance::Exact);
+        let measure = measure.and_then(|(is_safe, value)| {
+            Ok((is_safe, if is_safe.is(false) { int(0) } else { value.number()? }))
+        });
+        let holds = measure.clone().map(|(is_safe, now)| {
+            is_safe & !now.is_negative() & before.map_or(truth(true), |before| now.below(before))
+        });
+        self.claim(state, Claim::Promise(clause.clone()), holds.clone());
+        if let (Ok(holds), Aim::Witness(_)) = (holds, self.aim) {
+            state.assume(holds);
+        }
+        match (measure, &frame.role) {
+            (Ok((_, now)), Role::Own(_)) => self.measures.push((frame.id, clause, now)),
+            (Ok((_, now)), Role::Body | Role::AnyRound) => _ = self.rounds.insert(key, now),
+            _ => {}
+        }
+    }
+
+    /// Runs a function's clauses around `body`, which gives its result.
+    fn around(
+        &mut self,
+        state: &mut State,
+        (id, generics, arguments): (BodyId, Rc<Generics>, Vec<Value>),
+        role: impl Fn(Option<Value>) -> Option<Role>,
+        body: impl FnOnce(&mut Self, &mut State) -> Reach<Value>,
+    ) -> Reach<Value> {
+        let middle =
+            self.program.bodies[id].blocks.iter().position(|block| block.marker() == Some("body"));
+        let (Some(middle), Some(entering)) = (middle, role(None)) else { return body(self, state) };
+        let at = state.at.clone();
+        let frame = Frame { role: entering, ..self.frame(state, id, generics, arguments)? };
+        self.run(&frame, 0, state.clone(), Region { before: Some(middle), round_of: None })?
+            .continue_at(middle, state);
+        state.at = at.clone();
+        let result = if state.is_dead() { Value::Moot } else { body(self, state)? };
+        if let Some(role) = role(Some(result.clone())).filter(|_| !state.is_dead()) {
+            let frame = Frame { role, ..frame.clone() };
+            self.run(&frame, middle, state.clone(), Region::default())?.continue_at(RETURN, state);
+        }
+        self.close(state, &frame);
+        state.at = at;
+        Ok(result)
+    }
+
+    /// Runs the root, or one of its hooks.
+    pub(super) fn run_own(
+        &mut self,
+        state: &mut State,
+        id: BodyId,
+        generics: Rc<Generics>,
+        arguments: Vec<Value>,
+    ) -> Reach<Value> {
+        let has_requires = self.program.clauses(id).any(|it| it.kind == Kind::Requires);
+        let mut has_entered = false;
+        let result = self.around(
+            state,
+            (id, generics.clone(), arguments.clone()),
+            |result| Some(Role::Own(result)),
+            |machine, state| {
+                if has_requires {
+                    machine.found.admitted = Some(state.condition());
+                }
+                has_entered = true;
+                machine.run_body(state, id, generics, arguments)
+            },
+        );
+        if has_requires
+            && !has_entered
+            && !self.found.goals.iter().any(|goal| goal.claim.is_assumed())
+        {
+            self.found.admitted = Some(truth(false));
+        }
+        result
+    }
+
+    pub(super) fn call_local(
+        &mut self,
+        state: &mut State,
+        id: BodyId,
+        generics: Rc<Generics>,
+        arguments: Vec<Value>,
+    ) -> Reach<Value> {
+        let (program, depth) = (self.program, self.stack.iter().filter(|&&it| it == id).count());
+        let (body, own) = (&program.bodies[id], program.with_hooks(self.root));
+        if own.get(self.stack.len()) == Some(&id)
+            && own.starts_with(&self.stack)
+            && !self.is_pure()
+            && id != self.root
+        {
+            return self.run_own(state, id, generics, arguments);
+        }
+        let types =
+            Vec::from_iter(body.locals[..=body.parameters].iter().map(|ty| ty.with(&generics)));
+        let has_contract = body.has_marker("contract");
+        if has_contract && !self.is_pure() {
+            self.admit_conditions(state, id, &arguments, &types[1..]);
+        }
+        let borrows = program.items.contains(&types[0], &|part| matches!(part, Ty::Unique(_)));
+        let is_promising = program.clauses(id).any(|it| it.is_ensures()) && !borrows;
+        let is_recursive = *self
+            .recursions
+            .is_recursive
+            .entry(id)
+            .or_insert_with(|| program.reached_from(id).contains(&id));
+        let is_by_clauses = has_contract && !program.is_hook(id) && (is_promising || is_recursive);
+        let (is_pure, aim, at) = (self.is_pure(), self.aim, state.at.clone());
+        let role = |result: Option<Value>| {
+            let is_needed = result.is_none() || !is_pure && (is_by_clauses || aim != Aim::Proof);
+            is_needed.then(|| Role::Callee(at.clone(), result))
+        };
+        self.around(state, (id, generics.clone(), arguments.clone()), role, |machine, state| {
+            match aim {
+                Aim::Witness(limit) if depth > limit => {
+                    machine.restrict(state, truth(false));
+                    Ok(Value::Moot)
+                }
+                Aim::Proof if is_pure && is_recursive => {
+                    machine.unfold(state, id, generics, arguments, &types[0])
+                }
+                Aim::Proof if !is_pure && (is_by_clauses || depth > 0) => {
+                    machine.skip_body(state, id, &arguments, &types, is_by_clauses)
+                }
+                _ => machine.run_body(state, id, generics, arguments),
+            }
+        })
+    }
+
+    /// `types` are those of the result and the arguments.
+    fn skip_body(
+        &mut self,
+        state: &mut State,
+        id: BodyId,
+        arguments: &[Value],
+        types: &[Ty],
+        is_judged: bool,
+    ) -> Reach<Value> {
+        if id != self.root && self.program.reached_from(id).contains(&self.root) {
+            self.lose_track_of_recursion(state);
+        }
+        if is_judged {
+            self.found.leans.insert(Lean::Calm(id));
+        } else {
+            self.doubt(
+                state,
+                format!("the recursion of `{}`, which has no clause,", self.program.title(id)),
+            )?;
+        }
+        self.skip_writer(state, id, is_judged);
+        // A closure may do what the callee's clauses don't speak of.
+        let is_bound = is_judged && !arguments.iter().any(Value::has_code);
+        match is_bound {
+            true => arguments.iter().try_for_each(|value| self.scramble(state, value))?,
+            false => self.release(state, arguments, &types[1..])?,
+        }
+        let result = self.unknown(state, &types[0]);
+        if is_bound {
+            self.expect_conditions(
+                state,
+                id,
+                &[std::slice::from_ref(&result), arguments].concat(),
+                types,
+            );
+        }
+        Ok(result)
+    }
+
+    /// In a clause, a recursive function is an unknown one, of which each call states one step.
+    /// That holds of a function that never ends as well, since it is never safe.
+    fn unfold(
+        &mut self,
+        state: &mut State,
+        id: BodyId,
+        generics: Rc<Generics>,
+        arguments: Vec<Value>,
+        result: &Ty,
+    ) -> Reach<Value> {
+        let (mut numbers, mut sequences) = (Vec::new(), Vec::new());
+        let is_flat = arguments.iter().all(|value| flatten(value, &mut numbers, &mut sequences));
+        if !is_flat {
+            return beyond(format!(
+                "the recursion of `{}` over such arguments",
+                self.program.title(id)
+            ));
+        }
+        if sequences.is_empty()
+            && numbers.iter().all(|it| it.constant().is_some())
+            && self.steps < MAX_COMPUTED_STEPS
+            && self.stack.len() < 70
+        {
+            return self.run_body(state, id, generics, arguments);
+        }
+        let known = self
+            .recursions
+            .known
+            .iter()
+            .find(|it| (it.0, &it.1, &it.2) == (id, &generics, &sequences));
+        let shape = match known {
+            Some((.., shape)) => shape.clone(),
+            None => {
+                let shape = Rc::new(self.shape(state, &Ty::Tuple(vec![Ty::Bool, result.clone()])));
+                self.recursions.known.push((id, generics.clone(), sequences, shape.clone()));
+                shape
+            }
+        };
+        let both = shape.at(&numbers);
+        let [Value::Bool(is_safe), value] = both.fields()? else { return both.unseen() };
+        if self.recursions.unfolding.insert(id) {
+            let step = self.purely(Stance::Exact, state, |machine, state| {
+                machine.run_body(state, id, generics, arguments)
+            });
+            self.recursions.unfolding.remove(&id);
+            let (is_safe_step, step, _) = step?;
+            let fact = is_safe.equals(is_safe_step) & is_safe.implies(same(value, &step)?);
+            self.found.facts.push(state.condition().implies(fact).closed());
+        }
+        state.assume(*is_safe);
+        Ok(value.clone())
+    }
+}
+
+fn flatten(value: &Value, numbers: &mut Vec<Term>, sequences: &mut Vec<Items>) -> bool {
+    match value {
+        Value::Fields(fields) => {
+            return fields.iter().all(|field| flatten(field, numbers, sequences));
+        }
+        Value::Sequence(sequence) if !value.may_point() => {
+            numbers.extend([sequence.offset, sequence.length]);
+            sequences.push(sequence.items.clone());
+        }
+        _ => return value.number().map(|number| numbers.push(number)).is_ok(),
+    }
+    true
+}
+
+fn same(a: &Value, b: &Value) -> Reach<Term> {
+    let each = |a: &[Value], b: &[Value]| {
+        a.iter().zip(b).try_fold(truth(true), |all, (a, b)| Ok(all & same(a, b)?))
+    };
+    match (a, b) {
+        (_, Value::Moot) => Ok(truth(true)),
+        (Value::Fields(a), Value::Fields(b)) => each(a, b),
+        (Value::Variants(own, a), Value::Variants(tag, b)) => {
+            b.iter().try_fold(own.equals(*tag), |all, (index, b)| {
+                Ok(all
+                    & tag
+                        .equals(int(*index))
+                        .implies(each(a.get(index).map_or(&[], Vec::as_slice), b)?))
+            })
+        }
+        _ => Ok(a.number()?.equals(b.number()?)),
+    }
+}

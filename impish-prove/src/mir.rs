@@ -1,0 +1,378 @@
+//! The compiler's MIR, as read from its text. What isn't recognised is kept as text, and refused
+//! where a path reaches it.
+
+mod bodies;
+mod cursor;
+pub(crate) mod flow;
+mod statements;
+
+use std::sync::Arc;
+
+use num_bigint::BigInt;
+
+use crate::ty::{Generics, Integer, Ty};
+pub(crate) use bodies::{clauses_in, read};
+pub(crate) use cursor::Names;
+
+/// A place in the sources.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Span {
+    /// As the compiler names it.
+    pub file: Arc<str>,
+    /// Counted from 1.
+    pub line: usize,
+    /// Counted from 1.
+    pub column: usize,
+}
+
+pub(crate) struct Body {
+    /// Such as `price::<impl at src/lib.rs:4:1: 4:9>::total::{closure#0}`.
+    pub(crate) name: String,
+    pub(crate) is_function: bool,
+    pub(crate) span: Span,
+    /// The result, the parameters, and then the rest.
+    pub(crate) locals: Vec<Ty>,
+    pub(crate) parameters: usize,
+    /// For a closure, the type of each thing that it captures.
+    pub(crate) captures: Vec<Ty>,
+    pub(crate) blocks: Vec<Block>,
+    pub(crate) flow: flow::Flow,
+}
+
+pub(crate) struct Block {
+    pub(crate) statements: Vec<(Statement, Span)>,
+    pub(crate) terminator: Terminator,
+    pub(crate) span: Span,
+}
+
+pub(crate) enum Statement {
+    Assign(Place, Rvalue),
+    Dead(usize),
+    Unknown(String),
+}
+
+pub(crate) enum Terminator {
+    Goto(usize),
+    /// The values are unsigned, whatever the operand's type.
+    Switch {
+        on: Operand,
+        cases: Vec<(BigInt, usize)>,
+        otherwise: usize,
+    },
+    Assert {
+        condition: Operand,
+        expected: bool,
+        message: String,
+        next: usize,
+    },
+    Call {
+        result: Place,
+        callee: Operand,
+        arguments: Vec<Operand>,
+        next: Option<usize>,
+    },
+    Drop(Place, usize),
+    Return,
+    Unreachable,
+    Unknown(String),
+}
+
+#[derive(Clone, PartialEq)]
+pub(crate) struct Place {
+    pub(crate) local: usize,
+    pub(crate) projections: Vec<Projection>,
+}
+
+#[derive(Clone, PartialEq)]
+pub(crate) enum Projection {
+    Deref,
+    Field(usize, Ty),
+    Variant(String),
+    /// By a local.
+    Index(usize),
+    /// From the start, or if it is negative from the end.
+    At(i64),
+    /// From an index, up to a count before the end or else up to an index.
+    Subslice {
+        from: usize,
+        to: usize,
+        is_from_end: bool,
+    },
+}
+
+#[derive(Clone)]
+pub(crate) enum Operand {
+    Place(Place),
+    Bool(bool),
+    Unit,
+    Int(BigInt, Integer),
+    Text(String),
+    Bytes(Vec<u8>),
+    Constant(Path),
+    Function(Path),
+}
+
+pub(crate) enum Rvalue {
+    Use(Operand),
+    Borrow {
+        place: Place,
+        is_unique: bool,
+    },
+    /// A raw pointer that is only asked for its length.
+    Peek(Place),
+    Cast {
+        operand: Operand,
+        to: Ty,
+        kind: String,
+    },
+    Discriminant(Place),
+    Tuple(Vec<Operand>),
+    Array(Vec<Operand>),
+    Repeat(Operand, Ty),
+    /// An operator, a struct or a variant. They print alike, so the type of the result decides.
+    Apply(Path, Vec<Operand>),
+    /// By its last segment, such as `{closure#0}`. The compiler may print too few captures.
+    Closure(String, Vec<Operand>),
+}
+
+/// The name of a function, a constant or a variant.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Path {
+    /// A type, or a module.
+    pub(crate) owner: Ty,
+    pub(crate) of_trait: Option<Ty>,
+    pub(crate) name: String,
+    pub(crate) arguments: Vec<Ty>,
+    /// The segments' names alone, which is how a body outside any `impl` is called.
+    pub(crate) plain: String,
+}
+
+impl Span {
+    /// From `file:line:column`.
+    pub fn parse(text: &str) -> Option<Self> {
+        let (rest, column) = text.rsplit_once(':')?;
+        let (file, line) = rest.rsplit_once(':')?;
+        Some(Self { file: file.into(), line: line.parse().ok()?, column: column.parse().ok()? })
+    }
+
+    /// Cargo gives only the workspace's own files relative paths.
+    pub(crate) fn is_the_users(&self) -> bool {
+        self.line > 0 && std::path::Path::new(&*self.file).is_relative()
+    }
+}
+
+impl std::fmt::Display for Span {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+impl Body {
+    pub(crate) fn last_name(&self) -> &str {
+        self.name.rsplit("::").next().unwrap_or_default()
+    }
+
+    /// Whether it is a closure or a constant with no name of its own.
+    pub(crate) fn is_child(&self) -> bool {
+        self.name.ends_with(['}', ']'])
+    }
+
+    /// Where the `impl` starts that it is a member of.
+    pub(crate) fn impl_at(&self) -> Option<Span> {
+        let (outer, _) = self.name.rsplit_once("::")?;
+        let (_, range) = outer.strip_suffix('>')?.rsplit_once("<impl at ")?;
+        Span::parse(range.rsplit_once(": ")?.0)
+    }
+
+    /// Its generic parameters, each as `chosen` says.
+    pub(crate) fn generics(&self, chosen: impl Fn(&str) -> Ty) -> Generics {
+        let (mut pending, mut generics) = (Vec::from_iter(&self.locals), Generics::new());
+        while let Some(ty) = pending.pop() {
+            if let Ty::Parameter(name) = ty {
+                generics.insert(name.clone(), chosen(name));
+            }
+            pending.extend(ty.parts());
+        }
+        generics
+    }
+
+    /// The generic parameters with which a counterexample is run.
+    pub(crate) fn as_tried(&self) -> Generics {
+        self.generics(|name| {
+            let is_length = |ty: &Ty| matches!(ty, Ty::Array(_, length) if **length == Ty::Parameter(name.into()));
+            if self.locals.iter().any(|ty| ty.has(&is_length)) { Ty::Const(2.into()) } else { Ty::Int(Integer::U8) }
+        })
+    }
+
+    fn operands(&self) -> impl Iterator<Item = &Operand> {
+        self.blocks.iter().flat_map(Block::operands)
+    }
+
+    /// The functions that it calls or hands on.
+    pub(crate) fn functions(&self) -> impl Iterator<Item = &Path> {
+        self.operands()
+            .filter_map(|it| if let Operand::Function(path) = it { Some(path) } else { None })
+    }
+
+    /// Its functions and constants.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
+        let constants = self
+            .operands()
+            .filter_map(|it| if let Operand::Constant(path) = it { Some(path) } else { None });
+        self.functions().chain(constants)
+    }
+
+    pub(crate) fn closures(&self) -> impl Iterator<Item = &str> {
+        self.blocks
+            .iter()
+            .flat_map(Block::rvalues)
+            .filter_map(|it| if let Rvalue::Closure(last, _) = it { Some(&**last) } else { None })
+    }
+
+    pub(crate) fn unknown_text(&self) -> impl Iterator<Item = &str> {
+        self.blocks.iter().flat_map(|block| {
+            let statements = block.statements.iter().filter_map(|(it, _)| {
+                if let Statement::Unknown(text) = it { Some(&**text) } else { None }
+            });
+            statements.chain(if let Terminator::Unknown(text) = &block.terminator {
+                Some(&**text)
+            } else {
+                None
+            })
+        })
+    }
+
+    pub(crate) fn calls(&self) -> impl Iterator<Item = (&Path, &[Operand])> {
+        self.blocks.iter().filter_map(Block::call)
+    }
+
+    pub(crate) fn has_marker(&self, name: &str) -> bool {
+        self.calls().any(|(callee, _)| callee.marker() == Some(name))
+    }
+
+    /// The types of a place, from its local's to its own.
+    pub(crate) fn types_along(&self, place: &Place) -> Vec<Ty> {
+        let unknown = Ty::unknown;
+        let mut types = vec![self.locals.get(place.local).cloned().unwrap_or_else(unknown)];
+        for projection in &place.projections {
+            let outer = &types[types.len() - 1];
+            types.push(match (projection, outer) {
+                (Projection::Field(_, ty), _) => ty.clone(),
+                (Projection::Deref, _) => outer.inner(),
+                (Projection::Index(_) | Projection::At(_), _) => {
+                    outer.item().unwrap_or_else(unknown)
+                }
+                (Projection::Variant(_) | Projection::Subslice { .. }, _) => outer.clone(),
+            });
+        }
+        types
+    }
+
+    pub(crate) fn type_of(&self, place: &Place) -> Ty {
+        self.types_along(place).pop().unwrap_or(Ty::Never)
+    }
+}
+
+impl Rvalue {
+    fn operands(&self) -> &[Operand] {
+        match self {
+            Self::Use(operand) | Self::Cast { operand, .. } | Self::Repeat(operand, _) => {
+                std::slice::from_ref(operand)
+            }
+            Self::Tuple(all) | Self::Array(all) | Self::Apply(_, all) | Self::Closure(_, all) => {
+                all
+            }
+            Self::Borrow { .. } | Self::Peek(_) | Self::Discriminant(_) => &[],
+        }
+    }
+}
+
+impl Block {
+    fn rvalues(&self) -> impl Iterator<Item = &Rvalue> {
+        self.statements.iter().filter_map(|(it, _)| {
+            if let Statement::Assign(_, value) = it { Some(value) } else { None }
+        })
+    }
+
+    pub(crate) fn operands(&self) -> impl Iterator<Item = &Operand> {
+        let last = match &self.terminator {
+            Terminator::Call { callee, arguments, .. } => {
+                arguments.iter().chain([callee]).collect()
+            }
+            Terminator::Switch { on, .. } => vec![on],
+            _ => Vec::new(),
+        };
+        self.rvalues().flat_map(Rvalue::operands).chain(last)
+    }
+
+    /// Where its call's result goes.
+    pub(crate) fn result(&self) -> Option<&Place> {
+        if let Terminator::Call { result, .. } = &self.terminator { Some(result) } else { None }
+    }
+
+    pub(crate) fn marker(&self) -> Option<&str> {
+        self.call()?.0.marker()
+    }
+
+    /// The string literals in it, which are a marker's arguments.
+    pub(crate) fn texts(&self) -> Vec<&str> {
+        let texts = self.statements.iter().filter_map(|(statement, _)| match statement {
+            Statement::Assign(_, Rvalue::Use(Operand::Text(text))) => Some(&**text),
+            _ => None,
+        });
+        texts.collect()
+    }
+
+    pub(crate) fn call(&self) -> Option<(&Path, &[Operand])> {
+        match &self.terminator {
+            Terminator::Call { callee: Operand::Function(path), arguments, .. } => {
+                Some((path, arguments))
+            }
+            _ => None,
+        }
+    }
+
+    /// Those that don't unwind.
+    pub(crate) fn successors(&self) -> Vec<usize> {
+        match &self.terminator {
+            Terminator::Switch { cases, otherwise, .. } => {
+                cases.iter().map(|&(_, next)| next).chain([*otherwise]).collect()
+            }
+            Terminator::Goto(next)
+            | Terminator::Assert { next, .. }
+            | Terminator::Drop(_, next) => vec![*next],
+            Terminator::Call { next, .. } => Vec::from_iter(*next),
+            Terminator::Return | Terminator::Unreachable | Terminator::Unknown(_) => Vec::new(),
+        }
+    }
+}
+
+impl Path {
+    /// Its name, if it is one of the `impish` crate's.
+    pub(crate) fn marker(&self) -> Option<&str> {
+        (self.of_trait.is_none() && self.plain.starts_with("impish::")).then_some(&self.name)
+    }
+
+    pub(crate) fn with(&self, generics: &Generics) -> Self {
+        Self {
+            owner: self.owner.with(generics),
+            of_trait: self.of_trait.as_ref().map(|it| it.with(generics)),
+            arguments: self.arguments.iter().map(|it| it.with(generics)).collect(),
+            ..self.clone()
+        }
+    }
+
+    pub(crate) fn method(owner: &Ty, of_trait: Ty, name: &str) -> Self {
+        let (owner, name) = (owner.clone(), name.to_owned());
+        Self { owner, of_trait: Some(of_trait), name, arguments: Vec::new(), plain: String::new() }
+    }
+}
+
+impl std::fmt::Display for Path {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.owner.to_string() {
+            owner if owner.is_empty() => write!(f, "{}", self.name),
+            owner => write!(f, "{owner}::{}", self.name),
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! Splits the compiler's text into bodies and blocks.
+
+use super::cursor::{Cursor, Names};
+use super::flow::Flow;
+use super::{Block, Body, Place, Projection, Rvalue, Span, Statement, Terminator, statements};
+use crate::ty::Ty;
+
+/// After it, a `const fn` is printed a second time.
+const COPY: &str = "// MIR FOR CTFE";
+
+/// A body that can't be read has one unknown block, so that no function goes unseen.
+pub(crate) fn read(text: &str, names: &Names) -> Vec<Body> {
+    let (mut bodies, mut lines) = (Vec::new(), text.lines());
+    let mut is_copy = false;
+    while let Some(line) = lines.next() {
+        let starts = ["fn ", "const ", "static mut ", "static "];
+        if let Some(header) = starts.iter().find_map(|start| line.strip_prefix(start)) {
+            let inside = lines.by_ref().take_while(|inner| *inner != "}");
+            let inside = if line.ends_with('{') { inside.collect() } else { Vec::new() };
+            if !is_copy {
+                bodies.push(body(header, line.starts_with("fn "), &inside, names));
+            }
+        }
+        is_copy = line == COPY;
+    }
+    bodies
+}
+
+/// Counted without any reading of the text's form.
+pub(crate) fn clauses_in(text: &str) -> usize {
+    let once = text.split(COPY).enumerate().map(|(index, part)| match index {
+        0 => part,
+        _ => part.split_once("\n}").map_or("", |(_, rest)| rest),
+    });
+    once.map(|part| part.matches("proving::clause(").count()).sum()
+}
+
+fn body(header: &str, is_function: bool, lines: &[&str], names: &Names) -> Body {
+    let mut at = Cursor::new(header, names);
+    let name = at.balanced(&["(", ": "]).replace("r#", "");
+    let mut body = Body {
+        name,
+        is_function,
+        span: Span::default(),
+        locals: vec![Ty::UNIT],
+        parameters: 0,
+        captures: Vec::new(),
+        blocks: Vec::new(),
+        flow: Flow::default(),
+    };
+    let is_read = signature(&mut body, at).and_then(|()| contents(&mut body, lines, names));
+    let flow = is_read.and_then(|()| Flow::of(&body.blocks));
+    if flow.is_none() {
+        let terminator = Terminator::Unknown(header.to_owned());
+        body.blocks = vec![Block { statements: Vec::new(), terminator, span: body.span.clone() }];
+    }
+    body.flow = flow.or_else(|| Flow::of(&body.blocks)).unwrap_or_default();
+    body
+}
+
+fn signature(body: &mut Body, mut at: Cursor<'_>) -> Option<()> {
+    if at.eat("(") {
+        let types = at.list(")", |at| at.local().and(at.expect(": ")).map(|()| at.ty()))?;
+        body.parameters = types.len();
+        body.locals.extend(types);
+        return Some(());
+    }
+    at.expect(": ")?;
+    body.locals[0] = at.ty();
+    at.expect(" = ")?;
+    // A constant with a plain value has it on this line.
+    if at.rest != "{" {
+        let value = Rvalue::Use(at.operand().filter(|_| at.rest == ";")?);
+        let result = Place { local: 0, projections: Vec::new() };
+        let statements = vec![(Statement::Assign(result, value), Span::default())];
+        body.blocks.push(Block {
+            statements,
+            terminator: Terminator::Return,
+            span: Span::default(),
+        });
+    }
+    Some(())
+}
+
+fn contents(body: &mut Body, lines: &[&str], names: &Names) -> Option<()> {
+    let mut block = None::<Vec<(&str, Span)>>;
+    for line in lines {
+        let (code, span) = without_comment(line.trim());
+        if code.is_empty() || code.starts_with("//") {
+            continue;
+        }
+        match (&mut block, code) {
+            (Some(open), "}") => {
+                let (last, span) = open.pop()?;
+                let statements = open
+                    .drain(..)
+                    .filter_map(|(code, span)| Some((statements::statement(code, names)?, span)));
+                let (statements, terminator) =
+                    (statements.collect(), statements::terminator(last, names));
+                body.blocks.push(Block { statements, terminator, span });
+                block = None;
+            }
+            (Some(open), _) => open.push((code, span)),
+            (None, _) if code.starts_with("bb") => {
+                let mut at = Cursor::new(&code[2..], names);
+                at.number().filter(|number: &usize| *number == body.blocks.len())?;
+                block = Some(Vec::new());
+            }
+            (None, _) => declaration(body, Cursor::new(code, names), span)?,
+        }
+    }
+    block.is_none().then_some(())
+}
+
+fn declaration(body: &mut Body, mut at: Cursor<'_>, span: Span) -> Option<()> {
+    if at.eat("let ") {
+        at.eat("mut ");
+        let (local, ()) = (at.local().filter(|&local| local < 1 << 24)?, at.expect(": ")?);
+        body.locals.resize(body.locals.len().max(local + 1), Ty::unknown());
+        body.locals[local] = at.ty();
+        if local == 0 {
+            body.span = span;
+        }
+    } else if at.eat("debug ") {
+        let (_, place) = at.rest.split_once(" => ")?;
+        if body.is_child() && (place.contains("(*_1).") || place.contains("(_1.")) {
+            let place = Cursor::new(place, at.names).place();
+            let field =
+                place.into_iter().flat_map(|it| it.projections).find_map(|step| match step {
+                    Projection::Field(index, ty) if index == body.captures.len() => Some(ty),
+                    _ => None,
+                });
+            body.captures.push(field?);
+        }
+    }
+    Some(())
+}
+
+/// The comment ends in `at file:line:column: line:column`.
+fn without_comment(line: &str) -> (&str, Span) {
+    let starts = ["// scope ", "// in scope ", "// return place in scope "];
+    let Some(start) = starts.iter().filter_map(|start| line.rfind(start)).max() else {
+        return (line, Span::default());
+    };
+    let place = line[start..].split_once(" at ").and_then(|(_, place)| place.rsplit_once(": "));
+    (line[..start].trim_end(), place.and_then(|(first, _)| Span::parse(first)).unwrap_or_default())
+}

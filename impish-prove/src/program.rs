@@ -1,0 +1,343 @@
+//! One crate: its bodies, its types, and which body a name stands for.
+
+mod graph;
+pub(crate) mod seals;
+
+use std::collections::HashMap;
+
+use crate::goal::{Clause, Kind};
+use crate::items::{Impl, Items};
+use crate::mir::{self, Body, Path, Span};
+use crate::ty::{Generics, Ty};
+
+/// The methods that `#[checked]` routes a trait's method through.
+const HOOKS: [&str; 2] = ["__impish_checked_", "__impish_body_"];
+
+/// An index into [`Program::bodies`].
+pub(crate) type BodyId = usize;
+
+pub(crate) struct Program {
+    pub(crate) bodies: Vec<Body>,
+    pub(crate) items: Items,
+    /// By the last segment of their names.
+    named: HashMap<String, Vec<BodyId>>,
+    /// For each body, the index of its `impl`.
+    impls: Vec<Option<usize>>,
+    /// For each body, those that it may run or hand on.
+    mentions: Vec<Vec<BodyId>>,
+    pub(crate) conditions: Vec<seals::Conditions>,
+}
+
+pub(crate) enum Callee {
+    Local(BodyId, Generics),
+    /// No code of this crate's stands in for it.
+    Foreign,
+    Unclear,
+}
+
+impl Program {
+    pub(crate) fn new(text: &str, items: Items) -> Self {
+        let bodies = mir::read(text, &items.names);
+        let (mut named, mut at) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+        for (id, body) in bodies.iter().enumerate() {
+            named.entry(body.last_name().to_owned()).or_default().push(id);
+        }
+        items
+            .impls
+            .iter()
+            .enumerate()
+            .for_each(|(index, it)| at.entry(&it.span).or_default().push(index));
+        let impl_of = |body: &Body| {
+            let here = at.get(&body.impl_at()?)?.iter().copied();
+            only(here.filter(|&index| items.impls[index].members.contains_key(body.last_name())))
+        };
+        let impls = bodies.iter().map(impl_of).collect();
+        let mut program =
+            Self { bodies, items, named, impls, mentions: Vec::new(), conditions: Vec::new() };
+        program.mentions = (0..program.bodies.len()).map(|id| program.mentioned_by(id)).collect();
+        program.conditions = seals::find(&program);
+        program
+    }
+
+    pub(crate) fn pointer_bits(&self) -> u64 {
+        self.items.names.pointer_bits
+    }
+
+    pub(crate) fn impl_of(&self, id: BodyId) -> Option<&Impl> {
+        self.impls[id].map(|index| &self.items.impls[index])
+    }
+
+    pub(crate) fn defines(&self, name: &str) -> bool {
+        self.named.contains_key(name)
+    }
+
+    fn all_named(&self, name: &str) -> impl Iterator<Item = BodyId> + Clone {
+        self.named.get(name).into_iter().flatten().copied()
+    }
+
+    /// Such as `price::Cart::total`.
+    pub(crate) fn title(&self, id: BodyId) -> String {
+        let name = self.bodies[id].name.replace("_::", "\0").replace("::\0", "::");
+        let name = name.strip_prefix('\0').unwrap_or(&name).replace('\0', "_::");
+        let name = HOOKS.iter().fold(name, |name, hook| name.replace(hook, ""));
+        let Some((module, rest)) = name.split_once("<impl at ") else { return name };
+        let own = self.impl_of(id).map_or("_".to_owned(), |it| it.own.to_string());
+        let own = own.split_once('<').map_or(&*own, |(name, _)| name);
+        format!("{module}{own}{}", rest.split_once('>').map_or("", |(_, rest)| rest))
+    }
+
+    /// Such as `Cart::total`.
+    pub(crate) fn short_title(&self, id: BodyId) -> String {
+        let (title, count) = (self.title(id), 1 + usize::from(self.impl_of(id).is_some()));
+        title
+            .rmatch_indices("::")
+            .nth(count - 1)
+            .map_or(&*title, |(at, _)| &title[at + 2..])
+            .to_owned()
+    }
+
+    /// Whether it is a function that the user wrote, and not a derive or one of our macros.
+    pub(crate) fn is_written(&self, id: BodyId) -> bool {
+        let body = &self.bodies[id];
+        let is_constructor = self.items.types.contains_key(&body.name)
+            || body
+                .name
+                .rsplit_once("::")
+                .is_some_and(|(outer, _)| self.items.types.contains_key(outer));
+        let is_derived = self.impl_of(id).is_some_and(|it| it.is_derived);
+        let is_made =
+            body.last_name().starts_with("__impish_") || body.has_marker("ghost_was_called");
+        body.is_function && !body.is_child() && !is_constructor && !is_derived && !is_made
+    }
+
+    /// The function with its hooks, and their closures.
+    fn family(&self, id: BodyId) -> Vec<BodyId> {
+        let (mut family, mut next) = (self.with_hooks(id), 0);
+        while let Some(&parent) = family.get(next) {
+            let prefix = format!("{}::{{", self.bodies[parent].name);
+            let children = self.mentions[parent]
+                .iter()
+                .filter(|&&it| self.bodies[it].name.starts_with(&prefix));
+            let new = Vec::from_iter(children.filter(|it| !family.contains(it)).copied());
+            family.extend(new);
+            next += 1;
+        }
+        family
+    }
+
+    pub(crate) fn has_clauses(&self, id: BodyId) -> bool {
+        self.family(id).into_iter().any(|it| self.bodies[it].has_marker("contract"))
+    }
+
+    /// All its clauses but the `requires`, each with whether it is inside a closure.
+    pub(crate) fn promises(&self, id: BodyId) -> Vec<(Clause, bool)> {
+        let mut promises = Vec::new();
+        for member in self.family(id) {
+            let kept = self.bodies[member].blocks.iter().filter(|it| it.marker() == Some("keeps"));
+            let kept = Vec::from_iter(kept.filter_map(|block| Span::parse(block.texts().pop()?)));
+            let of_types = self
+                .conditions
+                .iter()
+                .flat_map(|it| self.clauses(it.body))
+                .filter(|it| kept.contains(&it.at));
+            let all = self.clauses(member).chain(of_types).filter(|it| it.kind != Kind::Requires);
+            promises.extend(all.map(|clause| (clause, self.bodies[member].is_child())));
+        }
+        promises
+    }
+
+    pub(crate) fn is_hook(&self, id: BodyId) -> bool {
+        HOOKS.iter().any(|hook| self.bodies[id].last_name().starts_with(hook))
+    }
+
+    /// The function, and the hooks that hold its clauses and its code.
+    pub(crate) fn with_hooks(&self, id: BodyId) -> Vec<BodyId> {
+        let (name, mut chain) = (self.bodies[id].last_name(), vec![id]);
+        let Some(Impl { own, of_trait: Some(of_trait), .. }) = self.impl_of(id) else {
+            return chain;
+        };
+        let [checked, body] = HOOKS.map(|hook| format!("{hook}{name}"));
+        if self.bodies[id].calls().any(|(callee, _)| callee.name == checked) {
+            let hooks = [checked, body]
+                .map(|hook| self.resolve(&Path::method(own, of_trait.clone(), &hook), id, &[]));
+            chain.extend(
+                hooks.into_iter().filter_map(|hook| {
+                    if let Callee::Local(id, _) = hook { Some(id) } else { None }
+                }),
+            );
+        }
+        chain
+    }
+
+    /// Those that are written in this body.
+    pub(crate) fn clauses(&self, id: BodyId) -> impl Iterator<Item = Clause> {
+        self.bodies[id].blocks.iter().filter_map(Clause::of)
+    }
+
+    /// A closure or a promoted constant of `parent`.
+    pub(crate) fn child(&self, parent: BodyId, last: &str) -> Option<BodyId> {
+        let (own, bodies) = (&self.bodies[parent].name, &self.bodies);
+        let (name, twins) = (format!("{own}::{last}"), self.all_named(bodies[parent].last_name()));
+        let twins = Vec::from_iter(twins.filter(|&id| bodies[id].name == *own));
+        // Bodies that one macro wrote have one name, and each is followed by its own.
+        let is_own = |&id: &BodyId| {
+            twins.len() == 1 || twins.iter().rfind(|&&twin| twin < id) == Some(&parent)
+        };
+        only(self.all_named(last).filter(|&id| bodies[id].name == name).filter(is_own))
+    }
+
+    /// `signature` has the types of the result and the arguments, as far as they are known.
+    pub(crate) fn resolve(&self, path: &Path, from: BodyId, signature: &[Ty]) -> Callee {
+        let found = match &path.of_trait {
+            Some(of_trait) => self.of_a_trait(path, &of_trait.as_trait_of(&path.owner)),
+            None => self.outside_traits(path, from),
+        };
+        let Callee::Local(id, mut generics) = found else { return found };
+        let body = &self.bodies[id];
+        for (declared, given) in body.locals[..=body.parameters].iter().zip(signature) {
+            declared.binds(given, &mut generics);
+        }
+        Callee::Local(id, generics)
+    }
+
+    fn outside_traits(&self, path: &Path, from: BodyId) -> Callee {
+        let local = |id: Option<BodyId>| {
+            id.map_or(Callee::Unclear, |id| Callee::Local(id, Generics::new()))
+        };
+        let named = |name: &str| {
+            Vec::from_iter(self.all_named(&path.name).filter(|&id| self.bodies[id].name == name))
+        };
+        if path.name.starts_with("promoted[") {
+            return local(self.child(from, &path.name));
+        } else if self.items.names.is_ambiguous(&path.plain) {
+            return Callee::Unclear;
+        } else if let found @ [_, ..] = &named(&path.plain)[..] {
+            return local(only(found.iter().copied()));
+        }
+        let methods = self.all_named(&path.name).filter_map(|id| {
+            let (found, mut generics) =
+                (self.impl_of(id).filter(|it| it.of_trait.is_none())?, Generics::new());
+            found.own.binds(&path.owner, &mut generics).then_some(Callee::Local(id, generics))
+        });
+        if let Some(method) = only(methods) {
+            return method;
+        }
+        // An item inside a method is named after the type, and its body after the `impl`.
+        let (inside, outer) =
+            (&self.bodies[from].name, path.plain.rsplit("::").nth(1).unwrap_or_default());
+        let around = inside.rfind(&format!(">::{outer}")).map(|at| &inside[..at + 3 + outer.len()]);
+        match around.map(|around| named(&format!("{around}::{}", path.name))) {
+            Some(found) if !found.is_empty() => local(only(found)),
+            _ if self.items.is_local(&path.owner) => Callee::Unclear,
+            _ => Callee::Foreign,
+        }
+    }
+
+    fn of_a_trait(&self, path: &Path, of_trait: &Ty) -> Callee {
+        let could_be = |it: &&Impl| {
+            it.of_trait.as_ref().is_some_and(|own| self.may_be(own, of_trait))
+                && self.may_be(&it.own, &path.owner)
+        };
+        let candidates = Vec::from_iter(self.items.impls.iter().filter(could_be));
+        let has_stray = self.all_named(&path.name).any(|id| self.is_stray(id));
+        let is_seen = |ty: &Ty| {
+            !ty.has(&|part| {
+                part.is_open() || !part.path().is_empty() && !self.is_known(part.path())
+            })
+        };
+        let mut generics = Generics::new();
+        let found = match candidates[..] {
+            [] if has_stray
+                && !(is_seen(&path.owner) && self.is_of_the_library(path, of_trait)) =>
+            {
+                return Callee::Unclear;
+            }
+            [] => return Callee::Foreign,
+            [found] if found.own.binds(&path.owner, &mut generics) => found,
+            _ => return Callee::Unclear,
+        };
+        // What an `impl<T> … for T` is for depends on its bounds, and a caller's own may overrule it.
+        let is_sure =
+            !path.owner.is_open() && (generics.is_empty() || !found.own.is_open() && !has_stray);
+        if !is_sure
+            || !found.of_trait.as_ref().is_some_and(|own| own.binds(of_trait, &mut generics))
+        {
+            return Callee::Unclear;
+        }
+        let named = self.all_named(&path.name);
+        if found.members.contains_key(&path.name) {
+            let own = only(
+                named.filter(|&id| self.impl_of(id).is_some_and(|it| std::ptr::eq(it, found))),
+            );
+            return own.map_or(Callee::Unclear, |id| Callee::Local(id, generics));
+        }
+        let provided = format!("{}::{}", of_trait.path(), path.name);
+        match only(named.filter(|&id| self.bodies[id].name == provided)) {
+            Some(id) => Callee::Local(id, [("Self".to_owned(), path.owner.clone())].into()),
+            None => Callee::Foreign,
+        }
+    }
+
+    /// Whether no `impl` of this crate's could be for it.
+    fn is_of_the_library(&self, path: &Path, of_trait: &Ty) -> bool {
+        let is_ours = |ty: &Ty| {
+            self.items.is_local(ty) || !ty.path().is_empty() && !ty.path().starts_with("std::")
+        };
+        let head = path.owner.behind_references();
+        !is_ours(head)
+            && !is_ours(of_trait)
+            && !of_trait.parts().iter().any(|it| is_ours(it.behind_references()))
+    }
+
+    /// Whether it is in an `impl` of which rustdoc has told nothing.
+    fn is_stray(&self, id: BodyId) -> bool {
+        self.impls[id].is_none() && self.bodies[id].impl_at().is_some()
+    }
+
+    fn is_known(&self, path: &str) -> bool {
+        path.starts_with("std::")
+            || self.items.types.contains_key(path)
+            || self.items.traits.contains(path)
+    }
+
+    fn may_be(&self, a: &Ty, b: &Ty) -> bool {
+        a.may_be(b, &|path| self.is_known(path))
+    }
+
+    /// The `Drop` of this very type. `Foreign` if this crate gives it none.
+    pub(crate) fn destructor(&self, ty: &Ty) -> Callee {
+        let takes_it = |id: BodyId| {
+            self.bodies[id]
+                .locals
+                .get(1)
+                .is_some_and(|it| it.behind_references().path() == ty.path())
+        };
+        match self.all_named("drop").any(|id| self.is_stray(id) && takes_it(id)) {
+            true => Callee::Unclear,
+            false => {
+                let is_drop = |it: &&Impl| {
+                    it.of_trait.as_ref().is_some_and(|it| it.path() == "std::ops::Drop")
+                };
+                let own = self
+                    .all_named("drop")
+                    .find(|&id| takes_it(id) && self.impl_of(id).filter(is_drop).is_some());
+                own.map_or(Callee::Foreign, |id| {
+                    let mut generics = Generics::new();
+                    self.bodies[id].locals[1].behind_references().binds(ty, &mut generics);
+                    Callee::Local(id, generics)
+                })
+            }
+        }
+    }
+
+    /// Where a reader finds it.
+    pub(crate) fn span_of(&self, id: BodyId) -> Span {
+        let chain = self.with_hooks(id);
+        self.bodies[chain[chain.len() - 1]].span.clone()
+    }
+}
+
+fn only<T>(items: impl IntoIterator<Item = T>) -> Option<T> {
+    let mut items = items.into_iter();
+    items.next().filter(|_| items.next().is_none())
+}

@@ -1,0 +1,245 @@
+//! Rust's types, as far as the prover tells them apart.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use num_bigint::BigInt;
+
+use crate::term::Range;
+
+pub(crate) const OPTION: &str = "std::option::Option";
+pub(crate) const RESULT: &str = "std::result::Result";
+pub(crate) const ORDERING: &str = "std::cmp::Ordering";
+pub(crate) const CONTROL_FLOW: &str = "std::ops::ControlFlow";
+pub(crate) const VEC: &str = "std::vec::Vec";
+pub(crate) const STRING: &str = "std::string::String";
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Ty {
+    Bool,
+    Int(Integer),
+    Str,
+    Never,
+    Tuple(Vec<Ty>),
+    /// The item and the length.
+    Array(Box<Ty>, Box<Ty>),
+    Slice(Box<Ty>),
+    Shared(Box<Ty>),
+    Unique(Box<Ty>),
+    /// A struct, an enum or a trait, by its full path.
+    Named(String, Vec<Ty>),
+    Const(BigInt),
+    Parameter(String),
+    /// As the compiler prints it.
+    Other(String),
+}
+
+/// An integer type, or `char`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Integer {
+    pub(crate) name: &'static str,
+    pub(crate) bits: u64,
+}
+
+/// What each generic parameter stands for.
+pub(crate) type Generics = BTreeMap<String, Ty>;
+
+impl Integer {
+    pub(crate) const U8: Self = Self { name: "u8", bits: 8 };
+    pub(crate) const U32: Self = Self { name: "u32", bits: 32 };
+    pub(crate) const CHAR: Self = Self { name: "char", bits: 32 };
+
+    pub(crate) fn named(name: &str, pointer_bits: u64) -> Option<Self> {
+        let names = [
+            "u8", "u16", "u32", "u64", "u128", "usize", "i8", "i16", "i32", "i64", "i128", "isize",
+        ];
+        match names.into_iter().find(|&known| known == name) {
+            Some(name) => Some(Self { name, bits: name[1..].parse().unwrap_or(pointer_bits) }),
+            None => (name == "char").then_some(Self::CHAR),
+        }
+    }
+
+    pub(crate) fn is_signed(self) -> bool {
+        self.name.starts_with('i')
+    }
+
+    pub(crate) fn range(self) -> Range {
+        match self {
+            Self::CHAR => Range::new(0, u32::from(char::MAX)),
+            _ => Range::of_bits(self.is_signed(), self.bits),
+        }
+    }
+}
+
+impl Ty {
+    pub(crate) const UNIT: Self = Self::Tuple(Vec::new());
+
+    pub(crate) fn unknown() -> Self {
+        Self::Other("_".to_owned())
+    }
+
+    /// The operators' traits have `Self` for a default, which the compiler doesn't print.
+    pub(crate) fn as_trait_of(&self, own: &Self) -> Self {
+        let operators =
+            ["Add", "Sub", "Mul", "Div", "Rem", "Shl", "Shr", "BitAnd", "BitOr", "BitXor"];
+        let has_default = match self.path().strip_prefix("std::ops::") {
+            Some(name) => operators.contains(&name.trim_end_matches("Assign")),
+            None => self.path().starts_with("std::cmp::Partial"),
+        };
+        match self {
+            Self::Named(path, given) if has_default && given.is_empty() => {
+                Self::Named(path.clone(), vec![own.clone()])
+            }
+            _ => self.clone(),
+        }
+    }
+
+    /// A shared reference has the value of what it points at.
+    pub(crate) fn unshared(&self) -> &Self {
+        if let Self::Shared(inner) = self { inner.unshared() } else { self }
+    }
+
+    /// Its first parameter, or what it points at.
+    pub(crate) fn inner(&self) -> Self {
+        self.parts().first().map_or_else(Self::unknown, |&it| it.clone())
+    }
+
+    pub(crate) fn primitive(name: &str, pointer_bits: u64) -> Option<Self> {
+        match name {
+            "bool" => Some(Self::Bool),
+            "str" => Some(Self::Str),
+            "f16" | "f32" | "f64" | "f128" => Some(Self::Other(name.to_owned())),
+            _ => Integer::named(name, pointer_bits).map(Self::Int),
+        }
+    }
+
+    /// The standard library's items have several paths. This gives each one.
+    pub(crate) fn at_path(segments: &[&str], arguments: Vec<Self>) -> Self {
+        let path = match segments {
+            ["std" | "core" | "alloc", module, .., name] => format!("std::{module}::{name}"),
+            ["core" | "alloc", module] => format!("std::{module}"),
+            _ => segments.join("::"),
+        };
+        Self::Named(path, arguments)
+    }
+
+    pub(crate) fn path(&self) -> &str {
+        if let Self::Named(path, _) = self { path } else { "" }
+    }
+
+    pub(crate) fn parts(&self) -> Vec<&Self> {
+        match self {
+            Self::Tuple(parts) | Self::Named(_, parts) => parts.iter().collect(),
+            Self::Array(item, length) => vec![item, length],
+            Self::Slice(inner) | Self::Shared(inner) | Self::Unique(inner) => vec![inner],
+            _ => Vec::new(),
+        }
+    }
+
+    pub(crate) fn has(&self, wanted: &dyn Fn(&Self) -> bool) -> bool {
+        wanted(self) || self.parts().into_iter().any(|part| part.has(wanted))
+    }
+
+    /// Whether it may stand for any type.
+    pub(crate) fn is_open(&self) -> bool {
+        matches!(self, Self::Parameter(_) | Self::Other(_))
+    }
+
+    /// The type of its items, if it is a sequence.
+    pub(crate) fn item(&self) -> Option<Self> {
+        match self {
+            Self::Array(item, _) | Self::Slice(item) => Some((**item).clone()),
+            Self::Named(path, arguments) if path == VEC => arguments.first().cloned(),
+            _ => self.is_text().then_some(Self::Int(Integer::U8)),
+        }
+    }
+
+    pub(crate) fn is_text(&self) -> bool {
+        *self == Self::Str || self.path() == STRING
+    }
+
+    pub(crate) fn behind_references(&self) -> &Self {
+        match self {
+            Self::Shared(inner) | Self::Unique(inner) => inner.behind_references(),
+            _ => self,
+        }
+    }
+
+    /// A parameter that `generics` lacks is not the caller's namesake, so it becomes unknown.
+    pub(crate) fn with(&self, generics: &Generics) -> Self {
+        let each = |parts: &[Self]| parts.iter().map(|part| part.with(generics)).collect();
+        let boxed = |inner: &Self| Box::new(inner.with(generics));
+        match self {
+            Self::Parameter(name) => {
+                generics.get(name).cloned().unwrap_or_else(|| Self::Other(name.clone()))
+            }
+            Self::Tuple(parts) => Self::Tuple(each(parts)),
+            Self::Named(path, arguments) => Self::Named(path.clone(), each(arguments)),
+            Self::Array(item, length) => Self::Array(boxed(item), boxed(length)),
+            Self::Slice(item) => Self::Slice(boxed(item)),
+            Self::Shared(inner) => Self::Shared(boxed(inner)),
+            Self::Unique(inner) => Self::Unique(boxed(inner)),
+            _ => self.clone(),
+        }
+    }
+
+    /// Whether `self`, with its parameters bound in `generics`, is certainly `other`.
+    pub(crate) fn binds(&self, other: &Self, generics: &mut Generics) -> bool {
+        match self {
+            Self::Parameter(name) => {
+                generics.entry(name.clone()).or_insert_with(|| other.clone()) == other
+            }
+            Self::Other(_) => false,
+            _ => {
+                self.has_the_head_of(other) && self.pairs(other).all(|(a, b)| a.binds(b, generics))
+            }
+        }
+    }
+
+    /// Whether the two could be one type. Another crate's type may go by two paths.
+    pub(crate) fn may_be(&self, other: &Self, is_known: &dyn Fn(&str) -> bool) -> bool {
+        match (self, other) {
+            _ if self.is_open() || other.is_open() => true,
+            (Self::Named(a, _), Self::Named(b, _)) if a != b => !is_known(a) && !is_known(b),
+            _ => {
+                (self.has_the_head_of(other)
+                    || !self.path().is_empty() && self.path() == other.path())
+                    && self.pairs(other).all(|(a, b)| a.may_be(b, is_known))
+            }
+        }
+    }
+
+    fn has_the_head_of(&self, other: &Self) -> bool {
+        let is_alike = std::mem::discriminant(self) == std::mem::discriminant(other)
+            && (self.path(), self.parts().len()) == (other.path(), other.parts().len());
+        is_alike && (!self.parts().is_empty() || self == other)
+    }
+
+    fn pairs<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = (&'a Self, &'a Self)> {
+        self.parts().into_iter().zip(other.parts())
+    }
+}
+
+/// As a user would write it, without modules.
+impl fmt::Display for Ty {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parts = Vec::from_iter(self.parts().iter().map(ToString::to_string)).join(", ");
+        let name = self.path().rsplit("::").next().unwrap_or_default();
+        match self {
+            Self::Bool => write!(f, "bool"),
+            Self::Int(integer) => write!(f, "{}", integer.name),
+            Self::Str => write!(f, "str"),
+            Self::Never => write!(f, "!"),
+            Self::Tuple(_) => write!(f, "({parts})"),
+            Self::Array(item, length) => write!(f, "[{item}; {length}]"),
+            Self::Slice(_) => write!(f, "[{parts}]"),
+            Self::Shared(_) => write!(f, "&{parts}"),
+            Self::Unique(_) => write!(f, "&mut {parts}"),
+            Self::Named(..) if parts.is_empty() => write!(f, "{name}"),
+            Self::Named(..) => write!(f, "{name}<{parts}>"),
+            Self::Const(value) => write!(f, "{value}"),
+            Self::Other(text) if text.starts_with("{closure") => write!(f, "{{closure}}"),
+            Self::Parameter(text) | Self::Other(text) => write!(f, "{text}"),
+        }
+    }
+}

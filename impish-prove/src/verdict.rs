@@ -1,0 +1,70 @@
+//! What the prover says of a function, a type or a theory's goal.
+
+use crate::goal::Clause;
+use crate::mir::Span;
+
+/// The rulings on one function, type or goal.
+#[derive(Clone, Debug)]
+pub struct Subject {
+    /// Its path in its crate.
+    pub name: String,
+    /// Where it is.
+    pub at: Span,
+    /// In the order of the source.
+    pub rulings: Vec<Ruling>,
+    /// The clauses of other items that its proofs rest on, each of which is proved.
+    pub leans_on: Vec<String>,
+    /// The axioms that its proof rests on, which nobody has proved.
+    pub axioms: Vec<String>,
+    /// Whether it is a theory's goal.
+    pub is_a_goal: bool,
+}
+
+/// One thing that must hold, and whether it does.
+#[derive(Clone, Debug)]
+pub struct Ruling {
+    /// Such as `ensures result > 0`, or `no overflow in +`.
+    pub what: String,
+    /// Where it is stated, or may fail.
+    pub at: Span,
+    /// The subject's own promise, if it is one.
+    pub promise: Option<Promise>,
+    /// Whether it holds.
+    pub verdict: Verdict,
+}
+
+/// A clause or a goal that can be evidence.
+#[derive(Clone, Debug)]
+pub struct Promise {
+    /// The tag of its `proves`.
+    pub proves: Option<String>,
+}
+
+/// Whether something holds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// For every input.
+    Proved,
+    /// It was seen to fail.
+    Counterexample {
+        /// The call, as Rust. For a theory, a world in which the axioms hold.
+        input: String,
+        /// What came of it.
+        outcome: String,
+    },
+    /// It is a `requires` that no input meets.
+    Unsatisfiable,
+    /// Neither a proof nor a counterexample was found.
+    Unknown {
+        /// Why not.
+        reason: String,
+        /// The line that the reason is about.
+        at: Span,
+    },
+}
+
+impl From<&Clause> for Promise {
+    fn from(clause: &Clause) -> Self {
+        Self { proves: clause.proves.clone() }
+    }
+}

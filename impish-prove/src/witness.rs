@@ -1,0 +1,133 @@
+//! Looks for small inputs on which a goal fails. Only a run can confirm one.
+
+pub(crate) mod inputs;
+pub(crate) mod replay;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use anyhow::Result;
+use num_bigint::BigInt;
+use num_traits::Signed;
+
+use crate::attempt::{Attempt, Status};
+use crate::goal::Claim;
+use crate::machine::{Aim, Machine};
+use crate::program::{BodyId, Program};
+use crate::solver::{Answer, Effort, Session};
+use crate::term::{self, Node, Term, all, any, int, truth};
+use inputs::{Inputs, Sample};
+
+/// The most rounds of a loop and the most items of a sequence, for each search in turn.
+const LIMITS: [(usize, usize); 4] = [(2, 2), (5, 5), (20, 20), (1, 300)];
+/// A shrinking evaluates at most this many terms.
+const MAX_SHRINKING: usize = 400_000;
+
+pub(crate) fn search(
+    program: &Program,
+    id: BodyId,
+    attempt: &Attempt,
+    session: &mut Session<'_>,
+) -> Result<BTreeMap<Claim, Sample>> {
+    let (mut samples, banned) = (BTreeMap::new(), BTreeSet::new());
+    let is_whole = !attempt.unproved().any(|it| matches!(it, Claim::Reach(..)));
+    let is_settled =
+        |claim: &Claim| is_whole && attempt.statuses.get(claim) == Some(&Status::Holds);
+    let mut tried = HashSet::new();
+    for (rounds, items) in LIMITS {
+        let has_more = term::apart(|| -> Result<bool> {
+            let found = Machine::explore(program, id, Aim::Witness(rounds), &banned);
+            let mut failures = BTreeMap::<Claim, Term>::new();
+            for goal in found.goals.into_iter().filter(|goal| goal.beyond.is_none()) {
+                if !matches!(goal.claim, Claim::Reach(..) | Claim::Doubt(..))
+                    && !is_settled(&goal.claim)
+                    && !samples.contains_key(&goal.claim)
+                {
+                    let earlier = failures.entry(goal.claim).or_insert(truth(false));
+                    *earlier = *earlier | goal.failure;
+                }
+            }
+            let inputs = Inputs::new(program, found.inputs, items);
+            let given = all(found.facts) & inputs.is_small;
+            let whole = given & any(failures.values().copied());
+            // With no loop and no sequence, a wider search is the same one.
+            let is_new = tried.insert((Term::inside([whole]).len(), inputs.unknowns.len()));
+            if !is_new || matches!(session.solve(whole, &[], Effort::Glance)?, Answer::Never) {
+                return Ok(true);
+            }
+            let count = samples.len() + failures.len();
+            for (claim, failure) in failures {
+                let effort = if rounds <= 5 && *attempt.status(&claim) == Status::Fails {
+                    Effort::Whole
+                } else {
+                    Effort::Glance
+                };
+                if let Some(values) = smallest(given & failure, &inputs.unknowns, effort, session)?
+                {
+                    samples.insert(claim, inputs.sample(&values));
+                }
+            }
+            Ok(samples.len() < count || rounds == LIMITS[0].0 && attempt.has_loops)
+        })?;
+        let is_answered = |claim: &Claim| {
+            samples.contains_key(claim) || matches!(claim, Claim::Seal(_) | Claim::Doubt(..))
+        };
+        if !has_more && attempt.unproved().all(is_answered) {
+            break;
+        }
+    }
+    Ok(samples)
+}
+
+/// Values of the unknowns, each as near to 0 as it was found to go.
+fn smallest(
+    formula: Term,
+    unknowns: &[Term],
+    effort: Effort,
+    session: &mut Session<'_>,
+) -> Result<Option<HashMap<Term, Term>>> {
+    let symbol = |term: &Term| {
+        if let Node::Apply(symbol, _) = &term.entry().node { Some(symbol.id) } else { None }
+    };
+    let (own, inside) =
+        (HashSet::<u32>::from_iter(unknowns.iter().filter_map(symbol)), Term::inside([formula]));
+    let others = inside
+        .iter()
+        .filter(|term| term.is_closed() && symbol(term).is_some_and(|id| !own.contains(&id)));
+    let wanted = Vec::from_iter(unknowns.iter().chain(others).copied());
+    let Answer::Possible(mut values) = session.solve(formula, &wanted, effort)? else {
+        return Ok(None);
+    };
+    for limit in [3, 300] {
+        let is_small = all(unknowns.iter().map(|it| it.magnitude().at_most(int(limit))));
+        if values[..unknowns.len()].iter().all(|value| value.abs() <= limit.into()) {
+            break;
+        } else if let Answer::Possible(smaller) =
+            session.solve(formula & is_small, &wanted, Effort::Glance)?
+        {
+            values = smaller;
+            break;
+        }
+    }
+    let mut values = HashMap::from_iter(wanted.into_iter().zip(values.into_iter().map(int)));
+    let mut tries = MAX_SHRINKING / inside.len();
+    for &unknown in unknowns.iter().chain(unknowns) {
+        let mut fails_at = |values: &mut HashMap<Term, Term>, value: &BigInt| {
+            let before = values.insert(unknown, int(value.clone()));
+            tries = tries.saturating_sub(1);
+            let fails = tries > 0 && formula.replacing(values).is(true);
+            values.extend(before.filter(|_| !fails).map(|before| (unknown, before)));
+            fails
+        };
+        let (mut passing, mut failing) =
+            (BigInt::ZERO, values[&unknown].constant().unwrap_or_default());
+        if failing == passing || fails_at(&mut values, &passing) {
+            continue;
+        }
+        while (&failing - &passing).abs() > 1.into() {
+            let middle = (&failing + &passing) / 2;
+            *(if fails_at(&mut values, &middle) { &mut failing } else { &mut passing }) =
+                middle.clone();
+        }
+    }
+    Ok(Some(values))
+}
