@@ -54,8 +54,9 @@ pub(crate) struct Impl {
 }
 
 impl Items {
+    /// The compiler leaves out the parameters that have their default.
     pub(crate) fn definition(&self, ty: &Ty) -> Option<&Definition> {
-        self.types.get(ty.path()).filter(|found| found.parameters.len() == ty.parts().len())
+        self.types.get(ty.path()).filter(|found| ty.parts().len() <= found.parameters.len())
     }
 
     /// The types of each variant's fields. A tuple counts as a struct.

@@ -184,6 +184,7 @@ impl Session<'_> {
         let limit = self.solver.limit;
         let time = if effort == Effort::Glance { limit / 25 } else { limit };
         let query = format!("{}{script}(check-sat)\n", self.solver.preamble(time, script));
+        let start = std::time::Instant::now();
         let (mut log, patience) = (String::new(), time * PATIENCE + Duration::from_secs(2));
         let answer = match self.exchange(&format!("(reset)\n{query}"), patience, &mut log)? {
             Ok(said) if said == "unsat" => Answer::Never,
@@ -210,6 +211,7 @@ impl Session<'_> {
             self.dialogue = None;
         }
         if let Some(folder) = &self.solver.log {
+            log += &format!("; took {:.3} s\n", start.elapsed().as_secs_f64());
             let number = self.solver.queries.fetch_add(1, Ordering::Relaxed);
             let path = folder.join(format!("{}-{number:04}.smt2", self.name));
             files::write_atomically(&path, log.as_bytes())?;

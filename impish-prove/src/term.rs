@@ -16,6 +16,8 @@ use num_bigint::BigInt;
 pub(crate) use arithmetic::{Bitwise, Operator};
 pub(crate) use range::{Range, power_of_two};
 
+const MAX_TERMS: usize = 400_000;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Term(u32, PhantomData<Rc<()>>);
 
@@ -73,8 +75,13 @@ pub(crate) fn apart<T: Send>(work: impl FnOnce() -> T) -> T {
     result
 }
 
+/// Whether there are more terms than any solver would take.
+pub(crate) fn are_too_many() -> bool {
+    TABLE.with_borrow(|table| table.entries.len() > MAX_TERMS)
+}
+
 /// The id of the next symbol.
-pub(crate) fn symbols_so_far() -> u32 {
+fn symbols_so_far() -> u32 {
     TABLE.with_borrow(|table| table.symbols)
 }
 

@@ -114,7 +114,7 @@ impl<'a> Invariant<'a> {
         }
         if Level::is_proving() && !statements.is_empty() {
             let places = self.clauses.iter().map(|clause| clause.place());
-            return Ok(quote!(#(#PRIVATE::proving::keeps(#places);)*));
+            return Ok(places.map(|place| quote!(#PRIVATE::proving::keeps(#place);)).collect());
         }
         Ok(statements)
     }

@@ -127,8 +127,8 @@ impl<'a> Machine<'a> {
 
     fn run_block(&mut self, frame: &Frame<'a>, block: usize, mut state: State) -> Reach<Edges> {
         self.steps += 1;
-        let next = match (self.steps > MAX_STEPS, self.aim) {
-            (true, Aim::Proof) => beyond(format!("more than {MAX_STEPS} steps of code")),
+        let next = match (self.steps > MAX_STEPS || crate::term::are_too_many(), self.aim) {
+            (true, Aim::Proof) => beyond("this much code"),
             (true, Aim::Witness(_)) => {
                 self.restrict(&mut state, truth(false));
                 Ok(Vec::new())

@@ -26,10 +26,10 @@ pub(super) enum Role {
     AnyRound,
     /// It starts the round after that, to check the loop's clauses.
     NextRound,
-    /// It runs the root's clauses. Its result is known once the body has run.
-    Own(Option<Value>),
+    /// It runs the root's clauses.
+    Own,
     /// It runs a callee's, for the call at this place.
-    Callee(Span, Option<Value>),
+    Callee(Span),
 }
 
 /// The unknown functions that stand for recursive ones in clauses.
@@ -56,9 +56,8 @@ impl<'a> Machine<'a> {
         };
         let value = match (marker, &frame.role, &arguments[..]) {
             ("contract", role, _) => {
-                Value::Bool(truth(matches!(role, Role::Own(_) | Role::Callee(..))))
+                Value::Bool(truth(matches!(role, Role::Own | Role::Callee(_))))
             }
-            ("body", Role::Own(Some(result)) | Role::Callee(_, Some(result)), _) => result.clone(),
             ("clause", ..) => {
                 let clause = Clause::of(block)
                     .map_or_else(|| beyond("a clause from another version of impish"), Ok)?;
@@ -66,7 +65,7 @@ impl<'a> Machine<'a> {
                 Value::Bool(truth(false))
             }
             ("keeps", role, _) => {
-                let place = block.texts().pop().filter(|_| matches!(role, Role::Own(_)));
+                let place = block.texts().pop().filter(|_| matches!(role, Role::Own));
                 self.keeps.extend(place.map(str::to_owned));
                 Value::UNIT
             }
@@ -75,7 +74,7 @@ impl<'a> Machine<'a> {
                 state.memory.insert(frame.base, value);
                 return Ok(Some(Some(RETURN)));
             }
-            ("done", ..) => return Ok(Some(Some(RETURN))),
+            ("body" | "done", ..) => return Ok(Some(Some(RETURN))),
             ("beyond", ..) => return beyond(block.texts().pop().unwrap_or_default()),
             ("round" | "ghost_was_called", ..) => Value::UNIT,
             _ => return Ok(None),
@@ -132,12 +131,12 @@ impl<'a> Machine<'a> {
                 self.descend(frame, block, state, clause);
                 return Ok(());
             }
-            (Kind::Invariant, Role::AnyRound) | (Kind::Requires, Role::Own(_)) => None,
+            (Kind::Invariant, Role::AnyRound) | (Kind::Requires, Role::Own) => None,
             (Kind::Invariant | Kind::Refined, _) => Some(Claim::Invariant(clause)),
-            (Kind::Requires, Role::Callee(at, _)) => {
+            (Kind::Requires, Role::Callee(at)) => {
                 Some(Claim::Admitted(at.clone(), clause, self.program.title(frame.id)))
             }
-            (_, Role::Own(_)) => Some(Claim::Promise(clause)),
+            (_, Role::Own) => Some(Claim::Promise(clause)),
             (Kind::GhostEnsures, _) if is_witness => return Ok(()),
             _ if is_witness || self.lean_on(Lean::Promise(frame.id, clause)) => None,
             _ => return Ok(()),
@@ -166,13 +165,13 @@ impl<'a> Machine<'a> {
         let key = (frame.base, block);
         let before = match frame.role {
             _ if self.is_pure() => return,
-            Role::Callee(..) => {
+            Role::Callee(_) => {
                 match self.measures.iter().find(|it| it.0 == frame.id && it.1 == clause) {
                     Some(&(.., before)) => Some(before),
                     None => return,
                 }
             }
-            Role::Own(_) | Role::AnyRound => None,
+            Role::Own | Role::AnyRound => None,
             Role::Body | Role::NextRound => self.rounds.get(&key).copied(),
         };
         let measure = self.evaluate(frame, block, state, Stance::Exact);
@@ -187,7 +186,7 @@ impl<'a> Machine<'a> {
             state.assume(holds);
         }
         match (measure, &frame.role) {
-            (Ok((_, now)), Role::Own(_)) => self.measures.push((frame.id, clause, now)),
+            (Ok((_, now)), Role::Own) => self.measures.push((frame.id, clause, now)),
             (Ok((_, now)), Role::Body | Role::AnyRound) => _ = self.rounds.insert(key, now),
             _ => {}
         }
@@ -198,21 +197,23 @@ impl<'a> Machine<'a> {
         &mut self,
         state: &mut State,
         (id, generics, arguments): (BodyId, Rc<Generics>, Vec<Value>),
-        role: impl Fn(Option<Value>) -> Option<Role>,
+        (role, has_exit): (Role, bool),
         body: impl FnOnce(&mut Self, &mut State) -> Reach<Value>,
     ) -> Reach<Value> {
         let middle =
-            self.program.bodies[id].blocks.iter().position(|block| block.marker() == Some("body"));
-        let (Some(middle), Some(entering)) = (middle, role(None)) else { return body(self, state) };
+            self.program.bodies[id].blocks.iter().find(|block| block.marker() == Some("body"));
+        let Some(Terminator::Call { result: place, next, .. }) = middle.map(|it| &it.terminator)
+        else {
+            return body(self, state);
+        };
         let at = state.at.clone();
-        let frame = Frame { role: entering, ..self.frame(state, id, generics, arguments)? };
-        self.run(&frame, 0, state.clone(), Region { before: Some(middle), round_of: None })?
-            .continue_at(middle, state);
+        let frame = Frame { role, ..self.frame(state, id, generics, arguments)? };
+        self.run(&frame, 0, state.clone(), Region::default())?.continue_at(RETURN, state);
         state.at = at.clone();
         let result = if state.is_dead() { Value::Moot } else { body(self, state)? };
-        if let Some(role) = role(Some(result.clone())).filter(|_| !state.is_dead()) {
-            let frame = Frame { role, ..frame.clone() };
-            self.run(&frame, middle, state.clone(), Region::default())?.continue_at(RETURN, state);
+        if let Some(next) = next.filter(|_| has_exit && !state.is_dead()) {
+            self.assign(&frame, state, place, result.clone())?;
+            self.run(&frame, next, state.clone(), Region::default())?.continue_at(RETURN, state);
         }
         self.close(state, &frame);
         state.at = at;
@@ -232,7 +233,7 @@ impl<'a> Machine<'a> {
         let result = self.around(
             state,
             (id, generics.clone(), arguments.clone()),
-            |result| Some(Role::Own(result)),
+            (Role::Own, true),
             |machine, state| {
                 if has_requires {
                     machine.found.admitted = Some(state.condition());
@@ -281,10 +282,7 @@ impl<'a> Machine<'a> {
             .or_insert_with(|| program.reached_from(id).contains(&id));
         let is_by_clauses = has_contract && !program.is_hook(id) && (is_promising || is_recursive);
         let (is_pure, aim, at) = (self.is_pure(), self.aim, state.at.clone());
-        let role = |result: Option<Value>| {
-            let is_needed = result.is_none() || !is_pure && (is_by_clauses || aim != Aim::Proof);
-            is_needed.then(|| Role::Callee(at.clone(), result))
-        };
+        let role = (Role::Callee(at), !is_pure && (is_by_clauses || aim != Aim::Proof));
         self.around(state, (id, generics.clone(), arguments.clone()), role, |machine, state| {
             match aim {
                 Aim::Witness(limit) if depth > limit => {

@@ -64,6 +64,13 @@ impl Operator {
             {
                 a
             }
+            (Subtract, _, Some(b)) => a + int(-b),
+            (Add, _, Some(more)) => match a.entry().node {
+                Node::Binary(Add, rest, some) if some.constant().is_some() => {
+                    rest + (some + int(more))
+                }
+                _ => Term::of(Node::Binary(Add, a, b)),
+            },
             (Multiply | Divide, ..) if b == one => a,
             (Subtract, ..) if a == b => zero,
             (Remainder, ..) if a.below(b).is(true) => a,

@@ -47,6 +47,8 @@ impl Items {
     pub(crate) fn at(&self, index: Term) -> Value {
         if let Some(known) = self.0.known.borrow().get(&index) {
             return known.clone();
+        } else if crate::term::are_too_many() {
+            return Value::Lost;
         }
         let value = (self.0.compute)(index);
         self.0.known.borrow_mut().insert(index, value.clone());
