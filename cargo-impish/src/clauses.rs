@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::contract::Contract;
 use crate::finding::{Finding, Findings, Id, Location};
 use crate::project::Project;
+use crate::proofs::{Proof, Proofs};
 use crate::written;
 use scan::{Implementation, Scan, Trait};
 
@@ -35,6 +36,9 @@ pub(crate) struct Clause {
     pub(crate) location: Location,
     /// Whether a generated test of this build runs it.
     pub(crate) tested: bool,
+    /// What `contract/proofs.json` has of it.
+    #[serde(default)]
+    pub(crate) proof: Proof,
     /// Whether `on` is a trait's method, and no other checked trait has its name.
     #[serde(skip)]
     is_inherited: bool,
@@ -90,14 +94,25 @@ impl Clauses {
 }
 
 impl Clause {
-    pub(crate) fn tested_if(self, tested: &HashSet<Location>) -> Self {
-        Self { tested: tested.contains(&self.location), ..self }
+    pub(crate) fn with_evidence(self, tested: &HashSet<Location>, proofs: &Proofs) -> Self {
+        let proof = proofs.of_clause(&self.location, &self.proves);
+        Self { tested: tested.contains(&self.location), proof, ..self }
+    }
+
+    pub(crate) fn is_proved(&self) -> bool {
+        self.proof == Proof::Current
     }
 
     /// Its text, its item and whether it counts.
     pub(crate) fn summary(&self) -> String {
-        let Self { text, on, tested, .. } = self;
-        format!("{text} on {on}{}", if *tested { "" } else { " (no generated test runs it)" })
+        let evidence = match (self.proof, self.tested) {
+            (Proof::Current, _) => " (proved)",
+            (Proof::FromAxioms, _) => " (proved from axioms, which is no evidence on its own)",
+            (Proof::Stale, _) => " (its proof is stale)",
+            (Proof::None, true) => "",
+            (Proof::None, false) => " (no generated test runs it)",
+        };
+        format!("{} on {}{evidence}", self.text, self.on)
     }
 }
 

@@ -43,6 +43,7 @@ pub(crate) enum Id {
     BadRunFile,
     BrokenConfig,
     BrokenSource,
+    BrokenTheory,
     SurfaceCommand,
     RedBaseline,
     NothingToJudge,
@@ -100,7 +101,7 @@ impl Id {
             | TooFewCases
             | UnsatisfiableRequires
             | Unproved => Level::Problem,
-            NoContract | BadArgument | BadRunFile | BrokenConfig | BrokenSource
+            NoContract | BadArgument | BadRunFile | BrokenConfig | BrokenSource | BrokenTheory
             | SurfaceCommand | RedBaseline | NothingToJudge | Failure => Level::Error,
             RepeatedTest | NotATest | NoMutants | UnknownCondition | StaleRun | LeftOut
             | BrokenProofs => Level::Warning,

@@ -14,6 +14,7 @@ use crate::clauses::{Clause, Clauses};
 use crate::contract::Contract;
 use crate::finding::{Finding, Findings, Id, Location};
 use crate::project::Project;
+use crate::proofs::{Proof, Proofs};
 use crate::written;
 use listed::Listed;
 
@@ -92,9 +93,10 @@ impl Inventory {
                 inventory.add(binary, entry);
             }
         }
+        let proofs = Proofs::of(project, findings)?;
         for clause in clauses.proving {
             let Ok(tag) = clause.proves.parse() else { continue };
-            inventory.clauses.entry(tag).or_default().push(clause.tested_if(&tested));
+            inventory.clauses.entry(tag).or_default().push(clause.with_evidence(&tested, &proofs));
         }
         findings.extend(listed.problems(project, &inventory.unchecked));
         Ok(inventory)
@@ -108,16 +110,27 @@ impl Inventory {
         self.clauses.get(tag).map_or(&[], Vec::as_slice)
     }
 
-    /// A problem for each obligation that has no test.
+    /// A problem for each obligation that has neither a test nor a proof.
     pub(crate) fn untested(&self, project: &Project, contract: &Contract) -> Vec<(Tag, Finding)> {
-        let is_met = |tag: &Tag| self.by_tag.contains_key(tag) || self.unchecked.contains(tag);
+        let is_met = |tag: &Tag| {
+            self.by_tag.contains_key(tag)
+                || self.unchecked.contains(tag)
+                || self.clauses_of(tag).iter().any(Clause::is_proved)
+        };
         let missing = contract.active().filter(|(tag, _)| !is_met(tag));
         let problem = |tag: &Tag, line| {
             let help = match (self.ignored.get(tag), self.clauses_of(tag).first()) {
                 (Some(test), _) => format!("{test} names it, but is ignored, so it proves nothing"),
+                (_, Some(Clause { location, proof: Proof::Stale, .. })) => format!(
+                    "the proof of the clause at {location} is stale: run `cargo impish verify --write`"
+                ),
+                (_, Some(Clause { location, proof: Proof::FromAxioms, .. })) => format!(
+                    "the goal at {location} rests on axioms, which may be untrue of the code: tag a test too"
+                ),
                 (_, Some(Clause { location, .. })) => format!(
                     "the clause at {location} proves nothing until a generated test runs it: that \
-                     takes #[impish::fuzz] on the function, and the dev-dependency's `fuzz` feature"
+                     takes #[impish::fuzz] on the function, and the dev-dependency's `fuzz` feature. \
+                     Or prove it, with `cargo impish verify --write`"
                 ),
                 _ => format!(
                     "put #[impish::contract(\"{tag}\")] on a test that this build compiles, \

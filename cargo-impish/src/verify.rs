@@ -67,6 +67,8 @@ pub(crate) fn run(
             subject.rulings.iter().filter_map(|ruling| finding(subject, ruling, options.strict)),
         );
     }
+    // Each goal of a refused theory gives the same finding.
+    findings.dedup_by(|a, b| (a.id, &a.message, &a.location) == (b.id, &b.message, &b.location));
     Ok(verified)
 }
 
@@ -116,15 +118,20 @@ fn finding(
     let name = &subject.name;
     Some(match verdict {
         Verdict::Proved => return None,
+        Verdict::Counterexample { input, outcome } if subject.is_a_goal => {
+            let help = if outcome.is_empty() { "mend the goal or the axioms" } else { outcome };
+            Finding::new(Id::Counterexample, format!("{name} fails: {input}"))
+                .at(locate(at))
+                .help(help)
+        }
+        Verdict::Refused { reason, help, at } => {
+            Finding::new(Id::BrokenTheory, reason).at(locate(at)).help(help)
+        }
         Verdict::Counterexample { input, outcome } => {
             Finding::new(Id::Counterexample, format!("{name}: `{what}` fails for {input}"))
                 .at(locate(at))
                 .showing(outcome)
-                .help(if subject.is_a_goal {
-                    "mend the goal or the axioms"
-                } else {
-                    "mend the function, or rule the input out with a `requires`"
-                })
+                .help("mend the function, or rule the input out with a `requires`")
         }
         Verdict::Unsatisfiable => {
             Finding::new(Id::UnsatisfiableRequires, format!("{name}: no input meets `{what}`"))
@@ -150,7 +157,7 @@ impl Verified {
         for ruling in self.subjects().flat_map(|subject| &subject.rulings) {
             *match ruling.verdict {
                 Verdict::Proved => &mut tally.proved,
-                Verdict::Unknown { .. } => &mut tally.unknown,
+                Verdict::Unknown { .. } | Verdict::Refused { .. } => &mut tally.unknown,
                 Verdict::Counterexample { .. } | Verdict::Unsatisfiable => {
                     &mut tally.counterexamples
                 }

@@ -15,6 +15,8 @@ pub enum Role {
     Verify,
     /// A goal that must not.
     Falsify,
+    /// None of the theory's. Its name hides an imported one.
+    Other,
 }
 
 /// An item of a theory.
@@ -35,11 +37,12 @@ pub struct Statement {
 }
 
 impl Role {
-    const ALL: [Self; 5] = [Self::Declare, Self::Define, Self::Assume, Self::Verify, Self::Falsify];
+    const ALL: [Self; 6] =
+        [Self::Declare, Self::Define, Self::Assume, Self::Verify, Self::Falsify, Self::Other];
 
     /// The attribute's name.
     pub fn name(self) -> &'static str {
-        ["declare", "define", "assume", "verify", "falsify"][self as usize]
+        ["declare", "define", "assume", "verify", "falsify", "-"][self as usize]
     }
 
     /// The role of the attribute with this name.

@@ -16,6 +16,7 @@ mod invariant;
 mod level;
 mod loops;
 mod parameters;
+mod proofs;
 mod proving;
 mod recursion;
 mod refined;

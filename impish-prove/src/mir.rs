@@ -316,11 +316,9 @@ impl Block {
 
     /// The string literals in it, which are a marker's arguments.
     pub(crate) fn texts(&self) -> Vec<&str> {
-        let texts = self.statements.iter().filter_map(|(statement, _)| match statement {
-            Statement::Assign(_, Rvalue::Use(Operand::Text(text))) => Some(&**text),
-            _ => None,
-        });
-        texts.collect()
+        self.operands()
+            .filter_map(|it| if let Operand::Text(text) = it { Some(&**text) } else { None })
+            .collect()
     }
 
     pub(crate) fn call(&self) -> Option<(&Path, &[Operand])> {

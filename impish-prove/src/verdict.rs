@@ -47,13 +47,22 @@ pub enum Verdict {
     Proved,
     /// It was seen to fail.
     Counterexample {
-        /// The call, as Rust. For a theory, a world in which the axioms hold.
+        /// The call, as Rust. For a theory's goal, how it fails.
         input: String,
         /// What came of it.
         outcome: String,
     },
     /// It is a `requires` that no input meets.
     Unsatisfiable,
+    /// Its theory is one that can't be judged.
+    Refused {
+        /// What is wrong with it.
+        reason: String,
+        /// The way out.
+        help: String,
+        /// The line that the reason is about.
+        at: Span,
+    },
     /// Neither a proof nor a counterexample was found.
     Unknown {
         /// Why not.

@@ -8,6 +8,7 @@ use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use super::{Clause, Methods};
 use crate::finding::Location;
 use crate::project::Project;
+use crate::proofs::Proof;
 
 /// The clauses that a trait's method may have.
 const INHERITED: [&str; 3] = ["requires", "ensures", "ghost_ensures"];
@@ -108,7 +109,8 @@ impl Scan {
         }
     }
 
-    /// Whatever it was imported as, a clause is an attribute with `, proves = "…"`.
+    /// Whatever it was imported as, a clause is an attribute with `, proves = "…"`, and a theory's
+    /// goal is one with that alone.
     fn attribute(
         &mut self,
         tokens: TokenStream,
@@ -122,6 +124,23 @@ impl Scan {
                 self.attribute(arguments.stream(), file, on, is_inherited);
             }
             let arguments = Vec::from_iter(arguments.stream());
+            if let [key, _, tag, ..] = &arguments[..]
+                && is_word(key, "proves")
+                && let (Ok(tag), Within::Function(goal)) =
+                    (syn::parse2::<syn::LitStr>(tag.clone().into()), on)
+            {
+                let (proves, location) = (tag.value(), file.at(name.span().start().line));
+                let (text, on) = (name.to_string(), goal.to_owned());
+                self.clauses.push(Clause {
+                    proves,
+                    text,
+                    on,
+                    location,
+                    tested: false,
+                    proof: Proof::None,
+                    is_inherited: false,
+                });
+            }
             let found = (1..arguments.len()).find_map(|at| match &arguments[at..] {
                 [comma, key, _, tag, ..] if is_mark(comma, ',') && is_word(key, "proves") => {
                     Some((at, syn::parse2::<syn::LitStr>(tag.clone().into()).ok()?.value()))
@@ -142,6 +161,7 @@ impl Scan {
                 },
                 location: file.at(first.start().line),
                 tested: false,
+                proof: Proof::None,
                 // The trait's macro knows a clause by its name alone.
                 is_inherited: is_inherited && INHERITED.iter().any(|known| name == known),
             });

@@ -154,7 +154,10 @@ impl<'a> Hearing<'a> {
     /// Decides whether a primitive is judged.
     fn admit(&self, target: &Target<'a>, primitive: &mut Primitive, minutes: &mut Minutes<'a>) {
         let name = target.name;
-        let binds = primitive.obligations.values().any(|it| it.checked && it.exempt.is_none());
+        let binds = primitive
+            .obligations
+            .values()
+            .any(|it| it.checked && it.exempt.is_none() && !it.rests_on_a_proof());
         if target.is_passed_over || !binds && !target.is_named {
             primitive.status = Status::PassedOver;
         } else if target.readme.covers.is_empty() {

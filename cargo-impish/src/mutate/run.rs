@@ -229,6 +229,11 @@ impl Obligation {
     pub(crate) fn must_kill(&self) -> bool {
         self.checked && self.exempt.is_none() && !self.tests.is_empty()
     }
+
+    /// Whether it has a proof, and no test to run on a mutant.
+    pub(crate) fn rests_on_a_proof(&self) -> bool {
+        self.tests.is_empty() && self.clauses.iter().any(Clause::is_proved)
+    }
 }
 
 impl Verdict {

@@ -45,7 +45,10 @@ pub(super) fn judge(run: &mut Run, findings: &mut Findings) {
         for obligation in primitive.obligations.values_mut() {
             // With `--since`, nobody looks for the kills of an exempt obligation.
             let was_tried = run.since.is_none() || obligation.search.is_some();
-            obligation.hollow = obligation.killed == 0 && obligation.checked && was_tried;
+            obligation.hollow = obligation.killed == 0
+                && obligation.checked
+                && was_tried
+                && !obligation.rests_on_a_proof();
         }
         findings.extend(of_obligations(primitive, &tallies, run.since.is_none()));
         findings.extend(survivors(name, primitive).filter(|_| run.fail_on_survivors));

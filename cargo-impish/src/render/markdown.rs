@@ -109,6 +109,7 @@ fn mutate(page: &mut Page, run: &Run) {
             let note = match () {
                 () if !found.checked => "not checked in this build",
                 () if found.exempt.is_some() => "exempt",
+                () if found.rests_on_a_proof() => matrix::PROVED,
                 () if found.hollow => "hollow",
                 () => "",
             };

@@ -9,6 +9,7 @@ use crate::mutate::run::{Lines, Mutant, Primitive, Run, Status, Verdict};
 /// The JSON names them all.
 const SHOWN_KILLERS: usize = 8;
 
+pub(super) const PROVED: &str = "proved, not mutated";
 pub(super) const ONLY_TAGGED: &str =
     "Only tagged tests judge a mutant: untagged tests were not run.";
 
@@ -23,6 +24,16 @@ pub(super) fn run(run: &Run) -> String {
     let unchecked =
         run.primitives.values().flat_map(Primitive::ordered).filter(|(_, it)| !it.checked);
     lines.extend(unchecked.filter_map(|(tag, it)| Some(not_checked(tag, it.when.as_ref()?))));
+    let passed_over = run
+        .primitives
+        .values()
+        .filter(|it| it.status == Status::PassedOver)
+        .flat_map(Primitive::ordered);
+    lines.extend(
+        passed_over
+            .filter(|(_, it)| it.rests_on_a_proof())
+            .map(|(tag, _)| plain(format!("{tag} is {PROVED}"))),
+    );
     lines.extend((!sections.is_empty()).then(|| ONLY_TAGGED.into()));
     sections.join("\n") + &joined(lines)
 }
@@ -102,7 +113,10 @@ fn table(primitive: &Primitive, is_full: bool) -> Vec<String> {
     for (tag, obligation) in primitive.ordered() {
         let unique = obligation.unique.map(|unique| format!("  {unique:6}")).unwrap_or_default();
         let exempt = if obligation.exempt.is_some() { "  exempt" } else { "" };
-        lines.push(plain(format!("  {tag:width$}  {:6}{unique}{exempt}", obligation.killed)));
+        lines.push(plain(match obligation.rests_on_a_proof() {
+            true => format!("  {tag:width$}  {PROVED}"),
+            false => format!("  {tag:width$}  {:6}{unique}{exempt}", obligation.killed),
+        }));
     }
     lines.push(match is_full {
         true => "  unique: caught by no other obligation's tests.".into(),

@@ -11,6 +11,7 @@ fn word(verdict: &Verdict) -> &'static str {
         Verdict::Proved => "proved",
         Verdict::Counterexample { .. } => "counterexample",
         Verdict::Unsatisfiable => "unsatisfiable",
+        Verdict::Refused { .. } => "refused",
         Verdict::Unknown { .. } => "unknown",
     }
 }
@@ -23,7 +24,7 @@ pub(super) fn text(verified: &Verified) -> String {
             let (style, detail) = match verdict {
                 Verdict::Proved => (GOOD, None),
                 Verdict::Counterexample { input, .. } => (BAD, Some(input.clone())),
-                Verdict::Unsatisfiable => (BAD, None),
+                Verdict::Unsatisfiable | Verdict::Refused { .. } => (BAD, None),
                 Verdict::Unknown { reason, at } => (DOUBTFUL, Some(format!("{at}: {reason}"))),
             };
             let tag = promise.iter().flat_map(|it| &it.proves).map(|tag| format!(" ({tag})"));
@@ -44,7 +45,7 @@ pub(super) fn text(verified: &Verified) -> String {
 pub(super) fn json(verified: &Verified) -> Value {
     let items = verified.packages.iter().flat_map(|(package, subjects)| {
         subjects.iter().map(move |Subject { name, at, rulings, leans_on, axioms, .. }| {
-            let worst = ["counterexample", "unsatisfiable", "unknown"].into_iter().find(|&it| rulings.iter().any(|ruling| word(&ruling.verdict) == it));
+            let worst = ["refused", "counterexample", "unsatisfiable", "unknown"].into_iter().find(|&it| rulings.iter().any(|ruling| word(&ruling.verdict) == it));
             json!({
                 "package": package, "name": name, "file": *at.file, "line": at.line, "verdict": worst.unwrap_or("proved"),
                 "goals": Value::from_iter(rulings.iter().map(goal)), "leans_on": leans_on, "axioms": axioms,
@@ -61,7 +62,7 @@ fn goal(Ruling { what, at, promise, verdict }: &Ruling) -> Value {
         Verdict::Counterexample { input, outcome } => {
             (goal["input"], goal["outcome"]) = (json!(input), json!(outcome))
         }
-        Verdict::Unknown { reason, at } => {
+        Verdict::Unknown { reason, at } | Verdict::Refused { reason, at, .. } => {
             (goal["reason"], goal["reason_at"]) = (json!(reason), json!(locate(at)))
         }
         Verdict::Proved | Verdict::Unsatisfiable => {}

@@ -7,8 +7,8 @@ use syn::{Expr, Result};
 use super::clause::{Clause, Kind};
 use super::condition::{Rewriter, Setting};
 use super::level::Level;
-use super::proving;
 use super::tokens::{PRIVATE, hidden};
+use super::{proofs, proving};
 
 /// The function or type that a clause is checked in.
 #[derive(Clone, Default)]
@@ -18,14 +18,21 @@ pub(super) struct Site {
     pub(super) is_const: bool,
     pub(super) is_fuzzed: bool,
     pub(super) blames_caller: bool,
+    /// Whether it checks a trait's implementations, which no proof here covers.
+    pub(super) binds_others: bool,
 }
 
 impl Site {
     /// A constant `bool`: whether this build checks such a clause.
-    pub(super) fn checks(&self, kind: Kind) -> TokenStream {
+    pub(super) fn checks(&self, clause: &Clause) -> TokenStream {
         let level = Level::of_this_build();
         let predicate = level.checks_promises(self.is_fuzzed);
-        match kind {
+        match clause.kind {
+            Kind::Ensures | Kind::Invariant if level == Level::Unproved && !self.binds_others => {
+                let (proved, is_fuzzed) =
+                    (proofs::builds_that_prove(&clause.place()), self.is_fuzzed);
+                quote!(::core::cfg!(any(not(#proved), all(test, #is_fuzzed))))
+            }
             Kind::GhostEnsures => quote!(false),
             Kind::Requires => (level != Level::None).to_token_stream(),
             _ => quote!(::core::cfg!(#predicate)),
@@ -83,7 +90,7 @@ impl Site {
     }
 
     fn guarded(&self, clause: &Clause, check: TokenStream) -> TokenStream {
-        let (is_on, constant) = (self.checks(clause.kind), self.constant(clause));
+        let (is_on, constant) = (self.checks(clause), self.constant(clause));
         let check = match Level::of_this_build() {
             _ if self.is_const || clause.kind == Kind::Requires => check,
             Level::Observed => quote!(__IMPISH_CLAUSE.observe(|| { #check });),

@@ -63,7 +63,13 @@ pub(super) fn standing_alone(mut function: ImplItemFn, stated: Stated) -> Result
 pub(super) fn site(function: &ImplItemFn, name: String, stated: &Stated) -> Site {
     let (is_const, is_fuzzed) =
         (function.sig.constness.is_some(), stated.find(Kind::Fuzz).is_some());
-    Site { name, is_const, is_fuzzed, blames_caller: can_track_caller(&function.sig) }
+    Site {
+        name,
+        is_const,
+        is_fuzzed,
+        blames_caller: can_track_caller(&function.sig),
+        binds_others: false,
+    }
 }
 
 pub(super) fn can_track_caller(signature: &syn::Signature) -> bool {
@@ -151,7 +157,7 @@ fn promises(
                 "`ensures` calls the returned value `result`: rename this parameter",
             ));
         }
-        let (first, is_on) = (olds.len(), site.checks(clause.kind));
+        let (first, is_on) = (olds.len(), site.checks(clause));
         let mut check = site.check(&with_our_result(clause)?, &mut olds)?;
         let receiver =
             function.sig.receiver().filter(|it| it.reference.is_none() && it.mutability.is_some());

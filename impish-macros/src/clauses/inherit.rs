@@ -10,6 +10,7 @@ use syn::{
     TraitItem, TraitItemFn, parse_quote,
 };
 
+use super::check::Site;
 use super::clause::{Kind, Stated, conditions};
 use super::function::{self, can_track_caller};
 use super::tests::admitted;
@@ -85,7 +86,7 @@ fn hooks_of(
         function_of(attributes.clone(), signature, parse_quote!({ #call }))
     };
     let (body, mut checked) = (calling("body", plain), calling("checked", &hook("body", plain)));
-    let site = function::site(&checked, name.to_owned(), stated);
+    let site = Site { binds_others: true, ..function::site(&checked, name.to_owned(), stated) };
     track_caller(&mut checked.attrs, &checked.sig);
     function::instrument(&mut checked, stated, &site, TokenStream::new())?;
     let admits = Signature {

@@ -10,6 +10,8 @@ pub(super) enum Level {
     Default,
     None,
     Requires,
+    /// `All`, but for the promises that have a current proof.
+    Unproved,
     All,
     Observed,
     Proving,
@@ -29,6 +31,7 @@ impl Level {
             "" => Self::Default,
             "none" => Self::None,
             "requires" => Self::Requires,
+            "unproved" => Self::Unproved,
             "all" => Self::All,
             OBSERVED_LEVEL => Self::Observed,
             PROVING_LEVEL => Self::Proving,
@@ -43,7 +46,7 @@ impl Level {
             Self::Default if is_fuzzed => quote!(any(debug_assertions, test)),
             Self::Default => quote!(debug_assertions),
             Self::None | Self::Requires => quote!(any()),
-            Self::All | Self::Observed | Self::Proving => quote!(all()),
+            Self::Unproved | Self::All | Self::Observed | Self::Proving => quote!(all()),
         }
     }
 }
@@ -51,7 +54,7 @@ impl Level {
 /// Picks the first of two blocks under `mutate`. The `impish` crate calls it, so a wrong level is
 /// reported there, and once.
 pub(crate) fn if_observed(branches: TokenStream) -> TokenStream {
-    let wrong = format!("{LEVEL_VARIABLE} must be `all`, `requires` or `none`");
+    let wrong = format!("{LEVEL_VARIABLE} must be `all`, `unproved`, `requires` or `none`");
     match Level::read() {
         Some(Level::Observed) => quote!(crate::__first! { #branches }),
         Some(_) => quote!(crate::__second! { #branches }),

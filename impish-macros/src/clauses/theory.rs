@@ -21,6 +21,7 @@ use super::tokens::{PRIVATE, mentions, our_name};
 #[derive(Default)]
 struct Marks {
     role: Option<Role>,
+    role_at: Option<Span>,
     is_import: bool,
     total: Option<Span>,
     is_fuzzed: bool,
@@ -62,18 +63,27 @@ fn expand(mut module: ItemMod) -> Result<TokenStream> {
             records.extend(quote!(#conditions #start #(#path::)* __impish_theory(record);));
             import.attrs.push(parse_quote!(#[allow(unused_imports)]));
         }
-        let Some(role) = marks.role else { continue };
-        let statement = Statement {
-            module: String::new(),
-            place: place_of(name),
-            role,
-            is_total: marks.total.is_some(),
-            proves: marks.proves,
-            source: signature_and_meaning(item, role).to_string(),
+        let role = marks.role.unwrap_or(Role::Other);
+        let sources = match (&*item, role) {
+            (Item::Use(import), _) => Vec::from_iter(
+                names_in(&import.tree, marks.is_import).iter().map(|name| quote!(struct #name;)),
+            ),
+            (_, Role::Other) => vec![signature_and_meaning(item, Role::Declare)],
+            _ => vec![signature_and_meaning(item, role)],
         };
-        let record = statement.after_module();
-        records
-            .extend(quote!(#conditions record(::core::concat!(::core::module_path!(), #record));));
+        for source in sources {
+            let (place, is_total) =
+                (place_of(marks.role_at.unwrap_or(name)), marks.total.is_some());
+            let (proves, source) = (marks.proves.clone(), source.to_string());
+            let record = Statement { module: String::new(), place, role, is_total, proves, source }
+                .after_module();
+            records.extend(
+                quote!(#conditions record(::core::concat!(::core::module_path!(), #record));),
+            );
+        }
+        if role == Role::Other {
+            continue;
+        }
         if let (Item::Fn(function), false) = (&mut *item, role == Role::Declare) {
             let test = match role {
                 Role::Verify | Role::Falsify => Some(test_of_goal(function)),
@@ -113,7 +123,7 @@ impl Marks {
                 (_, Some(role)) if marks.role.replace(role).is_some() => {
                     return Err(Error::new_spanned(attribute, "an item has one role in a theory"));
                 }
-                (_, Some(_)) => {}
+                (_, Some(_)) => marks.role_at = Some(attribute.path().span()),
                 (_, None) => {
                     kept.push(attribute);
                     continue;
@@ -187,6 +197,19 @@ fn signature_and_meaning(item: &Item, role: Role) -> TokenStream {
             _,
         ) => quote!(struct #ident #generics;),
         _ => TokenStream::new(),
+    }
+}
+
+/// The names that a `use` gives to what isn't an imported theory's item of that name.
+fn names_in(tree: &UseTree, is_import: bool) -> Vec<&syn::Ident> {
+    match tree {
+        UseTree::Path(path) => names_in(&path.tree, is_import),
+        UseTree::Name(name) if !is_import => vec![&name.ident],
+        UseTree::Rename(renamed) => vec![&renamed.rename],
+        UseTree::Group(group) => {
+            group.items.iter().flat_map(|it| names_in(it, is_import)).collect()
+        }
+        UseTree::Name(_) | UseTree::Glob(_) => Vec::new(),
     }
 }
 

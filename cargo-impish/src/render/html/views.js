@@ -28,12 +28,19 @@ function promiseRow(primitive, tag, it) {
   let evidence = el("a", { href, class: "fit" }, kills);
   if (!it.checked) evidence = el("span", { class: "muted" }, "not checked in this build");
   else if (it.exempt !== null) evidence = el("span", { class: "muted" }, `exempt: ${it.exempt}`);
+  else if (!it.tests.length && it.clauses.some(({ proof }) => proof === "current")) evidence = el("span", {}, "proved, not mutated");
   else if (run.primitives[primitive].status !== "judged") evidence = el("strong", { class: "warning" }, "not judged");
   else if (it.hollow) evidence = el("strong", { class: "hollow" }, it.tests.length ? "hollow" : "no test");
+  /** @type {Record<string, string | undefined>} */
+  const proofs = {
+    current: " (proved)",
+    from_axioms: " (proved from axioms, which is no evidence on its own)",
+    stale: " (its proof is stale)",
+  };
   const promise = el("div", {}, el("strong", {}, it.title), el("p", {}, it.must),
     el("p", { class: "muted" }, notes.join(" · ")),
-    ...it.clauses.map(({ text, on, tested }) => el("p", {}, el("code", {}, text),
-      el("span", { class: "muted" }, ` on ${on}${tested ? "" : " (no generated test runs it)"}`))));
+    ...it.clauses.map(({ text, on, tested, proof }) => el("p", {}, el("code", {}, text),
+      el("span", { class: "muted" }, ` on ${on}${proofs[proof] ?? (tested ? "" : " (no generated test runs it)")}`))));
   return [el("code", {}, tag), promise, tests, evidence];
 }
 
