@@ -37,7 +37,7 @@ pub(crate) struct Clause {
     /// Whether a generated test of this build runs it.
     pub(crate) tested: bool,
     /// What `contract/proofs.json` has of it.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Proof::is_none")]
     pub(crate) proof: Proof,
     /// Whether `on` is a trait's method, and no other checked trait has its name.
     #[serde(skip)]

@@ -54,6 +54,12 @@ pub(crate) enum Proof {
 #[derive(Default)]
 pub(crate) struct Proofs(BTreeMap<(Utf8PathBuf, usize, String), Proof>);
 
+impl Proof {
+    pub(crate) fn is_none(&self) -> bool {
+        *self == Self::None
+    }
+}
+
 impl Proofs {
     /// A file that can't be read proves nothing.
     pub(crate) fn of(project: &Project, findings: &mut Findings) -> Result<Self> {

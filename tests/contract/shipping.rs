@@ -5,8 +5,8 @@ use std::process::Command;
 use crate::manual::blocks;
 use crate::support::{Output, Project, repository};
 
-const CRATES: [&str; 5] =
-    ["cargo-impish", "impish", "impish-engine", "impish-format", "impish-macros"];
+const CRATES: [&str; 6] =
+    ["cargo-impish", "impish", "impish-engine", "impish-format", "impish-macros", "impish-prove"];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// A repository outside the checkout, with what the working tree holds.

@@ -97,7 +97,7 @@ impl Project {
         for (folder, kept) in [
             ("..", ["project"; 2]),
             (".", ["target", "Cargo.lock"]),
-            ("target/impish", ["copy"; 2]),
+            ("target/impish", ["copy", "verify"]),
         ] {
             for entry in fs::read_dir(project.root.join(folder)).unwrap() {
                 let path = entry.unwrap().path();

@@ -41,6 +41,7 @@ fn main() -> Result<()> {
         }
         Task::Test { arguments } => {
             tools.install_chromium()?;
+            tools.install_solvers()?;
             run(tools
                 .cargo()
                 .args(["test", "--workspace", "--all-features", "--locked"])

@@ -46,6 +46,11 @@ impl Tools {
         install.context("install Chromium, or name its executable in CHROMIUM")
     }
 
+    pub(crate) fn install_solvers(&self) -> Result<()> {
+        let install = |name: &str| self.install_with_apt(name.as_ref(), name).context(format!("install {name}"));
+        install("z3").and_then(|()| install("cvc5"))
+    }
+
     pub(crate) fn install_valgrind(&self) -> Result<()> {
         self.install_with_apt("valgrind".as_ref(), "valgrind").context("install valgrind")
     }

@@ -5,7 +5,7 @@
 /**
  * @typedef {{ package: string, target: string, name: string }} Test
  * @typedef {{ text: string, on: string, file: string, line: number, tested: boolean,
- *   proof: "none" | "stale" | "from_axioms" | "current" }} Clause
+ *   proof?: "stale" | "from_axioms" | "current" }} Clause
  * @typedef {{ line: number, column: number }} Position
  * @typedef {{ name: string, file: string, line: number, span: { start: Position, end: Position },
  *   replacement: string, verdict: string, killed_by: string[], failed_tests: Test[],

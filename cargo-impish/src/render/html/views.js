@@ -40,7 +40,7 @@ function promiseRow(primitive, tag, it) {
   const promise = el("div", {}, el("strong", {}, it.title), el("p", {}, it.must),
     el("p", { class: "muted" }, notes.join(" · ")),
     ...it.clauses.map(({ text, on, tested, proof }) => el("p", {}, el("code", {}, text),
-      el("span", { class: "muted" }, ` on ${on}${proofs[proof] ?? (tested ? "" : " (no generated test runs it)")}`))));
+      el("span", { class: "muted" }, ` on ${on}${proofs[proof ?? ""] ?? (tested ? "" : " (no generated test runs it)")}`))));
   return [el("code", {}, tag), promise, tests, evidence];
 }
 
