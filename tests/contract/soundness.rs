@@ -47,20 +47,33 @@ fn no_verdict_on_a_generated_function_disagrees_with_its_runs() {
     let mut generator = Generator::new(setting("IMPISH_TEST_SEED", 1) as u64);
     let mut tally = BTreeMap::<(bool, String), usize>::new();
     for first in (0..count).step_by(BATCH) {
-        let functions = Vec::from_iter((first..count.min(first + BATCH)).map(|index| generator.function(index)));
+        let functions = Vec::from_iter(
+            (first..count.min(first + BATCH)).map(|index| generator.function(index)),
+        );
         let source = |clauses: &dyn Fn(usize) -> String| {
-            programs::HELPERS.to_owned() + &String::from_iter(functions.iter().enumerate().map(|(at, it)| clauses(at) + &it.source))
+            programs::HELPERS.to_owned()
+                + &String::from_iter(
+                    functions.iter().enumerate().map(|(at, it)| clauses(at) + &it.source),
+                )
         };
         let calls = String::from_iter(functions.iter().map(|it| it.observation.as_str()));
         let observed = printed(&project, &(source(&|_| String::new()) + ORACLE), &calls);
-        let truths = Vec::from_iter(observed.lines().zip(&functions).map(|(line, it)| clauses(line, &it.relation)));
+        let truths = Vec::from_iter(
+            observed.lines().zip(&functions).map(|(line, it)| clauses(line, &it.relation)),
+        );
         assert_eq!(truths.len(), functions.len());
-        let written = |at: usize| String::from_iter(truths[at].iter().map(|(clause, _)| format!("#[impish::ensures({clause})]\n")));
-        let run = project.write("src/lib.rs", source(&written)).run("verify --format json --timeout 2");
+        let written = |at: usize| {
+            String::from_iter(
+                truths[at].iter().map(|(clause, _)| format!("#[impish::ensures({clause})]\n")),
+            )
+        };
+        let run =
+            project.write("src/lib.rs", source(&written)).run("verify --format json --timeout 2");
         let found = verdicts(&run);
         for ((function, truths), observed) in functions.iter().zip(&truths).zip(observed.lines()) {
             let goals = &found[&function.name];
-            let (promises, others): (Vec<_>, Vec<_>) = goals.iter().partition(|(text, _)| text.starts_with("ensures"));
+            let (promises, others): (Vec<_>, Vec<_>) =
+                goals.iter().partition(|(text, _)| text.starts_with("ensures"));
             let blame = format!("{}\nruns: {observed}\nverdicts: {goals:#?}", function.source);
             let has = |verdict: &str| others.iter().any(|it| it.1 == verdict);
             assert_eq!(promises.len(), truths.len(), "{blame}");
@@ -71,18 +84,25 @@ fn no_verdict_on_a_generated_function_disagrees_with_its_runs() {
                 assert!(verdict != if holds { "counterexample" } else { "proved" }, "{blame}");
                 *tally.entry((holds, verdict.clone())).or_default() += 1;
             }
-            let calm = ["counterexample", "unknown"].into_iter().find(|it| has(it)).unwrap_or("proved");
+            let calm =
+                ["counterexample", "unknown"].into_iter().find(|it| has(it)).unwrap_or("proved");
             *tally.entry((observed != "panics", calm.to_owned())).or_default() += 1;
         }
         println!("after {} functions, by truth and verdict: {tally:?}", first + functions.len());
     }
     // A prover that never answered would agree with everything.
-    assert!(tally[&(true, "proved".into())] > count && tally[&(false, "counterexample".into())] > count / 2, "{tally:?}");
+    assert!(
+        tally[&(true, "proved".into())] > count
+            && tally[&(false, "counterexample".into())] > count / 2,
+        "{tally:?}"
+    );
 }
 
 /// Clauses at the very edge of what the runs showed, each with whether it holds.
 fn clauses(observed: &str, relation: &str) -> Vec<(String, bool)> {
-    let [least, most, a, b, result, is_related] = Vec::from_iter(observed.split(' '))[..] else { return Vec::new() };
+    let [least, most, a, b, result, is_related] = Vec::from_iter(observed.split(' '))[..] else {
+        return Vec::new();
+    };
     vec![
         (format!("{least} <= result && result <= {most}"), true),
         (format!("a != {a} || b != {b} || result == {result}"), true),
@@ -106,36 +126,60 @@ fn each_model_does_what_the_real_function_does() {
         Some(("i: ", rest)) => vec![("i8", rest)],
         _ => vec![("u8", line), ("i8", line)],
     }));
-    let (edges, mut random) = ([0, 1, 2, 3, 9, 32, 48, 57, 65, 90, 102, 122, 127, 128, 255], fastrand::Rng::with_seed(1));
+    let (edges, mut random) =
+        ([0, 1, 2, 3, 9, 32, 48, 57, 65, 90, 102, 122, 127, 128, 255], fastrand::Rng::with_seed(1));
     let mut points = vec![(0, 0), (128, 255), (255, 255), (127, 1), (128, 1), (7, 7)];
-    points.extend(edges.into_iter().flat_map(|a| [(a, edges[random.usize(..edges.len())]), (random.u8(..), a)]));
+    points.extend(
+        edges
+            .into_iter()
+            .flat_map(|a| [(a, edges[random.usize(..edges.len())]), (random.u8(..), a)]),
+    );
     let head = "#![allow(unused, unconditional_panic)]\nuse std::cmp::Ordering::*;\n";
-    let evaluated = |(ty, expression): (&str, &str)| format!("type T = {ty}; {VALUES} let value = {expression};");
+    let evaluated = |(ty, expression): (&str, &str)| {
+        format!("type T = {ty}; {VALUES} let value = {expression};")
+    };
     let calls = cases.iter().map(|&case| format!(
         "for (a, b) in points {{ if std::panic::catch_unwind(|| {{ {} println!(\"{{value:?}}\") }}).is_err() {{ println!(\"panics\") }} }}\n",
         evaluated(case)
     ));
     let project = Project::with_clauses("", &[]);
-    let observed = printed(&project, head, &format!("let points: [(u8, u8); {}] = {points:?};\n{}", points.len(), String::from_iter(calls)));
-    let (observed, mut library, mut expected) = (Vec::from_iter(observed.lines()), head.to_owned(), Vec::new());
+    let observed = printed(
+        &project,
+        head,
+        &format!(
+            "let points: [(u8, u8); {}] = {points:?};\n{}",
+            points.len(),
+            String::from_iter(calls)
+        ),
+    );
+    let (observed, mut library, mut expected) =
+        (Vec::from_iter(observed.lines()), head.to_owned(), Vec::new());
     assert_eq!(observed.len(), cases.len() * points.len());
     for ((index, &case), values) in cases.iter().enumerate().zip(observed.chunks(points.len())) {
-        let (panicking, calm): (Vec<_>, Vec<_>) = points.iter().zip(values).partition(|it| *it.1 == "panics");
-        let among = |points: &[(&(u8, u8), _)]| Vec::from_iter(points.iter().map(|(point, _)| format!("{point:?}"))).join(" | ");
+        let (panicking, calm): (Vec<_>, Vec<_>) =
+            points.iter().zip(values).partition(|it| *it.1 == "panics");
+        let among = |points: &[(&(u8, u8), _)]| {
+            Vec::from_iter(points.iter().map(|(point, _)| format!("{point:?}"))).join(" | ")
+        };
         let checks = String::from_iter(calm.iter().map(|&(point, value)| {
-            let other = calm.iter().find(|it| it.1 != value).map_or(String::new(), |it| format!("&& value != {}", it.1));
+            let other = calm
+                .iter()
+                .find(|it| it.1 != value)
+                .map_or(String::new(), |it| format!("&& value != {}", it.1));
             format!("{point:?} => value == {value} {other},")
         }));
         library += &format!(
             "#[impish::requires(matches!((a, b), {}))] #[impish::ensures(result)] fn calm{index}(a: u8, b: u8) -> bool {{ {} match (a, b) {{ {checks} _ => false }} }}\n",
-            among(&calm), evaluated(case)
+            among(&calm),
+            evaluated(case)
         );
         expected.push((format!("calm{index}"), "proved", case));
         if !panicking.is_empty() {
             // Only where the model panics too can it be `panics` that is found, and not `false`.
             library += &format!(
                 "#[impish::requires(matches!((a, b), {}))] #[impish::ensures(false)] fn panics{index}(a: u8, b: u8) {{ {} }}\n",
-                among(&panicking), evaluated(case)
+                among(&panicking),
+                evaluated(case)
             );
             expected.push((format!("panics{index}"), "counterexample", case));
         }
@@ -143,11 +187,22 @@ fn each_model_does_what_the_real_function_does() {
     let run = project.write("src/lib.rs", library).run("verify --format json");
     let (found, document) = (verdicts(&run), run.json());
     let wrong = Vec::from_iter(expected.iter().filter(|(name, verdict, _)| {
-        let function = document["functions"].as_array().unwrap().iter().find(|it| it["name"] == *name).unwrap();
-        let never_returns = function["goals"][0]["reason"].as_str().is_some_and(|it| it.starts_with("it holds only if"));
+        let function = document["functions"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|it| it["name"] == *name)
+            .unwrap();
+        let never_returns = function["goals"][0]["reason"]
+            .as_str()
+            .is_some_and(|it| it.starts_with("it holds only if"));
         function["verdict"] != *verdict || *verdict == "counterexample" && !never_returns
     }));
-    assert!(wrong.is_empty(), "{:#?}", Vec::from_iter(wrong.iter().map(|(name, _, case)| (case, &found[name]))));
+    assert!(
+        wrong.is_empty(),
+        "{:#?}",
+        Vec::from_iter(wrong.iter().map(|(name, _, case)| (case, &found[name])))
+    );
 }
 
 /// Each round puts one mutant into every function. `IMPISH_TEST_ROUNDS` says how many there are.
@@ -157,17 +212,27 @@ fn no_mutant_that_breaks_a_clause_is_still_proved() {
     let listed = project.cargo("mutants --list --json --file src/holds/*.rs").expect(0, &[]).json();
     let mut by_function = BTreeMap::<String, Vec<&Value>>::new();
     for mutant in listed.as_array().unwrap() {
-        by_function.entry(format!("{} {}", mutant["file"], mutant["function"]["span"])).or_default().push(mutant);
+        by_function
+            .entry(format!("{} {}", mutant["file"], mutant["function"]["span"]))
+            .or_default()
+            .push(mutant);
     }
     let mut random = fastrand::Rng::with_seed(setting("IMPISH_TEST_SEED", 1) as u64);
     by_function.values_mut().for_each(|mutants| random.shuffle(mutants));
-    let files = ["data", "integers", "loops", "published"].map(|name| format!("src/holds/{name}.rs"));
+    let files =
+        ["data", "integers", "loops", "published"].map(|name| format!("src/holds/{name}.rs"));
     let (originals, mut tried, mut broken) = (files.clone().map(|file| project.read(&file)), 0, 0);
-    for round in 0..setting("IMPISH_TEST_ROUNDS", 1).min(by_function.values().map(Vec::len).max().unwrap()) {
-        let mut chosen = Vec::from_iter(by_function.values().filter_map(|mutants| mutants.get(round).copied()));
+    for round in
+        0..setting("IMPISH_TEST_ROUNDS", 1).min(by_function.values().map(Vec::len).max().unwrap())
+    {
+        let mut chosen =
+            Vec::from_iter(by_function.values().filter_map(|mutants| mutants.get(round).copied()));
         loop {
             for (file, original) in files.iter().zip(&originals) {
-                project.write(file, mutated(original, chosen.iter().copied().filter(|it| it["file"] == *file)));
+                project.write(
+                    file,
+                    mutated(original, chosen.iter().copied().filter(|it| it["file"] == *file)),
+                );
             }
             let (check, before) = (project.cargo("check --message-format short"), chosen.len());
             chosen.retain(|mutant| !is_blamed(mutant, &check));
@@ -176,13 +241,27 @@ fn no_mutant_that_breaks_a_clause_is_still_proved() {
             }
             assert!(chosen.len() < before, "{}", check.stderr);
         }
-        let (fuzzed, found) = (project.run("fuzz --runs 300 --format json").json(), verdicts(&project.run("verify --format json --timeout 1")));
-        for finding in fuzzed["findings"].as_array().unwrap().iter().filter(|it| it["id"] == "counterexample") {
-            let (name, cause) = (finding["message"].as_str().unwrap().split(' ').next().unwrap(), finding["output"].as_str().unwrap());
+        let (fuzzed, found) = (
+            project.run("fuzz --runs 300 --format json").json(),
+            verdicts(&project.run("verify --format json --timeout 1")),
+        );
+        for finding in
+            fuzzed["findings"].as_array().unwrap().iter().filter(|it| it["id"] == "counterexample")
+        {
+            let (name, cause) = (
+                finding["message"].as_str().unwrap().split(' ').next().unwrap(),
+                finding["output"].as_str().unwrap(),
+            );
             // A hang breaks no clause, and another function's `ensures` is that function's.
-            let owner = cause.split_once(", at ").and_then(|(start, _)| start.rsplit_once(" in ")).map(|(_, owner)| owner);
+            let owner = cause
+                .split_once(", at ")
+                .and_then(|(start, _)| start.rsplit_once(" in "))
+                .map(|(_, owner)| owner);
             if cause.contains("panicked") || owner.is_some_and(|owner| name.ends_with(owner)) {
-                assert!(found[name].iter().any(|(_, verdict)| verdict != "proved"), "round {round}: {finding:#}");
+                assert!(
+                    found[name].iter().any(|(_, verdict)| verdict != "proved"),
+                    "round {round}: {finding:#}"
+                );
                 broken += 1;
             }
         }
@@ -197,21 +276,33 @@ fn number(mutant: &Value, pointer: &str) -> usize {
 }
 
 fn is_blamed(mutant: &Value, check: &Output) -> bool {
-    let lines = number(mutant, "/function/span/start/line")..=number(mutant, "/function/span/end/line");
+    let lines =
+        number(mutant, "/function/span/start/line")..=number(mutant, "/function/span/end/line");
     let file = mutant["file"].as_str().unwrap();
-    check.stderr.lines().filter(|it| it.contains(": error")).any(|error| lines.clone().any(|line| error.starts_with(&format!("{file}:{line}:"))))
+    check
+        .stderr
+        .lines()
+        .filter(|it| it.contains(": error"))
+        .any(|error| lines.clone().any(|line| error.starts_with(&format!("{file}:{line}:"))))
 }
 
 /// No line moves.
 fn mutated<'a>(text: &str, mutants: impl Iterator<Item = &'a Value>) -> String {
     let offset = |mutant: &Value, end: &str| {
-        let before = text.split_inclusive('\n').take(number(mutant, &format!("/span/{end}/line")) - 1);
+        let before =
+            text.split_inclusive('\n').take(number(mutant, &format!("/span/{end}/line")) - 1);
         before.map(str::len).sum::<usize>() + number(mutant, &format!("/span/{end}/column")) - 1
     };
-    let mut edits = Vec::from_iter(mutants.map(|it| (offset(it, "start")..offset(it, "end"), it["replacement"].as_str().unwrap())));
+    let mut edits =
+        Vec::from_iter(mutants.map(|it| {
+            (offset(it, "start")..offset(it, "end"), it["replacement"].as_str().unwrap())
+        }));
     edits.sort_by_key(|(range, _)| std::cmp::Reverse(range.start));
     edits.into_iter().fold(text.to_owned(), |mut edited, (range, new)| {
-        edited.replace_range(range.clone(), &(new.to_owned() + &"\n".repeat(text[range].matches('\n').count())));
+        edited.replace_range(
+            range.clone(),
+            &(new.to_owned() + &"\n".repeat(text[range].matches('\n').count())),
+        );
         edited
     })
 }

@@ -17,12 +17,25 @@ fn cargo_test(project: &Project) -> Output {
 fn a_goal_is_decided_and_lists_its_axioms() {
     let project = project();
     for solver in ["z3", "cvc5"] {
-        let said = ["proved          verify nothing_is_below_the_least\n  assumes         order::antisymmetric\n  assumes         order::least\n", "proved          falsify all_are_equal", "proved          verify there_is_no_greatest\n  assumes         steps::grows\n"];
+        let said = [
+            "proved          verify nothing_is_below_the_least\n  assumes         order::antisymmetric\n  assumes         order::least\n",
+            "proved          falsify all_are_equal",
+            "proved          verify there_is_no_greatest\n  assumes         steps::grows\n",
+        ];
         project.run(&format!("verify --strict --solver {solver}")).expect(0, &said);
     }
-    project.replace("src/lib.rs", "let _ = next(a);", "").replace("src/lib.rs", "#[falsify]", "#[verify]");
+    project.replace("src/lib.rs", "let _ = next(a);", "").replace(
+        "src/lib.rs",
+        "#[falsify]",
+        "#[verify]",
+    );
     project.replace("src/lib.rs", "#[verify]", "#[falsify]");
-    let said = ["nothing_is_below_the_least fails: it follows", "all_are_equal fails: it doesn't follow", "there_is_no_greatest fails: it doesn't follow", "let _ = f(x);"];
+    let said = [
+        "nothing_is_below_the_least fails: it follows",
+        "all_are_equal fails: it doesn't follow",
+        "there_is_no_greatest fails: it doesn't follow",
+        "let _ = f(x);",
+    ];
     for solver in ["z3", "cvc5"] {
         project.run(&format!("verify --solver {solver}")).expect(1, &said);
     }
@@ -31,7 +44,11 @@ fn a_goal_is_decided_and_lists_its_axioms() {
 #[impish::contract("theories/A1")]
 fn a_name_of_the_modules_own_is_not_taken_for_an_imported_one() {
     let project = project();
-    project.replace("src/lib.rs", "use super::order::*;", "use super::order::*; fn below(_: Rank, _: Rank) -> bool { false }");
+    project.replace(
+        "src/lib.rs",
+        "use super::order::*;",
+        "use super::order::*; fn below(_: Rank, _: Rank) -> bool { false }",
+    );
     project.run("verify steps").expect(0, &["unknown", "`below` is no part of the theory"]);
 }
 
@@ -39,19 +56,46 @@ fn a_name_of_the_modules_own_is_not_taken_for_an_imported_one() {
 fn a_cycle_or_a_contradiction_is_refused_by_name() {
     let project = project();
     project.replace("src/lib.rs", "pub fn next", "#[total] pub fn next");
-    project.run("verify").expect(2, &["the sorts form a cycle, Rank -> Rank, by the total function `next`"]);
-    project.replace("src/lib.rs", "#[total]", "").replace("src/lib.rs", "below(a, next(a))", "exists(|b: Rank| below(a, b))");
-    project.run("verify").expect(2, &["Rank -> Rank, by an `exists` under a `forall` in `steps::grows`"]);
+    project
+        .run("verify")
+        .expect(2, &["the sorts form a cycle, Rank -> Rank, by the total function `next`"]);
+    project.replace("src/lib.rs", "#[total]", "").replace(
+        "src/lib.rs",
+        "below(a, next(a))",
+        "exists(|b: Rank| below(a, b))",
+    );
+    project
+        .run("verify")
+        .expect(2, &["Rank -> Rank, by an `exists` under a `forall` in `steps::grows`"]);
     project.replace("src/lib.rs", "exists(|b: Rank| below(a, b))", "!le(LEAST, a)");
-    project.run("verify").expect(2, &["these axioms contradict each other", "order::least"]).lacks("proved          verify there");
+    project
+        .run("verify")
+        .expect(2, &["these axioms contradict each other", "order::least"])
+        .lacks("proved          verify there");
 }
 
 #[impish::contract("theories/A3")]
 fn goals_and_fuzzed_axioms_are_tests() {
     let project = project();
-    cargo_test(&project).expect(0, &["order::antisymmetric_axiom_fuzz ... ok", "steps::there_is_no_greatest_goal ... ok"]).lacks_own_warnings();
-    project.replace("src/lib.rs", "let _ = next(a);", "").replace("src/lib.rs", "a <= b", "a / 2 <= b / 2");
-    cargo_test(&project).expect(101, &["antisymmetric_axiom_fuzz ... FAILED", "there_is_no_greatest_goal ... FAILED", "it doesn't follow"]);
+    cargo_test(&project)
+        .expect(
+            0,
+            &["order::antisymmetric_axiom_fuzz ... ok", "steps::there_is_no_greatest_goal ... ok"],
+        )
+        .lacks_own_warnings();
+    project.replace("src/lib.rs", "let _ = next(a);", "").replace(
+        "src/lib.rs",
+        "a <= b",
+        "a / 2 <= b / 2",
+    );
+    cargo_test(&project).expect(
+        101,
+        &[
+            "antisymmetric_axiom_fuzz ... FAILED",
+            "there_is_no_greatest_goal ... FAILED",
+            "it doesn't follow",
+        ],
+    );
 }
 
 #[impish::contract("proofs/A1")]

@@ -5,7 +5,8 @@ use crate::manual::blocks;
 use crate::support::{Output, Project};
 
 const HALF: &str = "#[impish::ensures(result <= n)]\npub fn half(n: u8) -> u8 { n / 2 }\n";
-const DOUBLE: &str = "#[impish::ensures(result >= n)]\npub fn double(n: u8) -> u8 { n.wrapping_mul(2) }\n";
+const DOUBLE: &str =
+    "#[impish::ensures(result >= n)]\npub fn double(n: u8) -> u8 { n.wrapping_mul(2) }\n";
 
 pub(crate) fn corpus() -> Project {
     Project::copy_of("tests/fixtures/proofs")
@@ -14,9 +15,17 @@ pub(crate) fn corpus() -> Project {
 /// For each function, the text and the verdict of each goal.
 #[track_caller]
 pub(crate) fn verdicts(run: &Output) -> BTreeMap<String, Vec<(String, String)>> {
-    let (document, text) = (run.json(), |value: &serde_json::Value| value.as_str().unwrap().to_owned());
+    let (document, text) =
+        (run.json(), |value: &serde_json::Value| value.as_str().unwrap().to_owned());
     let functions = document["functions"].as_array().unwrap_or_else(|| panic!("{}", run.stderr));
-    let goals = |function: &serde_json::Value| function["goals"].as_array().unwrap().iter().map(|it| (text(&it["text"]), text(&it["verdict"]))).collect();
+    let goals = |function: &serde_json::Value| {
+        function["goals"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| (text(&it["text"]), text(&it["verdict"])))
+            .collect()
+    };
     functions.iter().map(|function| (text(&function["name"]), goals(function))).collect()
 }
 
@@ -27,14 +36,36 @@ fn script(project: &Project, name: &str, body: &str) -> String {
 }
 
 fn judge_the_corpus(solver: &str) -> BTreeMap<String, Vec<(String, String)>> {
-    let found = verdicts(corpus().run(&format!("verify --features fails --format json --solver {solver}")).expect(1, &[]));
-    let cases = |module: &'static str| found.iter().filter(move |(name, _)| name.starts_with(module) && !name.contains("::aid_"));
-    let is_proved = |goals: &[(String, String)]| goals.iter().all(|(_, verdict)| verdict == "proved");
-    let is_refuted = |goals: &[(String, String)]| goals.iter().any(|(_, verdict)| verdict == "counterexample");
-    assert_eq!(Vec::from_iter(cases("fails").filter(|it| is_proved(it.1)).chain(cases("holds").filter(|it| is_refuted(it.1)))), []);
-    let (unproved, unrefuted) = (Vec::from_iter(cases("holds").filter(|it| !is_proved(it.1))), Vec::from_iter(cases("fails").filter(|it| !is_refuted(it.1))));
+    let found = verdicts(
+        corpus()
+            .run(&format!("verify --features fails --format json --solver {solver}"))
+            .expect(1, &[]),
+    );
+    let cases = |module: &'static str| {
+        found.iter().filter(move |(name, _)| name.starts_with(module) && !name.contains("::aid_"))
+    };
+    let is_proved =
+        |goals: &[(String, String)]| goals.iter().all(|(_, verdict)| verdict == "proved");
+    let is_refuted =
+        |goals: &[(String, String)]| goals.iter().any(|(_, verdict)| verdict == "counterexample");
+    assert_eq!(
+        Vec::from_iter(
+            cases("fails")
+                .filter(|it| is_proved(it.1))
+                .chain(cases("holds").filter(|it| is_refuted(it.1)))
+        ),
+        []
+    );
+    let (unproved, unrefuted) = (
+        Vec::from_iter(cases("holds").filter(|it| !is_proved(it.1))),
+        Vec::from_iter(cases("fails").filter(|it| !is_refuted(it.1))),
+    );
     let (holding, failing) = (cases("holds").count(), cases("fails").count());
-    println!("{solver}: {} of {holding} proved, {} of {failing} refuted", holding - unproved.len(), failing - unrefuted.len());
+    println!(
+        "{solver}: {} of {holding} proved, {} of {failing} refuted",
+        holding - unproved.len(),
+        failing - unrefuted.len()
+    );
     assert!(holding >= 60 && unproved.len() * 10 <= holding, "{unproved:#?}");
     assert!(failing >= 60 && unrefuted.len() * 5 <= failing, "{unrefuted:#?}");
     found
@@ -43,12 +74,25 @@ fn judge_the_corpus(solver: &str) -> BTreeMap<String, Vec<(String, String)>> {
 #[impish::contract("verify/A1", "verify/A2")]
 fn z3_proves_what_holds_and_refutes_what_fails() {
     let found = judge_the_corpus("z3");
-    for name in ["loops::search_between", "loops::search", "loops::square_root", "loops::sum_to", "data::Account::withdraw"] {
-        assert!(found[&format!("holds::{name}")].iter().all(|(_, verdict)| verdict == "proved"), "{name}");
+    for name in [
+        "loops::search_between",
+        "loops::search",
+        "loops::square_root",
+        "loops::sum_to",
+        "data::Account::withdraw",
+    ] {
+        assert!(
+            found[&format!("holds::{name}")].iter().all(|(_, verdict)| verdict == "proved"),
+            "{name}"
+        );
     }
-    let calls = found["holds::loops::search_between"].iter().filter(|(text, _)| text.starts_with("requires lo <= hi"));
+    let calls = found["holds::loops::search_between"]
+        .iter()
+        .filter(|(text, _)| text.starts_with("requires lo <= hi"));
     assert_eq!(calls.count(), 2);
-    assert!(found["fails::integers::average"].iter().any(|(_, verdict)| verdict == "counterexample"));
+    assert!(
+        found["fails::integers::average"].iter().any(|(_, verdict)| verdict == "counterexample")
+    );
 }
 
 #[impish::contract("verify/A1", "verify/A2")]
@@ -62,10 +106,26 @@ fn a_counterexample_is_small_and_has_been_run() {
         #[impish::ensures(result < 1000)] fn cost(lines: &[Line]) -> u32 { lines.first().map_or(0, |it| it.price) } }
         #[impish::ensures(result == 0)] pub fn unseen(n: u8) -> u32 { n.reverse_bits().count_ones() - n.count_ones() }";
     let project = Project::with_clauses(library, &[]);
-    project.write("src/main.rs", "fn main() {}\n#[impish::checked] fn share(n: u8) -> u8 { 100 / n }");
+    project
+        .write("src/main.rs", "fn main() {}\n#[impish::checked] fn share(n: u8) -> u8 { 100 / n }");
     let run = project.run("verify");
-    run.expect(1, &["cost(&[Line { count: 0, price: 1000 }])", "unseen", "unknown", "`u8::reverse_bits` is out of reach", "share(0)"]);
-    run.expect(1, &["panicked: contract violated: ensures result < 1000", "panicked at src/main.rs:2: attempt to divide by zero"]);
+    run.expect(
+        1,
+        &[
+            "cost(&[Line { count: 0, price: 1000 }])",
+            "unseen",
+            "unknown",
+            "`u8::reverse_bits` is out of reach",
+            "share(0)",
+        ],
+    );
+    run.expect(
+        1,
+        &[
+            "panicked: contract violated: ensures result < 1000",
+            "panicked at src/main.rs:2: attempt to divide by zero",
+        ],
+    );
     assert!(!run.stderr.contains("unseen"), "{}", run.stderr);
 }
 
@@ -75,7 +135,9 @@ fn a_function_that_may_do_io_is_run_only_by_name() {
     let trace = project.root.join("target/trace");
     _ = std::fs::remove_file(&trace);
     project.write("src/lib.rs", format!("fn log() {{ _ = std::fs::write({trace:?}, \"\"); }}\n#[impish::ensures(result > 0)] pub fn save(n: u8) -> u8 {{ log(); n }}"));
-    project.run("verify sav").expect(0, &["it seems to fail for save(0), which wasn't run", "may do I/O"]);
+    project
+        .run("verify sav")
+        .expect(0, &["it seems to fail for save(0), which wasn't run", "may do I/O"]);
     assert!(!trace.exists());
     project.run("verify save").expect(1, &["counterexample"]);
     assert!(trace.exists());
@@ -85,12 +147,25 @@ fn a_function_that_may_do_io_is_run_only_by_name() {
 fn a_proof_stands_only_on_what_is_proved() {
     let caller = "#[impish::ensures(result <= n)]\npub fn quarter(n: u8) -> u8 { half(half(n)) }\n";
     let project = Project::with_clauses(&format!("{HALF}{caller}"), &[]);
-    project.run("verify quarter --strict").expect(0, &["proved", "leans on        ensures result <= n of half"]);
+    project
+        .run("verify quarter --strict")
+        .expect(0, &["proved", "leans on        ensures result <= n of half"]);
     project.replace("src/lib.rs", "n / 2", "n.reverse_bits()");
-    project.run("verify quarter").expect(0, &["unknown", "src/lib.rs:1: it leans on `ensures result <= n of half`, and that isn't proved"]);
-    project.run("verify quarter --strict").expect(1, &["quarter: `ensures result <= n` is unknown"]);
+    project.run("verify quarter").expect(
+        0,
+        &[
+            "unknown",
+            "src/lib.rs:1: it leans on `ensures result <= n of half`, and that isn't proved",
+        ],
+    );
+    project
+        .run("verify quarter --strict")
+        .expect(1, &["quarter: `ensures result <= n` is unknown"]);
     project.write("src/lib.rs", format!("#[impish::requires(n > 5 && n < 3)]\n{HALF}"));
-    project.run("verify").expect(1, &["unsatisfiable", "no input meets `requires n > 5 && n < 3`"]).lacks("proved  ");
+    project
+        .run("verify")
+        .expect(1, &["unsatisfiable", "no input meets `requires n > 5 && n < 3`"])
+        .lacks("proved  ");
 }
 
 #[impish::contract("verify/A4")]
@@ -100,12 +175,19 @@ fn what_is_out_of_reach_is_named_with_its_line() {
         #[impish::ensures(result <= 1)] pub fn raw(n: &mut u8) -> u8 { *n = 0;\n let p = n as *mut u8; unsafe { *p = 2 }; *n }
         pub fn plain(n: u8) -> u8 { n / 2 }";
     let project = Project::with_clauses(library, &[]);
-    let said = ["src/lib.rs:2: floating-point arithmetic is out of reach", "src/lib.rs:3: an `async`", "src/lib.rs:5: a raw pointer"];
+    let said = [
+        "src/lib.rs:2: floating-point arithmetic is out of reach",
+        "src/lib.rs:3: an `async`",
+        "src/lib.rs:5: a raw pointer",
+    ];
     project.run("verify").expect(0, &said).lacks("proved  ").lacks("plain");
     project.run("verify plain --strict").expect(0, &["proved          never panics"]);
     project.run("verify nothing").expect(2, &["no function has `nothing` in its path"]);
     project.write("src/lib.rs", "").run("verify").expect(2, &["no function has a clause"]);
-    project.write("src/lib.rs", "fn broken(").run("verify").expect(2, &["`calc` doesn't build", "unclosed delimiter"]);
+    project
+        .write("src/lib.rs", "fn broken(")
+        .run("verify")
+        .expect(2, &["`calc` doesn't build", "unclosed delimiter"]);
 }
 
 #[impish::contract("verify/A5")]
@@ -113,16 +195,32 @@ fn a_solver_that_fails_proves_nothing() {
     let project = Project::with_clauses(&format!("{HALF}{DOUBLE}"), &[]);
     let with = |solver: &str| project.run(&format!("verify --timeout 100ms --solver {solver}"));
     with("no-such-solver").expect(2, &["can't be started", "apt-get install z3"]);
-    let always = |answer: &str| format!("[ \"$1\" = --version ] && exit; while read -r line; do case $line in *echo*) echo '{answer}'; echo impish-end;; esac; done");
+    let always = |answer: &str| {
+        format!(
+            "[ \"$1\" = --version ] && exit; while read -r line; do case $line in *echo*) echo '{answer}'; echo impish-end;; esac; done"
+        )
+    };
     for body in [always("unsat"), always("sat"), "exit 3".to_owned()] {
         with(&script(&project, "liar", &body)).expect(2, &["doesn't work as a solver"]);
     }
     // These pass the first questions, and then turn.
-    let turns = [("echo '(error \"lost\")'; echo unsat; echo impish-end; cat >/dev/null", "the solver answered `(error"), ("kill -9 $$", "ended without an answer"), ("sleep 600", "didn't finish in time")];
+    let turns = [
+        (
+            "echo '(error \"lost\")'; echo unsat; echo impish-end; cat >/dev/null",
+            "the solver answered `(error",
+        ),
+        ("kill -9 $$", "ended without an answer"),
+        ("sleep 600", "didn't finish in time"),
+    ];
     for (turn, reason) in turns {
-        let body = format!("if [ \"$1\" = --version ] || mkdir \"$0.examined\" 2>/dev/null; then exec z3 \"$@\"; fi; {turn}");
+        let body = format!(
+            "if [ \"$1\" = --version ] || mkdir \"$0.examined\" 2>/dev/null; then exec z3 \"$@\"; fi; {turn}"
+        );
         let solver = script(&project, &format!("turncoat{}", reason.len()), &body);
-        project.run(&format!("verify double --timeout 100ms --solver {solver}")).expect(0, &["unknown         ensures", reason]).lacks("proved          ensures");
+        project
+            .run(&format!("verify double --timeout 100ms --solver {solver}"))
+            .expect(0, &["unknown         ensures", reason])
+            .lacks("proved          ensures");
     }
 }
 
@@ -130,23 +228,34 @@ fn a_solver_that_fails_proves_nothing() {
 fn mir_that_is_not_recognised_proves_nothing() {
     let project = Project::with_clauses(HALF, &[]);
     let garbled = |edit: &str| {
-        let body = format!("\"$@\" || exit; for word; do case $word in */mir) sed -i '{edit}' \"$word\";; esac; done");
+        let body = format!(
+            "\"$@\" || exit; for word; do case $word in */mir) sed -i '{edit}' \"$word\";; esac; done"
+        );
         let wrapper = script(&project, "garble", &body);
         Output::of(project.impish("verify").env("RUSTC_WORKSPACE_WRAPPER", wrapper))
     };
-    garbled("s/= Div(/= Halve(/").expect(0, &["unknown", "src/lib.rs:2: `Halve` is out of reach"]).lacks("proved  ");
-    garbled("s/StorageDead(/Forget(/").expect(0, &["unknown", "MIR that isn't recognised"]).lacks("proved  ");
+    garbled("s/= Div(/= Halve(/")
+        .expect(0, &["unknown", "src/lib.rs:2: `Halve` is out of reach"])
+        .lacks("proved  ");
+    garbled("s/StorageDead(/Forget(/")
+        .expect(0, &["unknown", "MIR that isn't recognised"])
+        .lacks("proved  ");
     garbled("s/^fn /function /").expect(2, &["the MIR of `calc` isn't recognised"]);
 }
 
 #[impish::contract("verify/A6")]
 fn every_run_gives_the_same_verdicts_and_can_be_audited() {
     let project = Project::with_clauses(&format!("{HALF}{DOUBLE}"), &[]);
-    let document = project.run("verify --format json -j1 --log-solver queries").expect(1, &[]).json();
+    let document =
+        project.run("verify --format json -j1 --log-solver queries").expect(1, &[]).json();
     assert_eq!(document, project.run("verify --format json -j2").json());
-    assert_eq!(document["totals"], serde_json::json!({ "proved": 3, "counterexamples": 1, "unknown": 0 }));
+    assert_eq!(
+        document["totals"],
+        serde_json::json!({ "proved": 3, "counterexamples": 1, "unknown": 0 })
+    );
     assert_eq!(document["functions"][1]["goals"][0]["input"], "double(128)");
-    let logs = std::fs::read_dir(project.root.join("queries")).unwrap().map(|it| it.unwrap().path());
+    let logs =
+        std::fs::read_dir(project.root.join("queries")).unwrap().map(|it| it.unwrap().path());
     let log = logs.into_iter().find(|path| path.to_string_lossy().contains("/half-")).unwrap();
     assert!(std::fs::read_to_string(&log).unwrap().contains("; unsat"));
     Output::of(project.command("z3", "").arg(log)).expect(0, &["unsat"]);
@@ -155,11 +264,16 @@ fn every_run_gives_the_same_verdicts_and_can_be_audited() {
 
 #[impish::contract("manual/A1")]
 fn the_proofs_in_the_docs_do_what_they_show() {
-    let project = Project::with_clauses(&blocks("docs/verify.md", "rust").concat().replace("price/", "calc/"), &[]);
+    let project = Project::with_clauses(
+        &blocks("docs/verify.md", "rust").concat().replace("price/", "calc/"),
+        &[],
+    );
     project.write("contract/calc/README.md", crate::support::readme(1, "src/lib.rs"));
     let transcript = blocks("docs/verify.md", "text").concat().replace("price/", "calc/");
     project.run("verify").expect(1, &Vec::from_iter(transcript.split(['\n', '…']).skip(1)));
     let script = blocks("docs/verify.md", "sh").concat().replace("cargo impish", "\"$0\"");
-    let run = Output::of(project.command("sh", "-ec").args([&script, env!("CARGO_BIN_EXE_cargo-impish")]));
+    let run = Output::of(
+        project.command("sh", "-ec").args([&script, env!("CARGO_BIN_EXE_cargo-impish")]),
+    );
     run.expect(0, &["Every goal is proved", "Wrote contract/proofs.json", "The Contract holds"]);
 }

@@ -47,7 +47,9 @@ impl Tools {
     }
 
     pub(crate) fn install_solvers(&self) -> Result<()> {
-        let install = |name: &str| self.install_with_apt(name.as_ref(), name).context(format!("install {name}"));
+        let install = |name: &str| {
+            self.install_with_apt(name.as_ref(), name).context(format!("install {name}"))
+        };
         install("z3").and_then(|()| install("cvc5"))
     }
 

@@ -44,8 +44,11 @@ impl Generator {
         let statements = "$S\n".repeat(self.random.usize(1..4));
         let body = self.fill(&format!("let (mut x, mut y, mut z) = (a, b as u8, b); let mut t = [a, 3, y, 200];\n{statements}$U"), 3);
         let (name, pick) = (format!("f{index}"), self.random.u16(..));
-        let source = format!("#[impish::requires({admits})]\nfn {name}(a: u8, b: i8) -> u8 {{\n{body}\n}}\n");
-        let observation = format!("observe(|a, b| {admits}, {name}, |a, b, result| {relation}, {pick});\n");
+        let source = format!(
+            "#[impish::requires({admits})]\nfn {name}(a: u8, b: i8) -> u8 {{\n{body}\n}}\n"
+        );
+        let observation =
+            format!("observe(|a, b| {admits}, {name}, |a, b, result| {relation}, {pick});\n");
         Function { name, source, relation, observation }
     }
 
@@ -65,42 +68,114 @@ impl Generator {
         let is_leaf = depth == 0 || self.random.u8(..4) == 0;
         let may_panic = !self.is_in_a_clause && self.random.u8(..14) == 0;
         let choices: &[&str] = match (sort, is_leaf, may_panic) {
-            ("U", true, _) if self.random.u8(..4) == 0 => &["0_u8", "1_u8", "2_u8", "7_u8", "100_u8", "128_u8", "255_u8"],
-            ("I", true, _) if self.random.u8(..4) == 0 => &["0_i8", "1_i8", "-1_i8", "5_i8", "i8::MAX", "i8::MIN"],
+            ("U", true, _) if self.random.u8(..4) == 0 => {
+                &["0_u8", "1_u8", "2_u8", "7_u8", "100_u8", "128_u8", "255_u8"]
+            }
+            ("I", true, _) if self.random.u8(..4) == 0 => {
+                &["0_i8", "1_i8", "-1_i8", "5_i8", "i8::MAX", "i8::MIN"]
+            }
             ("U", true, _) if self.is_in_a_clause => &["a", "b as u8"],
             ("I", true, _) if self.is_in_a_clause => &["b", "a as i8"],
             ("U", true, _) => &["a", "x", "y", "x", "t[1]", "t[usize::from(y % 4)]"],
             ("I", true, _) => &["b", "z"],
-            ("U", _, true) => &["$U + $U", "$U - $U", "$U * $U", "$U / $U", "$U % $U", "$U << $U", "raised($U)", "t[usize::from($U)]", "$U.checked_sub($U).unwrap()"],
-            ("I", _, true) => &["$I + $I", "$I - $I", "$I * $I", "$I / $I", "$I % $I", "-$I", "$I.abs()"],
+            ("U", _, true) => &[
+                "$U + $U",
+                "$U - $U",
+                "$U * $U",
+                "$U / $U",
+                "$U % $U",
+                "$U << $U",
+                "raised($U)",
+                "t[usize::from($U)]",
+                "$U.checked_sub($U).unwrap()",
+            ],
+            ("I", _, true) => {
+                &["$I + $I", "$I - $I", "$I * $I", "$I / $I", "$I % $I", "-$I", "$I.abs()"]
+            }
             ("U", ..) => &[
-                "$U.wrapping_add($U)", "$U.wrapping_mul($U)", "$U.saturating_sub($U)", "$U / 2 + $U / 3", "$U % 7", "$U & $U", "$U | $U",
-                "$U ^ $U", "!$U", "$U >> ($U % 8)", "$U << 3", "$U.min($U)", "$I as u8", "u8::from($B)", "if $B { $U } else { $U }",
-                "$U.checked_add($U).unwrap_or($U)", "((u16::from($U) * 3) >> 2) as u8", "raised($U % 200)", "$I.unsigned_abs()",
-                "match $I { -128..=-2 => $U, -1 => 9_u8, 0 | 5 => $U, _ => 1 }", "(|p: u8| p ^ $U)($U)",
+                "$U.wrapping_add($U)",
+                "$U.wrapping_mul($U)",
+                "$U.saturating_sub($U)",
+                "$U / 2 + $U / 3",
+                "$U % 7",
+                "$U & $U",
+                "$U | $U",
+                "$U ^ $U",
+                "!$U",
+                "$U >> ($U % 8)",
+                "$U << 3",
+                "$U.min($U)",
+                "$I as u8",
+                "u8::from($B)",
+                "if $B { $U } else { $U }",
+                "$U.checked_add($U).unwrap_or($U)",
+                "((u16::from($U) * 3) >> 2) as u8",
+                "raised($U % 200)",
+                "$I.unsigned_abs()",
+                "match $I { -128..=-2 => $U, -1 => 9_u8, 0 | 5 => $U, _ => 1 }",
+                "(|p: u8| p ^ $U)($U)",
                 "match if $B { Shape::Line($U) } else { Shape::Block { wide: $U, high: $I } } { Shape::Line(n) | Shape::Block { wide: n, high: 0.. } => n, _ => 4 }",
             ],
             ("I", ..) => &[
-                "$I.wrapping_sub($I)", "$I.saturating_add($I)", "$I.wrapping_mul($I)", "$I / 3", "$I % 5", "$I >> 2", "$I << 1", "$I & $I", "$I ^ $I",
-                "$U as i8", "$I.wrapping_neg()", "$I.max($I)", "$I.rem_euclid(6)", "(i16::from($I) * 5 / 4) as i8", "if $B { $I } else { $I }",
+                "$I.wrapping_sub($I)",
+                "$I.saturating_add($I)",
+                "$I.wrapping_mul($I)",
+                "$I / 3",
+                "$I % 5",
+                "$I >> 2",
+                "$I << 1",
+                "$I & $I",
+                "$I ^ $I",
+                "$U as i8",
+                "$I.wrapping_neg()",
+                "$I.max($I)",
+                "$I.rem_euclid(6)",
+                "(i16::from($I) * 5 / 4) as i8",
+                "if $B { $I } else { $I }",
             ],
             ("B", true, _) => &["$U < $U", "$I <= $I", "$U == $U", "$I < 0", "$U > 100"],
             ("B", ..) => &[
-                "$U < $U", "$I >= $I", "$U != $U", "$B && $B", "$B || $B", "!$B", "$B ^ $B", "($U, $I) < ($U, $I)", "(3..90).contains(&$U)",
-                "Shape::Line($U) > if $B { Shape::Dot } else { Shape::Line($U) }", "[$U, $U].iter().any(|n| *n > 9)",
+                "$U < $U",
+                "$I >= $I",
+                "$U != $U",
+                "$B && $B",
+                "$B || $B",
+                "!$B",
+                "$B ^ $B",
+                "($U, $I) < ($U, $I)",
+                "(3..90).contains(&$U)",
+                "Shape::Line($U) > if $B { Shape::Dot } else { Shape::Line($U) }",
+                "[$U, $U].iter().any(|n| *n > 9)",
             ],
             ("P", ..) => &["x", "y", "t[2]", "t[usize::from(a % 4)]"],
-            (_, true, _) => &["$P = $U;", "z = $I;", "lower(&mut $P);", "exchange(&mut x, &mut t[usize::from(y % 4)]);"],
-            (.., true) => &["assert!($B);", "debug_assert!($B);", "$P += $U;", "for i in 0..=a / 16 { t[usize::from(i)] = $U; }"],
+            (_, true, _) => &[
+                "$P = $U;",
+                "z = $I;",
+                "lower(&mut $P);",
+                "exchange(&mut x, &mut t[usize::from(y % 4)]);",
+            ],
+            (.., true) => &[
+                "assert!($B);",
+                "debug_assert!($B);",
+                "$P += $U;",
+                "for i in 0..=a / 16 { t[usize::from(i)] = $U; }",
+            ],
             _ => &[
-                "if $B { $S } else { $S }", "if $B { return $U; }", "{ let n = $U; let p = if $B { &mut x } else { &mut y }; *p = n; }",
-                "for i in 0..a / 16 { $S }", "for i in 0..3 { if $B { continue; } $S }", "for i in (1..=y % 5).rev() { x = x.wrapping_add(i); if $B { break; } }",
-                "{ let mut n = 0; for _ in 0..a / 16 { if $B { n += 1; } } x = n; }", "while x > 9 { x /= 3; y ^= $U; }",
+                "if $B { $S } else { $S }",
+                "if $B { return $U; }",
+                "{ let n = $U; let p = if $B { &mut x } else { &mut y }; *p = n; }",
+                "for i in 0..a / 16 { $S }",
+                "for i in 0..3 { if $B { continue; } $S }",
+                "for i in (1..=y % 5).rev() { x = x.wrapping_add(i); if $B { break; } }",
+                "{ let mut n = 0; for _ in 0..a / 16 { if $B { n += 1; } } x = n; }",
+                "while x > 9 { x /= 3; y ^= $U; }",
                 "{ let mut i = 0; #[invariant(i <= a / 16 && ($B || $B))] while i < a / 16 { i += 1; $S } }",
                 "{ #[invariant(i == 1 || x <= $U || $B)] for i in 1..=a / 32 { $S } }",
-                "{ let p = &mut y; for i in 0..a / 16 { *p = p.wrapping_add(i); } }", "for p in t.iter_mut().skip(usize::from(a % 4)) { *p ^= x; }",
+                "{ let p = &mut y; for i in 0..a / 16 { *p = p.wrapping_add(i); } }",
+                "for p in t.iter_mut().skip(usize::from(a % 4)) { *p ^= x; }",
                 "'outer: for i in 0..a / 64 { for j in 0..i { if $B { continue 'outer; } x = x.saturating_add(j); } y = i; }",
-                "{ let n = $U; let mut set = |m| y = m; set(n); }", "t.swap(usize::from(x % 4), 1);",
+                "{ let n = $U; let mut set = |m| y = m; set(n); }",
+                "t.swap(usize::from(x % 4), 1);",
                 "{ let mut gauge = Gauge::new($U); gauge.fill($U); x = gauge.level + 155; }",
                 "{ let mut v = vec![x]; for i in 0..a / 32 { v.push(i); } y = v.len() as u8; x = v.pop().unwrap_or(0); }",
             ],
