@@ -12,6 +12,8 @@ use crate::term::{self, Node, Operator, Term, all, any, truth};
 
 /// After this many questions about a function's guessed invariants, none is kept.
 const MAX_SIFTINGS: usize = 100;
+/// Nor after this many terms in all of them.
+const MAX_SIFTED_TERMS: usize = 150_000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Status {
@@ -159,7 +161,8 @@ fn sift(guesses: &[Guess], session: &mut Session<'_>) -> Result<Vec<bool>> {
     });
     let (failures, mut kept) =
         (Term::all_replacing(&failures, &simpler.collect()), vec![true; guesses.len()]);
-    for _ in 0..MAX_SIFTINGS {
+    let size = Term::inside(failures.iter().copied()).len();
+    for _ in 0..MAX_SIFTINGS.min(MAX_SIFTED_TERMS / size) {
         let flags = HashMap::from_iter(
             guesses.iter().zip(&kept).map(|(guess, &is_kept)| (guess.flag, truth(is_kept))),
         );

@@ -114,12 +114,8 @@ impl Program {
     fn family(&self, id: BodyId) -> Vec<BodyId> {
         let (mut family, mut next) = (self.with_hooks(id), 0);
         while let Some(&parent) = family.get(next) {
-            let prefix = format!("{}::{{", self.bodies[parent].name);
-            let children = self.mentions[parent]
-                .iter()
-                .filter(|&&it| self.bodies[it].name.starts_with(&prefix));
-            let new = Vec::from_iter(children.filter(|it| !family.contains(it)).copied());
-            family.extend(new);
+            let names = (0..).map(|number| format!("{{closure#{number}}}"));
+            family.extend(names.map_while(|name| self.child(parent, &name)));
             next += 1;
         }
         family

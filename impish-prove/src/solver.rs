@@ -20,6 +20,8 @@ const GAVE_UP: &str = "the solver gave up";
 const END: &str = "impish-end";
 /// The clock stops a query only at this many times its limit, since the count of steps is repeatable.
 const PATIENCE: u32 = 3;
+/// A solver spends a whole glance on turning a longer script into bits.
+const MAX_GLANCE_BYTES: usize = 100_000;
 
 /// A solver that has answered a few known questions rightly.
 pub struct Solver {
@@ -53,11 +55,13 @@ pub(crate) enum Answer {
     Unknown(String),
 }
 
-/// One process of the solver's, which forgets each query before the next.
+/// One process of the solver's, which forgets one function's queries before the next one's.
 pub(crate) struct Session<'a> {
     solver: &'a Solver,
     name: String,
     dialogue: Option<Dialogue>,
+    /// Whether the last query can be popped, which takes a tenth of the time of a reset.
+    is_pushed: bool,
 }
 
 impl Solver {
@@ -105,12 +109,18 @@ impl Solver {
     }
 
     pub(crate) fn session(&self, name: &str) -> Session<'_> {
-        let mut session = Session { solver: self, name: String::new(), dialogue: None };
+        let mut session =
+            Session { solver: self, name: String::new(), dialogue: None, is_pushed: false };
         session.turn_to(name);
         session
     }
 
-    fn preamble(&self, time: Duration, script: &str) -> String {
+    /// z3's incremental core is the faster one at products of integers.
+    fn is_incremental(&self, script: &str) -> bool {
+        self.dialect == Dialect::Z3 && !script.contains("BitVec")
+    }
+
+    fn options(&self, time: Duration, script: &str) -> String {
         let steps = |per_second: f64| (time.as_secs_f64() * per_second).clamp(1.0, 4e9) as u64;
         let (limit, more) = match self.dialect {
             Dialect::Z3 => (format!(":rlimit {}", steps(2e6)), ""),
@@ -123,18 +133,14 @@ impl Solver {
                 },
             ),
         };
-        // z3's incremental core is the faster one at products of integers.
-        let is_incremental = self.dialect == Dialect::Z3 && !script.contains("BitVec");
-        let push = if is_incremental { "(push 1)\n" } else { "" };
-        format!(
-            "(set-option :produce-models true)\n(set-option {limit})\n{more}(set-logic ALL)\n{push}"
-        )
+        format!("(set-option {limit})\n{more}")
     }
 }
 
 impl Session<'_> {
-    /// Names what the next queries are about, for the log.
+    /// Names what the next queries are about. No earlier one sways their answers.
     pub(crate) fn turn_to(&mut self, name: &str) {
+        self.is_pushed = false;
         self.name = name
             .chars()
             .map(|c| if c.is_ascii_alphanumeric() { c } else { '_' })
@@ -159,6 +165,10 @@ impl Session<'_> {
         for &effort in efforts {
             for encoding in encodings.clone() {
                 let script = encoding.script(formula, wanted);
+                let is_a_glance_at_bits = effort == Effort::Glance && encoding == Encoding::Vectors;
+                if is_a_glance_at_bits && script.text.len() > MAX_GLANCE_BYTES {
+                    continue;
+                }
                 match self.ask(&script.text, &script.wanted, effort)? {
                     Answer::Possible(values) if script.is_exact => {
                         let values = wanted.iter().zip(values);
@@ -183,34 +193,45 @@ impl Session<'_> {
     ) -> Result<Answer> {
         let limit = self.solver.limit;
         let time = if effort == Effort::Glance { limit / 25 } else { limit };
-        let query = format!("{}{script}(check-sat)\n", self.solver.preamble(time, script));
+        let (options, pushes) =
+            (self.solver.options(time, script), self.solver.is_incremental(script));
+        let push = if pushes { "(push 1)\n" } else { "" };
+        let afresh =
+            format!("(reset)\n(set-option :produce-models true)\n{options}(set-logic ALL)\n{push}");
+        let opening = match std::mem::replace(&mut self.is_pushed, pushes) && pushes {
+            true => format!("(pop 1)\n{options}{push}"),
+            false => afresh.clone(),
+        };
         let start = std::time::Instant::now();
         let (mut log, patience) = (String::new(), time * PATIENCE + Duration::from_secs(2));
-        let answer = match self.exchange(&format!("(reset)\n{query}"), patience, &mut log)? {
-            Ok(said) if said == "unsat" => Answer::Never,
-            Ok(said) if said == "sat" && wanted.is_empty() => Answer::Possible(Vec::new()),
-            Ok(said) if said == "sat" => {
-                let request = format!("(get-value ({}))\n", wanted.join(" "));
-                let said = self.exchange(&request, patience, &mut log)?;
-                let values =
-                    said.and_then(|said| values(&said, wanted).ok_or_else(|| nonsense(&said)));
-                values.map_or_else(Answer::Unknown, Answer::Possible)
-            }
-            Ok(said)
-                if said == "unknown"
-                    || said.contains("resource limit")
-                    || said.contains("canceled") =>
-            {
-                Answer::Unknown(GAVE_UP.to_owned())
-            }
-            Ok(said) => Answer::Unknown(nonsense(&said)),
-            Err(why) => Answer::Unknown(why),
-        };
+        let answer =
+            match self.exchange(&format!("{opening}{script}(check-sat)\n"), patience, &mut log)? {
+                Ok(said) if said == "unsat" => Answer::Never,
+                Ok(said) if said == "sat" && wanted.is_empty() => Answer::Possible(Vec::new()),
+                Ok(said) if said == "sat" => {
+                    let request = format!("(get-value ({}))\n", wanted.join(" "));
+                    let said = self.exchange(&request, patience, &mut log)?;
+                    let values =
+                        said.and_then(|said| values(&said, wanted).ok_or_else(|| nonsense(&said)));
+                    values.map_or_else(Answer::Unknown, Answer::Possible)
+                }
+                Ok(said)
+                    if said == "unknown"
+                        || said.contains("resource limit")
+                        || said.contains("canceled") =>
+                {
+                    Answer::Unknown(GAVE_UP.to_owned())
+                }
+                Ok(said) => Answer::Unknown(nonsense(&said)),
+                Err(why) => Answer::Unknown(why),
+            };
         if matches!(answer, Answer::Unknown(_)) {
             // Nothing that it still says may be taken for the next answer.
-            self.dialogue = None;
+            (self.dialogue, self.is_pushed) = (None, false);
         }
         if let Some(folder) = &self.solver.log {
+            // Each file can be run by itself.
+            log.replace_range(..opening.len(), &afresh);
             log += &format!("; took {:.3} s\n", start.elapsed().as_secs_f64());
             let number = self.solver.queries.fetch_add(1, Ordering::Relaxed);
             let path = folder.join(format!("{}-{number:04}.smt2", self.name));

@@ -14,13 +14,16 @@ use crate::goal::Claim;
 use crate::machine::{Aim, Machine};
 use crate::program::{BodyId, Program};
 use crate::solver::{Answer, Effort, Session};
-use crate::term::{self, Node, Term, all, any, int, truth};
+use crate::term::{self, Node, Range, Term, all, any, int, truth};
 use inputs::{Inputs, Sample};
 
 /// The most rounds of a loop and the most items of a sequence, for each search in turn.
 const LIMITS: [(usize, usize); 4] = [(2, 2), (5, 5), (20, 20), (1, 300)];
 /// A shrinking evaluates at most this many terms.
 const MAX_SHRINKING: usize = 400_000;
+const MAX_GUESSES: usize = 40;
+
+type Values = HashMap<Term, Term>;
 
 pub(crate) fn search(
     program: &Program,
@@ -84,7 +87,7 @@ fn smallest(
     unknowns: &[Term],
     effort: Effort,
     session: &mut Session<'_>,
-) -> Result<Option<HashMap<Term, Term>>> {
+) -> Result<Option<Values>> {
     let symbol = |term: &Term| {
         if let Node::Apply(symbol, _) = &term.entry().node { Some(symbol.id) } else { None }
     };
@@ -94,24 +97,14 @@ fn smallest(
         .iter()
         .filter(|term| term.is_closed() && symbol(term).is_some_and(|id| !own.contains(&id)));
     let wanted = Vec::from_iter(unknowns.iter().chain(others).copied());
-    let Answer::Possible(mut values) = session.solve(formula, &wanted, effort)? else {
-        return Ok(None);
-    };
-    for limit in [3, 300] {
-        let is_small = all(unknowns.iter().map(|it| it.magnitude().at_most(int(limit))));
-        if values[..unknowns.len()].iter().all(|value| value.abs() <= limit.into()) {
-            break;
-        } else if let Answer::Possible(smaller) =
-            session.solve(formula & is_small, &wanted, Effort::Glance)?
-        {
-            values = smaller;
-            break;
-        }
-    }
-    let mut values = HashMap::from_iter(wanted.into_iter().zip(values.into_iter().map(int)));
     let mut tries = MAX_SHRINKING / inside.len();
+    let mut values = guessed(formula, &wanted, MAX_GUESSES.min(tries / 2));
+    if values.is_none() {
+        values = solved(formula, &wanted, unknowns, effort, session)?;
+    }
+    let Some(mut values) = values else { return Ok(None) };
     for &unknown in unknowns.iter().chain(unknowns) {
-        let mut fails_at = |values: &mut HashMap<Term, Term>, value: &BigInt| {
+        let mut fails_at = |values: &mut Values, value: &BigInt| {
             let before = values.insert(unknown, int(value.clone()));
             tries = tries.saturating_sub(1);
             let fails = tries > 0 && formula.replacing(values).is(true);
@@ -130,4 +123,44 @@ fn smallest(
         }
     }
     Ok(Some(values))
+}
+
+/// Most goals that fail do so often, and to try a few inputs costs less than to ask.
+fn guessed(formula: Term, wanted: &[Term], tries: usize) -> Option<Values> {
+    let mut random = fastrand::Rng::with_seed(0);
+    let mut guesses = (0..tries).map(|round| {
+        let limit = [0, 1, 2, 3, 3, 3, 3, 3, 20, 20, 20, 20].get(round).map_or(255, |&it| it);
+        Values::from_iter(wanted.iter().map(|&unknown| {
+            let Range { least, most } = unknown.range();
+            let within = |end: &BigInt| i64::try_from(end.clamp(&(-limit).into(), &limit.into()));
+            let value = random.i64(within(&least).unwrap_or(0)..=within(&most).unwrap_or(0));
+            (unknown, int(BigInt::from(value).clamp(least, most)))
+        }))
+    });
+    guesses.find(|values| formula.replacing(values).is(true))
+}
+
+/// `wanted` starts with the `unknowns`, which are small if they can be.
+fn solved(
+    formula: Term,
+    wanted: &[Term],
+    unknowns: &[Term],
+    effort: Effort,
+    session: &mut Session<'_>,
+) -> Result<Option<Values>> {
+    let Answer::Possible(mut values) = session.solve(formula, wanted, effort)? else {
+        return Ok(None);
+    };
+    for limit in [3, 300] {
+        let is_small = all(unknowns.iter().map(|it| it.magnitude().at_most(int(limit))));
+        if values[..unknowns.len()].iter().all(|value| value.abs() <= limit.into()) {
+            break;
+        } else if let Answer::Possible(smaller) =
+            session.solve(formula & is_small, wanted, Effort::Glance)?
+        {
+            values = smaller;
+            break;
+        }
+    }
+    Ok(Some(wanted.iter().copied().zip(values.into_iter().map(int)).collect()))
 }

@@ -49,7 +49,10 @@ fn a_name_of_the_modules_own_is_not_taken_for_an_imported_one() {
         "use super::order::*;",
         "use super::order::*; fn below(_: Rank, _: Rank) -> bool { false }",
     );
-    project.run("verify steps").expect(0, &["unknown", "`below` is no part of the theory"]);
+    project
+        .run("verify greatest")
+        .expect(0, &["unknown", "`below` is no part of the theory"])
+        .lacks("panics");
 }
 
 #[impish::contract("theories/A2")]

@@ -5,6 +5,7 @@ mod everyday;
 mod measure;
 mod peer;
 mod subject;
+mod verify;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -27,7 +28,7 @@ const STAGES: [(&str, &str); 5] = [
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// Crates to run, `clauses`, or `everyday` for `check`, a second run and `--since` [default: all]
+    /// Crates to run, `clauses`, `verify`, or `everyday` for `check`, a second run and `--since` [default: all]
     names: Vec<String>,
     /// Leave out cargo-mutants, which takes most of the time
     #[arg(long)]
@@ -42,8 +43,11 @@ struct Bench<'a> {
 }
 
 pub(crate) fn run(tools: &Tools, options: &Options) -> Result<()> {
-    let known: Vec<_> =
-        SUBJECTS.iter().map(|subject| subject.name).chain(["everyday", "clauses"]).collect();
+    let known: Vec<_> = SUBJECTS
+        .iter()
+        .map(|subject| subject.name)
+        .chain(["everyday", "clauses", "verify"])
+        .collect();
     let is_known = |name: &String| known.contains(&name.as_str());
     ensure!(options.names.iter().all(is_known), "choose among {}", known.join(", "));
     let is_chosen = |name| options.names.is_empty() || options.names.iter().any(|n| n == name);
@@ -84,6 +88,9 @@ pub(crate) fn run(tools: &Tools, options: &Options) -> Result<()> {
     }
     if is_chosen("clauses") {
         clauses::run(&bench)?;
+    }
+    if is_chosen("verify") {
+        verify::run(&bench)?;
     }
     ensure!(mismatches == 0, "{mismatches} verdicts differ from cargo-mutants'");
     Ok(())
@@ -147,6 +154,10 @@ impl Bench<'_> {
     fn impish(&self, project: &Path, arguments: &[&str]) -> Result<Measured> {
         measure(self.within(self.tools.command(&self.impish), project).args(arguments))?
             .expect(&[0, 1])
+    }
+
+    fn cargo(&self, project: &Path, arguments: &[&str]) -> Result<f64> {
+        Ok(measure(self.within(self.tools.cargo(), project).args(arguments))?.expect(&[0])?.seconds)
     }
 
     fn within(&self, mut command: Command, project: &Path) -> Command {

@@ -24,7 +24,7 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
-    /// Time `mutate` beside cargo-mutants on published crates, `check` beside cargo, and clauses beside `assert!`
+    /// Time `mutate` beside cargo-mutants on published crates, `check` and `verify` beside cargo, and clauses beside `assert!`
     Bench(bench::Options),
 }
 

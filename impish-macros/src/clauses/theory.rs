@@ -91,7 +91,7 @@ fn expand(mut module: ItemMod) -> Result<TokenStream> {
                 _ => None,
             };
             added.extend(test.map(|test| quote!(#conditions #test)));
-            make_compile(function)?;
+            make_compile(function, role)?;
         }
         parts(item).into_iter().for_each(|(all, _)| all.push(parse_quote!(#[allow(dead_code)])));
     }
@@ -225,14 +225,17 @@ fn imported(tree: &UseTree) -> Vec<&syn::Ident> {
 }
 
 /// After a panic the compiler checks types and no moves, so a value can be named twice.
-fn make_compile(function: &mut ItemFn) -> Result<()> {
+fn make_compile(function: &mut ItemFn, role: Role) -> Result<()> {
     let block = &function.block;
     let ranges = ["forall", "exists"].iter().any(|word| mentions(&block.to_token_stream(), word));
     let body = Rewriter::new(Kind::Ghost, Setting::Theory, &mut Vec::new())
         .rewrite(&parse_quote!(#block))?;
     let stop =
         ranges.then(|| quote!(::core::panic!("it ranges over a whole type, and can't run");));
-    function.block = parse_quote!({ #stop #body });
+    // So that `verify` doesn't judge a statement as if it were code.
+    let is_statement = Level::is_proving() && (ranges || role != Role::Define);
+    let mark = is_statement.then(|| quote!(#PRIVATE::ghost_was_called();));
+    function.block = parse_quote!({ #mark #stop #body });
     function.attrs.extend([parse_quote!(#[allow(unused)]), parse_quote!(#[allow(clippy::all)])]);
     Ok(())
 }

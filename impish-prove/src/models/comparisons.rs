@@ -147,7 +147,7 @@ impl Machine<'_> {
             }
             Ok(holds)
         };
-        match (a, b, own.item().zip(other.unshared().item())) {
+        match (a, b, own.unshared().item().zip(other.unshared().item())) {
             (Value::Int(..) | Value::Bool(_), ..) if own == other && !own.is_open() => {
                 Ok(a.number()?.equals(b.number()?))
             }

@@ -73,6 +73,7 @@ impl Machine<'_> {
                     true,
                 ) => value.clone(),
                 ("unwrap_err" | "expect_err", _, false) => error.clone(),
+                ("unwrap" | "expect" | "unwrap_err" | "expect_err", ..) => Value::Moot,
                 ("unwrap_or" | "map_or" | "or", [other, ..], false) | ("and", [other], true) => {
                     other.clone()
                 }

@@ -4,6 +4,7 @@ use fastrand::Rng;
 
 /// What the functions call: by its clauses, read through, and as methods of a type with an invariant.
 pub(super) const HELPERS: &str = "#![allow(unused, arithmetic_overflow, unconditional_panic)]
+use impish::invariant;
 #[impish::requires(n < 200)] #[impish::ensures(result >= n && result <= 200)]
 fn raised(n: u8) -> u8 { if n % 3 == 0 { n + 1 } else { n } }
 #[impish::ensures(*n <= old(*n))] fn lower(n: &mut u8) { *n /= 2 }

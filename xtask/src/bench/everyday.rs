@@ -2,12 +2,11 @@
 
 use std::cell::Cell;
 use std::fmt::Write;
-use std::path::Path;
 
 use anyhow::{Result, ensure};
 
 use super::Bench;
-use super::measure::measure;
+use super::measure::{median, show};
 use super::subject::{SUBJECTS, readme, write};
 use crate::tools::{output, root};
 
@@ -20,14 +19,14 @@ const EXEMPTIONS: &str = "[mutate.exempt]\n\"all/A1\" = \"traits\"\n\"all/A16\" 
 pub(super) fn run(bench: &Bench<'_>) -> Result<()> {
     let project = bench.lay_out(&SUBJECTS[0], true)?;
     write(&project.join(".gitignore"), "target")?;
-    cargo(bench, &project, &["test"])?;
+    bench.cargo(&project, &["test"])?;
     for git in
         ["init -q", "add -A", "-c user.name=bench -c user.email= commit -q --allow-empty -m base"]
     {
         output(bench.tools.command("git").args(git.split(' ')).current_dir(&project))?;
     }
     let impish = |arguments: &[&str]| Ok(bench.impish(&project, arguments)?.seconds);
-    let no_op = median(|| cargo(bench, &project, &["test", "--no-run"]))?;
+    let no_op = median(|| bench.cargo(&project, &["test", "--no-run"]))?;
     println!("semver: a no-op `cargo test --no-run` {no_op:.3} s");
     show("check", median(|| impish(&["check"]))?, no_op);
     impish(&["mutate"])?;
@@ -46,7 +45,7 @@ pub(super) fn run(bench: &Bench<'_>) -> Result<()> {
             time()
         })
     };
-    let test = after_an_edit(&|| cargo(bench, &project, &["test"]))?;
+    let test = after_an_edit(&|| bench.cargo(&project, &["test"]))?;
     println!("semver, after an edit to one function: `cargo test` {test:.3} s");
     let since = || after_an_edit(&|| impish(&["mutate", "--since=HEAD"]));
     show("mutate --since HEAD, which finds two obligations hollow", since()?, test);
@@ -76,21 +75,7 @@ fn own_time(bench: &Bench<'_>, obligations: usize) -> Result<f64> {
     write(&project.join("src/lib.rs"), "pub fn id(n: u32) -> u32 { n }")?;
     write(&project.join("tests/contract.rs"), tests)?;
     write(&project.join("contract/all/README.md"), readme(obligations, "src/lib.rs::id"))?;
-    let build = || cargo(bench, &project, &["test", "--no-run"]);
+    let build = || bench.cargo(&project, &["test", "--no-run"]);
     build()?;
     Ok(median(|| Ok(bench.impish(&project, &["check"])?.expect(&[0])?.seconds))? - median(build)?)
-}
-
-fn cargo(bench: &Bench<'_>, project: &Path, arguments: &[&str]) -> Result<f64> {
-    Ok(measure(bench.within(bench.tools.cargo(), project).args(arguments))?.expect(&[0])?.seconds)
-}
-
-fn median(time: impl Fn() -> Result<f64>) -> Result<f64> {
-    let mut times = std::iter::repeat_with(time).take(5).collect::<Result<Vec<_>>>()?;
-    times.sort_by(f64::total_cmp);
-    Ok(times[times.len() / 2])
-}
-
-fn show(what: &str, seconds: f64, peer: f64) {
-    println!("  {what} {seconds:.3} s: {:.1} times that", seconds / peer);
 }

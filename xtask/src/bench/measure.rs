@@ -75,3 +75,13 @@ pub(super) fn forget_own_builds(project: &Path) -> Result<()> {
     }
     Ok(())
 }
+
+pub(super) fn median(time: impl Fn() -> Result<f64>) -> Result<f64> {
+    let mut times = std::iter::repeat_with(time).take(5).collect::<Result<Vec<_>>>()?;
+    times.sort_by(f64::total_cmp);
+    Ok(times[times.len() / 2])
+}
+
+pub(super) fn show(what: &str, seconds: f64, peer: f64) {
+    println!("  {what} {seconds:.3} s: {:.1} times that", seconds / peer);
+}

@@ -1,0 +1,78 @@
+//! What `verify` costs on its corpus, and how much of a published crate it can read.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+use walkdir::WalkDir;
+
+use super::Bench;
+use super::measure::{median, show};
+use super::subject::{SUBJECTS, write};
+use crate::tools::root;
+
+pub(super) fn run(bench: &Bench<'_>) -> Result<()> {
+    bench.tools.install_solvers()?;
+    corpus(bench)?;
+    SUBJECTS[..3].iter().try_for_each(|subject| {
+        let project = bench.lay_out(subject, false)?;
+        let run = bench.impish(&project, &["verify", "::", "--format=json", "--timeout=1"])?;
+        reach(subject.name, &serde_json::from_str(&run.stdout)?)
+    })
+}
+
+fn corpus(bench: &Bench<'_>) -> Result<()> {
+    let (from, project) = (root().join("tests/fixtures/proofs"), bench.folder.join("proofs"));
+    let impish = format!("{:?}", root().join("impish"));
+    for entry in
+        WalkDir::new(from.join("src")).into_iter().chain(WalkDir::new(from.join("Cargo.toml")))
+    {
+        let path = entry?.into_path();
+        if path.is_file() {
+            let text = fs_err::read_to_string(&path)?.replace("\"../../../impish\"", &impish);
+            write(&project.join(path.strip_prefix(&from)?), text)?;
+        }
+    }
+    let after_an_edit = |time: &dyn Fn() -> Result<f64>| {
+        time()?;
+        median(|| {
+            let (file, edit) = (project.join("src/lib.rs"), "const _: u8 = 0;\n");
+            write(&file, fs_err::read_to_string(&file)? + edit)?;
+            time()
+        })
+    };
+    let check = after_an_edit(&|| bench.cargo(&project, &["check"]))?;
+    let documents = RefCell::new(BTreeSet::new());
+    let verify = after_an_edit(&|| {
+        let run = bench.impish(&project, &["verify", "-j2", "--format=json"])?;
+        documents.borrow_mut().insert(run.stdout);
+        Ok(run.seconds)
+    })?;
+    let documents = documents.into_inner();
+    ensure!(documents.len() == 1, "the verdicts differ between runs");
+    let document: Value = serde_json::from_str(&String::from_iter(documents))?;
+    println!("the true cases, after an edit: `cargo check` {check:.3} s");
+    show("verify", verify, check);
+    let functions = document["functions"].as_array().map_or(0, Vec::len);
+    println!("  {functions} functions, the same verdicts on six runs: {}", document["totals"]);
+    Ok(())
+}
+
+/// A function is in reach if no goal of it is unknown for a construct that the prover can't read.
+fn reach(name: &str, document: &Value) -> Result<()> {
+    let (mut tally, functions) = (BTreeMap::new(), &document["functions"]);
+    for function in functions.as_array().context("no functions")? {
+        let mut goals = function["goals"].as_array().into_iter().flatten();
+        let is_beyond = |reason: &str| reason.contains("out of reach");
+        let class = match goals.any(|goal| goal["reason"].as_str().is_some_and(is_beyond)) {
+            true => "out of reach",
+            false => function["verdict"].as_str().unwrap_or_default(),
+        };
+        *tally.entry(class).or_insert(0) += 1;
+    }
+    let all: usize = tally.values().sum();
+    let within = all - tally.get("out of reach").unwrap_or(&0);
+    println!("{name}: {within} of {all} functions in reach, {}%: {tally:?}", within * 100 / all);
+    Ok(())
+}
