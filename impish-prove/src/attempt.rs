@@ -116,7 +116,11 @@ fn decide(
         Ok((failures, matches!(session.solve(stated, &[], Effort::Glance)?, Answer::Never)))
     };
     let (mut failures, mut all_hold) = with_flags(&vec![false; guesses.len()], session)?;
-    if !all_hold && !guesses.is_empty() {
+    // Where code that can't be read may run, nothing can be proved, so little is spent on trying.
+    let unread = failures.iter().zip(goals).filter(|it| matches!(it.1.claim, Claim::Reach(..)));
+    let is_read =
+        matches!(session.solve(any(unread.map(|it| *it.0)), &[], Effort::Glance)?, Answer::Never);
+    if is_read && !all_hold && !guesses.is_empty() {
         let kept = sift(guesses, session)?;
         (failures, all_hold) = with_flags(&kept, session)?;
     }
@@ -129,10 +133,8 @@ fn decide(
         *earlier = *earlier | failure;
     }
     for ((claim, beyond, is_stated), failure) in grouped {
-        let status = match (
-            session.solve(failure, &[], if is_stated { Effort::Whole } else { Effort::Glance })?,
-            beyond,
-        ) {
+        let effort = if is_stated && is_read { Effort::Whole } else { Effort::Glance };
+        let status = match (session.solve(failure, &[], effort)?, beyond) {
             (Answer::Never, _) => continue,
             (_, Some(construct)) => Status::Beyond(construct.clone()),
             (Answer::Unknown(why), None) if is_stated => Status::Open(why),

@@ -23,6 +23,18 @@ const LIMITS: [(usize, usize); 4] = [(2, 2), (5, 5), (20, 20), (1, 300)];
 const MAX_SHRINKING: usize = 400_000;
 const MAX_GUESSES: usize = 40;
 
+/// No solver finds an input in time for a larger formula.
+const MAX_TERMS: usize = 25_000;
+
+#[derive(PartialEq)]
+enum Search {
+    /// A wider one may find more.
+    Open,
+    Answered,
+    /// A wider one would be too large.
+    Over,
+}
+
 type Values = HashMap<Term, Term>;
 
 pub(crate) fn search(
@@ -37,7 +49,7 @@ pub(crate) fn search(
         |claim: &Claim| is_whole && attempt.statuses.get(claim) == Some(&Status::Holds);
     let mut tried = HashSet::new();
     for (rounds, items) in LIMITS {
-        let has_more = term::apart(|| -> Result<bool> {
+        let search = term::apart(|| -> Result<Search> {
             let found = Machine::explore(program, id, Aim::Witness(rounds), &banned);
             let mut failures = BTreeMap::<Claim, Term>::new();
             for goal in found.goals.into_iter().filter(|goal| goal.beyond.is_none()) {
@@ -53,13 +65,18 @@ pub(crate) fn search(
             let given = all(found.facts) & inputs.is_small;
             let whole = given & any(failures.values().copied());
             // With no loop and no sequence, a wider search is the same one.
-            let is_new = tried.insert((Term::inside([whole]).len(), inputs.unknowns.len()));
+            let size = Term::inside([whole]).len();
+            if size > MAX_TERMS {
+                return Ok(Search::Over);
+            }
+            let is_new = tried.insert((size, inputs.unknowns.len()));
             if !is_new || matches!(session.solve(whole, &[], Effort::Glance)?, Answer::Never) {
-                return Ok(true);
+                return Ok(Search::Open);
             }
             let count = samples.len() + failures.len();
             for (claim, failure) in failures {
-                let effort = if rounds <= 5 && *attempt.status(&claim) == Status::Fails {
+                let effort = if is_whole && rounds <= 5 && *attempt.status(&claim) == Status::Fails
+                {
                     Effort::Whole
                 } else {
                     Effort::Glance
@@ -69,12 +86,15 @@ pub(crate) fn search(
                     samples.insert(claim, inputs.sample(&values));
                 }
             }
-            Ok(samples.len() < count || rounds == LIMITS[0].0 && attempt.has_loops)
+            let has_more = samples.len() < count || rounds == LIMITS[0].0 && attempt.has_loops;
+            Ok(if has_more { Search::Open } else { Search::Answered })
         })?;
         let is_answered = |claim: &Claim| {
             samples.contains_key(claim) || matches!(claim, Claim::Seal(_) | Claim::Doubt(..))
         };
-        if !has_more && attempt.unproved().all(is_answered) {
+        if search == Search::Over
+            || search == Search::Answered && attempt.unproved().all(is_answered)
+        {
             break;
         }
     }

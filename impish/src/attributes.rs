@@ -15,7 +15,8 @@
 /// no import.
 ///
 /// `IMPISH_CLAUSES` sets what a build checks: `all`, which is the default with debug assertions,
-/// `requires`, which is the default without, or `none`.
+/// `requires`, which is the default without, `unproved`, which leaves out what `cargo impish verify`
+/// has proved, or `none`.
 pub use impish_macros::requires;
 
 /// A promise about every way out of a function, where `result` is the returned value and `old(e)`
@@ -76,7 +77,7 @@ pub use impish_macros::decreases;
 /// ```
 pub use impish_macros::example;
 
-/// Like [`macro@ensures`], but only type-checked and never run. So it may call [`macro@ghost`]
+/// Like [`macro@ensures`], but never run: `cargo impish verify` proves it. So it may call [`macro@ghost`]
 /// functions, and range over a whole type with `forall(|x: T| …)` and `exists(|x: T| …)`.
 ///
 /// ```

@@ -174,6 +174,8 @@ impl Cursor<'_> {
                 Some((item, (), length, ())) => Rvalue::Repeat(item, length),
                 None => Rvalue::Array(self.list("]", Self::operand)?),
             }
+        } else if self.eat("{coroutine") {
+            return None;
         } else if self.eat("{closure@") {
             let (name, ()) = (self.balanced(&[]).rsplit("::").next()?, self.expect("}")?);
             Rvalue::Closure(name.to_owned(), self.fields()?)

@@ -59,12 +59,14 @@ fn corpus(bench: &Bench<'_>) -> Result<()> {
     Ok(())
 }
 
-/// A function is in reach if no goal of it is unknown for a construct that the prover can't read.
+/// A function is in reach if no goal of it is unknown for a construct that the prover can't read,
+/// or for an input that it can't make.
 fn reach(name: &str, document: &Value) -> Result<()> {
     let (mut tally, functions) = (BTreeMap::new(), &document["functions"]);
     for function in functions.as_array().context("no functions")? {
         let mut goals = function["goals"].as_array().into_iter().flatten();
-        let is_beyond = |reason: &str| reason.contains("out of reach");
+        let is_beyond =
+            |reason: &str| ["out of reach", "wasn't run"].iter().any(|it| reason.contains(it));
         let class = match goals.any(|goal| goal["reason"].as_str().is_some_and(is_beyond)) {
             true => "out of reach",
             false => function["verdict"].as_str().unwrap_or_default(),
