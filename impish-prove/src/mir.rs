@@ -45,6 +45,7 @@ pub(crate) struct Block {
     pub(crate) span: Span,
 }
 
+#[expect(clippy::large_enum_variant, reason = "most statements are assignments")]
 pub(crate) enum Statement {
     Assign(Place, Rvalue),
     Dead(usize),

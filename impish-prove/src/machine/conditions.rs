@@ -16,9 +16,12 @@ struct Condition<'a> {
     stance: Stance,
 }
 
+/// A type's conditions with their index, and each clause with its block.
+type Stated<'a> = (usize, &'a Conditions, Vec<(usize, Clause)>);
+
 impl<'a> Machine<'a> {
-    /// The conditions that values of these types may be subject to, each with its clauses.
-    fn conditions_in(&self, types: &[Ty]) -> Vec<(usize, &'a Conditions, Vec<(usize, Clause)>)> {
+    /// Those that values of these types may be subject to.
+    fn conditions_in(&self, types: &[Ty]) -> Vec<Stated<'a>> {
         let program = self.program;
         let is_inside = |it: &Conditions| {
             types.iter().any(|ty| program.items.contains(ty, &|part| part.path() == it.own.path()))
@@ -102,7 +105,7 @@ impl<'a> Machine<'a> {
     fn keep_seal(
         &mut self,
         state: &State,
-        (index, of, clauses): (usize, &'a Conditions, Vec<(usize, Clause)>),
+        (index, of, clauses): Stated<'a>,
         values: &[Value],
         types: &[Ty],
     ) {

@@ -32,10 +32,13 @@ pub(super) enum Role {
     Callee(Span),
 }
 
+/// A function at its generics, and the sequences that it is given.
+type Instance = (BodyId, Rc<Generics>, Vec<Items>);
+
 /// The unknown functions that stand for recursive ones in clauses.
 #[derive(Default)]
 pub(super) struct Recursions {
-    known: Vec<(BodyId, Rc<Generics>, Vec<Items>, Rc<Shape>)>,
+    known: Vec<(Instance, Rc<Shape>)>,
     is_recursive: HashMap<BodyId, bool>,
     unfolding: HashSet<BodyId>,
 }
@@ -364,16 +367,12 @@ impl<'a> Machine<'a> {
         {
             return self.run_body(state, id, generics, arguments);
         }
-        let known = self
-            .recursions
-            .known
-            .iter()
-            .find(|it| (it.0, &it.1, &it.2) == (id, &generics, &sequences));
-        let shape = match known {
+        let instance = (id, generics.clone(), sequences);
+        let shape = match self.recursions.known.iter().find(|it| it.0 == instance) {
             Some((.., shape)) => shape.clone(),
             None => {
                 let shape = Rc::new(self.shape(state, &Ty::Tuple(vec![Ty::Bool, result.clone()])));
-                self.recursions.known.push((id, generics.clone(), sequences, shape.clone()));
+                self.recursions.known.push((instance, shape.clone()));
                 shape
             }
         };

@@ -66,7 +66,9 @@ impl Program {
         run.into_iter().find_map(|id| {
             let body = &self.bodies[id];
             let is_unread = |block: &crate::mir::Block| {
-                matches!(block.terminator, Terminator::Unknown(_)) && body.blocks.len() == 1
+                matches!(block.terminator, Terminator::Unknown(_))
+                    && body.blocks.len() == 1
+                    && body.is_function
                     || block.statements.iter().any(
                         |(it, _)| matches!(it, Statement::Unknown(text) if text.contains("asm!")),
                     )
