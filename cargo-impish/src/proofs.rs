@@ -8,8 +8,8 @@ use anyhow::{Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 use impish_engine::cargo::{self, Package};
 use impish_engine::files::write_atomically;
-use impish_format::{PROOFS_FILE, PROOFS_VERSION, proofs_hash};
-use impish_prove::{Solver, Subject, Verdict};
+use impish_format::{LEVEL_VARIABLE, PROOFS_FILE, PROOFS_VERSION, proofs_hash};
+use impish_prove::{Judged, Solver, Verdict};
 use serde::{Deserialize, Serialize};
 
 use crate::finding::{Finding, Findings, Id, Location};
@@ -32,7 +32,7 @@ pub(crate) struct Record {
     assumed: Vec<String>,
     /// The features and the pointer width, as `cfg` predicates.
     when: Vec<String>,
-    /// The features of dependencies that the flags turn on.
+    /// The features of dependencies that the flags turn on, and the `--cfg`s of every build.
     forwarded: Vec<String>,
     sources: Vec<String>,
     toolchain: String,
@@ -143,15 +143,15 @@ fn when(project: &Project, package: &Package) -> Result<Vec<String>> {
 }
 
 fn forwarded(project: &Project, package: &Package) -> Vec<String> {
-    project.cargo.features_of(package).into_iter().filter(|name| name.contains('/')).collect()
+    let features = project.cargo.features_of(package).into_iter().filter(|name| name.contains('/'));
+    features.chain(project.cargo.cfg_flags().cloned()).collect()
 }
 
 /// `files` are those that the compiler read, after `start`.
 pub(crate) fn record(
     project: &Project,
     package: &Package,
-    subjects: &[Subject],
-    files: &[Utf8PathBuf],
+    Judged { subjects, files, variables }: &Judged,
     solver: &Solver,
     start: SystemTime,
 ) -> Result<Record> {
@@ -212,13 +212,20 @@ pub(crate) fn record(
         same if same == "" => ".".to_owned(),
         path => path.as_str().replace(std::path::MAIN_SEPARATOR, "/"),
     };
+    // Cargo's own follow from the manifest, or only name a folder.
+    let is_cargos = |name: &&String| {
+        name.starts_with("CARGO_") || ["OUT_DIR", LEVEL_VARIABLE].contains(&name.as_str())
+    };
+    let variables = variables.iter().filter(|name| !is_cargos(name)).map(|name| format!("${name}"));
     let mut record = Record {
         hash: String::new(),
         proved: everywhere(proved),
         assumed: everywhere(assumed),
         when: when(project, package)?,
         forwarded: forwarded(project, package),
-        sources: BTreeSet::from_iter(paths.iter().map(from_root)).into_iter().collect(),
+        sources: BTreeSet::from_iter(paths.iter().map(from_root).chain(variables))
+            .into_iter()
+            .collect(),
         toolchain: project.cargo.compiler()?,
         solver: solver.version.clone(),
     };

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Result, ensure};
 use impish_engine::cargo::Package;
 use impish_engine::lab::Lock;
-use impish_prove::{Prover, Ruling, Solver, Span, Subject, Verdict};
+use impish_prove::{Judged, Prover, Ruling, Solver, Span, Subject, Verdict};
 
 use crate::args;
 use crate::finding::{Finding, Findings, Id, Location, counted};
@@ -43,22 +43,20 @@ pub(crate) fn run(
     let mut verified = Verified { solver: solver.version.clone(), ..Verified::default() };
     let (crates, mut records) = (cargo.crates()?, Vec::new());
     for crates in crates.chunk_by(|a, b| a.package.id == b.package.id) {
-        let (package, mut subjects, mut files) = (crates[0].package, Vec::new(), Vec::new());
+        let (package, mut all) = (crates[0].package, Judged::default());
         if options.filter.is_none() && !may_have_clauses(package) {
             continue;
         }
         for &each in crates {
             let Some(judged) = prover.judge(each, options.filter.as_deref())? else { continue };
-            subjects.extend(judged.subjects);
-            files.extend(judged.files);
+            all.subjects.extend(judged.subjects);
+            all.files.extend(judged.files);
+            all.variables.extend(judged.variables);
         }
         if options.write {
-            records.push((
-                package,
-                proofs::record(project, package, &subjects, &files, &solver, start)?,
-            ));
+            records.push((package, proofs::record(project, package, &all, &solver, start)?));
         }
-        verified.packages.push((package.name.to_string(), subjects));
+        verified.packages.push((package.name.to_string(), all.subjects));
     }
     verified.wrote = proofs::write(project, records)?;
     ensure!(verified.subjects().next().is_some(), nothing(options.filter.as_deref()));
@@ -127,12 +125,15 @@ fn finding(
         Verdict::Refused { reason, help, at } => {
             Finding::new(Id::BrokenTheory, reason).at(locate(at)).help(help)
         }
-        Verdict::Counterexample { input, outcome } => {
-            Finding::new(Id::Counterexample, format!("{name}: `{what}` fails for {input}"))
-                .at(locate(at))
-                .showing(outcome)
-                .help("mend the function, or rule the input out with a `requires`")
-        }
+        Verdict::Counterexample { input, outcome } => Finding::new(
+            Id::Counterexample,
+            format!("{name}: `{what}` fails for {input}"),
+        )
+        .at(locate(at))
+        .showing(outcome)
+        .help(
+            "mend the function, or rule the input out with a `requires` or its type's `invariant`",
+        ),
         Verdict::Unsatisfiable => {
             Finding::new(Id::UnsatisfiableRequires, format!("{name}: no input meets `{what}`"))
                 .at(locate(at))

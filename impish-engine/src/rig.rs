@@ -98,7 +98,7 @@ impl<'a> Rig<'a> {
             }
             places.sort();
             for &(offset, index) in places.iter().rev() {
-                text.insert_str(offset, &format!(" core::include!({:?}); ", self.path(index)));
+                text.insert_str(offset, &format!(" include!({:?}); ", self.path(index)));
             }
             edits.insert(&**file, text);
         }

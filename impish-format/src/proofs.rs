@@ -47,13 +47,19 @@ impl Hash {
     }
 }
 
-/// The hash of what a record claims, and of the files and folders that it names from `root`.
+/// The hash of what a record claims, of the files and folders that it names from `root`, and of each
+/// variable that it names as `$NAME`.
 pub fn proofs_hash(root: &Path, sources: &[String], claims: &[&[String]]) -> io::Result<String> {
     let mut hash = Hash(0x6c62_272e_07bb_0142_62b8_2175_6295_c58d);
     for list in claims.iter().chain([&sources]) {
         hash.add(list.len().to_string().as_bytes());
         list.iter().for_each(|text| hash.add(text.as_bytes()));
     }
-    sources.iter().try_for_each(|source| hash.add_path(&root.join(source), 0))?;
+    for source in sources {
+        match source.strip_prefix('$').filter(|_| !root.join(source).exists()) {
+            Some(name) => hash.add(format!("{:?}", std::env::var_os(name)).as_bytes()),
+            None => hash.add_path(&root.join(source), 0)?,
+        }
+    }
     Ok(format!("{:032x}", hash.0))
 }

@@ -1,6 +1,7 @@
 //! What MIR leaves out: the fields of types, and what each `impl` is for.
 
 mod rustdoc;
+mod sources;
 
 use std::collections::{HashMap, HashSet};
 
@@ -9,6 +10,7 @@ use num_bigint::BigInt;
 use crate::mir::{Names, Span};
 use crate::ty::{CONTROL_FLOW, Generics, OPTION, ORDERING, RESULT, Ty};
 pub(crate) use rustdoc::read;
+pub(crate) use sources::Sources;
 
 #[derive(Default)]
 pub(crate) struct Items {
@@ -17,8 +19,10 @@ pub(crate) struct Items {
     pub(crate) types: HashMap<String, Definition>,
     pub(crate) traits: HashSet<String>,
     pub(crate) impls: Vec<Impl>,
-    /// The paths of the functions that are `pub`, and of the traits' own methods.
-    pub(crate) public: HashSet<String>,
+    /// The paths of the functions that only this crate's own code calls.
+    pub(crate) private: HashSet<String>,
+    /// Whether a test build has other code in it, and not only more items.
+    pub(crate) varies_under_test: bool,
 }
 
 /// A struct or an enum.

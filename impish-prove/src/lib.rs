@@ -19,7 +19,7 @@ mod value;
 mod verdict;
 mod witness;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use camino::Utf8PathBuf;
@@ -29,6 +29,7 @@ use impish_engine::{Cargo, Refusal};
 use impish_format::{LEVEL_VARIABLE, PROVING_LEVEL};
 
 use goal::Kind;
+use items::Sources;
 use judge::{Evidence, Judge};
 pub use mir::Span;
 use program::{BodyId, Program};
@@ -71,11 +72,14 @@ pub enum Stage {
 }
 
 /// What was found in one crate.
+#[derive(Default)]
 pub struct Judged {
     /// In the order of the source.
     pub subjects: Vec<Subject>,
     /// Every file that the compiler read for it.
     pub files: Vec<Utf8PathBuf>,
+    /// The environment's variables that it read.
+    pub variables: Vec<String>,
 }
 
 impl Prover<'_> {
@@ -114,23 +118,12 @@ impl Prover<'_> {
             Vec::from_iter(functions.chain(types.iter().map(|&index| judge.of_type(index))));
         subjects.extend(theory::judge_all(&program, self.solver, &is_chosen)?);
         subjects.sort_by(|a, b| (&a.at, &a.name).cmp(&(&b.at, &b.name)));
-        Ok(Some(Judged { subjects, files: description.files }))
+        Ok(Some(Judged { subjects, files: description.files, variables: description.variables }))
     }
 
     fn read(&self, of: Crate<'_>, description: &Description) -> Result<Program> {
         let root = &self.cargo.metadata.workspace_root;
-        // rustdoc sees other code than the compiler does where `cfg(doc)` chooses it.
-        let chooses = |line: &str| {
-            let words = line.split_once("cfg(").map_or("", |(_, rest)| rest);
-            words
-                .split(|c: char| !c.is_alphanumeric() && c != '_' && c != '"')
-                .any(|word| word == "doc")
-        };
-        let is_faithful = |file: &&Utf8PathBuf| {
-            std::fs::read_to_string(file).is_ok_and(|text| !text.lines().any(chooses))
-        };
-        let faithful =
-            HashSet::<&Utf8PathBuf>::from_iter(description.files.iter().filter(is_faithful));
+        let sources = Sources::read(root, &description.files);
         let declared = of
             .package
             .dependencies
@@ -145,9 +138,7 @@ impl Prover<'_> {
         let others = Vec::from_iter(declared.chain(libraries));
         let json =
             serde_json::from_str(&description.items).context("rustdoc's JSON can't be read")?;
-        let items = items::read(&json, self.cargo.pointer_bits()?, &others, &|file| {
-            faithful.contains(&root.join(file))
-        });
+        let items = items::read(&json, self.cargo.pointer_bits()?, &others, &sources);
         let help = "update cargo-impish, or use an older toolchain";
         let items =
             items.ok_or_else(|| Refusal::new("this rustdoc's JSON isn't recognised", help))?;

@@ -361,6 +361,12 @@ impl Path {
         }
     }
 
+    /// Whether a type in it is one that the prover has lost track of.
+    pub(crate) fn is_vague(&self) -> bool {
+        let mut types = self.arguments.iter().chain(&self.of_trait).chain([&self.owner]);
+        types.any(|ty| ty.has(&|part| matches!(part, Ty::Other(_))))
+    }
+
     pub(crate) fn method(owner: &Ty, of_trait: Ty, name: &str) -> Self {
         let (owner, name) = (owner.clone(), name.to_owned());
         Self { owner, of_trait: Some(of_trait), name, arguments: Vec::new(), plain: String::new() }

@@ -6,7 +6,7 @@ pub(crate) mod seals;
 use std::collections::HashMap;
 
 use crate::goal::{Clause, Kind};
-use crate::items::{Impl, Items};
+use crate::items::{Definition, Impl, Items};
 use crate::mir::{self, Body, Path, Span};
 use crate::ty::{Generics, Ty};
 
@@ -99,23 +99,34 @@ impl Program {
     /// Whether it is a function that the user wrote, and not a derive or one of our macros.
     pub(crate) fn is_written(&self, id: BodyId) -> bool {
         let body = &self.bodies[id];
-        let is_constructor = self.items.types.contains_key(&body.name)
-            || body
-                .name
-                .rsplit_once("::")
-                .is_some_and(|(outer, _)| self.items.types.contains_key(outer));
         let is_derived = self.impl_of(id).is_some_and(|it| it.is_derived);
         let is_made =
             body.last_name().starts_with("__impish_") || body.has_marker("ghost_was_called");
-        body.is_function && !body.is_child() && !is_constructor && !is_derived && !is_made
+        body.is_function && !body.is_child() && !self.is_constructor(id) && !is_derived && !is_made
+    }
+
+    /// Whether it is the function that a tuple struct or a tuple variant also is.
+    pub(crate) fn is_constructor(&self, id: BodyId) -> bool {
+        let Body { name, locals, blocks, .. } = &self.bodies[id];
+        let (made, outer) = (locals[0].path(), name.rsplit_once("::").map_or("", |it| it.0));
+        let is_tuple = |it: &Definition| {
+            it.is_enum
+                || it.variants[0].fields.iter().all(|it| it.name.starts_with(char::is_numeric))
+        };
+        blocks.len() == 1
+            && [name, outer].contains(&made)
+            && self.items.types.get(made).is_some_and(is_tuple)
+    }
+
+    fn closures_of(&self, id: BodyId) -> impl Iterator<Item = BodyId> {
+        (0..).map_while(move |number| self.child(id, &format!("{{closure#{number}}}")))
     }
 
     /// The function with its hooks, and their closures.
     fn family(&self, id: BodyId) -> Vec<BodyId> {
         let (mut family, mut next) = (self.with_hooks(id), 0);
         while let Some(&parent) = family.get(next) {
-            let names = (0..).map(|number| format!("{{closure#{number}}}"));
-            family.extend(names.map_while(|name| self.child(parent, &name)));
+            family.extend(self.closures_of(parent));
             next += 1;
         }
         family
@@ -221,7 +232,11 @@ impl Program {
         // An item inside a method is named after the type, and its body after the `impl`.
         let (inside, outer) =
             (&self.bodies[from].name, path.plain.rsplit("::").nth(1).unwrap_or_default());
-        let around = inside.rfind(&format!(">::{outer}")).map(|at| &inside[..at + 3 + outer.len()]);
+        let own = path.plain.rsplitn(3, "::").nth(2).unwrap_or_default();
+        let is_in_a_method =
+            own == "<_>" || own.ends_with("<impl>") || self.items.types.contains_key(own);
+        let around = inside.rfind(&format!(">::{outer}")).filter(|_| is_in_a_method);
+        let around = around.map(|at| &inside[..at + 3 + outer.len()]);
         match around.map(|around| named(&format!("{around}::{}", path.name))) {
             Some(found) if !found.is_empty() => local(only(found)),
             _ if self.items.is_local(&path.owner) => Callee::Unclear,

@@ -5,6 +5,7 @@ const LIBRARY: &str = r#"#[impish::requires(n > 0)]
 #[impish::ensures(result < n, "it is settled", proves = "calc/A2")]
 #[impish::ensures(result.reverse_bits() != 1, "it is open")]
 pub fn half(n: u8) -> u8 { n / 2 }
+pub const LIMIT: Option<&str> = option_env!("CALC_LIMIT");
 "#;
 
 /// A1 has a test, and A2 only a proof.
@@ -55,6 +56,8 @@ fn a_stale_or_damaged_record_proves_nothing() {
         project.write(file, before);
     }
     project.run("check --features extra").expect(1, &["is stale"]);
+    Output::of(project.impish("check").env("RUSTFLAGS", "--cfg big")).expect(1, &["is stale"]);
+    Output::of(project.impish("check").env("CALC_LIMIT", "9")).expect(1, &["is stale"]);
     project.append("tests/contract.rs", "// ").run("check").expect(0, &[]);
     let stored = project.read(FILE);
     let edits = [

@@ -59,8 +59,12 @@ pub(super) fn conclusion(report: &Report) -> String {
             shard.index, shard.count
         ),
         (Exit::Holds, Body::Mutate(run)) => {
-            let judged = run.primitives.values().filter(|found| found.status == Status::Judged);
-            holds(judged.clone().map(|found| found.obligations.len()).sum(), judged.count())
+            let met = run.primitives.values().filter_map(|found| match found.status {
+                Status::Judged => Some(found.obligations.len()),
+                _ => Some(found.obligations.values().filter(|it| it.rests_on_a_proof()).count())
+                    .filter(|&count| count > 0),
+            });
+            holds(met.clone().sum(), met.count())
         }
         (Exit::Holds, Body::Fuzz(Fuzzed { functions, seed })) => {
             let functions = counted(functions.len(), "function");

@@ -48,6 +48,8 @@ pub struct Description {
     pub items: String,
     /// Every file that the compiler read for it.
     pub files: Vec<Utf8PathBuf>,
+    /// The names of the variables that its `env!` and `option_env!` read.
+    pub variables: Vec<String>,
 }
 
 impl Crate<'_> {
@@ -103,22 +105,20 @@ impl Cargo {
         _ = std::fs::remove_file(&json);
         let mut rustdoc = self.on_crate("rustdoc", of, root, folder);
         // rustdoc takes no RUSTFLAGS, and must see the same code.
-        let options = self
-            .rustflags
-            .iter()
-            .zip([""].into_iter().chain(self.rustflags.iter().map(String::as_str)));
-        let options =
-            options.filter(|(flag, before)| flag.starts_with("--cfg") || *before == "--cfg");
-        rustdoc
-            .envs(variables.iter().copied())
-            .arg("--")
-            .args(AS_JSON)
-            .args(options.map(|(flag, _)| flag));
+        rustdoc.envs(variables.iter().copied()).arg("--").args(AS_JSON).args(self.cfg_flags());
         let finished = process::run(&mut rustdoc, None)?;
         ensure!(finished.succeeded(), failure(of, &finished));
-        let files = files_read(printed.path())?.iter().map(|file| root.join(file)).collect();
+        let rules = rules_in(printed.path())?;
+        let files = rules
+            .lines()
+            .filter(|rule| !rule.starts_with('#'))
+            .filter_map(|rule| rule.strip_suffix(':'));
+        let files = files.map(|file| root.join(file.replace("\\ ", " "))).collect();
+        let variables =
+            rules.lines().filter_map(|rule| rule.strip_prefix("# env-dep:")?.split('=').next());
+        let variables = variables.map(str::to_owned).collect();
         let (mir, items) = (fs_err::read_to_string(mir)?, fs_err::read_to_string(json)?);
-        Ok(Some(Description { mir, items, files }))
+        Ok(Some(Description { mir, items, files, variables }))
     }
 
     /// Builds a crate of the workspace at `root` as a program whose `main` is a C function.
@@ -150,6 +150,17 @@ impl Cargo {
                 command.args(words).current_dir(root);
                 command
             }))
+    }
+
+    /// The `--cfg`s among the flags that every build gets.
+    pub fn cfg_flags(&self) -> impl Iterator<Item = &String> {
+        let flags = self
+            .rustflags
+            .iter()
+            .zip([""].into_iter().chain(self.rustflags.iter().map(String::as_str)));
+        flags
+            .filter(|(flag, before)| flag.starts_with("--cfg") || *before == "--cfg")
+            .map(|(flag, _)| flag)
     }
 
     /// The bits of a `usize` on the target.
@@ -211,10 +222,9 @@ fn failure(of: Crate<'_>, finished: &Finished) -> Refusal {
         .showing(rendered + cargo_says)
 }
 
-/// From the compiler's dependency file in `folder`, which ends in an empty rule for each.
-fn files_read(folder: &std::path::Path) -> Result<Vec<String>> {
+/// The compiler's dependency file in `folder`, which ends in an empty rule for each file that it read.
+fn rules_in(folder: &std::path::Path) -> Result<String> {
     let mut paths = fs_err::read_dir(folder)?.filter_map(|entry| Some(entry.ok()?.path()));
     let path = paths.find(|path| path.extension().is_some_and(|ending| ending == "d"));
-    let rules = fs_err::read_to_string(path.context("the compiler didn't say what it read")?)?;
-    Ok(rules.lines().filter_map(|rule| Some(rule.strip_suffix(':')?.replace("\\ ", " "))).collect())
+    Ok(fs_err::read_to_string(path.context("the compiler didn't say what it read")?)?)
 }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use num_bigint::BigInt;
 use serde_json::Value as Json;
 
-use super::{Definition, Field, Impl, Items, Variant};
+use super::{Definition, Field, Impl, Items, Sources, Variant};
 use crate::mir::{Names, Span};
 use crate::ty::{Generics, Ty};
 
@@ -42,16 +42,18 @@ struct Reader<'a> {
     names: &'a Names,
 }
 
-/// `dependencies` are the names of other crates. `is_faithful` tells whether rustdoc saw a file as
-/// the compiler does.
+/// `dependencies` are the names of other crates.
 pub(crate) fn read(
     json: &Json,
     pointer_bits: u64,
     dependencies: &[String],
-    is_faithful: &dyn Fn(&str) -> bool,
+    sources: &Sources,
 ) -> Option<Items> {
     let own = json["index"].as_object()?.values().filter(|item| item["crate_id"] == 0);
-    let mut items = Items { names: names(json, pointer_bits, dependencies)?, ..Items::default() };
+    let names = names(json, pointer_bits, dependencies, sources.generics.clone())?;
+    let mut items =
+        Items { names, varies_under_test: sources.varies_under_test, ..Items::default() };
+    let is_faithful = |file: &str| sources.faithful.contains(camino::Utf8Path::new(file));
     let reader = Reader { json, names: &items.names };
     let mut defined = HashMap::<String, Vec<Option<Definition>>>::new();
     for item in own.filter(|item| item["span"]["filename"].as_str().is_some_and(is_faithful)) {
@@ -61,14 +63,16 @@ pub(crate) fn read(
             defined.entry(path).or_default().push(reader.definition(item));
         } else if inner["impl"].is_object() {
             items.impls.extend(reader.implementation(item));
-        } else if let Some(members) = inner["trait"]["items"].as_array() {
+        } else if inner["trait"].is_object() {
             items.traits.insert(path.join("::"));
-            let members = members.iter().filter_map(|id| reader.item(id)["name"].as_str());
-            items.public.extend(members.map(|name| format!("{}::{name}", path.join("::"))));
-        } else if item["visibility"] == "public" {
-            items.public.insert(path.join("::"));
+        } else if inner["function"].is_object() && is_private(item) && path != ["main"] {
+            items.private.insert(path.join("::"));
         }
     }
+    // A trait's own methods have no visibility of their own.
+    items.private.retain(|path| {
+        path.rsplit_once("::").is_none_or(|(outer, _)| !items.traits.contains(outer))
+    });
     let unique = defined.into_iter().filter(|(path, all)| all.len() == 1 && !path.is_empty());
     items.types.extend(unique.filter_map(|(path, mut all)| Some((path, all.pop()??))));
     items.impls.sort_by(|a, b| a.span.cmp(&b.span));
@@ -76,9 +80,20 @@ pub(crate) fn read(
     Some(items)
 }
 
-fn names(json: &Json, pointer_bits: u64, dependencies: &[String]) -> Option<Names> {
+/// A linker may call what has a name for it.
+fn is_private(function: &Json) -> bool {
+    let attributes = function["attrs"].to_string();
+    function["visibility"] != "public"
+        && !["no_mangle", "export_name"].iter().any(|it| attributes.contains(it))
+}
+
+fn names(
+    json: &Json,
+    pointer_bits: u64,
+    dependencies: &[String],
+    mut generics: HashSet<String>,
+) -> Option<Names> {
     let mut names = Names { pointer_bits, ..Names::default() };
-    let mut generics = HashSet::new();
     for item in json["index"].as_object()?.values().filter(|item| item["crate_id"] == 0) {
         let inner = item["inner"].as_object().into_iter().flat_map(|inner| inner.values());
         generics.extend(inner.flat_map(|inner| parameters(inner).0));
@@ -95,6 +110,7 @@ fn names(json: &Json, pointer_bits: u64, dependencies: &[String]) -> Option<Name
             [name] if is_type => {
                 generics.contains(name) || Ty::primitive(name, pointer_bits).is_some()
             }
+            [name] => entry["kind"] == "constant" && generics.contains(name),
             [name, _, ..] => dependencies.iter().any(|other| other == name),
             _ => false,
         };
@@ -185,10 +201,7 @@ impl<'a> Reader<'a> {
             .is_object()
             .then(|| self.named(&inner["trait"], 0).unwrap_or_else(Ty::unknown));
         let members = inner["items"].as_array()?.iter().map(|id| self.item(id)).map(|member| {
-            Some((
-                member["name"].as_str()?.to_owned(),
-                of_trait.is_some() || member["visibility"] == "public",
-            ))
+            Some((member["name"].as_str()?.to_owned(), of_trait.is_some() || !is_private(member)))
         });
         let members = members.collect::<Option<_>>()?;
         let is_derived = item["attrs"].to_string().contains("automatically_derived");

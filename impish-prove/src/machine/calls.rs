@@ -131,7 +131,7 @@ impl<'a> Machine<'a> {
                 {
                     return true;
                 }
-                Ty::Named(path, _) if !path.starts_with("std::") && path != "impish::Violation" => {
+                Ty::Named(path, _) if !is_inert(path) => {
                     return false;
                 }
                 _ => ty.parts().into_iter().cloned().collect(),
@@ -203,4 +203,13 @@ impl<'a> Machine<'a> {
             }
         }
     }
+}
+
+/// Whether such a type owns no code but its parameters'. An `io::Error` may hold any.
+fn is_inert(path: &str) -> bool {
+    const MODULES: &str = "array borrow boxed cell char cmp collections convert fmt iter marker mem net \
+                           num ops option path rc result str string time vec";
+    let module = path.strip_prefix("std::").and_then(|rest| rest.split("::").next());
+    module.is_some_and(|name| MODULES.split(' ').any(|it| it == name))
+        || ["std::sync::Arc", "std::hash::RandomState", "impish::Violation"].contains(&path)
 }

@@ -130,6 +130,13 @@ impl<'a> Machine<'a> {
         }
     }
 
+    /// The cells from this one on belong to code that isn't read, so no later check sees a write to them.
+    pub(super) fn lose_sight(&mut self, state: &State, first: usize) {
+        for (index, ..) in self.conditions_in(&self.cells[first..]) {
+            self.break_seal(state, index, "a `&mut` from code that isn't read");
+        }
+    }
+
     /// The body of `id` isn't run, so the values that it lets out aren't seen here.
     pub(super) fn skip_writer(&mut self, state: &State, id: BodyId, is_judged: bool) {
         for (index, conditions) in self.program.conditions.iter().enumerate() {
@@ -164,8 +171,15 @@ impl<'a> Machine<'a> {
         if self.program.is_boundary(self.root) && !state.is_dead() {
             self.keep_seals(state, std::slice::from_ref(result), std::slice::from_ref(ty));
             // The caller writes what it likes through a `&mut` to a field.
-            let is_whole =
-                |it: &Conditions| matches!(ty, Ty::Unique(inner) if inner.path() == it.own.path());
+            let (items, all) = (&self.program.items, &self.program.conditions);
+            let is_part_of = |outer: &Conditions, inner: &Ty| {
+                let fields = items.fields(&outer.own).unwrap_or_default().concat();
+                fields.iter().any(|it| items.contains(it, &|part| part.path() == inner.path()))
+            };
+            let is_whole = |it: &Conditions| {
+                matches!(ty, Ty::Unique(inner) if inner.path() == it.own.path())
+                    && !all.iter().any(|outer| is_part_of(outer, &it.own))
+            };
             let stores_a_borrow =
                 self.lent.iter().any(|(_, it)| state.follow(it).is_ok_and(|it| it.may_point()));
             if stores_a_borrow

@@ -354,7 +354,9 @@ impl<'a> Machine<'a> {
     ) -> Reach<Value> {
         let (mut numbers, mut sequences) = (Vec::new(), Vec::new());
         let is_flat = arguments.iter().all(|value| flatten(value, &mut numbers, &mut sequences));
-        if !is_flat {
+        let body = &self.program.bodies[id];
+        let mut constants = body.paths().filter(|path| !body.functions().any(|it| it == *path));
+        if !is_flat || constants.any(|path| path.with(&generics).is_vague()) {
             return beyond(format!(
                 "the recursion of `{}` over such arguments",
                 self.program.title(id)

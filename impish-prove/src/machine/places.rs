@@ -180,7 +180,14 @@ impl<'a> Machine<'a> {
 
     fn constant(&mut self, frame: &Frame<'a>, state: &State, path: &Path) -> Reach<Value> {
         let is_length = |ty: &Ty| matches!(ty, Ty::Array(_, length) if **length == Ty::Parameter(path.plain.clone()));
-        if frame.body.locals.iter().any(|ty| ty.has(&is_length)) {
+        let sizes_a_field = |ty: &Ty| {
+            let fields = self.program.items.fields(ty).unwrap_or_default().concat();
+            fields.iter().any(|it| it.has(&is_length))
+        };
+        let may_be_a_parameter = !path.plain.is_empty() && !path.plain.contains("::");
+        if may_be_a_parameter
+            && frame.body.locals.iter().any(|ty| ty.has(&|it| is_length(it) || sizes_a_field(it)))
+        {
             let length = self.length(&Ty::Parameter(path.plain.clone()).with(&frame.generics));
             return Ok(length.map_or(Value::Opaque, |length| Value::Int(length, self.usize())));
         }
@@ -195,7 +202,7 @@ impl<'a> Machine<'a> {
             _ => return Ok(Value::Opaque),
         };
         let (key, ty) =
-            (format!("{id} {generics:?}"), self.program.bodies[id].locals[0].with(&generics));
+            (format!("{id} {path:?}"), self.program.bodies[id].locals[0].with(&generics));
         if let Some(known) = self.constants.get(&key) {
             return Ok(known.clone());
         }
@@ -212,7 +219,11 @@ impl<'a> Machine<'a> {
             }
             _ => self.unknown(&mut apart, &ty),
         };
-        Ok(self.constants.entry(key).or_insert(value).clone())
+        // One that depends on a parameter that isn't known has another value in another call.
+        if !path.name.starts_with("promoted[") && !path.is_vague() {
+            self.constants.insert(key, value.clone());
+        }
+        Ok(value)
     }
 
     /// Such as `u8::MAX`.

@@ -47,7 +47,12 @@ impl Machine<'_> {
     }
 
     pub(crate) fn unknown(&mut self, state: &mut State, ty: &Ty) -> Value {
-        self.shape(state, ty).at(&[])
+        let known = self.cells.len();
+        let value = self.shape(state, ty).at(&[]);
+        if !self.stack.is_empty() {
+            self.lose_sight(state, known);
+        }
+        value
     }
 
     pub(super) fn shape(&mut self, state: &mut State, ty: &Ty) -> crate::value::shape::Shape {
@@ -124,7 +129,9 @@ impl Machine<'_> {
             let (old, ty) = (state.read_at(&address)?, self.type_at(&address)?);
             self.scramble(state, &old)?;
             let new = match (self.unknown(state, &ty), old) {
-                (Value::Sequence(new), Value::Sequence(old)) if is_part || ty.path().is_empty() => {
+                (Value::Sequence(new), Value::Sequence(old))
+                    if is_part || matches!(ty, Ty::Array(..) | Ty::Slice(_) | Ty::Str) =>
+                {
                     Value::Sequence(Sequence { length: old.length, ..new })
                 }
                 (_, old) if old.has_code() => Value::Opaque,

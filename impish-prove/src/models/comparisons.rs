@@ -74,7 +74,11 @@ impl Machine<'_> {
                         & is_among(&order.payload(1), orderings(name).unwrap_or_default())?,
                 )
             }
-            _ if is_local || !self.is_plain(own) && self.program.defines("ne") => return Ok(None),
+            _ if is_local
+                || !(self.is_plain(own) && self.is_plain(&other)) && self.program.defines("ne") =>
+            {
+                return Ok(None);
+            }
             ("eq" | "ne", []) => {
                 Value::Bool(self.equal(state, (a, own), (b, &other))?.equals(truth(name == "eq")))
             }

@@ -100,6 +100,10 @@ impl Machine<'_> {
                 let (Ty::Int(ty), Some(most)) = (call.generic(0), self.few(state, length)) else {
                     return Ok(None);
                 };
+                // Any other item has a `Sum` of its own.
+                if !matches!(items.items.any(), Value::Int(_, own) if own == ty) {
+                    return Ok(None);
+                }
                 let mut sum = int(0);
                 for at in (0..most).map(int) {
                     sum = sum + at.below(length).choose(items.at(at).number()?, int(0));

@@ -72,13 +72,26 @@ impl Machine<'_> {
         };
         let limits = lengths(&self.program.items, &item);
         if !matches!(call.name(), "pop" | "remove" | "swap_remove" | "truncate") {
-            state.assume(new.length.is_in(&limits));
+            match self.takes_no_room(&item) {
+                true => self.require(state, new.length.is_in(&limits), "a capacity that overflows"),
+                false => state.assume(new.length.is_in(&limits)),
+            }
         }
         state.write(
             place,
             Value::Sequence(Sequence { length: new.length.within(&limits), ..new }),
         )?;
         Ok(Some(result))
+    }
+
+    fn takes_no_room(&self, ty: &Ty) -> bool {
+        match &self.program.items.fields(ty).unwrap_or_default()[..] {
+            [fields] => fields.iter().all(|it| self.takes_no_room(it)),
+            _ => {
+                ty.path() == "std::marker::PhantomData"
+                    || matches!(ty, Ty::Array(item, length) if **length == Ty::Const(0.into()) || self.takes_no_room(item))
+            }
+        }
     }
 
     fn reserve(&mut self, state: &mut State, count: Term, item: &Ty) -> Reach<()> {

@@ -25,7 +25,9 @@ impl Program {
             [word.split(['(', ' ', ',', ';', ')']).next(), word.split_inclusive('}').next()]
         });
         let unknown = words.flatten().flat_map(|word| self.all_named(word));
-        Vec::from_iter(BTreeSet::from_iter(named.chain(closures).chain(unknown)))
+        Vec::from_iter(BTreeSet::from_iter(
+            named.chain(closures).chain(self.closures_of(id)).chain(unknown),
+        ))
     }
 
     pub(crate) fn mentions(&self, id: BodyId) -> &[BodyId] {

@@ -46,6 +46,7 @@ fn leak(program: &Program, own: &Ty) -> Option<&'static str> {
         () if definition.variants[0].fields.iter().any(|field| field.is_public) => {
             Some("it has a public field")
         }
+        () if definition.variants[0].fields.is_empty() => Some("it has no private field"),
         () if parameters.len() < own.parts().len() => {
             Some("it is stated only for some of the type's parameters")
         }
@@ -100,11 +101,10 @@ impl Program {
         let body = &self.bodies[id];
         let is_public = match self.impl_of(id) {
             Some(found) => found.members[body.last_name()],
-            None => self.is_stray(id) || self.items.public.contains(&body.name),
+            None => !self.items.private.contains(&body.name),
         };
-        let is_constructor = self.items.types.contains_key(&body.name);
         !self.is_hook(id)
-            && !is_constructor
+            && !self.is_constructor(id)
             && !body.is_child()
             && (is_public || !body.is_function || body.has_marker("keeps"))
     }
