@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use camino::Utf8PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, ColorChoice, CommandFactory, Parser, Subcommand, ValueEnum};
+use clap::{ArgGroup, Args, ColorChoice, CommandFactory, Parser, Subcommand, ValueEnum};
 use clap_complete::Shell;
 use impish_format::Kind;
 
@@ -35,6 +35,7 @@ pub(crate) enum Command {
     #[command(after_help = "Examples:
   cargo impish mutate price
   cargo impish mutate --since origin/main
+  cargo impish mutate --explain
   cargo impish mutate --shard 0/4 --format json > ../shard-0.json")]
     Mutate(Mutate),
     /// Start a primitive, from a template or from the tests that you have
@@ -66,6 +67,12 @@ pub(crate) enum Command {
   cargo impish verify discounted --strict
   cargo impish verify --write")]
     Verify(Verify),
+    /// Compare each changed function with its old version: a proof, or an input that differs
+    #[command(after_help = "Examples:
+  cargo impish compat --base origin/main
+  cargo impish compat --old ../price-1.0 total
+  cargo impish compat --base origin/main --new-function cost=total")]
+    Compat(Compat),
     /// Judge one goal of a theory, for its test
     #[command(hide = true)]
     Goal(Goal),
@@ -108,6 +115,18 @@ pub(crate) struct Mutate {
     /// Have cargo-mutants build each mutant on its own: slow, and a check on the fast path
     #[arg(long)]
     pub(crate) rebuild_each: bool,
+    /// Give each survivor an assertion that kills it, or a proof that none can; needs z3
+    #[arg(long)]
+    pub(crate) explain: bool,
+    /// With --explain, the z3 or cvc5 to use [default: either, from PATH]
+    #[arg(long, value_name = "PATH", requires = "explain")]
+    pub(crate) solver: Option<Utf8PathBuf>,
+    /// With --explain, about how long the solver gets for each question
+    #[arg(long, value_name = "T", value_parser = duration, default_value = "1s", requires = "explain")]
+    pub(crate) timeout: Duration,
+    /// With --explain, keep the solver's queries in DIR [default: under target/impish]
+    #[arg(long, value_name = "DIR", requires = "explain")]
+    pub(crate) log_solver: Option<Utf8PathBuf>,
     /// Print each stage's seconds, for the benchmark
     #[arg(long, hide = true)]
     pub(crate) timings: bool,
@@ -199,6 +218,36 @@ pub(crate) struct Verify {
 }
 
 #[derive(Args)]
+#[command(group = ArgGroup::new("version").required(true))]
+pub(crate) struct Compat {
+    /// The ends of their paths; they are run even if they may do I/O [default: those that the Contract covers, or all]
+    #[arg(value_name = "FUNCTION")]
+    pub(crate) functions: Vec<String>,
+    /// The old version is the commit at which HEAD left REF
+    #[arg(long, value_name = "REF", group = "version")]
+    pub(crate) base: Option<String>,
+    /// The old version is the project in DIR
+    #[arg(long, value_name = "DIR", group = "version")]
+    pub(crate) old: Option<Utf8PathBuf>,
+    /// Follow a function that has been renamed; may be repeated
+    #[arg(long, value_name = "OLD=NEW", value_parser = rename)]
+    pub(crate) new_function: Vec<(String, String)>,
+    /// Fail on whatever isn't proved compatible
+    #[arg(long)]
+    pub(crate) strict: bool,
+    /// How many functions are compared at once [default: the cores]
+    #[arg(short, long, value_name = "N")]
+    pub(crate) jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub(crate) solving: Solving,
+}
+
+fn rename(text: &str) -> Result<(String, String), &'static str> {
+    let (old, new) = text.split_once('=').ok_or("write OLD=NEW, such as cost=Cart::total")?;
+    Ok((old.to_owned(), new.to_owned()))
+}
+
+#[derive(Args)]
 pub(crate) struct Goal {
     pub(crate) name: String,
     pub(crate) records: Vec<String>,
@@ -206,7 +255,7 @@ pub(crate) struct Goal {
     pub(crate) solving: Solving,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub(crate) struct Solving {
     /// The z3 or cvc5 to use [default: either, from PATH]
     #[arg(long, value_name = "PATH")]

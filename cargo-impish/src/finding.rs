@@ -37,6 +37,7 @@ pub(crate) enum Id {
     TooFewCases,
     UnsatisfiableRequires,
     Unproved,
+    Differs,
 
     NoContract,
     BadArgument,
@@ -100,7 +101,8 @@ impl Id {
             | Counterexample
             | TooFewCases
             | UnsatisfiableRequires
-            | Unproved => Level::Problem,
+            | Unproved
+            | Differs => Level::Problem,
             NoContract | BadArgument | BadRunFile | BrokenConfig | BrokenSource | BrokenTheory
             | SurfaceCommand | RedBaseline | NothingToJudge | Failure => Level::Error,
             RepeatedTest | NotATest | NoMutants | UnknownCondition | StaleRun | LeftOut

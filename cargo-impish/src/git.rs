@@ -103,6 +103,38 @@ impl<'a> Base<'a> {
         self.differing.iter().map(Utf8PathBuf::as_path)
     }
 
+    /// The same paths, each with the bytes that a checkout of the base would give it.
+    pub(crate) fn differing_files(&self) -> Result<Vec<(&Utf8Path, Option<Vec<u8>>)>> {
+        let (folder, had) =
+            (tempfile::tempdir()?, BTreeSet::from_iter(self.files_in(self.folder)?));
+        let (index, out) = (folder.path().join("index"), folder.path().join("files"));
+        let run = |arguments: &[&str]| {
+            let mut command = command(self.folder, arguments);
+            answer(arguments[0], process::run(command.env("GIT_INDEX_FILE", &index), None)?)
+        };
+        run(&["read-tree", &self.commit])?;
+        let prefix = format!("--prefix={}/", out.display());
+        let top = self.ask(&["rev-parse", "--show-prefix"])?;
+        let paths = Vec::from_iter(self.differing.intersection(&had).map(|path| self.inside(path)));
+        for some in paths.chunks(200) {
+            run(&Vec::from_iter(
+                ["checkout-index", &prefix, "--"]
+                    .into_iter()
+                    .chain(some.iter().map(String::as_str)),
+            ))?;
+        }
+        // A link or a submodule stays as the working tree has it.
+        let files = self.differing().filter_map(|path| {
+            let written = out.join(top.trim_end_matches('\n')).join(self.inside(path));
+            match had.contains(path) {
+                true if written.is_symlink() => None,
+                true => Some((path, Some(std::fs::read(written).ok()?))),
+                false => Some((path, None)),
+            }
+        });
+        Ok(files.collect())
+    }
+
     /// The absolute paths of the base's files under `folder`.
     pub(crate) fn files_in(&self, folder: &Utf8Path) -> Result<Vec<Utf8PathBuf>> {
         let folder = self.inside(folder);
@@ -169,24 +201,28 @@ impl<'a> Base<'a> {
     }
 
     fn ask(&self, arguments: &[&str]) -> Result<String> {
-        let finished = git(self.folder, arguments)?;
-        let failure =
-            Finding::new(Id::Failure, format!("git {} {}", arguments[0], finished.ending));
-        ensure!(
-            finished.succeeded(),
-            failure.showing(&finished.stderr).help("mend what git names")
-        );
-        Ok(finished.stdout)
+        answer(arguments[0], git(self.folder, arguments)?)
     }
 }
 
-fn git(folder: &Utf8Path, arguments: &[&str]) -> Result<Finished> {
+fn answer(verb: &str, finished: Finished) -> Result<String> {
+    let failure = Finding::new(Id::Failure, format!("git {verb} {}", finished.ending));
+    ensure!(finished.succeeded(), failure.showing(&finished.stderr).help("mend what git names"));
+    Ok(finished.stdout)
+}
+
+fn command(folder: &Utf8Path, arguments: &[&str]) -> Command {
     let mut command = Command::new("git");
     command
         .args(["--literal-pathspecs", "--no-optional-locks"])
         .args(arguments)
         .current_dir(folder);
-    process::run(command.env_remove("GIT_DIFF_OPTS"), None)
+    command.env_remove("GIT_DIFF_OPTS");
+    command
+}
+
+fn git(folder: &Utf8Path, arguments: &[&str]) -> Result<Finished> {
+    process::run(&mut command(folder, arguments), None)
 }
 
 /// Reads `@@ -3,2 +4,5 @@`.

@@ -5,6 +5,7 @@ mod amendments;
 mod args;
 mod check;
 mod clauses;
+mod compat;
 mod config;
 mod contract;
 mod coverage;
@@ -73,6 +74,9 @@ fn run(arguments: &Arguments, report: &mut Report) -> Result<()> {
         Command::Fuzz(options) => Body::Fuzz(fuzz::run(open(Need::Packages)?, options, findings)?),
         Command::Verify(options) => {
             Body::Verify(verify::run(&open(Need::Packages)?, options, findings)?)
+        }
+        Command::Compat(options) => {
+            Body::Compat(compat::run(&open(Need::Packages)?, options, findings)?)
         }
         Command::Goal(options) => Body::Verify(verify::goal(options, findings)?),
         Command::Show(options) => Body::Show(show::run(&open(Need::Contract)?, options)?),

@@ -2,6 +2,7 @@
 
 mod changes;
 mod docket;
+mod explain;
 mod hearing;
 mod jury;
 pub(crate) mod last;
@@ -52,6 +53,7 @@ pub(crate) fn run(
     let amendments = amendments.transpose()?;
     let stages = Stages::start(options.timings);
     let lock = Lock::take(&project.cargo, &stages)?;
+    let solver = options.explain.then(|| explain::solver(project, options)).transpose()?;
     let fingerprint = Fingerprint::take(&project.cargo)?;
     let store = Store::open(project, &fingerprint, options)?;
     let blank = Run::blank(project, &targets, &fingerprint, options);
@@ -88,6 +90,9 @@ pub(crate) fn run(
     };
     findings.extend(found);
     run.amendments = amendments;
+    if let Some(solver) = &solver {
+        explain::survivors(project, options, &mut run, solver, &stages)?;
+    }
     verdict::judge(&mut run, findings);
     last::keep(project, &run, findings)?;
     Ok(Some(run))

@@ -97,6 +97,7 @@ impl impish_prove::Observer for Stages {
             impish_prove::Stage::Proving => "proving",
             impish_prove::Stage::Searching => "looking for counterexamples",
             impish_prove::Stage::Confirming => "running the counterexamples",
+            impish_prove::Stage::Comparing => "comparing",
         };
         self.progress.stage(what, steps);
     }

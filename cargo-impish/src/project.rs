@@ -85,6 +85,10 @@ impl Project {
         &self.cargo.metadata.workspace_root
     }
 
+    pub(crate) fn has_a_contract(&self) -> bool {
+        nearest_root(&self.root, self.workspace()).is_some()
+    }
+
     /// The workspace's root from the repository's, which is where a CI host's paths start.
     pub(crate) fn place_in_repository(&self) -> &Utf8Path {
         let top = self.workspace().ancestors().find(|folder| folder.join(".git").exists());

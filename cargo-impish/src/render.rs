@@ -1,5 +1,6 @@
 //! Turns a report into output. Each format is one renderer.
 
+mod comparisons;
 mod github;
 pub(crate) mod html;
 mod json;

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::amendments::Amendments;
 use crate::check::Checked;
+use crate::compat::Compatible;
 use crate::edits::Edited;
 use crate::finding::{Findings, Level};
 use crate::fuzz::Fuzzed;
@@ -30,6 +31,7 @@ pub(crate) enum Body {
     Mutate(Run),
     Fuzz(Fuzzed),
     Verify(Verified),
+    Compat(Compatible),
     Show(Shown),
     Edited(Edited),
     /// Shell completions.

@@ -1,8 +1,10 @@
 //! `cargo impish verify`: each clause, proved for every input or not.
 
+use std::num::NonZeroUsize;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, ensure};
+use camino::Utf8Path;
 use impish_engine::cargo::Package;
 use impish_engine::lab::Lock;
 use impish_prove::{Judged, Prover, Ruling, Solver, Span, Subject, Verdict};
@@ -37,8 +39,7 @@ pub(crate) fn run(
     let solver = solver(&options.solving)?;
     let stages = Stages::start(false);
     let _lock = Lock::take(cargo, &stages)?;
-    let jobs =
-        options.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, Into::into);
+    let jobs = jobs(options.jobs);
     let prover = Prover { cargo, solver: &solver, jobs, observer: &stages };
     let mut verified = Verified { solver: solver.version.clone(), ..Verified::default() };
     let (crates, mut records) = (cargo.crates()?, Vec::new());
@@ -85,6 +86,20 @@ pub(crate) fn goal(options: &args::Goal, findings: &mut Findings) -> Result<Veri
 fn solver(options: &args::Solving) -> Result<Solver> {
     let limit = options.timeout.min(Duration::from_secs(24 * 3600));
     Solver::find(options.solver.as_deref(), limit, options.log_solver.as_deref())
+}
+
+/// Its queries are kept in `store`, in place of the last run's, unless the user names a folder.
+pub(crate) fn solver_with_a_log(options: &args::Solving, store: &Utf8Path) -> Result<Solver> {
+    let own = store.join("queries");
+    _ = std::fs::remove_dir_all(&own);
+    solver(&args::Solving {
+        log_solver: options.log_solver.clone().or(Some(own)),
+        ..options.clone()
+    })
+}
+
+pub(crate) fn jobs(chosen: Option<NonZeroUsize>) -> usize {
+    chosen.or_else(|| std::thread::available_parallelism().ok()).map_or(1, Into::into)
 }
 
 fn may_have_clauses(package: &Package) -> bool {

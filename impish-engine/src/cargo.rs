@@ -105,6 +105,19 @@ impl Cargo {
         })
     }
 
+    /// The same flags, for another version or a copy of the workspace. Where that has none of
+    /// these packages, all of its own are chosen.
+    pub fn moved_to(&self, folder: &Utf8Path) -> Result<Self> {
+        let metadata = metadata(Some(&folder.join("Cargo.toml")))?;
+        let all = metadata.packages.iter().map(|package| package.name.to_string());
+        let (same, others): (Vec<_>, Vec<_>) = all.partition(|name| self.packages.contains(name));
+        let packages = if same.is_empty() { others } else { same };
+        Ok(Self {
+            variables: self.variables.clone(),
+            ..Self::new(metadata, packages, self.flags.clone())?
+        })
+    }
+
     /// Whether `--profile` was given.
     pub fn has_profile(&self) -> bool {
         self.flags.profile.is_some()

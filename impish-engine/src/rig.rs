@@ -1,5 +1,7 @@
 //! A copy of the workspace, in which code of ours is added to a crate and run.
 
+mod survivors;
+
 use std::collections::BTreeMap;
 use std::process::Command;
 
@@ -12,12 +14,14 @@ use crate::Cargo;
 use crate::cargo::Crate;
 use crate::files::write_atomically;
 use crate::scratch::Scratch;
-use crate::source::{Position, Source};
+use crate::source::Position;
+pub use survivors::{Change, SWITCH, original_of};
 
 /// The copy. Its user holds the [`crate::lab::Lock`].
-pub struct Rig<'a> {
-    cargo: &'a Cargo,
+pub struct Rig {
     scratch: Scratch,
+    /// The sources that differ from the user's, without the additions.
+    changed: BTreeMap<Utf8PathBuf, String>,
     /// Where the additions are kept.
     folder: Utf8PathBuf,
 }
@@ -32,29 +36,60 @@ pub struct Addition {
     pub code: String,
 }
 
-impl<'a> Rig<'a> {
+impl Rig {
     /// Brings the copy in `store` up to date.
-    pub fn open(cargo: &'a Cargo, store: &Utf8Path) -> Result<Self> {
+    pub fn open(cargo: &Cargo, store: &Utf8Path) -> Result<Self> {
         let folder = store.join("additions");
         fs_err::create_dir_all(&folder)?;
-        Ok(Self { cargo, scratch: Scratch::open(cargo, store)?, folder })
+        Ok(Self { scratch: Scratch::open(cargo, store)?, changed: BTreeMap::new(), folder })
     }
 
-    /// Builds a crate as a program, whose `main` an addition exports. Each addition that doesn't
+    /// The copy of the workspace's root.
+    pub fn root(&self) -> &Utf8Path {
+        &self.scratch.root
+    }
+
+    /// A folder for what is built.
+    pub fn store(&self) -> &Utf8Path {
+        &self.folder
+    }
+
+    /// Gives a file of the copy these bytes, or removes it.
+    pub fn replace(&mut self, file: &Utf8Path, bytes: Option<&[u8]>) -> Result<()> {
+        self.scratch.replace(file, bytes)
+    }
+
+    fn change(&mut self, texts: BTreeMap<Utf8PathBuf, String>) -> Result<()> {
+        self.changed = texts;
+        self.scratch
+            .edit(&self.changed.iter().map(|(file, text)| (&**file, text.clone())).collect())
+    }
+
+    /// Builds a crate as a program in `folder`, whose `main` an addition exports. Each addition that doesn't
     /// compile is emptied. Returns the command that starts it, or else the compiler's first error.
     pub fn build(
         &mut self,
+        cargo: &Cargo,
         of: Crate<'_>,
         additions: &mut [Addition],
         variables: &[(&str, &str)],
+        folder: &std::path::Path,
     ) -> Result<Result<Command, String>> {
         self.include(additions)?;
         loop {
             for (index, addition) in additions.iter().enumerate() {
                 write_atomically(&self.path(index), addition.code.as_bytes())?;
             }
-            let errors = match self.cargo.build_program(of, &self.scratch.root, variables)? {
-                Ok(command) => return Ok(Ok(command)),
+            let errors = match cargo.build_program(of, &self.scratch.root, variables)? {
+                Ok(built) => {
+                    let kept = folder.join(built.file_name().unwrap_or_default());
+                    fs_err::copy(built, &kept)?;
+                    let mut words =
+                        cargo.runner.iter().map(AsRef::as_ref).chain([kept.as_os_str()]);
+                    let mut command = Command::new(words.next().unwrap_or_default());
+                    command.args(words).current_dir(&self.scratch.root);
+                    return Ok(Ok(command));
+                }
                 Err(errors) => errors,
             };
             let is_blamed = |index: usize, error: &Diagnostic| {
@@ -86,9 +121,9 @@ impl<'a> Rig<'a> {
                 by_file.entry(file).or_default().push((index, addition.line));
             }
         }
-        let mut edits = BTreeMap::new();
+        self.change(self.changed.clone())?;
         for (file, lines) in &by_file {
-            let source = Source::read(&self.cargo.metadata.workspace_root.join(file))?;
+            let source = self.scratch.read(file)?;
             let Ok(syntax) = source.parse() else { continue };
             let mut text = format!("{}\n", source.text);
             let mut places = Vec::new();
@@ -100,9 +135,9 @@ impl<'a> Rig<'a> {
             for &(offset, index) in places.iter().rev() {
                 text.insert_str(offset, &format!(" include!({:?}); ", self.path(index)));
             }
-            edits.insert(&**file, text);
+            self.scratch.amend(file, &text)?;
         }
-        self.scratch.edit(&edits)
+        Ok(())
     }
 }
 

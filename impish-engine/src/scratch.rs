@@ -110,7 +110,22 @@ impl Scratch {
         self.write(file, text.as_bytes())
     }
 
-    fn write(&mut self, file: &Utf8Path, bytes: &[u8]) -> Result<()> {
+    /// Until the copy is next opened, the file has these bytes or isn't there.
+    pub(crate) fn replace(&mut self, file: &Utf8Path, bytes: Option<&[u8]>) -> Result<()> {
+        let is_there = |folder: &&Utf8Path| self.root.join(folder).exists();
+        let nearest = file.ancestors().skip(1).find(is_there).unwrap_or(file);
+        // What is behind a link is the user's own.
+        if !self.owns(&nearest.join("any")) {
+            return Ok(());
+        }
+        let path = self.root.join(file);
+        _ = std::fs::remove_file(&path).or_else(|_| std::fs::remove_dir(&path));
+        let Some(bytes) = bytes else { return Ok(()) };
+        fs_err::create_dir_all(path.with_file_name(""))?;
+        self.write(file, bytes)
+    }
+
+    pub(crate) fn write(&mut self, file: &Utf8Path, bytes: &[u8]) -> Result<()> {
         let message = format!("{file} is behind a link that leaves the workspace");
         ensure!(self.owns(file), Refusal::new(message, "leave it out of `covers`"));
         let path = self.root.join(file);

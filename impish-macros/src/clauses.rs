@@ -99,3 +99,18 @@ fn is_apply(attribute: &Attribute) -> bool {
     let path = attribute.path().segments.iter().map(|segment| &segment.ident);
     path.eq(["impish", "__private", "apply"])
 }
+
+/// A lemma is ghost code that `compat` can find.
+pub(crate) fn lemma(args: TokenStream, item: TokenStream) -> TokenStream {
+    let is_a_test = |it: &syn::ItemFn| {
+        quote::ToTokens::to_token_stream(&it.sig.output).to_string() == "-> bool"
+    };
+    let Some(mut lemma) = syn::parse2(item).ok().filter(|it| args.is_empty() && is_a_test(it))
+    else {
+        let message = "write #[lemma] without arguments, on a function that returns `bool`";
+        return syn::Error::new(proc_macro2::Span::call_site(), message).into_compile_error();
+    };
+    let private = tokens::PRIVATE;
+    lemma.block.stmts.insert(0, syn::parse_quote!(#private::proving::lemma();));
+    quote!(#[::impish::ghost] #lemma)
+}

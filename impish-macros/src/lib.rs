@@ -38,6 +38,12 @@ pub fn theory(args: TokenStream, item: TokenStream) -> TokenStream {
     clauses::theory(args.into(), item.into()).into()
 }
 
+#[cfg(feature = "clauses")]
+#[proc_macro_attribute]
+pub fn lemma(args: TokenStream, item: TokenStream) -> TokenStream {
+    clauses::lemma(args.into(), item.into()).into()
+}
+
 macro_rules! of_a_theory {
     ($($name:ident)*) => {$(
         #[cfg(feature = "clauses")]

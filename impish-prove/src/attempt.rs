@@ -100,29 +100,26 @@ fn decide(
     let is_stated = |goal: &Goal| {
         goal.beyond.is_none() && !matches!(goal.claim, Claim::Reach(..) | Claim::Doubt(..))
     };
-    let with_flags = |kept: &[bool], session: &mut Session<'_>| -> Result<(Vec<Term>, bool)> {
-        let flags = HashMap::from_iter(
-            guesses.iter().zip(kept).map(|(guess, &is_kept)| (guess.flag, truth(is_kept))),
-        );
-        let failures = Term::all_replacing(
-            &Vec::from_iter(goals.iter().map(|goal| facts & goal.failure)),
-            &flags,
-        );
-        let stated = any(failures
-            .iter()
-            .zip(goals)
-            .filter(|(_, goal)| is_stated(goal))
-            .map(|(&failure, _)| failure));
-        Ok((failures, matches!(session.solve(stated, &[], Effort::Glance)?, Answer::Never)))
-    };
-    let (mut failures, mut all_hold) = with_flags(&vec![false; guesses.len()], session)?;
+    let with_flags =
+        |flags: HashMap<Term, Term>, session: &mut Session<'_>| -> Result<(Vec<Term>, bool)> {
+            let failures = Term::all_replacing(
+                &Vec::from_iter(goals.iter().map(|goal| facts & goal.failure)),
+                &flags,
+            );
+            let stated = any(failures
+                .iter()
+                .zip(goals)
+                .filter(|(_, goal)| is_stated(goal))
+                .map(|(&failure, _)| failure));
+            Ok((failures, matches!(session.solve(stated, &[], Effort::Glance)?, Answer::Never)))
+        };
+    let (mut failures, mut all_hold) = with_flags(without(guesses), session)?;
     // Where code that can't be read may run, nothing can be proved, so little is spent on trying.
     let unread = failures.iter().zip(goals).filter(|it| matches!(it.1.claim, Claim::Reach(..)));
     let is_read =
         matches!(session.solve(any(unread.map(|it| *it.0)), &[], Effort::Glance)?, Answer::Never);
     if is_read && !all_hold && !guesses.is_empty() {
-        let kept = sift(guesses, session)?;
-        (failures, all_hold) = with_flags(&kept, session)?;
+        (failures, all_hold) = with_flags(sift(guesses, session)?, session)?;
     }
     let mut grouped = BTreeMap::<_, Term>::new();
     for (goal, failure) in
@@ -146,7 +143,7 @@ fn decide(
 }
 
 /// Drops the guesses that can fail, until the rest hold together.
-fn sift(guesses: &[Guess], session: &mut Session<'_>) -> Result<Vec<bool>> {
+pub(crate) fn sift(guesses: &[Guess], session: &mut Session<'_>) -> Result<HashMap<Term, Term>> {
     let failures = Vec::from_iter(guesses.iter().map(|guess| guess.failure));
     // To forget what is hard for the solver can only lose guesses.
     let simpler = Term::inside(failures.iter().copied()).into_iter().filter_map(|term| match term
@@ -161,25 +158,36 @@ fn sift(guesses: &[Guess], session: &mut Session<'_>) -> Result<Vec<bool>> {
         }
         _ => None,
     });
-    let (failures, mut kept) =
-        (Term::all_replacing(&failures, &simpler.collect()), vec![true; guesses.len()]);
-    let size = Term::inside(failures.iter().copied()).len();
-    for _ in 0..MAX_SIFTINGS.min(MAX_SIFTED_TERMS / size) {
-        let flags = HashMap::from_iter(
-            guesses.iter().zip(&kept).map(|(guess, &is_kept)| (guess.flag, truth(is_kept))),
-        );
-        let alive = Vec::from_iter((0..guesses.len()).filter(|&index| kept[index]));
-        let open = Term::all_replacing(
-            &Vec::from_iter(alive.iter().map(|&index| failures[index])),
-            &flags,
-        );
+    let failures = Term::all_replacing(&failures, &simpler.collect());
+    let simpler =
+        guesses.iter().zip(failures).map(|(it, failure)| Guess { flag: it.flag, failure });
+    sift_exactly(&Vec::from_iter(simpler), session)
+}
+
+/// Returns the value of each flag.
+pub(crate) fn sift_exactly(
+    guesses: &[Guess],
+    session: &mut Session<'_>,
+) -> Result<HashMap<Term, Term>> {
+    let mut flags = HashMap::from_iter(guesses.iter().map(|guess| (guess.flag, truth(true))));
+    let size = Term::inside(guesses.iter().map(|guess| guess.failure)).len();
+    for _ in 0..MAX_SIFTINGS.min(MAX_SIFTED_TERMS / size.max(1)) {
+        let alive = Vec::from_iter(guesses.iter().filter(|guess| flags[&guess.flag].is(true)));
+        let open = Term::all_replacing(&Vec::from_iter(alive.iter().map(|it| it.failure)), &flags);
         match session.solve(any(open.iter().copied()), &open, Effort::Whole)? {
-            Answer::Never => return Ok(kept),
-            Answer::Possible(fails) => {
-                alive.iter().zip(fails).for_each(|(&index, fails)| kept[index] = fails == 0.into())
-            }
+            Answer::Never => return Ok(flags),
+            Answer::Possible(fails) => flags.extend(
+                alive
+                    .iter()
+                    .zip(fails)
+                    .map(|(guess, fails)| (guess.flag, truth(fails == 0.into()))),
+            ),
             Answer::Unknown(_) => break,
         }
     }
-    Ok(vec![false; guesses.len()])
+    Ok(without(guesses))
+}
+
+pub(crate) fn without(guesses: &[Guess]) -> HashMap<Term, Term> {
+    guesses.iter().map(|guess| (guess.flag, truth(false))).collect()
 }

@@ -35,6 +35,8 @@ pub(crate) enum Claim {
     Invariant(Clause),
     /// A callee's `requires`, or a type's invariant, at a call to the function with this title.
     Admitted(Span, Clause, String),
+    /// In a comparison, the function's own `requires`.
+    Entered(Clause),
     /// No panic of this kind.
     Calm(Span, String),
     /// No path leads to this construct.
@@ -90,7 +92,14 @@ impl Clause {
 impl Claim {
     /// Whether the rest of the function was judged as if it held.
     pub(crate) fn is_assumed(&self) -> bool {
-        matches!(self, Self::Invariant(_) | Self::Admitted(..) | Self::Calm(..) | Self::Reach(..))
+        matches!(
+            self,
+            Self::Invariant(_)
+                | Self::Entered(_)
+                | Self::Admitted(..)
+                | Self::Calm(..)
+                | Self::Reach(..)
+        )
     }
 
     pub(crate) fn clause(&self) -> Option<&Clause> {
@@ -104,7 +113,9 @@ impl Claim {
 
     pub(crate) fn span(&self) -> Span {
         match self {
-            Self::Promise(clause) | Self::Invariant(clause) => clause.at.clone(),
+            Self::Promise(clause) | Self::Invariant(clause) | Self::Entered(clause) => {
+                clause.at.clone()
+            }
             Self::Admitted(at, ..)
             | Self::Calm(at, _)
             | Self::Reach(at, _)

@@ -21,6 +21,12 @@ pub(crate) struct Items {
     pub(crate) impls: Vec<Impl>,
     /// The paths of the functions that only this crate's own code calls.
     pub(crate) private: HashSet<String>,
+    /// The paths of the functions that stand directly in a module.
+    pub(crate) free: HashSet<String>,
+    /// For each item that another crate can name, the shortest path by which it can.
+    pub(crate) exported: HashMap<String, String>,
+    /// The names of the other crates that it uses.
+    pub(crate) dependencies: Vec<String>,
     /// Whether a test build has other code in it, and not only more items.
     pub(crate) varies_under_test: bool,
 }
@@ -30,18 +36,22 @@ pub(crate) struct Definition {
     pub(crate) parameters: Vec<String>,
     pub(crate) lifetimes: usize,
     pub(crate) is_enum: bool,
+    /// Whether any code that can name it can write a value out.
+    pub(crate) is_plain_data: bool,
     /// A struct has one.
     pub(crate) variants: Vec<Variant>,
     /// `None` in the standard library.
     pub(crate) span: Option<Span>,
 }
 
+#[derive(Hash)]
 pub(crate) struct Variant {
     pub(crate) name: String,
     pub(crate) discriminant: BigInt,
     pub(crate) fields: Vec<Field>,
 }
 
+#[derive(Hash)]
 pub(crate) struct Field {
     pub(crate) name: String,
     pub(crate) ty: Ty,
@@ -107,6 +117,18 @@ impl Items {
         false
     }
 
+    /// Adds the path of each named type in this one, or in its fields.
+    pub(crate) fn gather<'a>(&'a self, ty: &'a Ty, paths: &mut HashSet<&'a str>) {
+        let mut pending = vec![ty];
+        while let Some(next) = pending.pop() {
+            pending.extend(next.parts());
+            let found = self.types.get(next.path()).filter(|_| paths.insert(next.path()));
+            pending.extend(
+                found.iter().flat_map(|it| &it.variants).flat_map(|it| &it.fields).map(|it| &it.ty),
+            );
+        }
+    }
+
     fn add_the_librarys(&mut self) {
         let mut add = |path: &str, parameters: &[&str], variants: &[(&str, &[(&str, &str)])]| {
             let field = |&(name, ty): &(&str, &str)| Field {
@@ -126,7 +148,14 @@ impl Items {
             let is_enum = variants.len() > 1;
             self.types.insert(
                 path.into(),
-                Definition { parameters, lifetimes: 0, is_enum, variants, span: None },
+                Definition {
+                    parameters,
+                    lifetimes: 0,
+                    is_enum,
+                    is_plain_data: true,
+                    variants,
+                    span: None,
+                },
             );
         };
         let (start, end) = (("start", "A"), ("end", "A"));

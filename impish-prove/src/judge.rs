@@ -3,16 +3,14 @@
 mod rulings;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Mutex;
 
-use anyhow::{Result, anyhow};
-use impish_engine::source::STACK_BYTES;
+use anyhow::Result;
 
 use crate::attempt::Attempt;
 use crate::goal::{Claim, Lean};
 use crate::program::{BodyId, Program};
+use crate::run::Input;
 use crate::solver::Session;
-use crate::witness::inputs::Sample;
 use crate::{Prover, Stage, witness};
 pub(crate) use rulings::Evidence;
 
@@ -129,7 +127,7 @@ impl<'a> Judge<'a> {
     pub(crate) fn witnesses(
         &self,
         roots: &[BodyId],
-    ) -> Result<BTreeMap<BodyId, BTreeMap<Claim, Sample>>> {
+    ) -> Result<BTreeMap<BodyId, BTreeMap<Claim, Vec<Input>>>> {
         let is_open =
             |id: &BodyId| self.attempts[id].unproved().any(|it| !matches!(it, Claim::Seal(_)));
         let (program, attempts) = (self.program, &self.attempts);
@@ -145,30 +143,11 @@ impl<'a> Judge<'a> {
         functions: BTreeSet<BodyId>,
         work: &(dyn Fn(BodyId, &mut Session<'_>) -> Result<T> + Sync),
     ) -> Result<BTreeMap<BodyId, T>> {
-        let Prover { solver, jobs, observer, .. } = *self.prover;
-        if functions.is_empty() {
-            return Ok(BTreeMap::new());
-        }
-        observer.stage(stage, Some(functions.len()));
-        let (workers, pending, program) =
-            (jobs.min(functions.len()), Mutex::new(functions), self.program);
-        let worker = || -> Result<Vec<(BodyId, T)>> {
-            let (mut session, mut done) = (solver.session(""), Vec::new());
-            while let Some(id) = pending.lock().ok().and_then(|mut pending| pending.pop_first()) {
-                session.turn_to(&program.title(id));
-                done.push((id, work(id, &mut session)?));
-                observer.step();
-            }
-            Ok(done)
-        };
-        std::thread::scope(|scope| {
-            let spawn =
-                |_| std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, worker);
-            let mut done = BTreeMap::new();
-            for thread in (0..workers).map(spawn).collect::<Result<Vec<_>, _>>()? {
-                done.extend(thread.join().map_err(|_| anyhow!("the prover failed"))??);
-            }
-            Ok(done)
-        })
+        let functions = Vec::from_iter(functions);
+        let done = self.prover.each(stage, &functions, &|&id, session| {
+            session.turn_to(&self.program.title(id));
+            work(id, session)
+        })?;
+        Ok(functions.into_iter().zip(done).collect())
     }
 }

@@ -3,6 +3,7 @@
 //! It knows nothing of obligations. It is an internal part of impish, with no stable interface.
 
 mod attempt;
+pub mod compare;
 mod goal;
 mod items;
 mod judge;
@@ -10,6 +11,7 @@ mod machine;
 mod mir;
 mod models;
 mod program;
+mod run;
 mod smt;
 mod solver;
 mod term;
@@ -18,24 +20,27 @@ mod ty;
 mod value;
 mod verdict;
 mod witness;
+mod workers;
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use camino::Utf8PathBuf;
-use impish_engine::cargo::{Crate, Description};
+use impish_engine::Cargo;
+use impish_engine::cargo::Crate;
 use impish_engine::rig::Rig;
-use impish_engine::{Cargo, Refusal};
-use impish_format::{LEVEL_VARIABLE, PROVING_LEVEL};
 
 use goal::Kind;
-use items::Sources;
 use judge::{Evidence, Judge};
 pub use mir::Span;
 use program::{BodyId, Program};
+use run::naming::{Namer, Reader};
+use run::{Callable, Harness, Run, Runner, Writer};
 pub use solver::Solver;
 pub use verdict::{Promise, Ruling, Subject, Verdict};
-use witness::replay::{Replay, Run};
+
+const REPLAY_LIMIT: Duration = Duration::from_secs(20);
 
 /// Judges crates. Its user holds the workspace's lock.
 #[derive(Clone, Copy)]
@@ -69,6 +74,8 @@ pub enum Stage {
     Searching,
     /// Running them.
     Confirming,
+    /// Comparing two versions.
+    Comparing,
 }
 
 /// What was found in one crate.
@@ -88,12 +95,10 @@ impl Prover<'_> {
     pub fn judge(&self, of: Crate<'_>, filter: Option<&str>) -> Result<Option<Judged>> {
         self.observer.stage(Stage::Compiling, None);
         let folder = self.cargo.store().join("verify");
-        let Some(description) =
-            self.cargo.describe(of, &folder.join("build"), &[(LEVEL_VARIABLE, PROVING_LEVEL)])?
+        let Some((program, description)) = Program::of(self.cargo, of, &folder.join("build"))?
         else {
             return Ok(None);
         };
-        let program = self.read(of, &description)?;
         let is_chosen = |name: &str| {
             filter.is_none_or(|filter| format!("{}::{name}", of.name()).contains(filter))
         };
@@ -121,46 +126,6 @@ impl Prover<'_> {
         Ok(Some(Judged { subjects, files: description.files, variables: description.variables }))
     }
 
-    fn read(&self, of: Crate<'_>, description: &Description) -> Result<Program> {
-        let root = &self.cargo.metadata.workspace_root;
-        let sources = Sources::read(root, &description.files);
-        let declared = of
-            .package
-            .dependencies
-            .iter()
-            .map(|it| it.rename.as_ref().unwrap_or(&it.name).replace('-', "_"));
-        let libraries = of
-            .package
-            .targets
-            .iter()
-            .filter(|it| it.is_lib() && of.target.is_bin())
-            .map(|it| it.name.replace('-', "_"));
-        let others = Vec::from_iter(declared.chain(libraries));
-        let json =
-            serde_json::from_str(&description.items).context("rustdoc's JSON can't be read")?;
-        let items = items::read(&json, self.cargo.pointer_bits()?, &others, &sources);
-        let help = "update cargo-impish, or use an older toolchain";
-        let items =
-            items.ok_or_else(|| Refusal::new("this rustdoc's JSON isn't recognised", help))?;
-        let message = format!(
-            "`{}` has a module named `impish` at its root, which hides its clauses",
-            of.target.name
-        );
-        ensure!(!items.names.is_ambiguous("impish"), Refusal::new(message, "rename the module"));
-        let program = Program::new(&description.mir, items);
-        // A clause that went unseen would pass for one that isn't there.
-        let (printed, read) = (
-            mir::clauses_in(&description.mir),
-            (0..program.bodies.len()).flat_map(|id| program.clauses(id)).count(),
-        );
-        let message = format!(
-            "the MIR of `{}` isn't recognised: {read} of its {printed} clauses can be read",
-            of.target.name
-        );
-        ensure!(read == printed, Refusal::new(message, help));
-        Ok(program)
-    }
-
     /// Finds inputs on which goals seem to fail, and runs them.
     fn confirm(
         &self,
@@ -177,41 +142,34 @@ impl Prover<'_> {
                 format!("::{}::{}", of.name(), program.title(id)).ends_with(&format!("::{it}"))
             })
         };
-        let risks = BTreeMap::from_iter(
-            witnesses
-                .keys()
-                .filter_map(|&id| Some((id, program.worldly_call(id).filter(|_| !is_named(id))?))),
-        );
-        let harmless =
-            Vec::from_iter(witnesses.keys().copied().filter(|id| !risks.contains_key(id)));
-        let mut replay = None;
+        let risk = |id: BodyId| program.worldly_call(id).filter(|_| !is_named(id));
+        let (mut writer, mut harness) = (Writer::new(program, false), None);
+        let harmless = Vec::from_iter(witnesses.keys().copied().filter(|&id| risk(id).is_none()));
         if !harmless.is_empty() {
-            self.observer.stage(Stage::Confirming, Some(harmless.len()));
+            self.observer.stage(Stage::Confirming, Some(witnesses.len()));
+            harmless.iter().for_each(|&id| writer.add_call(&Callable::first(program, id)));
             let mut rig = Rig::open(self.cargo, &self.cargo.store().join("verify"))?;
-            replay = Some(Replay::build(
-                program,
-                harmless,
-                of,
-                &mut rig,
-                &self.cargo.metadata.workspace_root,
-            )?);
+            harness = Some(Harness::build(writer, self.cargo, of, &mut rig, "all")?);
         }
-        let mut evidence = BTreeMap::<BodyId, Evidence>::new();
+        let (names, mut evidence) =
+            (Namer { program, reader: Reader::Person }, BTreeMap::<BodyId, Evidence>::new());
         for (id, samples) in witnesses {
-            for (claim, sample) in samples {
-                let run = match (risks.get(&id), &mut replay) {
-                    (None, Some(replay)) => replay.run(id, &sample)?,
+            let callable = Callable::first(program, id);
+            for (claim, arguments) in samples {
+                let run = match (risk(id), &harness) {
+                    (None, Some(harness)) => {
+                        let runner = Runner { harness, case: &callable.name, mutant: 0 };
+                        runner.run(&[&arguments], REPLAY_LIMIT)?.remove(0).run
+                    }
                     (call, _) => Run::Impossible(format!(
                         "`{}` may do I/O. To run it, name the function as the filter",
                         call.map_or("it", String::as_str)
                     )),
                 };
-                let input = format!("{}({})", program.short_title(id), sample.shown.join(", "));
+                let input = names.call_with(&callable, &arguments[..callable.parameters.len()]);
                 evidence.entry(id).or_default().insert(claim, (input, run));
             }
-            if !risks.contains_key(&id) {
-                self.observer.step();
-            }
+            self.observer.step();
         }
         Ok(evidence)
     }

@@ -2,6 +2,7 @@
 
 mod blocks;
 mod calls;
+pub(crate) mod comparing;
 mod conditions;
 mod contracts;
 mod guesses;
@@ -71,6 +72,8 @@ pub(crate) struct Machine<'a> {
     keeps: Vec<String>,
     /// The root's arguments that its caller keeps.
     lent: Vec<(Ty, Value)>,
+    /// Where the run is one of two that are compared.
+    comparing: Option<comparing::Comparing<'a>>,
     pub(crate) found: Found,
 }
 
@@ -88,6 +91,10 @@ pub(crate) struct Found {
     pub(crate) inputs: Vec<(Ty, Value)>,
     /// Where the function's `requires` hold.
     pub(crate) admitted: Option<Term>,
+    /// For a comparison: the loops that were cut, each after those inside it.
+    pub(crate) rounds: Vec<comparing::Round>,
+    /// For a comparison: the recursive calls that weren't followed.
+    pub(crate) recursions: Vec<comparing::Recursion>,
 }
 
 /// One run of a body.
@@ -117,7 +124,16 @@ impl<'a> Machine<'a> {
         aim: Aim,
         banned: &'a BTreeSet<Lean>,
     ) -> Found {
-        let mut machine = Self {
+        let mut machine = Self::new(program, root, aim, banned);
+        let mut state = State::at(program.span_of(root));
+        if let Err(beyond) = machine.run_root(&mut state) {
+            machine.give_up(&mut state, beyond);
+        }
+        machine.found
+    }
+
+    fn new(program: &'a Program, root: BodyId, aim: Aim, banned: &'a BTreeSet<Lean>) -> Self {
+        Self {
             program,
             aim,
             banned,
@@ -132,16 +148,13 @@ impl<'a> Machine<'a> {
             recursions: contracts::Recursions::default(),
             keeps: Vec::new(),
             lent: Vec::new(),
+            comparing: None,
             found: Found::default(),
-        };
-        let mut state = State::at(program.span_of(root));
-        if let Err(beyond) = machine.run_root(&mut state) {
-            machine.give_up(&mut state, beyond);
         }
-        machine.found
     }
 
-    fn run_root(&mut self, state: &mut State) -> Reach<()> {
+    /// The root's generics, the types of its result and its parameters, and any arguments.
+    fn enter(&mut self, state: &mut State) -> (Generics, Vec<Ty>, Vec<Value>) {
         let body = &self.program.bodies[self.root];
         let generics = match self.aim {
             Aim::Proof => body.generics(|name| Ty::Parameter(name.to_owned())),
@@ -152,6 +165,11 @@ impl<'a> Machine<'a> {
         let arguments = Vec::from_iter(types[1..].iter().map(|ty| self.unknown(state, ty)));
         let inputs = arguments.iter().map(|value| state.snapshot(value));
         self.found.inputs = types[1..].iter().cloned().zip(inputs).collect();
+        (generics, types, arguments)
+    }
+
+    fn run_root(&mut self, state: &mut State) -> Reach<()> {
+        let (generics, types, arguments) = self.enter(state);
         self.expect_conditions(state, self.root, &arguments, &types[1..]);
         let is_lent = |(ty, value): &(Ty, Value)| matches!(ty, Ty::Shared(_)) || value.may_point();
         self.lent = types[1..].iter().cloned().zip(arguments.clone()).filter(is_lent).collect();

@@ -29,12 +29,17 @@ pub(crate) struct Body {
     /// Such as `price::<impl at src/lib.rs:4:1: 4:9>::total::{closure#0}`.
     pub(crate) name: String,
     pub(crate) is_function: bool,
+    pub(crate) is_static: bool,
     pub(crate) span: Span,
     /// The result, the parameters, and then the rest.
     pub(crate) locals: Vec<Ty>,
     pub(crate) parameters: usize,
     /// For a closure, the type of each thing that it captures.
     pub(crate) captures: Vec<Ty>,
+    /// Each variable's name and local.
+    pub(crate) variables: Vec<(String, usize)>,
+    /// Equal for the same code, wherever it stands and whatever its variables are called.
+    pub(crate) digest: u64,
     pub(crate) blocks: Vec<Block>,
     pub(crate) flow: flow::Flow,
 }
@@ -320,6 +325,13 @@ impl Block {
         self.operands()
             .filter_map(|it| if let Operand::Text(text) = it { Some(&**text) } else { None })
             .collect()
+    }
+
+    /// The values that it switches on.
+    pub(crate) fn cases(&self) -> impl Iterator<Item = &BigInt> {
+        let cases =
+            if let Terminator::Switch { cases, .. } = &self.terminator { &cases[..] } else { &[] };
+        cases.iter().map(|(value, _)| value)
     }
 
     pub(crate) fn call(&self) -> Option<(&Path, &[Operand])> {

@@ -1,9 +1,11 @@
 //! One crate: its bodies, its types, and which body a name stands for.
 
 mod graph;
+mod reading;
 pub(crate) mod seals;
 
 use std::collections::HashMap;
+use std::sync::OnceLock;
 
 use crate::goal::{Clause, Kind};
 use crate::items::{Definition, Impl, Items};
@@ -25,6 +27,8 @@ pub(crate) struct Program {
     impls: Vec<Option<usize>>,
     /// For each body, those that it may run or hand on.
     mentions: Vec<Vec<BodyId>>,
+    /// For each body, once it is asked for, a call by which it may do I/O.
+    worldly: Vec<OnceLock<Option<String>>>,
     pub(crate) conditions: Vec<seals::Conditions>,
 }
 
@@ -52,8 +56,16 @@ impl Program {
             only(here.filter(|&index| items.impls[index].members.contains_key(body.last_name())))
         };
         let impls = bodies.iter().map(impl_of).collect();
-        let mut program =
-            Self { bodies, items, named, impls, mentions: Vec::new(), conditions: Vec::new() };
+        let worldly = vec![OnceLock::new(); bodies.len()];
+        let mut program = Self {
+            bodies,
+            items,
+            named,
+            impls,
+            worldly,
+            mentions: Vec::new(),
+            conditions: Vec::new(),
+        };
         program.mentions = (0..program.bodies.len()).map(|id| program.mentioned_by(id)).collect();
         program.conditions = seals::find(&program);
         program
@@ -84,6 +96,47 @@ impl Program {
         let own = self.impl_of(id).map_or("_".to_owned(), |it| it.own.to_string());
         let own = own.split_once('<').map_or(&*own, |(name, _)| name);
         format!("{module}{own}{}", rest.split_once('>').map_or("", |(_, rest)| rest))
+    }
+
+    /// Tells it from every other body, and is the same in another version of the crate.
+    pub(crate) fn key(&self, id: BodyId) -> String {
+        let name = &self.bodies[id].name;
+        match (self.impl_of(id), name.split_once("<impl at ")) {
+            (Some(Impl { own, of_trait, .. }), _) => {
+                let of_trait = of_trait.as_ref().map_or(String::new(), |it| format!(" as {it}"));
+                format!(
+                    "<{}{of_trait}>::{}",
+                    self.items.exported.get(own.path()).map_or(own.path(), |it| it).to_owned()
+                        + &own.to_string(),
+                    self.bodies[id].last_name()
+                )
+            }
+            (None, Some((_, rest))) => {
+                rest.split_once('>').map_or(rest, |(_, rest)| rest).to_owned()
+            }
+            (None, None) => self.items.exported.get(name).unwrap_or(name).clone(),
+        }
+    }
+
+    /// Whether another crate can call it.
+    pub(crate) fn is_exported(&self, id: BodyId) -> bool {
+        let (body, items) = (&self.bodies[id], &self.items);
+        let is_hidden = |ty: &Ty| {
+            (items.is_local(ty) || items.traits.contains(ty.path()))
+                && !items.exported.contains_key(ty.path())
+        };
+        let is_named = match self.impl_of(id) {
+            Some(Impl { own, of_trait, members, .. }) => {
+                members[body.last_name()]
+                    && !of_trait.iter().chain([own]).any(|it| it.has(&is_hidden))
+            }
+            None => items.exported.contains_key(&body.name),
+        };
+        is_named
+            && body.is_function
+            && !self.is_constructor(id)
+            && !body.last_name().starts_with("__impish_")
+            && !body.has_marker("ghost_was_called")
     }
 
     /// Such as `Cart::total`.
@@ -123,7 +176,7 @@ impl Program {
     }
 
     /// The function with its hooks, and their closures.
-    fn family(&self, id: BodyId) -> Vec<BodyId> {
+    pub(crate) fn family(&self, id: BodyId) -> Vec<BodyId> {
         let (mut family, mut next) = (self.with_hooks(id), 0);
         while let Some(&parent) = family.get(next) {
             family.extend(self.closures_of(parent));

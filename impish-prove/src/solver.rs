@@ -62,6 +62,8 @@ pub(crate) struct Session<'a> {
     dialogue: Option<Dialogue>,
     /// Whether the last query can be popped, which takes a tenth of the time of a reset.
     is_pushed: bool,
+    /// The files that hold the queries on this function.
+    pub(crate) logged: Vec<Utf8PathBuf>,
 }
 
 impl Solver {
@@ -109,8 +111,13 @@ impl Solver {
     }
 
     pub(crate) fn session(&self, name: &str) -> Session<'_> {
-        let mut session =
-            Session { solver: self, name: String::new(), dialogue: None, is_pushed: false };
+        let mut session = Session {
+            solver: self,
+            name: String::new(),
+            dialogue: None,
+            is_pushed: false,
+            logged: Vec::new(),
+        };
         session.turn_to(name);
         session
     }
@@ -140,7 +147,7 @@ impl Solver {
 impl Session<'_> {
     /// Names what the next queries are about. No earlier one sways their answers.
     pub(crate) fn turn_to(&mut self, name: &str) {
-        self.is_pushed = false;
+        (self.is_pushed, self.logged) = (false, Vec::new());
         self.name = name
             .chars()
             .map(|c| if c.is_ascii_alphanumeric() { c } else { '_' })
@@ -236,6 +243,7 @@ impl Session<'_> {
             let number = self.solver.queries.fetch_add(1, Ordering::Relaxed);
             let path = folder.join(format!("{}-{number:04}.smt2", self.name));
             files::write_atomically(&path, log.as_bytes())?;
+            self.logged.push(path);
         }
         Ok(answer)
     }

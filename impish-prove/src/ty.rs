@@ -154,6 +154,48 @@ impl Ty {
         }
     }
 
+    /// The same, for any collection. A map's members are pairs.
+    pub(crate) fn member(&self) -> Option<Self> {
+        match self.path().strip_prefix("std::collections::") {
+            Some("HashMap" | "BTreeMap") => {
+                Some(Self::Tuple(self.parts().into_iter().take(2).cloned().collect()))
+            }
+            Some("HashSet" | "BTreeSet" | "VecDeque" | "BinaryHeap" | "LinkedList") => {
+                Some(self.inner())
+            }
+            _ => self.item(),
+        }
+    }
+
+    pub(crate) fn is_primitive(&self) -> bool {
+        matches!(self, Self::Bool | Self::Int(_) | Self::Str)
+            || matches!(self, Self::Other(name) if name == "f32" || name == "f64")
+    }
+
+    pub(crate) fn is_a_box(&self) -> bool {
+        ["std::boxed::Box", "std::rc::Rc", "std::sync::Arc"].contains(&self.path())
+    }
+
+    pub(crate) fn behind_pointers(&self) -> &Self {
+        match self.behind_references() {
+            boxed @ Self::Named(_, parts) if boxed.is_a_box() && !parts.is_empty() => {
+                parts[0].behind_pointers()
+            }
+            other => other,
+        }
+    }
+
+    /// With `choice` for each `impl Trait`.
+    pub(crate) fn with_impl_as(&self, choice: &Self) -> Self {
+        match self {
+            Self::Other(text) if text.starts_with("impl ") => choice.clone(),
+            Self::Shared(inner) => Self::Shared(inner.with_impl_as(choice).into()),
+            Self::Unique(inner) => Self::Unique(inner.with_impl_as(choice).into()),
+            Self::Slice(inner) => Self::Slice(inner.with_impl_as(choice).into()),
+            _ => self.clone(),
+        }
+    }
+
     pub(crate) fn is_text(&self) -> bool {
         *self == Self::Str || self.path() == STRING
     }

@@ -1,7 +1,6 @@
 //! Looks for small inputs on which a goal fails. Only a run can confirm one.
 
 pub(crate) mod inputs;
-pub(crate) mod replay;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -13,18 +12,19 @@ use crate::attempt::{Attempt, Status};
 use crate::goal::Claim;
 use crate::machine::{Aim, Machine};
 use crate::program::{BodyId, Program};
+use crate::run::Input;
 use crate::solver::{Answer, Effort, Session};
 use crate::term::{self, Node, Range, Term, all, any, int, truth};
-use inputs::{Inputs, Sample};
+use inputs::Inputs;
 
 /// The most rounds of a loop and the most items of a sequence, for each search in turn.
-const LIMITS: [(usize, usize); 4] = [(2, 2), (5, 5), (20, 20), (1, 300)];
+pub(crate) const LIMITS: [(usize, usize); 4] = [(2, 2), (5, 5), (20, 20), (1, 300)];
 /// A shrinking evaluates at most this many terms.
 const MAX_SHRINKING: usize = 400_000;
 const MAX_GUESSES: usize = 40;
 
 /// No solver finds an input in time for a larger formula.
-const MAX_TERMS: usize = 25_000;
+pub(crate) const MAX_TERMS: usize = 25_000;
 
 #[derive(PartialEq)]
 enum Search {
@@ -42,7 +42,7 @@ pub(crate) fn search(
     id: BodyId,
     attempt: &Attempt,
     session: &mut Session<'_>,
-) -> Result<BTreeMap<Claim, Sample>> {
+) -> Result<BTreeMap<Claim, Vec<Input>>> {
     let (mut samples, banned) = (BTreeMap::new(), BTreeSet::new());
     let is_whole = !attempt.unproved().any(|it| matches!(it, Claim::Reach(..)));
     let is_settled =
@@ -102,7 +102,7 @@ pub(crate) fn search(
 }
 
 /// Values of the unknowns, each as near to 0 as it was found to go.
-fn smallest(
+pub(crate) fn smallest(
     formula: Term,
     unknowns: &[Term],
     effort: Effort,

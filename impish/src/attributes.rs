@@ -99,6 +99,17 @@ pub use impish_macros::ghost_ensures;
 /// ```
 pub use impish_macros::ghost;
 
+/// Tells `cargo impish compat` how the variables of two versions of a loop are related, at the start
+/// of each round. A parameter named `old_x` is the old version's `x`. It is used only once it is proved.
+///
+/// ```
+/// #[impish::lemma]
+/// fn counts_in_pairs(old_count: u64, count: u64) -> bool {
+///     count == 2 * old_count
+/// }
+/// ```
+pub use impish_macros::lemma;
+
 /// Turns on the clauses inside an item. It goes on a trait with clauses and on each of its
 /// implementations, on an `impl` whose methods have [`macro@fuzz`] or [`macro@example`], and on a
 /// function whose only clauses are on its loops.

@@ -44,6 +44,12 @@ pub const fn evaluate(_: &impl Fn() -> bool) -> bool {
 /// Follows the clauses of a loop's round.
 pub const fn round(_names_the_item: bool) {}
 
+/// Stands first in a function that may be called with any input.
+pub const fn fuzzed() {}
+
+/// Stands first in a lemma.
+pub const fn lemma() {}
+
 /// `forall` over a whole type.
 pub fn for_every<T>(_: impl Fn(T) -> bool) -> bool {
     false

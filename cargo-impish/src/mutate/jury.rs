@@ -158,6 +158,7 @@ impl<'a, 'c> Jury<'a, 'c> {
             killed_by: BTreeSet::from_iter(credited).iter().map(Tag::to_string).collect(),
             broken_clauses: broken.iter().map(|it| it.clause.clone()).collect(),
             failed_tests: failed.into_iter().map(|&test| (&self.tests[test].id).into()).collect(),
+            explanation: None,
             reached_by: tested.is_traced.then(|| tags(&all)),
         }
     }

@@ -8,6 +8,7 @@ use std::str::FromStr;
 use camino::Utf8PathBuf;
 use impish_engine::source::Position;
 use impish_engine::{Fingerprint, TestId};
+use impish_prove::compare::Explanation;
 use serde::{Deserialize, Serialize};
 
 use super::targets::Target;
@@ -85,6 +86,9 @@ pub(crate) struct Mutant {
     pub(crate) broken_clauses: BTreeSet<String>,
     /// The obligations whose tests reach it, where that is known.
     pub(crate) reached_by: Option<Vec<String>>,
+    /// With `--explain`, for a survivor.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) explanation: Option<Explanation>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -208,8 +212,9 @@ impl Primitive {
         obligations
     }
 
+    /// An equivalent mutant is counted apart.
     pub(crate) fn count(&self, verdict: Verdict) -> usize {
-        self.mutants.iter().filter(|mutant| mutant.verdict == verdict).count()
+        self.mutants.iter().filter(|it| it.verdict == verdict && !it.is_equivalent()).count()
     }
 }
 
@@ -217,6 +222,15 @@ impl Mutant {
     /// Its name without its place.
     pub(crate) fn change(&self) -> &str {
         self.name.split_once(": ").map_or(&self.name, |(_, change)| change)
+    }
+
+    pub(crate) fn is_equivalent(&self) -> bool {
+        matches!(self.explanation, Some(Explanation::Equivalent { .. }))
+    }
+
+    /// Whether it has survived, and a test might kill it.
+    pub(crate) fn is_a_gap(&self) -> bool {
+        self.verdict == Verdict::Survived && !self.is_equivalent()
     }
 
     pub(crate) fn is_unreached(&self) -> bool {

@@ -122,7 +122,7 @@ fn nothing_viable(name: &str, primitive: &Primitive, is_full: bool) -> Finding {
 }
 
 fn survivors(name: &str, primitive: &Primitive) -> Option<Finding> {
-    let first = primitive.mutants.iter().find(|mutant| mutant.verdict == Verdict::Survived)?;
+    let first = primitive.mutants.iter().find(|mutant| mutant.is_a_gap())?;
     let count = counted(primitive.count(Verdict::Survived), "mutant");
     let finding = Finding::new(Id::Survivors, format!("{name}: {count} survived"))
         .at(Location { file: first.file.clone(), line: Some(first.line) })

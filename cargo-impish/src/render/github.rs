@@ -8,7 +8,6 @@ use super::markdown;
 use super::text::plain;
 use crate::amendments::{Amendment, Change};
 use crate::finding::{Finding, Level, Location, counted};
-use crate::mutate::run::Verdict;
 use crate::report::{Body, Report};
 
 /// Of each level, GitHub shows this many for a step and drops the rest without a word.
@@ -82,10 +81,12 @@ fn survivors(report: &Report) -> Vec<Annotation> {
     let Body::Mutate(run) = &report.body else { return Vec::new() };
     let mut by_line = std::collections::BTreeMap::<_, Vec<_>>::new();
     for (name, primitive) in &run.primitives {
-        for mutant in primitive.mutants.iter().filter(|mutant| mutant.verdict == Verdict::Survived)
-        {
+        for mutant in primitive.mutants.iter().filter(|mutant| mutant.is_a_gap()) {
             let line = format!("No test of {name} notices this: {}", mutant.change());
-            by_line.entry((&mutant.file, mutant.line)).or_default().push(line);
+            by_line
+                .entry((&mutant.file, mutant.line))
+                .or_default()
+                .extend([line].into_iter().chain(super::matrix::explanation(mutant)));
         }
     }
     let annotate = |((file, line), lines): ((&camino::Utf8PathBuf, usize), _)| Annotation {

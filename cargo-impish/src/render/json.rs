@@ -18,6 +18,7 @@ pub(super) fn document(report: &Report) -> Value {
         Body::Mutate(run) => json!(run),
         Body::Fuzz(fuzzed) => json!(fuzzed),
         Body::Verify(verified) => super::rulings::json(verified),
+        Body::Compat(all) => super::comparisons::json(all),
         Body::Show(shown) => show(shown),
         Body::Edited(edited) => files(edited),
         Body::Script(script) => json!({ "script": script }),

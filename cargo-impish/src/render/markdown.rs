@@ -4,10 +4,11 @@ mod page;
 
 use anstream::adapter::strip_str;
 
-use super::{matrix, text};
+use super::{comparisons, matrix, text};
 use crate::amendments::Amendments;
 use crate::check::Checked;
 use crate::clauses::Clause;
+use crate::compat::{Compatible, Function};
 use crate::finding::{Finding, Level, counted};
 use crate::mutate::run::{Lines, Run, Status, Verdict};
 use crate::report::{Body, Report};
@@ -36,6 +37,7 @@ pub(super) fn summary(report: &Report, max_bytes: usize) -> String {
     match &report.body {
         Body::Check(checked) => check(&mut page, checked),
         Body::Mutate(run) => mutate(&mut page, run),
+        Body::Compat(all) => compat(&mut page, all),
         Body::Stopped => {}
         _ => page.paragraph(&fenced(
             strip_str(&text::result(report, text::Reader::Person)).to_string().lines(),
@@ -99,6 +101,20 @@ fn check(page: &mut Page, Checked { contract, inventory, surface, .. }: &Checked
     page.list("surface line", &header(&["Surface that no primitive claims"]), unclaimed, "\n");
 }
 
+fn compat(page: &mut Page, all: &Compatible) {
+    let rows = all.functions.iter().map(|Function { comparison: it, obligations, .. }| {
+        let (word, details) =
+            (comparisons::word(&it.verdict), comparisons::details(&it.verdict).join("; "));
+        row([&it.name, &it.at, &word, &details, &obligations.join(", ")])
+    });
+    page.list(
+        "function",
+        &header(&["Function", "Where", "Verdict", "Details", "Covered by"]),
+        rows,
+        "\n",
+    );
+}
+
 fn mutate(page: &mut Page, run: &Run) {
     page.paragraph("### Matrix");
     for (name, primitive) in run.primitives.iter().filter(|(_, it)| it.status == Status::Judged) {
@@ -128,7 +144,14 @@ fn mutate(page: &mut Page, run: &Run) {
     let survivors = run.primitives.iter().flat_map(|(name, primitive)| {
         let survivors = primitive.mutants.iter().filter(|it| it.verdict == Verdict::Survived);
         survivors.map(move |it| {
-            row([name, &it.name, &if it.is_unreached() { "no test reaches it" } else { "" }])
+            let unreached = it.is_unreached().then(|| "no test reaches it.".to_owned());
+            row([
+                name,
+                &it.name,
+                &Vec::from_iter(unreached.into_iter().chain(matrix::explanation(it)))
+                    .join(" ")
+                    .trim_end_matches('.'),
+            ])
         })
     });
     let survivors: Vec<_> = survivors.collect();

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use impish_prove::compare::Explanation;
+
 use super::text::{BAD, DOUBTFUL, GOOD, joined, not_checked, plain, styled};
 use crate::finding::counted;
 use crate::mutate::run::{Lines, Mutant, Primitive, Run, Status, Verdict};
@@ -9,6 +11,7 @@ use crate::mutate::run::{Lines, Mutant, Primitive, Run, Status, Verdict};
 /// The JSON names them all.
 const SHOWN_KILLERS: usize = 8;
 
+const EQUIVALENT: &str = "equivalent: proved, so no test can kill it";
 pub(super) const PROVED: &str = "proved, not mutated";
 pub(super) const ONLY_TAGGED: &str =
     "Only tagged tests judge a mutant: untagged tests were not run.";
@@ -40,7 +43,15 @@ pub(super) fn run(run: &Run) -> String {
 
 fn section(run: &Run, name: &str, primitive: &Primitive) -> Vec<String> {
     let mut lines = vec![plain(headline(run, name, primitive))];
-    lines.extend(primitive.mutants.iter().map(|m| format!("  {}  {}", plain(&m.name), verdict(m))));
+    for mutant in &primitive.mutants {
+        lines.push(format!("  {}  {}", plain(&mutant.name), verdict(mutant)));
+        lines.extend(
+            explanation(mutant)
+                .iter()
+                .filter(|_| mutant.is_a_gap())
+                .map(|it| plain(format!("    {it}"))),
+        );
+    }
     lines.extend(primitive.not_judged.iter().map(|Lines { file, first, last }| {
         let end = if first == last { String::new() } else { format!("-{last}") };
         plain(format!("  {file}:{first}{end}  changed, but not judged"))
@@ -79,7 +90,33 @@ pub(super) fn counts(primitive: &Primitive) -> String {
     let shown = counts
         .iter()
         .filter(|(verdict, _)| *verdict != Verdict::NotBuilt || primitive.count(*verdict) > 0);
-    Vec::from_iter(shown.map(|(v, word)| format!("{} {word}", primitive.count(*v)))).join(", ")
+    let mut shown =
+        Vec::from_iter(shown.map(|(v, word)| format!("{} {word}", primitive.count(*v))));
+    match primitive.mutants.iter().filter(|it| it.is_equivalent()).count() {
+        0 => {}
+        count => shown.insert(2, format!("{count} equivalent")),
+    }
+    shown.join(", ")
+}
+
+/// What `--explain` has found.
+pub(super) fn explanation(mutant: &Mutant) -> Vec<String> {
+    match &mutant.explanation {
+        Some(Explanation::Assertion { code, inside }) => {
+            let place = inside
+                .as_ref()
+                .map_or(String::new(), |it| format!(", in a test inside {}", it.file));
+            vec![
+                format!("This kills it{place}. It records what the code does today:"),
+                code.clone(),
+            ]
+        }
+        Some(Explanation::Equivalent { .. }) => vec![EQUIVALENT.to_owned()],
+        Some(Explanation::Unknown { reason }) => {
+            vec![format!("No assertion and no proof: {reason}.")]
+        }
+        None => Vec::new(),
+    }
 }
 
 fn verdict(mutant: &Mutant) -> String {
@@ -94,6 +131,7 @@ fn verdict(mutant: &Mutant) -> String {
                 if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
             styled(GOOD, format!("killed by {}{more}", shown.join(", ")))
         }
+        Verdict::Survived if mutant.is_equivalent() => styled(GOOD, EQUIVALENT),
         Verdict::Survived if mutant.is_unreached() => styled(BAD, "SURVIVED (no test reaches it)"),
         Verdict::Survived => styled(BAD, "SURVIVED"),
         Verdict::TimedOut => styled(DOUBTFUL, "timed out"),

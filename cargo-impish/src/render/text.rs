@@ -35,6 +35,7 @@ pub(super) fn result(report: &Report, reader: Reader) -> String {
         Body::Mutate(run) => super::matrix::run(run),
         Body::Fuzz(fuzzed) => functions(fuzzed),
         Body::Verify(verified) => super::rulings::text(verified),
+        Body::Compat(all) => super::comparisons::text(all),
         Body::Show(shown) => super::obligation::shown(shown),
         Body::Edited(edited) => files(edited, reader),
         Body::Script(script) => script.clone(),
@@ -76,6 +77,7 @@ pub(super) fn conclusion(report: &Report) -> String {
             }
             tally => styled(DOUBTFUL, format!("Not every goal is settled: {tally}.")),
         },
+        (Exit::Holds | Exit::NotMet, Body::Compat(all)) => super::comparisons::conclusion(all),
         (Exit::NotMet, Body::Verify(verified)) => {
             styled(BAD, format!("The Contract is not met: {}.", verified.tally()))
         }

@@ -127,29 +127,65 @@ impl Cargo {
         of: Crate<'_>,
         root: &Utf8Path,
         variables: &[(&str, &str)],
-    ) -> Result<Result<Command, Vec<Diagnostic>>> {
+    ) -> Result<Result<Utf8PathBuf, Vec<Diagnostic>>> {
         let mut rustc = self.on_crate("rustc", of, root, &root.join("target"));
         rustc
             .envs(variables.iter().copied())
             .args((!of.target.is_bin()).then_some("--crate-type=bin"));
-        let finished =
-            process::run(rustc.arg("--").args(CHECKED).arg("-Zcrate-attr=no_main"), None)?;
+        let finished = process::run(
+            rustc
+                .arg("--")
+                .args(CHECKED)
+                .arg("-Cdebuginfo=0")
+                .args(["-Zcrate-attr=no_main", "--cfg=impish_rig"]),
+            None,
+        )?;
         let built = messages(&finished).filter_map(|message| match message {
             Message::CompilerArtifact(found) if found.target.name == of.target.name => {
                 found.executable.or(found.filenames.into_iter().next())
             }
             _ => None,
         });
-        Ok(built
-            .last()
-            .filter(|_| finished.succeeded())
-            .ok_or_else(|| errors(&finished).collect())
-            .map(|path| {
-                let mut words = self.runner.iter().map(AsRef::as_ref).chain([path.as_os_str()]);
-                let mut command = Command::new(words.next().unwrap_or_default());
-                command.args(words).current_dir(root);
-                command
-            }))
+        Ok(built.last().filter(|_| finished.succeeded()).ok_or_else(|| errors(&finished).collect()))
+    }
+
+    /// A hash of these files, with their paths from the workspace's root.
+    pub fn hash_of(&self, files: &[Utf8PathBuf]) -> Result<String> {
+        let (root, mut hasher) = (&self.metadata.workspace_root, blake3::Hasher::new());
+        for file in std::collections::BTreeSet::from_iter(files) {
+            let (name, bytes) =
+                (file.strip_prefix(root).map_or("", Utf8Path::as_str), fs_err::read(file)?);
+            hasher.update(format!("{name}\0{}\0", bytes.len()).as_bytes()).update(&bytes);
+        }
+        Ok(hasher.finalize().to_string())
+    }
+
+    /// Equal in two versions whose other crates are built from the same code.
+    pub fn dependencies_of(&self, of: Crate<'_>) -> Result<String> {
+        let mut folders = Vec::from_iter(self.path_dependencies_of(of.package)?);
+        let has_library = of.package.targets.iter().any(Target::is_lib);
+        folders.extend(
+            (of.target.is_bin() && has_library).then(|| super::folder_of(of.package).to_owned()),
+        );
+        let walks = folders.iter().map(|folder| walkdir::WalkDir::new(folder).into_iter());
+        let entries = walks.flat_map(|walk| {
+            walk.filter_entry(|it| it.file_name() != "target" && it.file_name() != ".git")
+        });
+        let files = entries.filter_map(|entry| Utf8PathBuf::try_from(entry.ok()?.into_path()).ok());
+        let lock = std::fs::read_to_string(self.metadata.workspace_root.join("Cargo.lock"));
+        let is_a_pin = |line: &&str| line.starts_with("checksum") || line.starts_with("source");
+        let pins = String::from_iter(lock.unwrap_or_default().lines().filter(is_a_pin));
+        let declared = of
+            .package
+            .dependencies
+            .iter()
+            .filter(|it| it.kind != cargo_metadata::DependencyKind::Development);
+        let features =
+            Vec::from_iter(declared.map(|it| (&it.name, &it.features, it.uses_default_features)));
+        Ok(format!(
+            "{pins}{features:?}{}",
+            self.hash_of(&Vec::from_iter(files.filter(|it| it.is_file())))?
+        ))
     }
 
     /// The `--cfg`s among the flags that every build gets.

@@ -106,7 +106,8 @@ pub(super) fn instrument(
             .then(|| proving::contract(function, stated, site, &invariants))
             .transpose()?;
         let statements = &function.block.stmts;
-        let statements = quote!(#contract #(#statements)*);
+        let mark = site.is_fuzzed.then(|| quote!(#PRIVATE::proving::fuzzed();));
+        let statements = quote!(#contract #mark #(#statements)*);
         exits::replace_statements(&mut function.block, statements);
         return Ok(made);
     }

@@ -1,6 +1,6 @@
 //! Reads rustdoc's JSON. An item that isn't understood whole is left out, and so stays opaque.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use num_bigint::BigInt;
 use serde_json::Value as Json;
@@ -51,8 +51,12 @@ pub(crate) fn read(
 ) -> Option<Items> {
     let own = json["index"].as_object()?.values().filter(|item| item["crate_id"] == 0);
     let names = names(json, pointer_bits, dependencies, sources.generics.clone())?;
-    let mut items =
-        Items { names, varies_under_test: sources.varies_under_test, ..Items::default() };
+    let mut items = Items {
+        names,
+        dependencies: dependencies.to_vec(),
+        varies_under_test: sources.varies_under_test,
+        ..Items::default()
+    };
     let is_faithful = |file: &str| sources.faithful.contains(camino::Utf8Path::new(file));
     let reader = Reader { json, names: &items.names };
     let mut defined = HashMap::<String, Vec<Option<Definition>>>::new();
@@ -73,6 +77,16 @@ pub(crate) fn read(
     items.private.retain(|path| {
         path.rsplit_once("::").is_none_or(|(outer, _)| !items.traits.contains(outer))
     });
+    let functions = json["paths"]
+        .as_object()?
+        .iter()
+        .filter(|it| it.1["crate_id"] == 0 && it.1["kind"] == "function");
+    let paths = functions.filter_map(|(id, _)| reader.segments(&id.parse().ok()?));
+    items.free = paths
+        .filter(|it| !items.traits.contains(&it[..it.len() - 1].join("::")))
+        .map(|it| it.join("::"))
+        .collect();
+    items.exported = reader.exported();
     let unique = defined.into_iter().filter(|(path, all)| all.len() == 1 && !path.is_empty());
     items.types.extend(unique.filter_map(|(path, mut all)| Some((path, all.pop()??))));
     items.impls.sort_by(|a, b| a.span.cmp(&b.span));
@@ -150,11 +164,39 @@ impl<'a> Reader<'a> {
         entry["path"].as_array()?.iter().skip(own).map(Json::as_str).collect()
     }
 
+    /// Walks the public modules and `pub use`s from the root, nearest first.
+    fn exported(&self) -> HashMap<String, String> {
+        let (mut exported, mut seen) = (HashMap::new(), HashSet::new());
+        let mut pending = VecDeque::from([(self.item(&self.json["root"]), String::new())]);
+        while let Some((module, prefix)) = pending.pop_front() {
+            let members = module["inner"]["module"]["items"].as_array();
+            let members =
+                members.filter(|_| seen.insert(module["id"].to_string())).into_iter().flatten();
+            for member in members.map(|id| self.item(id)).filter(|it| it["visibility"] == "public")
+            {
+                let import = &member["inner"]["use"];
+                let (item, name) = match import.is_object() {
+                    true => (self.item(&import["id"]), &import["name"]),
+                    false => (member, &member["name"]),
+                };
+                let path = format!("{prefix}{}", name.as_str().unwrap_or_default());
+                if import["is_glob"] == true {
+                    pending.push_front((item, prefix.clone()));
+                } else if item["inner"]["module"].is_object() {
+                    pending.push_back((item, path + "::"));
+                } else if let Some(own) = self.segments(&item["id"]).filter(|_| name != "_") {
+                    exported.entry(own.join("::")).or_insert(path);
+                }
+            }
+        }
+        exported
+    }
+
     fn definition(&self, item: &Json) -> Option<Definition> {
         let is_enum = item["inner"]["enum"].is_object();
         let inner = &item["inner"][if is_enum { "enum" } else { "struct" }];
         let (parameters, lifetimes) = parameters(inner);
-        let each = match is_enum {
+        let each: Vec<_> = match is_enum {
             true => inner["variants"]
                 .as_array()?
                 .iter()
@@ -162,6 +204,8 @@ impl<'a> Reader<'a> {
                 .collect(),
             false => vec![(item, inner)],
         };
+        let is_closed = |it: &(&Json, _)| it.0["attrs"].to_string().contains("non_exhaustive");
+        let is_exhaustive = !each.iter().any(is_closed);
         let (mut variants, mut next) = (Vec::new(), BigInt::ZERO);
         for (variant, inner) in each {
             let discriminant = match &inner["discriminant"] {
@@ -182,7 +226,16 @@ impl<'a> Reader<'a> {
                 fields,
             });
         }
-        Some(Definition { parameters, lifetimes, is_enum, variants, span: Some(span(item)?) })
+        let is_plain_data =
+            is_exhaustive && variants.iter().flat_map(|it| &it.fields).all(|it| it.is_public);
+        Some(Definition {
+            parameters,
+            lifetimes,
+            is_enum,
+            is_plain_data,
+            variants,
+            span: Some(span(item)?),
+        })
     }
 
     fn field(&self, field: &Json, is_of_enum: bool) -> Option<Field> {

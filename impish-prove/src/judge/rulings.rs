@@ -7,10 +7,8 @@ use crate::attempt::Status;
 use crate::goal::{Claim, Clause, Kind, Lean};
 use crate::mir::Span;
 use crate::program::BodyId;
+use crate::run::{Run, VIOLATED};
 use crate::verdict::{Ruling, Subject, Verdict};
-use crate::witness::replay::Run;
-
-const VIOLATED: &str = "contract violated: ";
 
 /// For some of a function's claims, a call on which it seems to fail, and how that ran.
 pub(crate) type Evidence = BTreeMap<Claim, (String, Run)>;
@@ -214,7 +212,7 @@ impl Judge<'_> {
                     at,
                 )
             }
-            (.., Some((input, Run::Impossible(why)))) => {
+            (.., Some((input, Run::Impossible(why) | Run::Unanswered(why)))) => {
                 unknown(format!("it seems to fail for {input}, which wasn't run: {why}"), at)
             }
             (Status::Open(why), ..) => unknown(why, at),

@@ -42,6 +42,9 @@ impl<'a> Machine<'a> {
         {
             return Ok(Value::variant(index, call.arguments));
         }
+        if let Some(is_on) = self.switch_position(&call) {
+            return Ok(Value::Bool(truth(is_on)));
+        }
         match self.program.resolve(&call.path, from, &signature) {
             Callee::Local(id, generics) => {
                 self.call_local(state, id, Rc::new(generics), call.arguments)

@@ -79,7 +79,7 @@ impl<'a> Machine<'a> {
             }
             ("body" | "done", ..) => return Ok(Some(Some(RETURN))),
             ("beyond", ..) => return beyond(block.texts().pop().unwrap_or_default()),
-            ("round" | "ghost_was_called", ..) => Value::UNIT,
+            ("round" | "ghost_was_called" | "lemma" | "fuzzed", ..) => Value::UNIT,
             _ => return Ok(None),
         };
         self.assign(frame, state, result, value)?;
@@ -134,6 +134,7 @@ impl<'a> Machine<'a> {
                 self.descend(frame, block, state, clause);
                 return Ok(());
             }
+            (Kind::Requires, Role::Own) if self.comparing.is_some() => Some(Claim::Entered(clause)),
             (Kind::Invariant, Role::AnyRound) | (Kind::Requires, Role::Own) => None,
             (Kind::Invariant | Kind::Refined, _) => Some(Claim::Invariant(clause)),
             (Kind::Requires, Role::Callee(at)) => {
@@ -211,10 +212,14 @@ impl<'a> Machine<'a> {
         };
         let at = state.at.clone();
         let frame = Frame { role, ..self.frame(state, id, generics, arguments)? };
+        let known = self.found.goals.len();
         self.run(&frame, 0, state.clone(), Region::default())?.continue_at(RETURN, state);
+        self.leave_out_old_values(known);
         state.at = at.clone();
         let result = if state.is_dead() { Value::Moot } else { body(self, state)? };
-        if let Some(next) = next.filter(|_| has_exit && !state.is_dead()) {
+        if let Some(next) =
+            next.filter(|_| has_exit && self.comparing.is_none() && !state.is_dead())
+        {
             self.assign(&frame, state, place, result.clone())?;
             self.run(&frame, next, state.clone(), Region::default())?.continue_at(RETURN, state);
         }
@@ -282,7 +287,8 @@ impl<'a> Machine<'a> {
             .recursions
             .is_recursive
             .entry(id)
-            .or_insert_with(|| program.reached_from(id).contains(&id));
+            .or_insert_with(|| program.reached_from(id).contains(&id))
+            || depth > 0;
         let is_by_clauses = has_contract && !program.is_hook(id) && (is_promising || is_recursive);
         let (is_pure, aim, at) = (self.is_pure(), self.aim, state.at.clone());
         let role = (Role::Callee(at), !is_pure && (is_by_clauses || aim != Aim::Proof));
@@ -295,7 +301,12 @@ impl<'a> Machine<'a> {
                 Aim::Proof if is_pure && is_recursive => {
                     machine.unfold(state, id, generics, arguments, &types[0])
                 }
-                Aim::Proof if !is_pure && (is_by_clauses || depth > 0) => {
+                Aim::Proof if machine.comparing.is_some() && is_recursive => {
+                    machine.recur(state, (id, generics, arguments), &types[0], depth)
+                }
+                Aim::Proof
+                    if machine.comparing.is_none() && !is_pure && (is_by_clauses || depth > 0) =>
+                {
                     machine.skip_body(state, id, &arguments, &types, is_by_clauses)
                 }
                 _ => machine.run_body(state, id, generics, arguments),

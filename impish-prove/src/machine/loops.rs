@@ -18,7 +18,7 @@ const MAX_FIXED_ROUNDS: usize = 1100;
 const MAX_TRIALS: usize = 20;
 
 /// The lengths of the machine's lists, to go back to.
-pub(super) struct Mark([usize; 3]);
+pub(super) struct Mark(pub(super) [usize; 5]);
 
 #[derive(Clone, Copy)]
 struct Loop<'f, 'a> {
@@ -94,13 +94,22 @@ impl<'a> Machine<'a> {
     }
 
     pub(super) fn mark(&self) -> Mark {
-        Mark([self.found.goals.len(), self.found.guesses.len(), self.found.facts.len()])
+        let found = &self.found;
+        Mark([
+            found.goals.len(),
+            found.guesses.len(),
+            found.facts.len(),
+            found.rounds.len(),
+            found.recursions.len(),
+        ])
     }
 
-    pub(super) fn go_back(&mut self, &Mark([goals, guesses, facts]): &Mark) {
+    pub(super) fn go_back(&mut self, &Mark([goals, guesses, facts, rounds, recursions]): &Mark) {
         self.found.goals.truncate(goals);
         self.found.guesses.truncate(guesses);
         self.found.facts.truncate(facts);
+        self.found.rounds.truncate(rounds);
+        self.found.recursions.truncate(recursions);
     }
 
     /// `None` if a proof finds no end to it.
@@ -199,6 +208,8 @@ impl<'a> Machine<'a> {
                 continue;
             }
             self.hold_guesses(guesses, entry, &any, back.as_ref());
+            let states = [Some(entry), Some(&any), back.as_ref()];
+            self.note_round(this.frame, &mark, states, &exits, names_the_item.is_none());
             let next =
                 back.map(|back| self.start_round(this, back, Role::NextRound)).transpose()?;
             for mut edges in
@@ -216,13 +227,16 @@ impl<'a> Machine<'a> {
     /// met in the round that stands for all.
     fn start_round(&mut self, this: Loop<'_, 'a>, state: State, role: Role) -> Reach<Edges> {
         let Some((round, _)) = this.round else { return Ok(Edges::default()) };
-        let (frame, before) = (Frame { role, ..this.frame.clone() }, self.found.goals.len());
+        let (frame, Mark([before, .., rounds, recursions])) =
+            (Frame { role, ..this.frame.clone() }, self.mark());
         let edges = self.run(
             &frame,
             this.head,
             state,
             Region { round_of: Some(this.head), before: Some(round) },
         )?;
+        self.found.rounds.truncate(rounds);
+        self.found.recursions.truncate(recursions);
         let mut new = self.found.goals.split_off(before);
         new.retain(|goal| {
             matches!(goal.claim, Claim::Invariant(_) | Claim::Promise(_) | Claim::Reach(..))

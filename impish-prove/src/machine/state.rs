@@ -23,7 +23,7 @@ impl State {
         Self { path: Vec::new(), condition: truth(true), memory: BTreeMap::new(), at }
     }
 
-    pub(super) fn condition(&self) -> Term {
+    pub(crate) fn condition(&self) -> Term {
         self.condition
     }
 

@@ -1,5 +1,8 @@
 //! Splits the compiler's text into bodies and blocks.
 
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use super::cursor::{Cursor, Names};
 use super::flow::Flow;
 use super::{Block, Body, Place, Projection, Rvalue, Span, Statement, Terminator, statements};
@@ -11,6 +14,11 @@ const COPY: &str = "// MIR FOR CTFE";
 /// A body that can't be read has one unknown block, so that no function goes unseen.
 pub(crate) fn read(text: &str, names: &Names) -> Vec<Body> {
     let (mut bodies, mut lines) = (Vec::new(), text.lines());
+    let allocations =
+        text.lines().filter_map(|line| line.strip_prefix("alloc")?.split_once(" (static: "));
+    let statics = HashMap::from_iter(
+        allocations.map(|(number, rest)| (number, rest.split([',', ')']).next().unwrap_or(rest))),
+    );
     let mut is_copy = false;
     while let Some(line) = lines.next() {
         let starts = ["fn ", "const ", "static mut ", "static "];
@@ -18,7 +26,11 @@ pub(crate) fn read(text: &str, names: &Names) -> Vec<Body> {
             let inside = lines.by_ref().take_while(|inner| *inner != "}");
             let inside = if line.ends_with('{') { inside.collect() } else { Vec::new() };
             if !is_copy {
-                bodies.push(body(header, line.starts_with("fn "), &inside, names));
+                bodies.push(Body {
+                    is_static: line.starts_with("static "),
+                    digest: digest(header, &inside, &statics),
+                    ..body(header, line.starts_with("fn "), &inside, names)
+                });
             }
         }
         is_copy = line == COPY;
@@ -41,10 +53,13 @@ fn body(header: &str, is_function: bool, lines: &[&str], names: &Names) -> Body 
     let mut body = Body {
         name,
         is_function,
+        is_static: false,
         span: Span::default(),
         locals: vec![Ty::UNIT],
         parameters: 0,
         captures: Vec::new(),
+        variables: Vec::new(),
+        digest: 0,
         blocks: Vec::new(),
         flow: Flow::default(),
     };
@@ -56,6 +71,35 @@ fn body(header: &str, is_function: bool, lines: &[&str], names: &Names) -> Body 
     }
     body.flow = flow.or_else(|| Flow::of(&body.blocks)).unwrap_or_default();
     body
+}
+
+fn digest(header: &str, lines: &[&str], statics: &HashMap<&str, &str>) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    for line in [header].iter().chain(lines) {
+        let code = without_comment(line.trim()).0;
+        if ["//", "debug ", "scope ", "}"].iter().any(|start| code.starts_with(start)) {
+            continue;
+        }
+        // These are followed by a place in a file, or a number that any edit may change.
+        let starts = ["<impl at ", "{alloc", "{coroutine@", "{async "];
+        let is_placed = starts.iter().any(|it| code.contains(it)) || is_a_place(code);
+        let is_kept = |word: &&str| {
+            let is_a_number =
+                |it: &str| it.starts_with(|c: char| c.is_ascii_digit()) && !it.contains('_');
+            !is_placed || !word.contains(".rs") && !word.contains("{alloc") && !is_a_number(word)
+        };
+        let numbers = code.split("{alloc").skip(1).filter_map(|rest| rest.split(':').next());
+        numbers.for_each(|number| statics.get(number).hash(&mut hasher));
+        code.split_inclusive([' ', ':']).filter(is_kept).for_each(|word| word.hash(&mut hasher));
+    }
+    hasher.finish()
+}
+
+/// A clause's marker is given its place, as text.
+fn is_a_place(code: &str) -> bool {
+    let text = code.split_once("const \"").and_then(|(_, rest)| rest.split_once('"'));
+    code.contains("impish::")
+        || text.and_then(|it| Span::parse(it.0)).is_some_and(|it| it.file.ends_with(".rs"))
 }
 
 fn signature(body: &mut Body, mut at: Cursor<'_>) -> Option<()> {
@@ -122,7 +166,9 @@ fn declaration(body: &mut Body, mut at: Cursor<'_>, span: Span) -> Option<()> {
             body.span = span;
         }
     } else if at.eat("debug ") {
-        let (_, place) = at.rest.split_once(" => ")?;
+        let (name, place) = at.rest.split_once(" => ")?;
+        body.variables
+            .extend(Cursor::new(place, at.names).local().map(|local| (name.to_owned(), local)));
         if body.is_child() && (place.contains("(*_1).") || place.contains("(_1.")) {
             let place = Cursor::new(place, at.names).place();
             let field =

@@ -1,13 +1,19 @@
 //! Which bodies a body may run. It errs toward more.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
+
+use impish_engine::rig::SWITCH;
 
 use super::{BodyId, Callee, Program};
+use crate::items::Impl;
 use crate::mir::{Path, Statement, Terminator};
 use crate::ty::Ty;
 
 /// The standard library's modules that reach outside the process.
-const WORLDLY: [&str; 8] = ["env", "fs", "io", "net", "os", "path", "process", "thread"];
+const WORLDLY: [&str; 7] = ["env", "fs", "io", "net", "os", "process", "thread"];
+/// These do so too, or tell the time.
+const WORLDLY_TYPES: [&str; 4] =
+    ["std::path::Path", "std::path::PathBuf", "std::time::Instant", "std::time::SystemTime"];
 
 impl Program {
     pub(super) fn mentioned_by(&self, id: BodyId) -> Vec<BodyId> {
@@ -45,26 +51,103 @@ impl Program {
         seen
     }
 
+    /// The body, and all that a call to it may run, short of the bodies that `is_an_end` picks.
+    pub(crate) fn run_by(
+        &self,
+        id: BodyId,
+        is_an_end: &dyn Fn(BodyId) -> bool,
+    ) -> BTreeSet<BodyId> {
+        let (mut run, mut pending) = (BTreeSet::new(), vec![id]);
+        let (mut held, mut handed_on) = (HashSet::new(), HashSet::new());
+        while !pending.is_empty() {
+            while let Some(next) = pending.pop() {
+                let body = &self.bodies[next];
+                if body.name == SWITCH || !run.insert(next) || next != id && is_an_end(next) {
+                    continue;
+                }
+                pending.extend(&self.mentions[next]);
+                if self.reads_a_static(next) {
+                    pending.extend((0..self.bodies.len()).filter(|&it| self.bodies[it].is_static));
+                }
+                body.locals.iter().for_each(|ty| self.items.gather(ty, &mut held));
+                self.handed_on(next)
+                    .into_iter()
+                    .for_each(|ty| self.items.gather(ty, &mut handed_on));
+            }
+            // Generic code, the library's above all, calls these in its turn.
+            let is_called_back = |&id: &BodyId| {
+                let Some(Impl { own, of_trait: Some(of_trait), .. }) = self.impl_of(id) else {
+                    return false;
+                };
+                let types = if of_trait.path() == "std::ops::Drop" { &held } else { &handed_on };
+                let is_met = |ty: &Ty| {
+                    ty.has(&|part| self.items.is_local(part) && types.contains(part.path()))
+                };
+                !self.items.traits.contains(of_trait.path()) && (is_met(own) || is_met(of_trait))
+            };
+            pending.extend(
+                (0..self.bodies.len()).filter(|id| !run.contains(id)).filter(is_called_back),
+            );
+        }
+        run
+    }
+
+    pub(crate) fn reads_a_static(&self, id: BodyId) -> bool {
+        self.bodies[id].unknown_text().any(|text| text.contains("{alloc") || text.contains("tls"))
+    }
+
+    /// The types that code may be given which knows them only by their traits.
+    fn handed_on(&self, id: BodyId) -> Vec<&Ty> {
+        let body = &self.bodies[id];
+        let is_dynamic = |ty: &Ty| matches!(ty, Ty::Other(text) if text.contains("dyn "));
+        if body.locals.iter().any(|ty| ty.has(&is_dynamic))
+            || body.unknown_text().any(|it| it.contains("::"))
+        {
+            return body.locals.iter().collect();
+        }
+        let types = body.paths().flat_map(|path| {
+            let is_own = matches!(self.resolve(path, id, &[]), Callee::Local(..));
+            let is_called = !is_own && self.items.variant(&path.owner, &path.name).is_none();
+            let owner = if is_called { vec![&path.owner] } else { path.owner.parts() };
+            owner
+                .into_iter()
+                .chain(&path.arguments)
+                .chain(path.of_trait.iter().filter(move |_| !is_own))
+        });
+        types.collect()
+    }
+
+    /// Whether it names anything of a crate other than this one and the standard library.
+    pub(crate) fn uses_another_crate(&self, id: BodyId) -> bool {
+        let is_foreign = |path: &str| {
+            self.items
+                .dependencies
+                .iter()
+                .any(|name| name != "impish" && path.split("::").next() == Some(name))
+        };
+        let body = &self.bodies[id];
+        // Another crate's item may go by the name of the crate that it takes it from.
+        let is_unknown = |ty: &Ty| {
+            ty.path().contains("::")
+                && !self.is_known(ty.path())
+                && !ty.path().starts_with("impish::")
+        };
+        body.paths()
+            .any(|path| is_foreign(&path.plain) || path.of_trait.as_ref().is_some_and(is_unknown))
+            || body.locals.iter().any(|ty| ty.has(&is_unknown))
+            || body.functions().any(|path| self.is_worldly(path, id))
+    }
+
     /// A call by which running it may do I/O.
-    pub(crate) fn worldly_call(&self, id: BodyId) -> Option<String> {
-        let mut run = self.reached_from(id);
-        run.insert(id);
-        // The library calls these in its turn.
-        let holds = |ty: &Ty| {
-            run.iter()
-                .flat_map(|&id| &self.bodies[id].locals)
-                .any(|it| self.items.contains(it, &|part| part.path() == ty.path()))
-        };
-        let is_called_back = |&id: &BodyId| {
-            self.impl_of(id).is_some_and(|it| {
-                let of_trait = it.of_trait.as_ref().map_or("", Ty::path);
-                of_trait.starts_with("std::") && self.items.is_local(&it.own) && holds(&it.own)
-            })
-        };
-        let called_back = Vec::from_iter((0..self.bodies.len()).filter(is_called_back));
-        run.extend(
-            called_back.into_iter().flat_map(|id| self.reached_from(id).into_iter().chain([id])),
-        );
+    pub(crate) fn worldly_call(&self, id: BodyId) -> Option<&String> {
+        self.worldly[id].get_or_init(|| self.find_worldly_call(id)).as_ref()
+    }
+
+    fn find_worldly_call(&self, id: BodyId) -> Option<String> {
+        if self.family(id).into_iter().any(|it| self.bodies[it].has_marker("fuzzed")) {
+            return None;
+        }
+        let run = self.run_by(id, &|_| false);
         run.into_iter().find_map(|id| {
             let body = &self.bodies[id];
             let is_unread = |block: &crate::mir::Block| {
@@ -83,7 +166,14 @@ impl Program {
 
     fn is_worldly(&self, path: &Path, from: BodyId) -> bool {
         let is_outside = |path: &str| match Vec::from_iter(path.split("::"))[..] {
-            ["std", "io", "_print" | "_eprint"] | [""] | ["impish" | "*", ..] => false,
+            [""] | ["impish" | "*", ..] => false,
+            _ if WORLDLY_TYPES.iter().any(|it| {
+                path.strip_prefix(it).is_some_and(|rest| rest.is_empty() || rest.starts_with("::"))
+            }) =>
+            {
+                true
+            }
+            ["std", "path", "absolute"] => true,
             ["std" | "core" | "alloc", module, ..] => WORLDLY.contains(&module),
             _ => !self.is_known(path),
         };

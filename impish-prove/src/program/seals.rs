@@ -109,6 +109,10 @@ impl Program {
             && (is_public || !body.is_function || body.has_marker("keeps"))
     }
 
+    pub(crate) fn has_conditions(&self, ty: &Ty) -> bool {
+        self.conditions.iter().any(|it| it.own.path() == ty.path())
+    }
+
     /// Whether the values that it takes and gives meet these conditions, once the type is sealed.
     pub(crate) fn expects(&self, id: BodyId, conditions: &Conditions) -> bool {
         !conditions.writers.contains(&id) || self.is_boundary(id)

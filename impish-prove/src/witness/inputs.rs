@@ -4,33 +4,25 @@ use std::collections::HashMap;
 
 use crate::items::Items;
 use crate::program::Program;
+use crate::run::{Form, Input};
 use crate::term::{Node, Range, Term, all, int, truth};
-use crate::ty::{Integer, OPTION, RESULT, STRING, Ty};
+use crate::ty::Ty;
 use crate::value::{Sequence, Value};
 
 /// An array's further items are 0, and a sequence inside another is this short.
 const MAX_ARRAY: usize = 1024;
 const MAX_INNER: usize = 3;
 
-pub(super) struct Inputs<'a> {
+pub(crate) struct Inputs<'a> {
     items: &'a Items,
     arguments: Vec<(Ty, Value)>,
-    pub(super) unknowns: Vec<Term>,
+    pub(crate) unknowns: Vec<Term>,
     /// Each sequence is short, and each string is UTF-8.
-    pub(super) is_small: Term,
-}
-
-/// Arguments for one call.
-#[derive(Clone)]
-pub(crate) struct Sample {
-    /// Each as Rust.
-    pub(crate) shown: Vec<String>,
-    /// Every number, length and variant, in the order in which the replay reads them.
-    pub(crate) words: Vec<String>,
+    pub(crate) is_small: Term,
 }
 
 impl<'a> Inputs<'a> {
-    pub(super) fn new(program: &'a Program, arguments: Vec<(Ty, Value)>, limit: usize) -> Self {
+    pub(crate) fn new(program: &'a Program, arguments: Vec<(Ty, Value)>, limit: usize) -> Self {
         let mut inputs = Self {
             items: &program.items,
             arguments: arguments.clone(),
@@ -79,10 +71,68 @@ impl<'a> Inputs<'a> {
         }
     }
 
-    pub(super) fn sample(&self, values: &HashMap<Term, Term>) -> Sample {
-        let mut writer = Writer { items: self.items, values, words: Vec::new() };
-        let shown = self.arguments.iter().map(|(ty, value)| writer.show(value, ty)).collect();
-        Sample { shown, words: writer.words }
+    /// The arguments for one call.
+    pub(crate) fn sample(&self, values: &HashMap<Term, Term>) -> Vec<Input> {
+        self.arguments.iter().map(|(ty, value)| self.input(value, ty, values)).collect()
+    }
+
+    fn input(&self, value: &Value, whole: &Ty, values: &HashMap<Term, Term>) -> Input {
+        let (ty, number) = (whole.behind_pointers(), |term: Term| {
+            term.replacing(values).constant().unwrap_or_default()
+        });
+        let fields = |variant: usize, fields: &[Value]| {
+            let types = self
+                .items
+                .fields(ty)
+                .unwrap_or_default()
+                .into_iter()
+                .nth(variant)
+                .unwrap_or_default();
+            let (definition, inputs) = (
+                self.items.definition(ty),
+                fields.iter().zip(&types).map(|(it, ty)| self.input(it, ty, values)),
+            );
+            let variant = definition.and_then(|it| it.variants.get(variant));
+            let names = variant
+                .iter()
+                .flat_map(|it| &it.fields)
+                .map(|it| it.name.clone())
+                .chain(std::iter::repeat(String::new()));
+            Form::Fields(
+                variant.filter(|_| self.items.is_enum(ty)).map(|it| it.name.clone()),
+                names.zip(inputs).collect(),
+            )
+        };
+        let form = match value {
+            Value::Bool(_) | Value::Int(..) => {
+                Form::Number(value.number().map(number).unwrap_or_default())
+            }
+            Value::Sequence(sequence) => {
+                let count =
+                    number(sequence.length.lesser(int(MAX_ARRAY))).try_into().unwrap_or(0_usize);
+                let items = (0..count).map(|at| sequence.at(int(at)));
+                if ty.is_text() {
+                    let bytes = Vec::from_iter(
+                        items.filter_map(|it| number(it.number().ok()?).try_into().ok()),
+                    );
+                    Form::Text(String::from_utf8_lossy(&bytes).into_owned())
+                } else {
+                    Form::List(items.map(|it| self.input(&it, &ty.inner(), values)).collect())
+                }
+            }
+            Value::Fields(parts) => fields(0, parts),
+            Value::Variants(tag, possible) => {
+                let variant = number(*tag).try_into().unwrap_or(0);
+                fields(variant, possible.get(&variant).map_or(&[], Vec::as_slice))
+            }
+            // The solver has no say in the rest.
+            _ if ty.is_text() => Form::Text(String::new()),
+            _ if ty.member().is_some() => Form::List(Vec::new()),
+            _ if matches!(ty, Ty::Bool | Ty::Int(_)) => Form::Number(0.into()),
+            _ if ty.is_primitive() => Form::Float(0.0),
+            _ => Form::Default,
+        };
+        Input::new(whole, form)
     }
 }
 
@@ -100,93 +150,4 @@ fn is_utf8(text: &Sequence, count: usize) -> Term {
         is_known & is_in(at, 0xc2, 0xdf).equals(is_in(at + 1, 0x80, 0xbf))
     });
     all(each) & !is_in(0, 0x80, 0xbf)
-}
-
-struct Writer<'a> {
-    items: &'a Items,
-    values: &'a HashMap<Term, Term>,
-    words: Vec<String>,
-}
-
-impl Writer<'_> {
-    fn number(&mut self, term: Term) -> num_bigint::BigInt {
-        let number = term.replacing(self.values).constant().unwrap_or_default();
-        self.words.push(number.to_string());
-        number
-    }
-
-    fn count(&mut self, term: Term) -> usize {
-        self.number(term).try_into().unwrap_or(0)
-    }
-
-    fn show(&mut self, value: &Value, ty: &Ty) -> String {
-        match (ty, value) {
-            (Ty::Shared(inner), _) if **inner == Ty::Str => self.show(value, inner),
-            (Ty::Shared(inner), _) => format!("&{}", self.show(value, inner)),
-            (Ty::Unique(inner), _) => format!("&mut {}", self.show(value, inner)),
-            (_, &Value::Bool(term)) => (self.count(term) == 1).to_string(),
-            (_, &Value::Int(term, Integer::CHAR)) => {
-                format!("{:?}", char::from_u32(self.count(term) as u32).unwrap_or_default())
-            }
-            (_, &Value::Int(term, _)) => self.number(term).to_string(),
-            (_, Value::Sequence(sequence)) => self.sequence(sequence, ty),
-            (_, Value::Fields(fields)) => self.fields(ty, 0, fields),
-            (_, Value::Variants(tag, possible)) => {
-                let variant = self.count(*tag);
-                self.fields(ty, variant, possible.get(&variant).map_or(&[], Vec::as_slice))
-            }
-            // A recursive type's inner sequence.
-            _ if ty.item().is_some() => self.sequence(&Sequence::listed(Vec::new()), ty),
-            _ => "Default::default()".to_owned(),
-        }
-    }
-
-    fn sequence(&mut self, sequence: &Sequence, ty: &Ty) -> String {
-        let count = self.count(sequence.length.lesser(int(MAX_ARRAY)));
-        let item = ty.item().unwrap_or_else(Ty::unknown);
-        let items = Vec::from_iter((0..count).map(|at| self.show(&sequence.at(int(at)), &item)));
-        if ty.is_text() {
-            let bytes = Vec::from_iter(items.iter().filter_map(|byte| byte.parse().ok()));
-            return format!(
-                "{:?}{}",
-                String::from_utf8_lossy(&bytes),
-                if ty.path() == STRING { ".to_owned()" } else { "" }
-            );
-        }
-        let start = if ty.path().is_empty() { "" } else { "vec!" };
-        match &items[..] {
-            [first, _, _, _, ..] if items.iter().all(|it| it == first) => {
-                format!("{start}[{first}; {count}]")
-            }
-            _ => format!("{start}[{}]", items.join(", ")),
-        }
-    }
-
-    fn fields(&mut self, ty: &Ty, variant: usize, fields: &[Value]) -> String {
-        let types =
-            self.items.fields(ty).unwrap_or_default().into_iter().nth(variant).unwrap_or_default();
-        let shown =
-            Vec::from_iter(fields.iter().zip(&types).map(|(field, ty)| self.show(field, ty)));
-        let Some((definition, variant)) =
-            self.items.definition(ty).and_then(|it| Some((it, it.variants.get(variant)?)))
-        else {
-            return format!("({}{})", shown.join(", "), if shown.len() == 1 { "," } else { "" });
-        };
-        let name = match definition.is_enum && ![OPTION, RESULT].contains(&ty.path()) {
-            true => {
-                format!("{}::{}", ty.path().rsplit("::").next().unwrap_or_default(), variant.name)
-            }
-            false => variant.name.clone(),
-        };
-        let named = variant
-            .fields
-            .iter()
-            .zip(&shown)
-            .map(|(field, shown)| format!("{}: {shown}", field.name));
-        match variant.fields.first() {
-            None => name,
-            Some(first) if first.name == "0" => format!("{name}({})", shown.join(", ")),
-            Some(_) => format!("{name} {{ {} }}", Vec::from_iter(named).join(", ")),
-        }
-    }
 }

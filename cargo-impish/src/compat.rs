@@ -1,0 +1,218 @@
+//! `cargo impish compat`: does each changed function behave as it did?
+
+use anyhow::{Context, Result, bail, ensure};
+use camino::{Utf8Path, Utf8PathBuf};
+use impish_engine::Cargo;
+use impish_engine::cargo::Crate;
+use impish_engine::lab::Lock;
+use impish_engine::rig::Rig;
+use impish_engine::source::Position;
+use impish_prove::compare::{Comparison, Compatibility, OfTheOldVersion, Scope};
+use impish_prove::{Prover, Span};
+
+use crate::contract::Contract;
+use crate::covers::{Covered, Resolver};
+use crate::finding::{Finding, Findings, Id};
+use crate::git::Base;
+use crate::progress::Stages;
+use crate::project::Project;
+use crate::{args, verify};
+
+pub(crate) struct Compatible {
+    /// The reference or the folder.
+    pub(crate) old: String,
+    pub(crate) solver: String,
+    pub(crate) crates: Vec<Sources>,
+    pub(crate) functions: Vec<Function>,
+    pub(crate) unchanged: Vec<String>,
+}
+
+#[derive(serde::Serialize)]
+pub(crate) struct Sources {
+    package: String,
+    target: String,
+    old_hash: String,
+    new_hash: String,
+}
+
+pub(crate) struct Function {
+    pub(crate) package: String,
+    pub(crate) comparison: Comparison,
+    /// The tags of the primitives that cover it.
+    pub(crate) obligations: Vec<String>,
+}
+
+/// Each primitive's active tags, and the code that it covers.
+struct Coverage<'a>(&'a Project, Vec<(Vec<String>, Vec<Covered>)>);
+
+pub(crate) fn run(
+    project: &Project,
+    options: &args::Compat,
+    findings: &mut Findings,
+) -> Result<Compatible> {
+    let (cargo, stages) = (&project.cargo, Stages::start(false));
+    let (_lock, store) = (Lock::take(cargo, &stages)?, cargo.store().join("compat"));
+    let solver = verify::solver_with_a_log(&options.solving, &store)?;
+    let coverage = Coverage::of(project, findings)?;
+    let (mut old_rig, old_name) = old_copy(project, options, &store.join("old"))?;
+    let mut new_rig = Rig::open(cargo, &store.join("new"))?;
+    let old = cargo.moved_to(old_rig.root()).context(OfTheOldVersion).map_err(blame)?;
+    let new = cargo.moved_to(new_rig.root())?;
+    let prover =
+        Prover { cargo, solver: &solver, jobs: verify::jobs(options.jobs), observer: &stages };
+    let is_wanted =
+        |at: &Span| coverage.as_ref().is_none_or(|it| it.primitives_at(at).next().is_some());
+    let scope =
+        Scope { named: &options.functions, renames: &options.new_function, is_wanted: &is_wanted };
+    let mut all = Compatible {
+        old: old_name,
+        solver: solver.version.clone(),
+        crates: Vec::new(),
+        functions: Vec::new(),
+        unchanged: Vec::new(),
+    };
+    let mut matched = Vec::new();
+    for (was, is) in counterparts(&old, &new)? {
+        let compared = prover
+            .compare([(&old, was, &mut old_rig), (&new, is, &mut new_rig)], &scope)
+            .map_err(blame)?;
+        let ([old_hash, new_hash], package) = (compared.hashes, is.package.name.to_string());
+        all.functions.extend(compared.comparisons.into_iter().map(|comparison| {
+            let obligations = coverage
+                .iter()
+                .flat_map(|it| it.primitives_at(&comparison.at))
+                .flatten()
+                .cloned()
+                .collect();
+            Function { package: package.clone(), comparison, obligations }
+        }));
+        all.crates.push(Sources { package, target: is.target.name.clone(), old_hash, new_hash });
+        all.unchanged.extend(compared.unchanged);
+        matched.extend(compared.matched);
+    }
+    let asked =
+        options.functions.iter().chain(options.new_function.iter().flat_map(|it| [&it.0, &it.1]));
+    if let Some(name) = asked.into_iter().find(|it| !matched.contains(it)) {
+        let help = "give the end of a function's path, such as `total` or `Cart::total`; a new function has no old version";
+        bail!(
+            Finding::new(Id::BadArgument, format!("there is no function `{name}` to compare"))
+                .help(help)
+        );
+    }
+    let nothing = Finding::new(
+        Id::NothingToJudge,
+        "the two versions have no function in common that is to be compared",
+    );
+    ensure!(
+        !all.functions.is_empty() || !all.unchanged.is_empty(),
+        nothing.help("name the functions, or cover them in the Contract")
+    );
+    findings.extend(all.functions.iter().filter_map(|it| finding(it, options.strict)));
+    Ok(all)
+}
+
+fn old_copy(project: &Project, options: &args::Compat, store: &Utf8Path) -> Result<(Rig, String)> {
+    let (cargo, workspace) = (&project.cargo, project.workspace());
+    let Some(reference) = &options.base else {
+        let folder = options.old.as_deref().unwrap_or(workspace);
+        let help = "give --old the folder that holds the old version's Cargo.toml";
+        ensure!(
+            folder.join("Cargo.toml").is_file(),
+            Finding::new(Id::BadArgument, format!("{folder} has no Cargo.toml")).help(help)
+        );
+        let old =
+            cargo.moved_to(&folder.canonicalize_utf8()?).context(OfTheOldVersion).map_err(blame)?;
+        return Ok((Rig::open(&old, store)?, folder.to_string()));
+    };
+    let (base, mut rig) = (Base::find(workspace, reference)?, Rig::open(cargo, store)?);
+    for (path, bytes) in base.differing_files()? {
+        // A lockfile that git doesn't keep is as good for one version as for the other.
+        if let Some(file) =
+            path.strip_prefix(workspace).ok().filter(|it| bytes.is_some() || *it != "Cargo.lock")
+        {
+            rig.replace(file, bytes.as_deref())?;
+        }
+    }
+    Ok((rig, reference.clone()))
+}
+
+/// Says so, where the fault is the old version's.
+fn blame(error: anyhow::Error) -> anyhow::Error {
+    if !error.is::<OfTheOldVersion>() {
+        return error;
+    }
+    let found = Finding::from(error);
+    let message = format!("in the old version, {}", found.message);
+    Finding {
+        message,
+        ..found.help("compare with a version that builds with this toolchain and these features")
+    }
+    .into()
+}
+
+/// A package or a library may have been renamed, where it is the only one.
+fn counterparts<'a>(old: &'a Cargo, new: &'a Cargo) -> Result<Vec<(Crate<'a>, Crate<'a>)>> {
+    let (was, is) = (old.crates().context(OfTheOldVersion).map_err(blame)?, new.crates()?);
+    let is_alone = old.packages.len() == 1 && new.packages.len() == 1;
+    let are_one = |a: &Crate<'_>, b: &Crate<'_>| {
+        (is_alone || a.package.name == b.package.name)
+            && a.target.is_bin() == b.target.is_bin()
+            && (!a.target.is_bin() || a.target.name == b.target.name)
+    };
+    Ok(is
+        .into_iter()
+        .filter_map(|new| Some((*was.iter().find(|old| are_one(old, &new))?, new)))
+        .collect())
+}
+
+fn finding(
+    Function { comparison: Comparison { name, at, verdict, .. }, obligations, .. }: &Function,
+    is_strict: bool,
+) -> Option<Finding> {
+    let finding = match verdict {
+        Compatibility::Differs { input, old, new } => {
+            let covered = Some(obligations.join(", ")).filter(|it| !it.is_empty());
+            let help = covered.map_or("if that is meant, say so in the change".to_owned(), |it| {
+                format!("see whether {it} still hold as they are worded")
+            });
+            Finding::new(Id::Differs, format!("{name} differs for {input}"))
+                .showing(&format!("old: {old}\nnew: {new}"))
+                .help(help)
+        }
+        Compatibility::Inconclusive { reason, .. } | Compatibility::Unsupported { reason }
+            if is_strict =>
+        {
+            Finding::new(Id::Unproved, format!("{name} isn't proved compatible")).help(reason)
+        }
+        _ => return None,
+    };
+    Some(finding.at(verify::locate(at)))
+}
+
+impl<'a> Coverage<'a> {
+    /// `None` without a Contract.
+    fn of(project: &'a Project, findings: &mut Findings) -> Result<Option<Self>> {
+        if !project.has_a_contract() {
+            return Ok(None);
+        }
+        let (contract, mut resolver) = (Contract::read(project, findings)?, Resolver::new(project));
+        let primitives = contract.primitives.iter().map(|(name, readme)| {
+            (
+                readme.active().map(|it| name.tag(it.number).to_string()).collect(),
+                resolver.resolve(name, readme, findings),
+            )
+        });
+        Ok(Some(Self(project, primitives.collect())))
+    }
+
+    /// Line 0 stands for anywhere in the file.
+    fn primitives_at(&self, at: &Span) -> impl Iterator<Item = &Vec<String>> {
+        let (file, position): (Utf8PathBuf, _) =
+            (self.0.workspace().join(&*at.file), Position { line: at.line, column: at.column });
+        let holds = move |it: &Covered| {
+            it.holds(&file, &(position..position))
+                || position.line == 0 && it.stretches.contains_key(&file)
+        };
+        self.1.iter().filter(move |(_, covered)| covered.iter().any(&holds)).map(|(tags, _)| tags)
+    }
+}

@@ -1,0 +1,119 @@
+//! What has changed between two versions of a crate.
+
+use std::collections::{BTreeSet, HashSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use crate::program::{BodyId, Program};
+use crate::ty::Ty;
+
+/// Equal for two functions that run the same code on the same types. The bodies that `is_settled`
+/// picks count only by name. `dependencies` stands for the other crates' code.
+pub(super) fn digest(
+    program: &Program,
+    id: BodyId,
+    dependencies: &str,
+    is_settled: &dyn Fn(BodyId) -> bool,
+) -> u64 {
+    let (run, mut types) = (program.run_by(id, is_settled), HashSet::new());
+    let bodies = BTreeSet::from_iter(run.iter().map(|&it| {
+        let is_read = it == id || !is_settled(it);
+        (program.key(it), is_read.then_some(program.bodies[it].digest))
+    }));
+    let read = Vec::from_iter(run.into_iter().filter(|&it| it == id || !is_settled(it)));
+    read.iter()
+        .flat_map(|&it| &program.bodies[it].locals)
+        .for_each(|ty| program.items.gather(ty, &mut types));
+    let definitions = BTreeSet::from_iter(types)
+        .into_iter()
+        .filter_map(|path| Some((path, &program.items.types.get(path)?.variants)));
+    let mut hasher = DefaultHasher::new();
+    (bodies, Vec::from_iter(definitions)).hash(&mut hasher);
+    read.iter().any(|&it| program.uses_another_crate(it)).then_some(dependencies).hash(&mut hasher);
+    hasher.finish()
+}
+
+/// Of a function's own code, with its closures and constants.
+pub(super) fn own_digests(program: &Program, id: BodyId) -> Vec<u64> {
+    let family = program.family(id);
+    let constants = family
+        .iter()
+        .flat_map(|&it| program.mentions(it))
+        .filter(|&&it| program.bodies[it].is_child());
+    family.iter().chain(constants).map(|&it| program.bodies[it].digest).collect()
+}
+
+/// How far two signatures agree.
+pub(super) enum Likeness {
+    /// Each type has the same fields and variants, in one order.
+    Same,
+    /// Values can be matched by the names of their fields and variants. This type isn't the same.
+    ByName(String),
+    /// With the reason.
+    Other(String),
+}
+
+pub(super) fn likeness(programs: [&Program; 2], ids: [BodyId; 2]) -> Likeness {
+    let [old, new] = [0, 1].map(|side| {
+        let body = &programs[side].bodies[ids[side]];
+        &body.locals[..=body.parameters]
+    });
+    let shown = |types: &[Ty]| {
+        format!(
+            "({}) -> {}",
+            Vec::from_iter(types[1..].iter().map(Ty::to_string)).join(", "),
+            types[0]
+        )
+    };
+    // The compiler prints the type behind an `impl Iterator`.
+    let is_hidden = [old, new].iter().any(|it| {
+        it[0].path().starts_with("std::iter::") || it[0].to_string().starts_with("impl ")
+    });
+    let first = usize::from(is_hidden);
+    let names = |types: &[Ty]| Vec::from_iter(types[first..].iter().map(Ty::to_string));
+    if names(old) != names(new) {
+        return Likeness::Other(format!(
+            "its signature has changed, from `{}` to `{}`",
+            shown(old),
+            shown(new)
+        ));
+    }
+    let (mut pending, mut seen, mut found) = (
+        Vec::from_iter(old.iter().cloned().zip(new.iter().cloned()).skip(first)),
+        HashSet::new(),
+        Likeness::Same,
+    );
+    while let Some((a, b)) = pending.pop() {
+        pending.extend(a.parts().into_iter().cloned().zip(b.parts().into_iter().cloned()));
+        let definitions = programs[0].items.definition(&a).zip(programs[1].items.definition(&b));
+        let Some((was, is)) = definitions.filter(|_| seen.insert(a.path().to_owned())) else {
+            continue;
+        };
+        for (index, variant) in was.variants.iter().enumerate() {
+            let other =
+                is.variants.iter().enumerate().find(|it| !was.is_enum || it.1.name == variant.name);
+            let [old, new] = [Some(variant), other.map(|it| it.1)].map(|it| {
+                Vec::from_iter(
+                    it.iter().flat_map(|it| &it.fields).map(|it| (&it.name, it.ty.to_string())),
+                )
+            });
+            if was.is_enum != is.is_enum
+                || other.is_some() && BTreeSet::from_iter(&old) != BTreeSet::from_iter(&new)
+            {
+                return Likeness::Other(format!("`{a}` has other fields than it had"));
+            } else if old != new
+                || other.is_none_or(|it| it.0 != index)
+                || was.variants.len() != is.variants.len()
+            {
+                found = Likeness::ByName(a.to_string());
+            }
+            let fields = other.iter().flat_map(|it| &it.1.fields);
+            pending.extend(fields.filter_map(|new| {
+                Some((
+                    variant.fields.iter().find(|it| it.name == new.name)?.ty.clone(),
+                    new.ty.clone(),
+                ))
+            }));
+        }
+    }
+    found
+}

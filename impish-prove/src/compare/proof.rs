@@ -1,0 +1,219 @@
+//! Asks the solver whether two versions of a function can be told apart.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use impish_engine::rig::original_of;
+
+use super::lockstep::{Loops, Use, same};
+use crate::attempt::{sift, without};
+use crate::goal::{Claim, Goal, Kind, Lean};
+use crate::machine::Aim;
+use crate::machine::comparing::{Behaviour, Version, behaviours};
+use crate::program::{BodyId, Program};
+use crate::run::Input;
+use crate::solver::{Answer, Effort, Session};
+use crate::term::{self, Term, all, any, truth};
+use crate::value::Value;
+use crate::witness::{self, inputs::Inputs};
+
+/// Two versions of a function, and what counts as a difference between them.
+#[derive(Clone, Copy)]
+pub(super) struct Question<'a> {
+    pub(super) versions: [Version<'a>; 2],
+    /// A test may pass a value that breaks its type's invariant, and may expect one panic and no other.
+    pub(super) is_for_any_test: bool,
+    pub(super) is_shared: &'a dyn Fn(&Program, BodyId) -> bool,
+}
+
+pub(super) struct Proof {
+    /// The lemmas that were proved on the way.
+    pub(super) lemmas: Vec<String>,
+    /// Whether it holds of every input, with no `requires` or invariant to meet.
+    pub(super) is_total: bool,
+}
+
+impl Question<'_> {
+    /// A proof, or why there is none.
+    pub(super) fn prove(&self, session: &mut Session<'_>) -> Result<Result<Proof, String>> {
+        term::apart(|| {
+            let both = behaviours(self.versions, Aim::Proof, !self.is_for_any_test, self.is_shared);
+            let goals = Vec::from_iter(
+                both.iter().flat_map(|it| &it.found.goals).filter(|it| is_an_obstacle(it)),
+            );
+            let (calls_agree, calls_differ) = recursions(&both);
+            let given = all(both.iter().flat_map(|it| it.found.facts.clone()))
+                & !refuses(&both[0])
+                & calls_agree;
+            let guesses = both.each_ref().map(|it| &it.found.guesses);
+            let mut flags = without(guesses[0]);
+            flags.extend(without(guesses[1]));
+            let is_unread = |goal: &&&Goal| goal.beyond.is_some() || goal.claim.clause().is_none();
+            for goal in goals.iter().filter(is_unread) {
+                if !matches!(
+                    session.solve((given & goal.failure).replacing(&flags), &[], Effort::Glance)?,
+                    Answer::Never
+                ) {
+                    return Ok(Err(reason(goal)));
+                }
+            }
+            for guesses in guesses {
+                flags.extend(sift(guesses, session)?);
+            }
+            let (rounds, program) =
+                (both.each_ref().map(|it| &it.found.rounds[..]), self.versions[1].program);
+            let related = Loops::relate(rounds, &flags, given, program, session)?;
+            let lemmas = |is_proved: bool| {
+                Vec::from_iter(
+                    related
+                        .lemmas
+                        .iter()
+                        .filter(|it| it.1 == is_proved)
+                        .map(|it| program.title(it.0)),
+                )
+            };
+            let unsettled = match (lemmas(false).first(), rounds.iter().all(|it| it.is_empty())) {
+                (Some(lemma), _) => format!("the lemma `{lemma}` isn't proved"),
+                (None, false) => "the loops couldn't be related: a #[lemma] may help".to_owned(),
+                (None, true) => "no proof was found".to_owned(),
+            };
+            if !related.end_together {
+                return Ok(Err(format!("a loop isn't known to end; {unsettled}")));
+            }
+            let failures = goals.iter().map(|goal| (goal.failure, reason(goal)));
+            let unlike = (calls_differ, "the two don't make the same recursive calls".to_owned());
+            let differences = self.differences(&both).into_iter().map(|it| (it, unsettled.clone()));
+            for (failure, reason) in failures.chain([unlike]).chain(differences) {
+                match session.solve(
+                    (related.holds & failure).replacing(&flags),
+                    &[],
+                    Effort::Whole,
+                )? {
+                    Answer::Never => {}
+                    Answer::Possible(_) => return Ok(Err(reason)),
+                    Answer::Unknown(why) => return Ok(Err(why)),
+                }
+            }
+            let is_total = refuses(&both[0]).is(false)
+                && !both[0].found.leans.iter().any(|it| matches!(it, Lean::Seal(_)));
+            Ok(Ok(Proof { lemmas: lemmas(true), is_total }))
+        })
+    }
+
+    /// Arguments on which the two seem to differ. Only a run can confirm that.
+    pub(super) fn suspect(&self, session: &mut Session<'_>) -> Result<Option<Vec<Input>>> {
+        let mut sizes = Vec::new();
+        for (rounds, items) in witness::LIMITS {
+            let found = term::apart(|| {
+                let both = behaviours(self.versions, Aim::Witness(rounds), true, self.is_shared);
+                let inputs =
+                    Inputs::new(self.versions[0].program, both[0].found.inputs.clone(), items);
+                let given = all(both.iter().flat_map(|it| it.found.facts.clone()))
+                    & inputs.is_small
+                    & !refuses(&both[0]);
+                let differs =
+                    given & any(Self { is_for_any_test: false, ..*self }.differences(&both));
+                let size = (Term::inside([differs]).len(), inputs.unknowns.len());
+                if size.0 > witness::MAX_TERMS || sizes.contains(&size) {
+                    return Ok(None);
+                }
+                sizes.push(size);
+                let effort =
+                    if rounds == witness::LIMITS[0].0 { Effort::Whole } else { Effort::Glance };
+                anyhow::Ok(
+                    witness::smallest(differs, &inputs.unknowns, effort, session)?
+                        .map(|it| inputs.sample(&it)),
+                )
+            })?;
+            if found.is_some() {
+                return Ok(found);
+            }
+        }
+        Ok(None)
+    }
+
+    /// Each way in which they may differ, on an input that the old version admits.
+    fn differences(&self, both @ [old, new]: &[Behaviour; 2]) -> Vec<Term> {
+        let [old_panics, new_panics] = both.each_ref().map(|behaviour| {
+            let mut by_place = BTreeMap::<_, Term>::new();
+            for Goal { claim, failure, .. } in
+                behaviour.found.goals.iter().filter(|it| it.beyond.is_none())
+            {
+                let (Claim::Calm(at, what) | Claim::Admitted(at, _, what)) = claim else {
+                    continue;
+                };
+                let place = self.is_for_any_test.then(|| (original_of(&at.file), at.line, what));
+                let earlier = by_place.entry(place).or_insert(truth(false));
+                *earlier = *earlier | *failure;
+            }
+            by_place
+        });
+        let elsewhere = old_panics.iter().map(|(place, &panics)| {
+            panics & any(new_panics.iter().filter(|it| it.0 != place).map(|it| *it.1))
+        });
+        vec![
+            old.returns & new.returns & !all_same(&old.results, &new.results, Use::Denied),
+            old.returns & any(new_panics.values().copied()),
+            new.returns & any(old_panics.values().copied()),
+            refuses(new) | any(elsewhere),
+        ]
+    }
+}
+
+fn all_same(a: &[Value], b: &[Value], how: Use) -> Term {
+    truth(a.len() == b.len()) & all(a.iter().zip(b).map(|(a, b)| same(a, b, how)))
+}
+
+/// Where its own `requires` doesn't hold.
+fn refuses(behaviour: &Behaviour) -> Term {
+    let goals = behaviour.found.goals.iter();
+    any(goals
+        .filter(|it| matches!(it.claim, Claim::Entered(_)) && it.beyond.is_none())
+        .map(|it| it.failure))
+}
+
+/// Whether no input may lead there, if the run is to stand for the function.
+fn is_an_obstacle(goal: &Goal) -> bool {
+    match &goal.claim {
+        Claim::Reach(..) | Claim::Doubt(..) | Claim::Invariant(_) => true,
+        Claim::Promise(clause) => clause.kind == Kind::Decreases && goal.beyond.is_none(),
+        Claim::Entered(_) | Claim::Admitted(..) => goal.beyond.is_some(),
+        Claim::Calm(..) | Claim::Seal(_) => false,
+    }
+}
+
+fn reason(Goal { claim, beyond, .. }: &Goal) -> String {
+    let at = claim.span();
+    let what = match (claim, beyond) {
+        (Claim::Reach(_, construct) | Claim::Doubt(_, construct), _) | (_, Some(construct)) => {
+            format!("{construct} is out of reach")
+        }
+        _ => format!("`{}` isn't proved", claim.clause().map_or("", |it| &it.text)),
+    };
+    format!("{}:{}: {what}", original_of(&at.file), at.line)
+}
+
+/// By induction, the same call has the same outcome in both versions. That, and where the calls
+/// aren't the same, so that one version might end and the other not.
+fn recursions([old, new]: &[Behaviour; 2]) -> (Term, Term) {
+    let (old, new) = (&old.found.recursions, &new.found.recursions);
+    let (mut agree, mut differ) = (
+        truth(true),
+        any(old.iter().skip(new.len()).chain(new.iter().skip(old.len())).map(|it| it.is_made)),
+    );
+    for (a, b) in old.iter().zip(new) {
+        let is_alike =
+            |how: Use| truth(a.callee == b.callee) & all_same(&a.arguments, &b.arguments, how);
+        // A result that isn't modelled is simply not known to be equal.
+        let results = a
+            .results
+            .iter()
+            .zip(&b.results)
+            .filter(|it| !it.0.has(&|part| matches!(part, Value::Opaque | Value::Lost)));
+        let outcome =
+            a.panics.equals(b.panics) & all(results.map(|(a, b)| same(a, b, Use::Assumed)));
+        agree = agree & is_alike(Use::Assumed).implies(outcome);
+        differ = differ | !a.is_made.equals(b.is_made) | a.is_made & !is_alike(Use::Denied);
+    }
+    (agree, differ)
+}

@@ -1,0 +1,223 @@
+//! Runs two versions of a function on the same generated arguments, until they differ.
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::program::Program;
+use crate::run::draw::Draw;
+use crate::run::seen::Seen;
+use crate::run::{Callable, Form, Input, Outcome, Run, Runner};
+
+/// How many calls each batch has, and whether its numbers are gentle.
+pub(super) const BATCHES: [(usize, bool); 6] =
+    [(60, true), (140, false), (300, true), (500, false), (500, true), (1500, false)];
+/// A call that takes longer has no answer.
+const SEARCH_LIMIT: Duration = Duration::from_millis(200);
+pub(super) const CONFIRM_LIMIT: Duration = Duration::from_secs(5);
+/// A search ends after this many calls that only the old version answers.
+const MAX_UNANSWERED: usize = 2;
+/// A witness is shrunk this often at most, each time by the best of this many simpler ones.
+const MAX_SHRINKS: usize = 60;
+const SIMPLER: usize = 150;
+/// A witness is run this often in each of this many processes, on each version.
+const REPEATS: usize = 8;
+const PROCESSES: usize = 3;
+
+/// The old version's outcomes, which are kept for each version that is held against it.
+pub(super) struct Baseline<'a> {
+    pub(super) program: &'a Program,
+    pub(super) callable: &'a Callable,
+    runner: Runner<'a>,
+    batches: Mutex<(Draw<'a>, Vec<Arc<Batch>>)>,
+}
+
+/// The calls that were answered.
+#[derive(Default)]
+struct Batch {
+    calls: Vec<(Vec<Input>, Outcome)>,
+    has_hung: bool,
+}
+
+#[derive(Clone)]
+pub(super) struct Witness {
+    pub(super) arguments: Vec<Input>,
+    pub(super) runs: [Run; 2],
+}
+
+pub(super) enum Found {
+    Witness(Witness),
+    /// A version gave two answers to these arguments.
+    Unsteady(Vec<Input>),
+}
+
+#[derive(Default)]
+pub(super) struct Tried {
+    pub(super) found: Option<Found>,
+    pub(super) agreed: usize,
+    /// Arguments to which only the old version gave an answer, and what the new one did.
+    pub(super) unanswered: Option<(Vec<Input>, String)>,
+}
+
+pub(super) struct Trial<'a, 'b> {
+    pub(super) old: &'a Baseline<'b>,
+    pub(super) new: Runner<'a>,
+    /// Whether two outcomes that aren't alike will do for a witness.
+    pub(super) is_telling: &'a dyn Fn(&Outcome, &Outcome) -> bool,
+}
+
+impl<'a> Baseline<'a> {
+    pub(super) fn new(
+        program: &'a Program,
+        callable: &'a Callable,
+        runner: Runner<'a>,
+        draw: Draw<'a>,
+    ) -> Self {
+        Self { program, callable, runner, batches: Mutex::new((draw, Vec::new())) }
+    }
+
+    fn batch(&self, index: usize) -> Result<Arc<Batch>> {
+        let (draw, batches) = &mut *self.batches.lock().unwrap_or_else(PoisonError::into_inner);
+        while batches.len() <= index {
+            let (count, is_gentle) = BATCHES[batches.len()];
+            // What has hung once on such arguments would do so again.
+            let is_hopeless = batches.iter().zip(BATCHES).any(|(it, (_, was_gentle))| {
+                it.has_hung && (was_gentle || !is_gentle) && it.calls.len() < 30
+            });
+            let mut calls =
+                draw.calls(&self.callable.parameters, batches.len() as u64, count, is_gentle);
+            calls.retain(|call| !is_hopeless && (batches.is_empty() || !call.is_empty()));
+            let outcomes =
+                self.runner.run(&Vec::from_iter(calls.iter().map(Vec::as_slice)), SEARCH_LIMIT)?;
+            let has_hung = outcomes.iter().any(|it| matches!(it.run, Run::Unanswered(_)));
+            batches.push(Arc::new(Batch {
+                calls: calls.into_iter().zip(outcomes).filter(|it| counts(&it.1.run)).collect(),
+                has_hung,
+            }));
+        }
+        Ok(batches[index].clone())
+    }
+}
+
+/// Whether the old version admitted the call, and answered it.
+fn counts(run: &Run) -> bool {
+    matches!(run, Run::Returned(_) | Run::Panicked { .. }) && !run.is_refused()
+}
+
+/// `None` if the new version gave no answer.
+fn are_alike(old: &Run, new: &Run) -> Option<bool> {
+    Some(match (old, new) {
+        (_, Run::Unanswered(_) | Run::Impossible(_)) => return None,
+        (Run::Returned(old), Run::Returned(new)) => {
+            old == new || Seen::read(old) == Seen::read(new)
+        }
+        (Run::Panicked { .. }, Run::Panicked { .. }) => !new.is_refused(),
+        _ => false,
+    })
+}
+
+/// The lower, the more a reader learns from it.
+fn rank([old, new]: &[Run; 2]) -> usize {
+    2 * usize::from(!matches!(old, Run::Returned(_)))
+        + usize::from(!matches!(new, Run::Returned(_)))
+}
+
+impl Trial<'_, '_> {
+    fn witness(&self, arguments: &[Input], old: &Outcome, new: &Outcome) -> Option<Witness> {
+        let differs = counts(&old.run)
+            && are_alike(&old.run, &new.run) == Some(false)
+            && (self.is_telling)(old, new);
+        differs.then(|| Witness {
+            arguments: arguments.to_vec(),
+            runs: [old.run.clone(), new.run.clone()],
+        })
+    }
+
+    /// Goes through the first `batches` of them.
+    pub(super) fn search(&self, batches: usize) -> Result<Tried> {
+        let (mut tried, mut unanswered, mut best) = (Tried::default(), 0, None::<Witness>);
+        for index in 0..batches.min(BATCHES.len()) {
+            let batch = self.old.batch(index)?;
+            let outcomes =
+                self.new.run(&Vec::from_iter(batch.calls.iter().map(|it| &*it.0)), SEARCH_LIMIT)?;
+            let had_one = best.is_some();
+            for ((arguments, old), new) in batch.calls.iter().zip(outcomes) {
+                tried.agreed += usize::from(are_alike(&old.run, &new.run) == Some(true));
+                best = best
+                    .into_iter()
+                    .chain(self.witness(arguments, old, &new))
+                    .min_by_key(|it| rank(&it.runs));
+                if let Run::Unanswered(how) = new.run {
+                    tried.unanswered.get_or_insert((arguments.clone(), how));
+                    unanswered += 1;
+                }
+            }
+            if had_one
+                || best.as_ref().is_some_and(|it| rank(&it.runs) < 2)
+                || unanswered > MAX_UNANSWERED
+            {
+                break;
+            }
+        }
+        tried.found = best.map(|it| self.confirm(self.shrunk(it)?.arguments)).transpose()?;
+        Ok(tried)
+    }
+
+    /// Runs arguments that the solver chose.
+    pub(super) fn attempt(&self, arguments: Vec<Input>, tried: &mut Tried) -> Result<()> {
+        let arguments = &arguments[..self.old.callable.parameters.len()];
+        let [old, new] = [self.old.runner, self.new].map(|it| it.run(&[arguments], CONFIRM_LIMIT));
+        let (old, new) = (old?.remove(0), new?.remove(0));
+        if let Some(witness) = self.witness(arguments, &old, &new) {
+            tried.found = Some(self.confirm(witness.arguments)?);
+        }
+        Ok(())
+    }
+
+    fn shrunk(&self, mut witness: Witness) -> Result<Witness> {
+        // Fewer or smaller fields may break a type's invariant.
+        let is_fixed = |it: &Input| {
+            matches!(it.form, Form::Fields(..))
+                && self.old.program.has_conditions(it.ty.behind_pointers())
+        };
+        let mut skipped = 0;
+        for _ in 0..MAX_SHRINKS {
+            let arguments = &witness.arguments;
+            let simpler = arguments.iter().enumerate().flat_map(|(at, argument)| {
+                argument
+                    .simpler(&is_fixed)
+                    .map(move |it| [&arguments[..at], &[it], &arguments[at + 1..]].concat())
+            });
+            let simpler = Vec::from_iter(simpler.skip(skipped).take(SIMPLER));
+            let calls = Vec::from_iter(simpler.iter().map(Vec::as_slice));
+            let (old, new) =
+                (self.old.runner.run(&calls, SEARCH_LIMIT)?, self.new.run(&calls, SEARCH_LIMIT)?);
+            let has_hung = old.iter().chain(&new).any(|it| matches!(it.run, Run::Unanswered(_)));
+            let mut found = calls
+                .iter()
+                .zip(old.iter().zip(&new))
+                .filter_map(|(call, (old, new))| self.witness(call, old, new));
+            match found.find(|it| rank(&it.runs) <= rank(&witness.runs)) {
+                Some(simpler) => (witness, skipped) = (simpler, skipped.saturating_sub(SIMPLER)),
+                None if calls.len() < SIMPLER || has_hung => break,
+                None => skipped += SIMPLER,
+            }
+        }
+        Ok(witness)
+    }
+
+    /// The versions take turns, so that the time and the state of a process can't pass for a difference.
+    fn confirm(&self, arguments: Vec<Input>) -> Result<Found> {
+        let mut outcomes = [Vec::new(), Vec::new()];
+        for _ in 0..PROCESSES {
+            for (runner, outcomes) in [self.old.runner, self.new].iter().zip(&mut outcomes) {
+                outcomes.extend(runner.run(&[&*arguments; REPEATS], CONFIRM_LIMIT)?);
+            }
+        }
+        let is_steady = outcomes.iter().all(|all| all.iter().all(|it| it.run == all[0].run));
+        let witness =
+            self.witness(&arguments, &outcomes[0][0], &outcomes[1][0]).filter(|_| is_steady);
+        Ok(witness.map_or(Found::Unsteady(arguments), Found::Witness))
+    }
+}

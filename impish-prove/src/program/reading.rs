@@ -1,0 +1,62 @@
+//! Has the compiler describe a crate, and refuses a description that can't be trusted.
+
+use anyhow::{Context, Result, ensure};
+use camino::Utf8Path;
+use impish_engine::cargo::{Crate, Description};
+use impish_engine::{Cargo, Refusal};
+use impish_format::{LEVEL_VARIABLE, PROVING_LEVEL};
+
+use super::Program;
+use crate::items::{self, Sources};
+use crate::mir;
+
+impl Program {
+    /// Builds in `folder`. `None` for a program whose features are off.
+    pub(crate) fn of(
+        cargo: &Cargo,
+        of: Crate<'_>,
+        folder: &Utf8Path,
+    ) -> Result<Option<(Self, Description)>> {
+        let Some(description) = cargo.describe(of, folder, &[(LEVEL_VARIABLE, PROVING_LEVEL)])?
+        else {
+            return Ok(None);
+        };
+        let root = &cargo.metadata.workspace_root;
+        let sources = Sources::read(root, &description.files);
+        let declared = of
+            .package
+            .dependencies
+            .iter()
+            .map(|it| it.rename.as_ref().unwrap_or(&it.name).replace('-', "_"));
+        let libraries = of
+            .package
+            .targets
+            .iter()
+            .filter(|it| it.is_lib() && of.target.is_bin())
+            .map(|it| it.name.replace('-', "_"));
+        let others = Vec::from_iter(declared.chain(libraries));
+        let json =
+            serde_json::from_str(&description.items).context("rustdoc's JSON can't be read")?;
+        let items = items::read(&json, cargo.pointer_bits()?, &others, &sources);
+        let help = "update cargo-impish, or use an older toolchain";
+        let items =
+            items.ok_or_else(|| Refusal::new("this rustdoc's JSON isn't recognised", help))?;
+        let message = format!(
+            "`{}` has a module named `impish` at its root, which hides its clauses",
+            of.target.name
+        );
+        ensure!(!items.names.is_ambiguous("impish"), Refusal::new(message, "rename the module"));
+        let program = Program::new(&description.mir, items);
+        // A clause that went unseen would pass for one that isn't there.
+        let (printed, read) = (
+            mir::clauses_in(&description.mir),
+            (0..program.bodies.len()).flat_map(|id| program.clauses(id)).count(),
+        );
+        let message = format!(
+            "the MIR of `{}` isn't recognised: {read} of its {printed} clauses can be read",
+            of.target.name
+        );
+        ensure!(read == printed, Refusal::new(message, help));
+        Ok(Some((program, description)))
+    }
+}

@@ -1,0 +1,175 @@
+//! Calls a crate's functions, private ones too, in a copy that is built as a program.
+
+mod callable;
+pub(crate) mod draw;
+mod input;
+pub(crate) mod naming;
+pub(crate) mod seen;
+mod writer;
+
+use std::collections::HashMap;
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::Result;
+use impish_engine::cargo::Crate;
+use impish_engine::rig::Rig;
+use impish_engine::{Cargo, process};
+use impish_format::LEVEL_VARIABLE;
+
+use crate::mir::Span;
+pub(crate) use callable::Callable;
+pub(crate) use input::{Form, Input};
+pub(crate) use writer::Writer;
+
+pub(crate) const VIOLATED: &str = "contract violated: ";
+/// After this many calls without an answer, the rest of a batch is left out.
+const MAX_UNANSWERED: usize = 2;
+
+/// How one call went.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Run {
+    /// With the result and each `&mut` argument, as [`seen::Seen`] reads them.
+    Returned(String),
+    Panicked {
+        at: Span,
+        message: String,
+    },
+    /// It hung, or its process died.
+    Unanswered(String),
+    /// Why there was no call.
+    Impossible(String),
+}
+
+/// A run, and the arguments as the function got them.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Outcome {
+    pub(crate) given: String,
+    pub(crate) run: Run,
+}
+
+/// A crate that has been built to run some cases.
+pub(crate) struct Harness {
+    /// By name, those that compiled.
+    cases: HashMap<String, usize>,
+    /// Its program and arguments, and its folder.
+    program: Result<Command, String>,
+    /// A later build would overwrite the program where cargo left it.
+    _folder: tempfile::TempDir,
+}
+
+/// One case of a harness, with a mutant switched on or else 0.
+#[derive(Clone, Copy)]
+pub(crate) struct Runner<'a> {
+    pub(crate) harness: &'a Harness,
+    pub(crate) case: &'a str,
+    pub(crate) mutant: usize,
+}
+
+impl Harness {
+    /// `level` says which clauses are checked.
+    pub(crate) fn build(
+        writer: Writer<'_>,
+        cargo: &Cargo,
+        of: Crate<'_>,
+        rig: &mut Rig,
+        level: &str,
+    ) -> Result<Self> {
+        let root = of.target.src_path.strip_prefix(&cargo.metadata.workspace_root);
+        let (mut cases, mut additions) = writer.finish(root.unwrap_or(&of.target.src_path));
+        let folder = tempfile::tempdir_in(rig.store())?;
+        let program =
+            rig.build(cargo, of, &mut additions, &[(LEVEL_VARIABLE, level)], folder.path())?;
+        cases.retain(|_, index| !additions[*index].code.is_empty());
+        Ok(Self { cases, program, _folder: folder })
+    }
+
+    /// Why this case can't be run, if it can't.
+    pub(crate) fn fault(&self, case: &str) -> Option<String> {
+        match &self.program {
+            Err(error) => Some(format!("the crate doesn't build as a program: {error}")),
+            Ok(_) => (!self.cases.contains_key(case))
+                .then(|| "no call to it with such arguments compiles".to_owned()),
+        }
+    }
+}
+
+impl Runner<'_> {
+    /// Makes a call with each list of arguments, and gives each about this long.
+    pub(crate) fn run(&self, calls: &[&[Input]], limit: Duration) -> Result<Vec<Outcome>> {
+        let impossible = |why: String| Outcome { given: String::new(), run: Run::Impossible(why) };
+        let (Ok(program), Some(case)) = (&self.harness.program, self.harness.cases.get(self.case))
+        else {
+            return Ok(vec![
+                impossible(self.harness.fault(self.case).unwrap_or_default());
+                calls.len()
+            ]);
+        };
+        let (file, mut outcomes) = (tempfile::NamedTempFile::new()?, Vec::new());
+        for _ in 0..MAX_UNANSWERED {
+            let rest = &calls[outcomes.len()..];
+            if rest.is_empty() {
+                break;
+            }
+            let mut text = format!("{case} {} {}\n", self.mutant, limit.as_millis());
+            for arguments in rest {
+                arguments.iter().for_each(|it| it.write_words(&mut text));
+                text.push('\n');
+            }
+            fs_err::write(&file, text)?;
+            let mut command = Command::new(program.get_program());
+            command
+                .args(program.get_args())
+                .current_dir(program.get_current_dir().unwrap_or(".".as_ref()));
+            let deadline = limit * 2 + Duration::from_secs(60);
+            let Ok(finished) =
+                process::run(command.env("IMPISH_CASES", file.path()), Some(deadline))
+            else {
+                impish_engine::interrupt::check()?;
+                return Ok(vec![
+                    impossible("the target's programs don't start here".to_owned());
+                    calls.len()
+                ]);
+            };
+            outcomes.extend(read(
+                &finished.stdout,
+                &format!("the run {}", finished.ending),
+                rest.len(),
+            ));
+        }
+        outcomes.resize(calls.len(), impossible("an earlier call never answered".to_owned()));
+        Ok(outcomes)
+    }
+}
+
+/// One outcome for each call that started, and at least one.
+fn read(stdout: &str, ending: &str, count: usize) -> Vec<Outcome> {
+    let unanswered = Outcome { given: String::new(), run: Run::Unanswered(ending.to_owned()) };
+    let mut outcomes = vec![unanswered.clone()];
+    for said in stdout.lines().filter_map(|line| line.strip_prefix('\u{1e}')) {
+        let [line, what, text] = Vec::from_iter(said.splitn(3, '\u{1d}'))[..] else { continue };
+        let Some(line) = line.parse().ok().filter(|&line: &usize| line < count) else { continue };
+        outcomes.resize(outcomes.len().max(line + 1), unanswered.clone());
+        let Outcome { given, run } = &mut outcomes[line];
+        let (at, message) = text.split_once('\u{1f}').unwrap_or_default();
+        match what {
+            "given" => text.clone_into(given),
+            "returned" => *run = Run::Returned(text.to_owned()),
+            "panicked" => {
+                let message = syn::parse_str::<syn::LitStr>(message)
+                    .map_or(message.to_owned(), |it| it.value());
+                *run = Run::Panicked { at: Span::parse(at).unwrap_or_default(), message };
+            }
+            "hung" => *run = Run::Unanswered("it didn't finish in time".to_owned()),
+            _ => *run = Run::Impossible("such arguments can't be made".to_owned()),
+        }
+    }
+    outcomes
+}
+
+impl Run {
+    /// Whether the function's own `requires` turned the call away. That blames the caller, which is ours.
+    pub(crate) fn is_refused(&self) -> bool {
+        matches!(self, Self::Panicked { at, message } if !at.is_the_users() && message.strip_prefix(VIOLATED).is_some_and(|it| it.starts_with("requires")))
+    }
+}

@@ -1,0 +1,284 @@
+//! Writes a harness. Each call, and each maker of a value, goes into the module that can name its
+//! private parts, as an addition of its own: one that doesn't compile costs no other.
+
+use std::collections::{HashMap, HashSet};
+
+use camino::Utf8Path;
+use impish_engine::rig::Addition;
+
+use super::callable::{Callable, Making};
+use super::naming::{Namer, OURS, Reader, tuple};
+use crate::mir::Span;
+use crate::program::Program;
+use crate::ty::{Integer, Ty};
+
+const DRIVER: &str = include_str!("driver.rs.in");
+/// A type that holds itself at ever new parameters gets no more makers.
+const MAX_ADDITIONS: usize = 20_000;
+
+pub(crate) struct Writer<'a> {
+    names: Namer<'a>,
+    /// Whether results are shown, and values also made by their types' own functions.
+    is_comparing: bool,
+    additions: Vec<Addition>,
+    cases: HashMap<String, usize>,
+    makers: HashMap<Ty, usize>,
+    shown: HashSet<Ty>,
+}
+
+impl<'a> Writer<'a> {
+    pub(crate) fn new(program: &'a Program, is_comparing: bool) -> Self {
+        let names = Namer { program, reader: Reader::Harness };
+        Self {
+            names,
+            is_comparing,
+            additions: Vec::new(),
+            cases: HashMap::new(),
+            makers: HashMap::new(),
+            shown: HashSet::new(),
+        }
+    }
+
+    pub(super) fn finish(mut self, root: &Utf8Path) -> (HashMap<String, usize>, Vec<Addition>) {
+        let mut numbers = Vec::from_iter(self.cases.values());
+        numbers.sort();
+        let arms = String::from_iter(
+            numbers.iter().map(|case| format!("{case} => Case::<{case}>::run(&mut input),\n")),
+        );
+        self.additions.push(Addition {
+            file: root.to_owned(),
+            line: 0,
+            code: DRIVER.replace("CASES\n", &arms),
+        });
+        (self.cases, self.additions)
+    }
+
+    fn reserve(&mut self, at: &Span) -> usize {
+        self.additions.push(Addition {
+            file: (*at.file).into(),
+            line: at.line,
+            code: String::new(),
+        });
+        self.additions.len() - 1
+    }
+
+    fn define(&mut self, case: usize, name: &str, result: &str, body: &str) {
+        self.additions[case].code = format!(
+            "impl {OURS}::Case<{case}> {{ pub(crate) fn {name}(input: &mut {OURS}::Input) -> {result} {{ use {OURS}::ways::*; {body} }} }}"
+        );
+    }
+
+    /// A case that runs statements of a test's, in the module at this place.
+    pub(crate) fn add_test(&mut self, name: &str, at: &Span, statements: &str) {
+        let case = self.reserve(at);
+        let prelude = format!(
+            "use {OURS}::std::{{self, format, vec, borrow::ToOwned, boxed::Box, string::String, vec::Vec}};"
+        );
+        self.define(
+            case,
+            "run",
+            "()",
+            &format!("{prelude} {OURS}::start(\"\"); {statements} {OURS}::say(\"returned\", \"\")"),
+        );
+        self.cases.insert(name.to_owned(), case);
+    }
+
+    /// A case of the callable's name.
+    pub(crate) fn add_call(&mut self, callable: &Callable) {
+        let (program, id) = (self.names.program, callable.id);
+        // The name of a function inside another would mean something else in its module.
+        let has_a_path =
+            program.impl_of(id).is_some() || program.items.free.contains(&program.bodies[id].name);
+        if !has_a_path || self.cases.contains_key(&callable.name) {
+            return;
+        }
+        let case = self.reserve(&program.span_of(callable.id));
+        self.cases.insert(callable.name.clone(), case);
+        let (mut made, mut given, mut after, mut arguments) =
+            (String::new(), String::new(), String::new(), Vec::new());
+        for (index, ty) in callable.parameters.iter().enumerate() {
+            made += &format!("let argument{index} = {}; ", self.value(ty));
+            given += &self.show(ty, &format!("&argument{index}"));
+            let is_lent = matches!(ty, Ty::Unique(_)) && self.is_comparing;
+            after +=
+                &if is_lent { self.show(ty, &format!("&*argument{index}")) } else { String::new() };
+            arguments.push(format!("{}argument{index}", if is_lent { "&mut *" } else { "" }));
+        }
+        let (result, call) = (
+            program.bodies[callable.id].locals[0].with(&callable.generics),
+            self.names.call(callable, &arguments),
+        );
+        // A user's iterator is compared by its fields, and a range by its ends.
+        let is_lazy = self.is_comparing
+            && !program.items.is_local(&result)
+            && !result.path().starts_with("std::ops::");
+        let call = if is_lazy { format!("{OURS}::Lazy({call}).settle()") } else { call };
+        let shown = self.show(&result, "&result");
+        // The result's destructor is no part of the function.
+        let body = format!(
+            "{made} let out = &mut {OURS}::std::string::String::new(); {given} {OURS}::start(out); out.clear(); \
+             let result = {call}; {shown} {OURS}::std::mem::forget(result); {after} {OURS}::say(\"returned\", out)"
+        );
+        self.define(case, "run", "()", &body);
+    }
+
+    /// A statement that writes what a reference points at to `out`.
+    fn show(&mut self, ty: &Ty, reference: &str) -> String {
+        if !self.is_comparing {
+            return String::new();
+        }
+        self.make_showable(ty);
+        format!("(&&&{OURS}::Of({reference})).put(out); ")
+    }
+
+    fn make_showable(&mut self, ty: &Ty) {
+        ty.parts().into_iter().for_each(|part| self.make_showable(part));
+        let items = &self.names.program.items;
+        let (Some(definition), Some(types)) = (items.definition(ty), items.fields(ty)) else {
+            return;
+        };
+        let is_wanted = self.additions.len() < MAX_ADDITIONS && self.shown.insert(ty.clone());
+        let Some(at) = definition.span.as_ref().filter(|_| is_wanted) else { return };
+        let (case, name, mut arms) = (self.reserve(at), own_name(ty), String::new());
+        for (variant, types) in definition.variants.iter().zip(types) {
+            let (mut pattern, mut fields) = (String::new(), String::new());
+            for (index, (field, ty)) in variant.fields.iter().zip(&types).enumerate() {
+                pattern += &format!("{}: ref field{index}, ", raw(&field.name));
+                fields += &format!(
+                    "{OURS}::open(out, 'f', &{:?}); {} {OURS}::close(out); ",
+                    field.name,
+                    self.show(ty, &format!("field{index}"))
+                );
+            }
+            let (path, label) = match definition.is_enum {
+                true => (
+                    format!("{name}::r#{}", variant.name),
+                    format!("{} {}", ty.path(), variant.name),
+                ),
+                false => (name.clone(), ty.path().to_owned()),
+            };
+            arms += &format!(
+                "{path} {{ {pattern} }} => {{ {OURS}::open(out, 'r', &{label:?}); {fields} {OURS}::close(out) }} "
+            );
+        }
+        self.additions[case].code = format!(
+            "impl {OURS}::Show for {name}{} {{ fn show(&self, out: &mut {OURS}::std::string::String) {{ use {OURS}::ways::*; match *self {{ {arms} }} }} }}",
+            self.names.arguments(ty, "'_")
+        );
+    }
+
+    /// An expression that reads a value from `input`.
+    fn value(&mut self, ty: &Ty) -> String {
+        match ty {
+            Ty::Bool => "(input.number::<u8>() == 1)".to_owned(),
+            Ty::Int(Integer::CHAR) => "input.character()".to_owned(),
+            Ty::Shared(inner) => format!("(&*{})", self.value(&Ty::Unique(inner.clone()))),
+            Ty::Unique(inner) if matches!(**inner, Ty::Str | Ty::Slice(_)) => {
+                format!("{}.leak()", self.value(inner))
+            }
+            Ty::Unique(inner) => format!("{OURS}::leak({})", self.value(inner)),
+            Ty::Tuple(parts) => tuple(parts.iter().map(|part| self.value(part)).collect()),
+            Ty::Array(item, length) => {
+                format!("input.array::<_, {}>(|input| {})", self.names.ty(length), self.value(item))
+            }
+            _ if ty.is_text() => "input.text()".to_owned(),
+            _ if ty.is_primitive() => format!("input.number::<{}>()", self.names.ty(ty)),
+            _ if ty.is_a_box() => {
+                format!("<{}>::from({})", self.names.ty(ty), self.value(&ty.inner()))
+            }
+            _ => match ty.member() {
+                Some(item) if ty.item().is_some() => {
+                    format!("input.list(|input| {})", self.value(&item))
+                }
+                Some(item) => format!(
+                    "input.list(|input| {}).into_iter().collect::<{}>()",
+                    self.value(&item),
+                    self.names.ty(ty)
+                ),
+                None => self.of_a_type(ty).unwrap_or_else(|| "input.default()".to_owned()),
+            },
+        }
+    }
+
+    /// The first word says how it is made.
+    fn of_a_type(&mut self, ty: &Ty) -> Option<String> {
+        let program = self.names.program;
+        let definition =
+            program.items.definition(ty).filter(|_| self.additions.len() < MAX_ADDITIONS)?;
+        let (make, otherwise) = (
+            |case: usize| format!("{OURS}::Case::<{case}>::make(input)"),
+            format!("_ => {OURS}::discard()"),
+        );
+        let Some(at) = &definition.span else {
+            let fields = self.by_fields(ty, &self.names.item(ty.path()))?;
+            return Some(format!(
+                "(match &*input.word() {{ \"fields\" => {fields}, {otherwise} }})"
+            ));
+        };
+        if let Some(&case) = self.makers.get(ty) {
+            return Some(make(case));
+        }
+        let (case, of_fields) = (self.reserve(at), self.reserve(at));
+        self.makers.insert(ty.clone(), case);
+        let result = own_name(ty) + &self.names.arguments(ty, "'static");
+        let fields = self.by_fields(ty, &own_name(ty))?;
+        self.define(of_fields, "make", &result, &fields);
+        let mut arms = format!("\"fields\" => {}, ", make(of_fields));
+        for (maker, making) in
+            if self.is_comparing { Callable::makers_of(program, ty) } else { Vec::new() }
+        {
+            let (own, mut arguments) = (
+                self.reserve(at),
+                Vec::from_iter(maker.parameters.iter().map(|it| self.value(it))),
+            );
+            let body = match making {
+                Making::Returns => self.names.call(&maker, &arguments),
+                Making::MayReturn => self.names.call(&maker, &arguments) + ".unwrap()",
+                Making::Tries => self.names.call(&maker, &arguments) + ".ok().unwrap()",
+                Making::Changes => {
+                    arguments[0] = "&mut value".to_owned();
+                    format!(
+                        "let mut value = {}; let _ = {}; value",
+                        make(case),
+                        self.names.call(&maker, &arguments)
+                    )
+                }
+            };
+            self.define(own, "make", &result, &body);
+            arms += &format!("{:?} => {}, ", maker.name, make(own));
+        }
+        self.define(
+            case,
+            "make",
+            &result,
+            &format!("match &*input.word() {{ {arms} {otherwise} }}"),
+        );
+        Some(make(case))
+    }
+
+    fn by_fields(&mut self, ty: &Ty, name: &str) -> Option<String> {
+        let items = &self.names.program.items;
+        let (definition, mut arms) = (items.definition(ty)?, String::new());
+        for (variant, types) in definition.variants.iter().zip(items.fields(ty)?) {
+            let mut fields = Vec::from_iter(variant.fields.iter().map(|it| &it.name).zip(&types));
+            fields.sort_by_key(|it| it.0);
+            let fields = String::from_iter(
+                fields.into_iter().map(|(name, ty)| format!("{}: {}, ", raw(name), self.value(ty))),
+            );
+            if !definition.is_enum {
+                return Some(format!("{name} {{ {fields} }}"));
+            }
+            arms += &format!("{:?} => {name}::r#{} {{ {fields} }}, ", variant.name, variant.name);
+        }
+        Some(format!("match &*input.word() {{ {arms} _ => {OURS}::discard() }}"))
+    }
+}
+
+/// In its own module.
+fn own_name(ty: &Ty) -> String {
+    format!("self::r#{}", ty.path().rsplit("::").next().unwrap_or_default())
+}
+
+fn raw(field: &str) -> String {
+    format!("{}{field}", if field.starts_with(|c: char| c.is_ascii_digit()) { "" } else { "r#" })
+}
