@@ -59,10 +59,23 @@ impl std::fmt::Display for Ending {
 
 /// Runs `command` with no input. When it is stopped, so is everything that it started.
 pub fn run(command: &mut Command, deadline: Option<Duration>) -> Result<Finished> {
+    run_by(platform::spawn, command, deadline)
+}
+
+/// The same, and quicker to start, for a program that would soon end even if we were killed.
+pub fn run_brief(command: &mut Command, deadline: Duration) -> Result<Finished> {
+    run_by(platform::spawn_brief, command, Some(deadline))
+}
+
+fn run_by(
+    spawn: fn(&mut Command) -> std::io::Result<Child>,
+    command: &mut Command,
+    deadline: Option<Duration>,
+) -> Result<Finished> {
     // A pipe would stay open for as long as any daemon that the tool starts.
     let outputs = [platform::memory_file()?, platform::memory_file()?];
     command.stdin(Stdio::null()).stdout(outputs[0].try_clone()?).stderr(outputs[1].try_clone()?);
-    let mut child = platform::spawn(command)
+    let mut child = spawn(command)
         .with_context(|| format!("`{}` can't be started", command.get_program().display()))?;
     let ending = wait(&mut child, &outputs, deadline);
     if !matches!(ending, Ok(Ending::Exited(_))) {

@@ -204,10 +204,14 @@ impl Body {
 
     /// The generic parameters with which a counterexample is run.
     pub(crate) fn as_tried(&self) -> Generics {
-        self.generics(|name| {
-            let is_length = |ty: &Ty| matches!(ty, Ty::Array(_, length) if **length == Ty::Parameter(name.into()));
-            if self.locals.iter().any(|ty| ty.has(&is_length)) { Ty::Const(2.into()) } else { Ty::Int(Integer::U8) }
-        })
+        let mut tried = self.generics(|_| Ty::Int(Integer::U8));
+        for (name, ty) in &mut tried {
+            let is_length = |ty: &Ty| matches!(ty, Ty::Array(_, length) if matches!(&**length, Ty::Parameter(it) if it == name));
+            if self.locals.iter().any(|ty| ty.has(&is_length)) {
+                *ty = Ty::Const(2.into());
+            }
+        }
+        tried
     }
 
     fn operands(&self) -> impl Iterator<Item = &Operand> {

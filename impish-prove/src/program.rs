@@ -104,12 +104,9 @@ impl Program {
         match (self.impl_of(id), name.split_once("<impl at ")) {
             (Some(Impl { own, of_trait, .. }), _) => {
                 let of_trait = of_trait.as_ref().map_or(String::new(), |it| format!(" as {it}"));
-                format!(
-                    "<{}{of_trait}>::{}",
-                    self.items.exported.get(own.path()).map_or(own.path(), |it| it).to_owned()
-                        + &own.to_string(),
-                    self.bodies[id].last_name()
-                )
+                let path = self.items.exported.get(own.path()).map_or(own.path(), |it| it);
+                let module = path.rsplit_once("::").map_or("", |(module, _)| module);
+                format!("{module}::<{own}{of_trait}>::{}", self.bodies[id].last_name())
             }
             (None, Some((_, rest))) => {
                 rest.split_once('>').map_or(rest, |(_, rest)| rest).to_owned()

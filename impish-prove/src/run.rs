@@ -23,8 +23,6 @@ pub(crate) use input::{Form, Input};
 pub(crate) use writer::Writer;
 
 pub(crate) const VIOLATED: &str = "contract violated: ";
-/// After this many calls without an answer, the rest of a batch is left out.
-const MAX_UNANSWERED: usize = 2;
 
 /// How one call went.
 #[derive(Clone, Debug, PartialEq)]
@@ -95,7 +93,7 @@ impl Harness {
 }
 
 impl Runner<'_> {
-    /// Makes a call with each list of arguments, and gives each about this long.
+    /// Makes a call with each list of arguments, and gives each about this long. One with no answer is the last.
     pub(crate) fn run(&self, calls: &[&[Input]], limit: Duration) -> Result<Vec<Outcome>> {
         let impossible = |why: String| Outcome { given: String::new(), run: Run::Impossible(why) };
         let (Ok(program), Some(case)) = (&self.harness.program, self.harness.cases.get(self.case))
@@ -105,38 +103,37 @@ impl Runner<'_> {
                 calls.len()
             ]);
         };
-        let (file, mut outcomes) = (tempfile::NamedTempFile::new()?, Vec::new());
-        for _ in 0..MAX_UNANSWERED {
-            let rest = &calls[outcomes.len()..];
-            if rest.is_empty() {
-                break;
-            }
-            let mut text = format!("{case} {} {}\n", self.mutant, limit.as_millis());
-            for arguments in rest {
-                arguments.iter().for_each(|it| it.write_words(&mut text));
-                text.push('\n');
-            }
-            fs_err::write(&file, text)?;
-            let mut command = Command::new(program.get_program());
-            command
-                .args(program.get_args())
-                .current_dir(program.get_current_dir().unwrap_or(".".as_ref()));
-            let deadline = limit * 2 + Duration::from_secs(60);
-            let Ok(finished) =
-                process::run(command.env("IMPISH_CASES", file.path()), Some(deadline))
-            else {
-                impish_engine::interrupt::check()?;
-                return Ok(vec![
-                    impossible("the target's programs don't start here".to_owned());
-                    calls.len()
-                ]);
-            };
-            outcomes.extend(read(
-                &finished.stdout,
-                &format!("the run {}", finished.ending),
-                rest.len(),
-            ));
+        if calls.is_empty() {
+            return Ok(Vec::new());
         }
+        let file = tempfile::NamedTempFile::new()?;
+        // Only what a function has made may differ from what was asked for.
+        let is_made = calls
+            .iter()
+            .copied()
+            .flatten()
+            .any(|it| it.has(&|part| matches!(part.form, Form::Made(..))));
+        let mut text = format!("{case} {} {} {is_made}\n", self.mutant, limit.as_millis());
+        for arguments in calls {
+            arguments.iter().for_each(|it| it.write_words(&mut text));
+            text.push('\n');
+        }
+        fs_err::write(&file, text)?;
+        let mut command = Command::new(program.get_program());
+        command
+            .args(program.get_args())
+            .current_dir(program.get_current_dir().unwrap_or(".".as_ref()));
+        let deadline = limit * 2 + Duration::from_secs(60);
+        let Ok(finished) = process::run_brief(command.env("IMPISH_CASES", file.path()), deadline)
+        else {
+            impish_engine::interrupt::check()?;
+            return Ok(vec![
+                impossible("the target's programs don't start here".to_owned());
+                calls.len()
+            ]);
+        };
+        let mut outcomes =
+            read(&finished.stdout, &format!("the run {}", finished.ending), calls.len());
         outcomes.resize(calls.len(), impossible("an earlier call never answered".to_owned()));
         Ok(outcomes)
     }
@@ -160,9 +157,13 @@ fn read(stdout: &str, ending: &str, count: usize) -> Vec<Outcome> {
                     .map_or(message.to_owned(), |it| it.value());
                 *run = Run::Panicked { at: Span::parse(at).unwrap_or_default(), message };
             }
-            "hung" => *run = Run::Unanswered("it didn't finish in time".to_owned()),
+            "hung" => *run = Run::Unanswered(format!("it hadn't finished after {text} ms")),
             _ => *run = Run::Impossible("such arguments can't be made".to_owned()),
         }
+    }
+    // The call after the last that was heard of has ended the process.
+    if outcomes.len() < count && !matches!(outcomes[outcomes.len() - 1].run, Run::Unanswered(_)) {
+        outcomes.push(unanswered);
     }
     outcomes
 }

@@ -1,6 +1,6 @@
 //! The prover, held against real runs.
 
-mod programs;
+pub(crate) mod programs;
 
 use std::collections::BTreeMap;
 
@@ -13,7 +13,7 @@ use programs::Generator;
 /// One crate holds this many generated functions.
 const BATCH: usize = 250;
 
-fn setting(name: &str, default: usize) -> usize {
+pub(crate) fn setting(name: &str, default: usize) -> usize {
     std::env::var(name).map_or(default, |text| text.parse().unwrap())
 }
 

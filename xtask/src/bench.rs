@@ -2,6 +2,7 @@
 
 mod clauses;
 mod everyday;
+mod explain;
 mod measure;
 mod peer;
 mod subject;
@@ -28,7 +29,7 @@ const STAGES: [(&str, &str); 5] = [
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// Crates to run, `clauses`, `verify`, or `everyday` for `check`, a second run and `--since` [default: all]
+    /// Crates to run, `clauses`, `verify`, `explain`, or `everyday` for `check`, a second run and `--since` [default: all]
     names: Vec<String>,
     /// Leave out cargo-mutants, which takes most of the time
     #[arg(long)]
@@ -46,7 +47,7 @@ pub(crate) fn run(tools: &Tools, options: &Options) -> Result<()> {
     let known: Vec<_> = SUBJECTS
         .iter()
         .map(|subject| subject.name)
-        .chain(["everyday", "clauses", "verify"])
+        .chain(["everyday", "clauses", "verify", "explain"])
         .collect();
     let is_known = |name: &String| known.contains(&name.as_str());
     ensure!(options.names.iter().all(is_known), "choose among {}", known.join(", "));
@@ -91,6 +92,9 @@ pub(crate) fn run(tools: &Tools, options: &Options) -> Result<()> {
     }
     if is_chosen("verify") {
         verify::run(&bench)?;
+    }
+    if is_chosen("explain") {
+        explain::run(&bench)?;
     }
     ensure!(mismatches == 0, "{mismatches} verdicts differ from cargo-mutants'");
     Ok(())

@@ -10,7 +10,7 @@ use crate::check::Checked;
 use crate::clauses::Clause;
 use crate::compat::{Compatible, Function};
 use crate::finding::{Finding, Level, counted};
-use crate::mutate::run::{Lines, Run, Status, Verdict};
+use crate::mutate::run::{Lines, Run, Status};
 use crate::report::{Body, Report};
 use page::{Page, fenced, header, row, text as escaped};
 
@@ -142,7 +142,7 @@ fn mutate(page: &mut Page, run: &Run) {
         unjudged.map(|Lines { file, first, last }| row([&format!("{file}:{first}-{last}")]));
     page.list("unjudged change", &header(&["Changed, but not judged"]), unjudged, "\n");
     let survivors = run.primitives.iter().flat_map(|(name, primitive)| {
-        let survivors = primitive.mutants.iter().filter(|it| it.verdict == Verdict::Survived);
+        let survivors = primitive.mutants.iter().filter(|it| it.is_a_gap());
         survivors.map(move |it| {
             let unreached = it.is_unreached().then(|| "no test reaches it.".to_owned());
             row([

@@ -33,6 +33,18 @@ pub(crate) fn spawn(command: &mut Command) -> io::Result<Child> {
     unsafe { command.process_group(0).pre_exec(prepare) }.spawn()
 }
 
+/// The same, for a program that ends by itself. With no code to run in the child, there is no `fork`,
+/// whose cost grows with our own memory.
+pub(crate) fn spawn_brief(command: &mut Command) -> io::Result<Child> {
+    let (child, no_core) =
+        (command.process_group(0).spawn()?, libc::rlimit { rlim_cur: 1, rlim_max: 1 });
+    // SAFETY: a valid limit, and no place for the old one.
+    unsafe {
+        libc::prlimit(child.id() as libc::pid_t, libc::RLIMIT_CORE, &no_core, std::ptr::null_mut())
+    };
+    Ok(child)
+}
+
 /// Returns when the child `pid` has ended, or after `timeout` at the latest.
 pub(crate) fn await_exit(pid: u32, timeout: Duration) {
     // SAFETY: the call takes no pointer.

@@ -17,6 +17,10 @@ pub(crate) fn spawn(command: &mut Command) -> io::Result<Child> {
     command.spawn()
 }
 
+pub(crate) fn spawn_brief(command: &mut Command) -> io::Result<Child> {
+    spawn(command)
+}
+
 pub(crate) fn await_exit(_pid: u32, timeout: Duration) {
     std::thread::sleep(timeout / 4);
 }

@@ -288,7 +288,7 @@ impl Versions {
                 }
                 Err(reason) => {
                     if let Some(trial) = trial.as_ref().filter(|it| *it.old.callable == old[0])
-                        && let Some(arguments) = question.suspect(session)?
+                        && let Some(arguments) = question.suspect(usize::MAX, session)?
                     {
                         trial.attempt(arguments, &mut tried)?;
                     }

@@ -101,11 +101,25 @@ impl Question<'_> {
     }
 
     /// Arguments on which the two seem to differ. Only a run can confirm that.
-    pub(super) fn suspect(&self, session: &mut Session<'_>) -> Result<Option<Vec<Input>>> {
+    /// It makes so many searches, each wider than the last.
+    pub(super) fn suspect(
+        &self,
+        searches: usize,
+        session: &mut Session<'_>,
+    ) -> Result<Option<Vec<Input>>> {
         let mut sizes = Vec::new();
-        for (rounds, items) in witness::LIMITS {
+        let mut is_read = true;
+        for (rounds, items) in witness::LIMITS.into_iter().take(searches) {
+            // Past code that isn't read, a wider search only finds more that isn't so.
+            if !is_read {
+                break;
+            }
             let found = term::apart(|| {
                 let both = behaviours(self.versions, Aim::Witness(rounds), true, self.is_shared);
+                is_read = !both
+                    .iter()
+                    .flat_map(|it| &it.found.goals)
+                    .any(|it| matches!(it.claim, Claim::Reach(..) | Claim::Doubt(..)));
                 let inputs =
                     Inputs::new(self.versions[0].program, both[0].found.inputs.clone(), items);
                 let given = all(both.iter().flat_map(|it| it.found.facts.clone()))
@@ -118,8 +132,11 @@ impl Question<'_> {
                     return Ok(None);
                 }
                 sizes.push(size);
-                let effort =
-                    if rounds == witness::LIMITS[0].0 { Effort::Whole } else { Effort::Glance };
+                let effort = if is_read && rounds == witness::LIMITS[0].0 {
+                    Effort::Whole
+                } else {
+                    Effort::Glance
+                };
                 anyhow::Ok(
                     witness::smallest(differs, &inputs.unknowns, effort, session)?
                         .map(|it| inputs.sample(&it)),

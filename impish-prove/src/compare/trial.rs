@@ -1,7 +1,7 @@
 //! Runs two versions of a function on the same generated arguments, until they differ.
 
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
@@ -16,11 +16,15 @@ pub(super) const BATCHES: [(usize, bool); 6] =
 /// A call that takes longer has no answer.
 const SEARCH_LIMIT: Duration = Duration::from_millis(200);
 pub(super) const CONFIRM_LIMIT: Duration = Duration::from_secs(5);
+/// The new version gets this long for a call, and so many times what the old one took on average.
+const LEAST_PATIENCE: Duration = Duration::from_millis(25);
+const PATIENCE: u32 = 50;
 /// A search ends after this many calls that only the old version answers.
-const MAX_UNANSWERED: usize = 2;
+const MAX_HANGS: usize = 2;
 /// A witness is shrunk this often at most, each time by the best of this many simpler ones.
-const MAX_SHRINKS: usize = 60;
-const SIMPLER: usize = 150;
+const MAX_SHRINKS: usize = 40;
+const SIMPLER: usize = 100;
+const MAX_SHRINKING_VALUES: usize = 1500;
 /// A witness is run this often in each of this many processes, on each version.
 const REPEATS: usize = 8;
 const PROCESSES: usize = 3;
@@ -38,6 +42,7 @@ pub(super) struct Baseline<'a> {
 struct Batch {
     calls: Vec<(Vec<Input>, Outcome)>,
     has_hung: bool,
+    patience: Duration,
 }
 
 #[derive(Clone)]
@@ -88,10 +93,14 @@ impl<'a> Baseline<'a> {
             let mut calls =
                 draw.calls(&self.callable.parameters, batches.len() as u64, count, is_gentle);
             calls.retain(|call| !is_hopeless && (batches.is_empty() || !call.is_empty()));
+            let start = Instant::now();
             let outcomes =
                 self.runner.run(&Vec::from_iter(calls.iter().map(Vec::as_slice)), SEARCH_LIMIT)?;
             let has_hung = outcomes.iter().any(|it| matches!(it.run, Run::Unanswered(_)));
+            let spent = start.elapsed().saturating_sub(SEARCH_LIMIT * u32::from(has_hung) * 5 / 4);
             batches.push(Arc::new(Batch {
+                patience: (LEAST_PATIENCE + spent * PATIENCE / calls.len().max(1) as u32)
+                    .min(SEARCH_LIMIT),
                 calls: calls.into_iter().zip(outcomes).filter(|it| counts(&it.1.run)).collect(),
                 has_hung,
             }));
@@ -136,11 +145,12 @@ impl Trial<'_, '_> {
 
     /// Goes through the first `batches` of them.
     pub(super) fn search(&self, batches: usize) -> Result<Tried> {
-        let (mut tried, mut unanswered, mut best) = (Tried::default(), 0, None::<Witness>);
+        let (mut tried, mut hangs, mut best) = (Tried::default(), 0, None::<Witness>);
         for index in 0..batches.min(BATCHES.len()) {
             let batch = self.old.batch(index)?;
-            let outcomes =
-                self.new.run(&Vec::from_iter(batch.calls.iter().map(|it| &*it.0)), SEARCH_LIMIT)?;
+            let outcomes = self
+                .new
+                .run(&Vec::from_iter(batch.calls.iter().map(|it| &*it.0)), batch.patience)?;
             let had_one = best.is_some();
             for ((arguments, old), new) in batch.calls.iter().zip(outcomes) {
                 tried.agreed += usize::from(are_alike(&old.run, &new.run) == Some(true));
@@ -150,13 +160,10 @@ impl Trial<'_, '_> {
                     .min_by_key(|it| rank(&it.runs));
                 if let Run::Unanswered(how) = new.run {
                     tried.unanswered.get_or_insert((arguments.clone(), how));
-                    unanswered += 1;
+                    hangs += 1;
                 }
             }
-            if had_one
-                || best.as_ref().is_some_and(|it| rank(&it.runs) < 2)
-                || unanswered > MAX_UNANSWERED
-            {
+            if had_one || best.as_ref().is_some_and(|it| rank(&it.runs) < 2) || hangs >= MAX_HANGS {
                 break;
             }
         }
@@ -189,19 +196,23 @@ impl Trial<'_, '_> {
                     .simpler(&is_fixed)
                     .map(move |it| [&arguments[..at], &[it], &arguments[at + 1..]].concat())
             });
-            let simpler = Vec::from_iter(simpler.skip(skipped).take(SIMPLER));
+            let count = SIMPLER.min(
+                10 + MAX_SHRINKING_VALUES / arguments.iter().map(Input::size).sum::<usize>().max(1),
+            );
+            let simpler = Vec::from_iter(simpler.skip(skipped).take(count));
             let calls = Vec::from_iter(simpler.iter().map(Vec::as_slice));
+            let patience = self.old.batch(0)?.patience;
             let (old, new) =
-                (self.old.runner.run(&calls, SEARCH_LIMIT)?, self.new.run(&calls, SEARCH_LIMIT)?);
+                (self.old.runner.run(&calls, patience)?, self.new.run(&calls, patience)?);
             let has_hung = old.iter().chain(&new).any(|it| matches!(it.run, Run::Unanswered(_)));
             let mut found = calls
                 .iter()
                 .zip(old.iter().zip(&new))
                 .filter_map(|(call, (old, new))| self.witness(call, old, new));
             match found.find(|it| rank(&it.runs) <= rank(&witness.runs)) {
-                Some(simpler) => (witness, skipped) = (simpler, skipped.saturating_sub(SIMPLER)),
-                None if calls.len() < SIMPLER || has_hung => break,
-                None => skipped += SIMPLER,
+                Some(simpler) => (witness, skipped) = (simpler, skipped.saturating_sub(count)),
+                None if calls.len() < count || has_hung => break,
+                None => skipped += count,
             }
         }
         Ok(witness)

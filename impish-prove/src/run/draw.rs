@@ -16,6 +16,8 @@ use crate::ty::{Integer, Ty};
 /// How deep values nest before the draw backs out, and how many one call holds.
 const MAX_DEPTH: usize = 12;
 const MAX_VALUES: usize = 3000;
+/// Where calls hold more values than this on average, there are fewer of them.
+const VALUES_FOR_A_CALL: usize = 40;
 /// A gentle number is no larger, so that a loop up to it soon ends.
 const GENTLE: i64 = 2000;
 const ALPHABETS: [&str; 7] =
@@ -95,8 +97,13 @@ impl<'a> Draw<'a> {
         count: usize,
         is_gentle: bool,
     ) -> Vec<Vec<Input>> {
-        (self.random, self.is_gentle) = (Rng::with_seed(seed), is_gentle);
+        (self.random, self.is_gentle, self.drawn) = (Rng::with_seed(seed), is_gentle, 0);
+        let mut room = count * VALUES_FOR_A_CALL;
         let calls = (0..if parameters.is_empty() { 1 } else { count }).filter_map(|_| {
+            room = room.saturating_sub(std::mem::take(&mut self.drawn));
+            if room == 0 {
+                return None;
+            }
             self.size = self.pick(if is_gentle {
                 &[1, 2, 3, 4, 6, 8]
             } else {
@@ -117,7 +124,7 @@ impl<'a> Draw<'a> {
                     .chain(['a', '1'])
                     .collect(),
             };
-            (self.seen, self.drawn) = (Vec::new(), 0);
+            self.seen.clear();
             parameters.iter().map(|ty| self.value(ty, 0)).collect()
         });
         calls.collect()
@@ -200,7 +207,10 @@ impl<'a> Draw<'a> {
             _ => self.random.usize(..=self.size / (depth / 2 + 1) + 1),
         };
         let mut items: Vec<_> = match count > 64 && self.random.u8(..4) > 0 {
-            true => vec![self.value(item, depth + 1)?; count],
+            true => {
+                self.drawn += count;
+                vec![self.value(item, depth + 1)?; count]
+            }
             false => (0..count).map(|_| self.value(item, depth + 1)).collect::<Option<_>>()?,
         };
         if self.random.u8(..4) == 0 {

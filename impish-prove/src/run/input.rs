@@ -70,6 +70,10 @@ impl Input {
         plain.iter().chain(named.iter().map(|it| &it.1))
     }
 
+    pub(crate) fn size(&self) -> usize {
+        1 + self.parts().map(Self::size).sum::<usize>()
+    }
+
     pub(crate) fn has(&self, wanted: &dyn Fn(&Self) -> bool) -> bool {
         wanted(self) || self.parts().any(|part| part.has(wanted))
     }
@@ -107,6 +111,14 @@ impl Input {
             }
             Form::List(items) if !matches!(ty, Ty::Array(..)) => {
                 shorter(items).map(Form::List).collect()
+            }
+            Form::List(items) => {
+                let least =
+                    items.first().map(|it| it.simpler(is_fixed).next().unwrap_or(it.clone()));
+                let same = least
+                    .map(|it| vec![it; items.len()])
+                    .filter(|it| it != items && items.len() > 8);
+                same.into_iter().map(Form::List).collect()
             }
             Form::Fields(_, fields) if ty.path() == OPTION && !fields.is_empty() => {
                 vec![Form::Fields(Some("None".into()), Vec::new())]

@@ -78,7 +78,9 @@ impl<'a> Writer<'a> {
             case,
             "run",
             "()",
-            &format!("{prelude} {OURS}::start(\"\"); {statements} {OURS}::say(\"returned\", \"\")"),
+            &format!(
+                "{prelude} {OURS}::start(&|_| ()); {statements} {OURS}::say(\"returned\", \"\")"
+            ),
         );
         self.cases.insert(name.to_owned(), case);
     }
@@ -116,7 +118,7 @@ impl<'a> Writer<'a> {
         let shown = self.show(&result, "&result");
         // The result's destructor is no part of the function.
         let body = format!(
-            "{made} let out = &mut {OURS}::std::string::String::new(); {given} {OURS}::start(out); out.clear(); \
+            "{made} let out = &mut {OURS}::std::string::String::new(); {OURS}::start(&|out| {{ {given} }}); \
              let result = {call}; {shown} {OURS}::std::mem::forget(result); {after} {OURS}::say(\"returned\", out)"
         );
         self.define(case, "run", "()", &body);

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 /// What the functions call: by its clauses, read through, and as methods of a type with an invariant.
-pub(super) const HELPERS: &str = "#![allow(unused, arithmetic_overflow, unconditional_panic)]
+pub(crate) const HELPERS: &str = "#![allow(unused, arithmetic_overflow, unconditional_panic)]
 use impish::invariant;
 #[impish::requires(n < 200)] #[impish::ensures(result >= n && result <= 200)]
 fn raised(n: u8) -> u8 { if n % 3 == 0 { n + 1 } else { n } }
@@ -17,27 +17,27 @@ struct Gauge { level: u8 }
 }
 ";
 
-pub(super) struct Function {
-    pub(super) name: String,
-    pub(super) source: String,
+pub(crate) struct Function {
+    pub(crate) name: String,
+    pub(crate) source: String,
     /// A clause that may or may not hold.
-    pub(super) relation: String,
+    pub(crate) relation: String,
     /// The statement that runs it on every input.
-    pub(super) observation: String,
+    pub(crate) observation: String,
 }
 
-pub(super) struct Generator {
+pub(crate) struct Generator {
     random: Rng,
     /// Whether only the parameters are in scope, and nothing may panic.
     is_in_a_clause: bool,
 }
 
 impl Generator {
-    pub(super) fn new(seed: u64) -> Self {
+    pub(crate) fn new(seed: u64) -> Self {
         Self { random: Rng::with_seed(seed), is_in_a_clause: false }
     }
 
-    pub(super) fn function(&mut self, index: usize) -> Function {
+    pub(crate) fn function(&mut self, index: usize) -> Function {
         self.is_in_a_clause = true;
         let admits = if self.random.bool() { "true".to_owned() } else { self.fill("$B", 1) };
         let relation = self.fill(&format!("result {} $U || $B", ["<=", ">=", "!="][index % 3]), 1);

@@ -120,7 +120,7 @@ pub(super) fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
 }
 
 /// Returns the folder that cargo unpacked it in.
-fn download(tools: &Tools, name: &str, version: &str) -> Result<PathBuf> {
+pub(super) fn download(tools: &Tools, name: &str, version: &str) -> Result<PathBuf> {
     let asker = tempfile::tempdir()?;
     write(&asker.path().join("src/lib.rs"), "")?;
     let manifest = format!(

@@ -9,7 +9,9 @@
  * @typedef {{ line: number, column: number }} Position
  * @typedef {{ name: string, file: string, line: number, span: { start: Position, end: Position },
  *   replacement: string, verdict: string, killed_by: string[], failed_tests: Test[],
- *   reached_by: ?string[] }} Mutant
+ *   reached_by: ?string[], explanation?: Explanation }} Mutant
+ * @typedef {{ kind: "assertion", code: string, inside: ?{ file: string } } | { kind: "equivalent" }
+ *   | { kind: "unknown", reason: string }} Explanation
  * @typedef {{ title: string, must: string, why: ?string, when: ?string, kind: string,
  *   checked: boolean, tests: Test[], clauses: Clause[], exempt: ?string, killed: number, unique: ?number,
  *   hollow: boolean }} Obligation
@@ -35,7 +37,8 @@ const run = JSON.parse(byId("run").textContent ?? "");
 const entries = Object.entries(run.primitives).flatMap(([primitive, { mutants }]) =>
   mutants.map((mutant) => {
     const words = [mutant.name, ...mutant.killed_by, ...mutant.failed_tests.map((test) => test.name)];
-    return { ...mutant, primitive, words: `${words.join(" ")} `.toLowerCase() };
+    const verdict = mutant.explanation?.kind === "equivalent" ? "equivalent" : mutant.verdict;
+    return { ...mutant, verdict, primitive, words: `${words.join(" ")} `.toLowerCase() };
   }));
 
 /** What is shown is all in the address, so that links and the back button work. */
@@ -162,5 +165,13 @@ function diff(entry) {
   return el("div", { class: "survivor" },
     el("p", {}, sourceLink(entry), el("span", { class: "muted" }, ` — no test of ${entry.primitive} ${why} it`)),
     ...removed.map((line) => codeRow("−", line, "removed")),
-    codeRow("+", before + entry.replacement + after, "added"));
+    codeRow("+", before + entry.replacement + after, "added"), ...explained(entry.explanation));
+}
+
+/** @param {Explanation | undefined} found @returns {Child[]} */
+function explained(found) {
+  if (found?.kind === "unknown") return [el("p", { class: "muted" }, `No assertion and no proof: ${found.reason}.`)];
+  if (found?.kind !== "assertion") return [];
+  const place = found.inside ? `, in a test inside ${found.inside.file}` : "";
+  return [el("p", {}, `This kills it${place}. It records what the code does today:`), el("pre", {}, found.code)];
 }
