@@ -93,7 +93,12 @@ impl Rig {
                 Err(errors) => errors,
             };
             let is_blamed = |index: usize, error: &Diagnostic| {
-                error.spans.iter().any(|span| span.is_primary && span.file_name == self.path(index))
+                // An error inside a macro is its caller's.
+                let primary = error.spans.iter().filter(|span| span.is_primary);
+                let mut sites = primary.flat_map(|span| {
+                    std::iter::successors(Some(span), |it| Some(&it.expansion.as_ref()?.span))
+                });
+                sites.any(|span| span.file_name == self.path(index))
             };
             let mut is_smaller = false;
             for (index, addition) in additions.iter_mut().enumerate() {

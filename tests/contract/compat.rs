@@ -189,13 +189,14 @@ fn code_that_may_do_io_is_run_only_by_name() {
             "pub struct Log(pub u8); impl Drop for Log {{ fn drop(&mut self) {{ _ = std::fs::write({trace:?}, \"\") }} }}
             pub fn save(n: u8) -> u8 {{ drop(Log(n)); {result} }}
             static HOOK: fn() = || drop(Log(0)); pub fn hooked() -> u8 {{ HOOK(); {result} }}
+            pub fn nap() -> u8 {{ std::thread::sleep(std::time::Duration::from_secs_f32(0.0)); {result} }}
             pub fn print() -> u8 {{ println!(); {result} }}
             #[impish::fuzz] pub fn vouched(n: u8) -> u8 {{ println!(); n / 9 + {result} }}"
         )
     };
     project.write("src/lib.rs", library(1)).commit().write("src/lib.rs", library(2));
     let found = by_name(&project.run("compat --base HEAD --format json"));
-    for name in ["save", "hooked", "print"] {
+    for name in ["save", "hooked", "nap", "print"] {
         assert!(found[name]["reason"].as_str().unwrap().contains("may do I/O"), "{found:#?}");
     }
     assert!(found["vouched"]["verdict"] == "differs" && !trace.exists());

@@ -110,7 +110,8 @@ impl Asserter<'_> {
                     && (self.access == Access::Private
                         || items.exported.contains_key(path) && items.types[path].is_plain_data)
             }
-            Seen::Node(..) => true,
+            // An empty list has no type.
+            Seen::Node(kind, parts) => !parts.is_empty() || ["None", "tuple"].contains(&&**kind),
             Seen::Debugged(_) | Seen::Hidden => false,
         }
     }

@@ -218,7 +218,12 @@ impl Workshop<'_> {
                 }
                 let call = Namer { program, reader: Reader::Person }
                     .call_with(&entry.callable, &witness.arguments);
-                Ok(unknown(format!("it differs on {call}, but no assertion on that compiles")))
+                let fault = harness
+                    .fault(&format!("{at} 0"))
+                    .unwrap_or("it doesn't hold when it is run alone".to_owned());
+                Ok(unknown(format!(
+                    "it differs on {call}, but no assertion on that can be used: {fault}"
+                )))
             });
         explanations.collect()
     }

@@ -129,6 +129,8 @@ impl Cursor<'_> {
             return self.place().map(Operand::Place);
         } else if !self.eat("const ") {
             return self.path().map(Operand::Function);
+        } else if self.eat("{alloc") {
+            return None;
         } else if self.eat("()") {
             return Some(Operand::Unit);
         } else if let Some(value) = self.number::<BigInt>() {

@@ -136,6 +136,7 @@ impl Program {
             .any(|path| is_foreign(&path.plain) || path.of_trait.as_ref().is_some_and(is_unknown))
             || body.locals.iter().any(|ty| ty.has(&is_unknown))
             || body.functions().any(|path| self.is_worldly(path, id))
+            || self.unread_paths(id).any(is_foreign)
     }
 
     /// A call by which running it may do I/O.
@@ -160,12 +161,26 @@ impl Program {
             };
             let worldly =
                 body.functions().find(|path| self.is_worldly(path, id)).map(ToString::to_string);
+            let worldly = worldly.or_else(|| {
+                self.unread_paths(id).find(|it| self.is_outside(it)).map(str::to_owned)
+            });
             worldly.or_else(|| body.blocks.iter().any(is_unread).then(|| self.title(id)))
         })
     }
 
-    fn is_worldly(&self, path: &Path, from: BodyId) -> bool {
-        let is_outside = |path: &str| match Vec::from_iter(path.split("::"))[..] {
+    /// The paths into other crates that stand in statements that aren't understood.
+    fn unread_paths(&self, id: BodyId) -> impl Iterator<Item = &str> {
+        let words = self.bodies[id]
+            .unknown_text()
+            .flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_' && c != ':'));
+        words.map(|it| it.trim_matches(':')).filter(|word| {
+            let first = word.split_once("::").map_or("", |(first, _)| first);
+            first == "std" || self.items.dependencies.iter().any(|it| it == first)
+        })
+    }
+
+    fn is_outside(&self, path: &str) -> bool {
+        match Vec::from_iter(path.split("::"))[..] {
             [""] | ["impish" | "*", ..] => false,
             _ if WORLDLY_TYPES.iter().any(|it| {
                 path.strip_prefix(it).is_some_and(|rest| rest.is_empty() || rest.starts_with("::"))
@@ -176,7 +191,11 @@ impl Program {
             ["std", "path", "absolute"] => true,
             ["std" | "core" | "alloc", module, ..] => WORLDLY.contains(&module),
             _ => !self.is_known(path),
-        };
+        }
+    }
+
+    fn is_worldly(&self, path: &Path, from: BodyId) -> bool {
+        let is_outside = |path: &str| self.is_outside(path);
         match (self.resolve(path, from, &[]), &path.of_trait) {
             (Callee::Local(..), _) => false,
             (_, Some(of_trait)) => {
