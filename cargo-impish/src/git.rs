@@ -1,6 +1,6 @@
 //! Everything that is asked of git.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::process::Command;
 
@@ -104,7 +104,7 @@ impl<'a> Base<'a> {
     }
 
     /// The same paths, each with the bytes that a checkout of the base would give it.
-    pub(crate) fn differing_files(&self) -> Result<Vec<(&Utf8Path, Option<Vec<u8>>)>> {
+    pub(crate) fn differing_files(&self) -> Result<BTreeMap<&Utf8Path, Option<Vec<u8>>>> {
         let (folder, had) =
             (tempfile::tempdir()?, BTreeSet::from_iter(self.files_in(self.folder)?));
         let (index, out) = (folder.path().join("index"), folder.path().join("files"));

@@ -39,7 +39,7 @@ fn the_level_says_what_is_checked() {
     run("").expect(0, &["[true, true]"]);
     run("none").expect(0, &["[false, false]"]).lacks_own_warnings();
     run("requires").expect(0, &["[true, false]"]);
-    run("some").expect(101, &["IMPISH_CLAUSES must be `all`, `requires` or `none`"]);
+    run("some").expect(101, &["IMPISH_CLAUSES must be `all`, `unproved`, `requires` or `none`"]);
     project.append("Cargo.toml", "debug-assertions = false\n");
     run("").expect(0, &["[true, false]"]);
     run("all").expect(0, &["[true, true]"]);

@@ -95,9 +95,9 @@ impl Project {
         };
         let project = (0..).find_map(take).unwrap();
         for (folder, kept) in [
-            ("..", ["project"; 2]),
-            (".", ["target", "Cargo.lock"]),
-            ("target/impish", ["copy", "verify"]),
+            ("..", &["project"][..]),
+            (".", &["target", "Cargo.lock"]),
+            ("target/impish", &["copy", "verify", "compat", "explain"]),
         ] {
             for entry in fs::read_dir(project.root.join(folder)).unwrap() {
                 let path = entry.unwrap().path();

@@ -218,7 +218,7 @@ fn a_solver_that_fails_proves_nothing() {
         );
         let solver = script(&project, &format!("turncoat{}", reason.len()), &body);
         project
-            .run(&format!("verify double --timeout 100ms --solver {solver}"))
+            .run(&format!("verify half --timeout 100ms --solver {solver}"))
             .expect(0, &["unknown         ensures", reason])
             .lacks("proved          ensures");
     }

@@ -36,8 +36,17 @@ struct Pair {
     is_wanted: bool,
 }
 
-/// A verdict, and whether it is a proof that callers can lean on.
-type Settled = (Comparison, bool);
+/// What a verdict leaves for a proof from the callees' proofs.
+#[derive(Clone, Copy, PartialEq)]
+enum Standing {
+    /// It is proved for every input, so its callers can lean on it.
+    Total,
+    /// Nothing speaks for or against it.
+    Open,
+    Closed,
+}
+
+type Settled = (Comparison, Standing);
 
 fn ends_with(program: &Program, of: Crate<'_>, id: BodyId, end: &str) -> bool {
     let title = program.title(id);
@@ -241,10 +250,10 @@ impl Versions {
     ) -> Result<Settled> {
         let [old, new] = &self.programs;
         session.turn_to(&new.title(pair.ids[1]));
-        let (verdict, is_total) = self.verdict(pair, harnesses, session)?;
+        let (verdict, standing) = self.verdict(pair, harnesses, session)?;
         let (name, old_name, at) =
             (new.title(pair.ids[1]), old.title(pair.ids[0]), new.span_of(pair.ids[1]));
-        Ok((Comparison { name, old_name, at, verdict, queries: session.logged.clone() }, is_total))
+        Ok((Comparison { name, old_name, at, verdict, queries: session.logged.clone() }, standing))
     }
 
     fn verdict(
@@ -252,7 +261,7 @@ impl Versions {
         pair: &Pair,
         harnesses: &[Harness],
         session: &mut Session<'_>,
-    ) -> Result<(Compatibility, bool)> {
+    ) -> Result<(Compatibility, Standing)> {
         let (programs, is_shared) =
             (self.programs.each_ref(), |program: &Program, id: BodyId| self.is_shared(program, id));
         let versions =
@@ -284,7 +293,8 @@ impl Versions {
             }
             (None, Likeness::Same) => match question.prove(session)? {
                 Ok(Proof { lemmas, is_total }) => {
-                    return Ok((Compatibility::Proved { lemmas, leans_on: Vec::new() }, is_total));
+                    let standing = if is_total { Standing::Total } else { Standing::Closed };
+                    return Ok((Compatibility::Proved { lemmas, leans_on: Vec::new() }, standing));
                 }
                 Err(reason) => {
                     if let Some(trial) = trial.as_ref().filter(|it| *it.old.callable == old[0])
@@ -296,6 +306,7 @@ impl Versions {
                 }
             },
         };
+        let is_open = tried.found.is_none() && tried.unanswered.is_none();
         let verdict = match runnable {
             Ok((callable, _)) => self.of_runs(callable, tried, unproved),
             Err(why) => Compatibility::Inconclusive {
@@ -303,7 +314,7 @@ impl Versions {
                 reason: format!("{unproved}. It wasn't run: {why}"),
             },
         };
-        Ok((verdict, false))
+        Ok((verdict, if is_open { Standing::Open } else { Standing::Closed }))
     }
 
     /// The first types at which both versions can be called.
@@ -359,16 +370,12 @@ impl Versions {
 
     /// A function is compatible if all that has changed for it is in functions that are proved to be.
     fn with_callers(&self, pairs: &[Pair], mut settled: Vec<Settled>) -> Vec<Settled> {
-        let proved =
-            Vec::from_iter(pairs.iter().zip(&settled).filter(|it| it.1.1).map(|it| it.0.ids));
+        let proved = Vec::from_iter(
+            pairs.iter().zip(&settled).filter(|it| it.1.1 == Standing::Total).map(|it| it.0.ids),
+        );
         let is_settled = |side: usize, id: BodyId| proved.iter().any(|ids| ids[side] == id);
-        for (pair, (comparison, _)) in pairs.iter().zip(&mut settled) {
-            let is_steady = |reason: &str| {
-                !reason.starts_with("it gives") && !reason.starts_with("only the old")
-            };
-            if matches!(&comparison.verdict, Compatibility::Inconclusive { reason, .. } if is_steady(reason))
-                && !self.has_changed(pair.ids, &is_settled)
-            {
+        for (pair, (comparison, standing)) in pairs.iter().zip(&mut settled) {
+            if *standing == Standing::Open && !self.has_changed(pair.ids, &is_settled) {
                 let (new, callees) = (
                     &self.programs[1],
                     self.programs[1].run_by(pair.ids[1], &|id| is_settled(1, id)),

@@ -139,6 +139,9 @@ impl Workshop<'_> {
             }
             let versions =
                 plain.as_ref().zip(mutated.as_ref()).and_then(|(old, new)| only_change(old, new));
+            let versions = versions.filter(|[it, _]| {
+                survivor.function.is_some_and(|id| program.key(id) == it.program.key(it.id))
+            });
             *draft = Some(hearing.settle(survivor, &own, tried, versions, &mut session)?);
         }
         (self.restore)(self.rig)?;
