@@ -13,6 +13,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::mir::Span;
 
+/// There are many survivors, and each of their assertions is run once more in the end.
+#[derive(Clone, Copy, PartialEq)]
+enum Thoroughness {
+    Quick,
+    Full,
+}
+
 /// The context of an error that is the old version's.
 #[derive(Debug)]
 pub struct OfTheOldVersion;

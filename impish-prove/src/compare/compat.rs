@@ -10,7 +10,7 @@ use impish_engine::rig::Rig;
 use super::changes::{Likeness, digest, likeness, own_digests};
 use super::proof::{Proof, Question};
 use super::trial::{BATCHES, Baseline, Found, Trial, Tried, Witness};
-use super::{Compared, Comparison, Compatibility, Scope};
+use super::{Compared, Comparison, Compatibility, Scope, Thoroughness};
 use crate::machine::comparing::Version;
 use crate::mir::Span;
 use crate::program::{BodyId, Program};
@@ -283,6 +283,7 @@ impl Versions {
             old,
             new: Runner { harness: &harnesses[1], case: &new.name, mutant: 0 },
             is_telling: &is_telling,
+            thoroughness: Thoroughness::Full,
         });
         let mut tried =
             trial.as_ref().map_or(Ok(Tried::default()), |it| it.search(BATCHES.len()))?;
@@ -298,7 +299,7 @@ impl Versions {
                 }
                 Err(reason) => {
                     if let Some(trial) = trial.as_ref().filter(|it| *it.old.callable == old[0])
-                        && let Some(arguments) = question.suspect(usize::MAX, session)?
+                        && let Some(arguments) = question.suspect(Thoroughness::Full, session)?
                     {
                         trial.attempt(arguments, &mut tried)?;
                     }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use impish_engine::rig::original_of;
 
+use super::Thoroughness;
 use super::lockstep::{Loops, Use, same};
 use crate::attempt::{sift, without};
 use crate::goal::{Claim, Goal, Kind, Lean};
@@ -16,6 +17,9 @@ use crate::solver::{Answer, Effort, Session};
 use crate::term::{self, Term, all, any, truth};
 use crate::value::Value;
 use crate::witness::{self, inputs::Inputs};
+
+/// A quick search leaves out a larger formula.
+const MAX_QUICK_TERMS: usize = 1500;
 
 /// Two versions of a function, and what counts as a difference between them.
 #[derive(Clone, Copy)]
@@ -101,14 +105,17 @@ impl Question<'_> {
     }
 
     /// Arguments on which the two seem to differ. Only a run can confirm that.
-    /// It makes so many searches, each wider than the last.
     pub(super) fn suspect(
         &self,
-        searches: usize,
+        thoroughness: Thoroughness,
         session: &mut Session<'_>,
     ) -> Result<Option<Vec<Input>>> {
         let mut sizes = Vec::new();
         let mut is_read = true;
+        let (searches, max_terms) = match thoroughness {
+            Thoroughness::Quick => (2, MAX_QUICK_TERMS),
+            Thoroughness::Full => (witness::LIMITS.len(), witness::MAX_TERMS),
+        };
         for (rounds, items) in witness::LIMITS.into_iter().take(searches) {
             // Past code that isn't read, a wider search only finds more that isn't so.
             if !is_read {
@@ -128,7 +135,7 @@ impl Question<'_> {
                 let differs =
                     given & any(Self { is_for_any_test: false, ..*self }.differences(&both));
                 let size = (Term::inside([differs]).len(), inputs.unknowns.len());
-                if size.0 > witness::MAX_TERMS || sizes.contains(&size) {
+                if size.0 > max_terms || sizes.contains(&size) {
                     return Ok(None);
                 }
                 sizes.push(size);

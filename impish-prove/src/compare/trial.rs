@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::Thoroughness;
 use crate::program::Program;
 use crate::run::draw::Draw;
 use crate::run::seen::Seen;
@@ -24,6 +25,7 @@ const MAX_HANGS: usize = 2;
 /// A witness is shrunk this often at most, each time by the best of this many simpler ones.
 const MAX_SHRINKS: usize = 40;
 const SIMPLER: usize = 100;
+const EAGER_ROUNDS: usize = 4;
 const MAX_SHRINKING_VALUES: usize = 1500;
 /// A witness is run this often in each of this many processes, on each version.
 const REPEATS: usize = 8;
@@ -70,6 +72,7 @@ pub(super) struct Trial<'a, 'b> {
     pub(super) new: Runner<'a>,
     /// Whether two outcomes that aren't alike will do for a witness.
     pub(super) is_telling: &'a dyn Fn(&Outcome, &Outcome) -> bool,
+    pub(super) thoroughness: Thoroughness,
 }
 
 impl<'a> Baseline<'a> {
@@ -189,14 +192,16 @@ impl Trial<'_, '_> {
                 && self.old.program.has_conditions(it.ty.behind_pointers())
         };
         let mut skipped = 0;
-        for _ in 0..MAX_SHRINKS {
+        for round in 0..MAX_SHRINKS {
             let arguments = &witness.arguments;
             let simpler = arguments.iter().enumerate().flat_map(|(at, argument)| {
                 argument
                     .simpler(&is_fixed)
                     .map(move |it| [&arguments[..at], &[it], &arguments[at + 1..]].concat())
             });
-            let count = SIMPLER.min(
+            // At first much can go, and one of the first few will do.
+            let most = if round < EAGER_ROUNDS { SIMPLER / 5 } else { SIMPLER };
+            let count = most.min(
                 10 + MAX_SHRINKING_VALUES / arguments.iter().map(Input::size).sum::<usize>().max(1),
             );
             let simpler = Vec::from_iter(simpler.skip(skipped).take(count));
@@ -221,7 +226,7 @@ impl Trial<'_, '_> {
     /// The versions take turns, so that the time and the state of a process can't pass for a difference.
     fn confirm(&self, arguments: Vec<Input>) -> Result<Found> {
         let mut outcomes = [Vec::new(), Vec::new()];
-        for _ in 0..PROCESSES {
+        for _ in 0..if self.thoroughness == Thoroughness::Full { PROCESSES } else { 1 } {
             for (runner, outcomes) in [self.old.runner, self.new].iter().zip(&mut outcomes) {
                 outcomes.extend(runner.run(&[&*arguments; REPEATS], CONFIRM_LIMIT)?);
             }

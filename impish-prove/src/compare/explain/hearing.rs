@@ -6,10 +6,10 @@ use anyhow::Result;
 
 use super::entries::{Entry, Survivor};
 use super::unknown;
-use crate::compare::Explanation;
 use crate::compare::assertion::Asserter;
 use crate::compare::proof::Question;
 use crate::compare::trial::{Baseline, Found, Trial, Tried, Witness};
+use crate::compare::{Explanation, Thoroughness};
 use crate::machine::comparing::Version;
 use crate::program::{BodyId, Program};
 use crate::run::draw::{Access, Draw};
@@ -21,8 +21,6 @@ use crate::solver::Session;
 const BATCHES_FOR_ITS_OWN: usize = 5;
 const BATCHES_FOR_THE_NEAREST: usize = 4;
 const BATCHES_FOR_ANOTHER: usize = 2;
-/// The solver looks only among short sequences and few rounds, since there are many survivors.
-const SEARCHES: usize = 2;
 
 pub(super) struct Hearing<'a> {
     program: &'a Program,
@@ -88,7 +86,11 @@ impl<'a> Hearing<'a> {
         };
         let is_telling = |old: &Outcome, new: &Outcome| asserter.can_tell([&old.run, &new.run]);
         let new = Runner { harness, case: &callable.name, mutant: survivor.number };
-        work(&Trial { old, new, is_telling: &is_telling }, &asserter).map(Some)
+        work(
+            &Trial { old, new, is_telling: &is_telling, thoroughness: Thoroughness::Quick },
+            &asserter,
+        )
+        .map(Some)
     }
 
     /// Tries each function that reaches the survivor, until one tells it from the original.
@@ -99,7 +101,10 @@ impl<'a> Hearing<'a> {
     ) -> Result<Searched<'s>> {
         let (mut searched, mut done) = (Searched::default(), Vec::<(BodyId, Access)>::new());
         for entry @ Entry { callable, access } in &survivor.entries {
-            if done.contains(&(callable.id, *access)) {
+            // Another caller would most likely hang on it too.
+            let has_hung =
+                searched.unanswered.is_some() && done.last().is_some_and(|it| it.1 == *access);
+            if has_hung || done.contains(&(callable.id, *access)) {
                 continue;
             }
             let batches = match done.iter().any(|it| it.1 == *access) {
@@ -183,7 +188,11 @@ impl<'a> Hearing<'a> {
         let direct = Vec::from_iter(survivor.entries.iter().filter(|it| {
             Some(&it.callable) == first.as_ref() && self.program.key(it.callable.id) == title
         }));
-        let suspect = if direct.is_empty() { None } else { question.suspect(SEARCHES, session)? };
+        let suspect = if direct.is_empty() {
+            None
+        } else {
+            question.suspect(Thoroughness::Quick, session)?
+        };
         for (entry, arguments) in direct.into_iter().filter_map(|it| Some((it, suspect.clone()?))) {
             let mut tried = Tried::default();
             self.with_trial(entry, survivor, harness, |trial, asserter| {
