@@ -103,10 +103,15 @@ impl Program {
         let name = &self.bodies[id].name;
         match (self.impl_of(id), name.split_once("<impl at ")) {
             (Some(Impl { own, of_trait, .. }), _) => {
+                // Types of one name stand in several modules.
+                let (mut pending, mut paths) =
+                    (Vec::from_iter(of_trait.iter().chain([own])), String::new());
+                while let Some(ty) = pending.pop() {
+                    paths += self.items.exported.get(ty.path()).map_or(ty.path(), |it| it);
+                    pending.extend(ty.parts());
+                }
                 let of_trait = of_trait.as_ref().map_or(String::new(), |it| format!(" as {it}"));
-                let path = self.items.exported.get(own.path()).map_or(own.path(), |it| it);
-                let module = path.rsplit_once("::").map_or("", |(module, _)| module);
-                format!("{module}::<{own}{of_trait}>::{}", self.bodies[id].last_name())
+                format!("{paths}<{own}{of_trait}>::{}", self.bodies[id].last_name())
             }
             (None, Some((_, rest))) => {
                 rest.split_once('>').map_or(rest, |(_, rest)| rest).to_owned()

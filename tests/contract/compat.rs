@@ -157,6 +157,19 @@ fn a_change_in_another_crate_of_the_workspace_is_a_change() {
     project.run("compat --base HEAD fee").expect(1, &["fee(2)"]);
 }
 
+#[impish::contract("compat/A2")]
+fn types_of_one_name_are_kept_apart() {
+    let module = |name: &str, code: u8| {
+        format!(
+            "mod {name} {{ pub struct Error; impl Error {{ pub fn code(&self) -> u8 {{ {code} }} }} }} pub use {name}::Error as Error{code};\n"
+        )
+    };
+    let (date, span) = (module("date", 1), module("span", 2));
+    let project = Project::calc(&format!("{date}{span}"), &[""]);
+    project.commit().write("src/lib.rs", span + &date);
+    project.run("compat --base HEAD").expect(0, &["Compatible with HEAD: 2 unchanged."]);
+}
+
 #[impish::contract("compat/A3")]
 fn a_hang_or_a_second_answer_is_no_evidence() {
     let library = |step: u8| {
@@ -190,16 +203,20 @@ fn code_that_may_do_io_is_run_only_by_name() {
             pub fn save(n: u8) -> u8 {{ drop(Log(n)); {result} }}
             static HOOK: fn() = || drop(Log(0)); pub fn hooked() -> u8 {{ HOOK(); {result} }}
             pub fn nap() -> u8 {{ std::thread::sleep(std::time::Duration::from_secs_f32(0.0)); {result} }}
+            pub fn clock() -> u8 {{ std::time::SystemTime::now(); {result} }}
+            pub fn epoch() -> (std::time::SystemTime, u8) {{ (std::time::UNIX_EPOCH.max(std::time::UNIX_EPOCH), {result}) }}
             pub fn print() -> u8 {{ println!(); {result} }}
             #[impish::fuzz] pub fn vouched(n: u8) -> u8 {{ println!(); n / 9 + {result} }}"
         )
     };
     project.write("src/lib.rs", library(1)).commit().write("src/lib.rs", library(2));
     let found = by_name(&project.run("compat --base HEAD --format json"));
-    for name in ["save", "hooked", "nap", "print"] {
+    for name in ["save", "hooked", "nap", "clock", "print"] {
         assert!(found[name]["reason"].as_str().unwrap().contains("may do I/O"), "{found:#?}");
     }
-    assert!(found["vouched"]["verdict"] == "differs" && !trace.exists());
+    assert!(
+        ["vouched", "epoch"].iter().all(|it| found[*it]["verdict"] == "differs") && !trace.exists()
+    );
     project.run("compat --base HEAD save").expect(1, &["save(0)"]);
     assert!(trace.exists());
 }

@@ -12,8 +12,15 @@ use crate::ty::Ty;
 /// The standard library's modules that reach outside the process.
 const WORLDLY: [&str; 7] = ["env", "fs", "io", "net", "os", "process", "thread"];
 /// These do so too, or tell the time.
-const WORLDLY_TYPES: [&str; 4] =
-    ["std::path::Path", "std::path::PathBuf", "std::time::Instant", "std::time::SystemTime"];
+const WORLDLY_ITEMS: [&str; 7] = [
+    "std::path::Path",
+    "std::path::PathBuf",
+    "std::path::absolute",
+    "std::time::Instant::now",
+    "std::time::Instant::elapsed",
+    "std::time::SystemTime::now",
+    "std::time::SystemTime::elapsed",
+];
 
 impl Program {
     pub(super) fn mentioned_by(&self, id: BodyId) -> Vec<BodyId> {
@@ -182,13 +189,12 @@ impl Program {
     fn is_outside(&self, path: &str) -> bool {
         match Vec::from_iter(path.split("::"))[..] {
             [""] | ["impish" | "*", ..] => false,
-            _ if WORLDLY_TYPES.iter().any(|it| {
+            _ if WORLDLY_ITEMS.iter().any(|it| {
                 path.strip_prefix(it).is_some_and(|rest| rest.is_empty() || rest.starts_with("::"))
             }) =>
             {
                 true
             }
-            ["std", "path", "absolute"] => true,
             ["std" | "core" | "alloc", module, ..] => WORLDLY.contains(&module),
             _ => !self.is_known(path),
         }
