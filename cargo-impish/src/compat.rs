@@ -18,6 +18,9 @@ use crate::progress::Stages;
 use crate::project::Project;
 use crate::{args, verify};
 
+/// A finding's help names this many obligations at most. The result lists them all.
+const NAMED: usize = 6;
+
 pub(crate) struct Compatible {
     /// The reference or the folder.
     pub(crate) old: String,
@@ -171,10 +174,13 @@ fn finding(
 ) -> Option<Finding> {
     let finding = match verdict {
         Compatibility::Differs { input, old, new } => {
-            let covered = Some(obligations.join(", ")).filter(|it| !it.is_empty());
-            let help = covered.map_or("if that is meant, say so in the change".to_owned(), |it| {
-                format!("see whether {it} still hold as they are worded")
-            });
+            let help = match obligations.len() {
+                0 => "if that is meant, say so in the change".to_owned(),
+                1..=NAMED => format!("see whether {} still hold as worded", obligations.join(", ")),
+                all => {
+                    format!("see whether the {all} obligations that cover it still hold as worded")
+                }
+            };
             Finding::new(Id::Differs, format!("{name} differs for {input}"))
                 .showing(&format!("old: {old}\nnew: {new}"))
                 .help(help)

@@ -114,10 +114,7 @@ impl Runner<'_> {
             .flatten()
             .any(|it| it.has(&|part| matches!(part.form, Form::Made(..))));
         let mut text = format!("{case} {} {} {is_made}\n", self.mutant, limit.as_millis());
-        for arguments in calls {
-            arguments.iter().for_each(|it| it.write_words(&mut text));
-            text.push('\n');
-        }
+        text.extend(calls.iter().map(|arguments| Input::words_of(arguments) + "\n"));
         fs_err::write(&file, text)?;
         let mut command = Command::new(program.get_program());
         command

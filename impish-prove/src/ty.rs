@@ -12,6 +12,7 @@ pub(crate) const RESULT: &str = "std::result::Result";
 pub(crate) const ORDERING: &str = "std::cmp::Ordering";
 pub(crate) const CONTROL_FLOW: &str = "std::ops::ControlFlow";
 pub(crate) const VEC: &str = "std::vec::Vec";
+pub(crate) const DURATION: &str = "std::time::Duration";
 pub(crate) const STRING: &str = "std::string::String";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -47,6 +48,7 @@ pub(crate) type Generics = BTreeMap<String, Ty>;
 impl Integer {
     pub(crate) const U8: Self = Self { name: "u8", bits: 8 };
     pub(crate) const U32: Self = Self { name: "u32", bits: 32 };
+    pub(crate) const U64: Self = Self { name: "u64", bits: 64 };
     pub(crate) const CHAR: Self = Self { name: "char", bits: 32 };
 
     pub(crate) fn named(name: &str, pointer_bits: u64) -> Option<Self> {

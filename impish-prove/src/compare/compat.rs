@@ -297,13 +297,13 @@ impl Versions {
                     let standing = if is_total { Standing::Total } else { Standing::Closed };
                     return Ok((Compatibility::Proved { lemmas, leans_on: Vec::new() }, standing));
                 }
-                Err(reason) => {
+                Err(unproved) => {
                     if let Some(trial) = trial.as_ref().filter(|it| *it.old.callable == old[0])
                         && let Some(arguments) = question.suspect(Thoroughness::Full, session)?
                     {
                         trial.attempt(arguments, &mut tried)?;
                     }
-                    reason
+                    unproved.reason()
                 }
             },
         };

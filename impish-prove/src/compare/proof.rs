@@ -18,8 +18,9 @@ use crate::term::{self, Term, all, any, truth};
 use crate::value::Value;
 use crate::witness::{self, inputs::Inputs};
 
-/// A quick search leaves out a larger formula.
+/// A quick search leaves out a larger formula, and most of those that only guess at unread code.
 const MAX_QUICK_TERMS: usize = 1500;
+const MAX_QUICK_GUESSING_TERMS: usize = 300;
 
 /// Two versions of a function, and what counts as a difference between them.
 #[derive(Clone, Copy)]
@@ -37,14 +38,28 @@ pub(super) struct Proof {
     pub(super) is_total: bool,
 }
 
+/// Why there is no proof.
+pub(super) enum Unproved {
+    /// The old version has code that isn't read, so no other new one would do better.
+    OutOfReach(String),
+    Unsettled(String),
+}
+
+impl Unproved {
+    pub(super) fn reason(self) -> String {
+        let (Self::OutOfReach(reason) | Self::Unsettled(reason)) = self;
+        reason
+    }
+}
+
 impl Question<'_> {
-    /// A proof, or why there is none.
-    pub(super) fn prove(&self, session: &mut Session<'_>) -> Result<Result<Proof, String>> {
+    pub(super) fn prove(&self, session: &mut Session<'_>) -> Result<Result<Proof, Unproved>> {
         term::apart(|| {
             let both = behaviours(self.versions, Aim::Proof, !self.is_for_any_test, self.is_shared);
-            let goals = Vec::from_iter(
-                both.iter().flat_map(|it| &it.found.goals).filter(|it| is_an_obstacle(it)),
-            );
+            let [old_goals, new_goals] =
+                both.each_ref().map(|it| it.found.goals.iter().filter(|it| is_an_obstacle(it)));
+            let (in_old, goals) =
+                (old_goals.clone().count(), Vec::from_iter(old_goals.chain(new_goals)));
             let (calls_agree, calls_differ) = recursions(&both);
             let given = all(both.iter().flat_map(|it| it.found.facts.clone()))
                 & !refuses(&both[0])
@@ -52,13 +67,15 @@ impl Question<'_> {
             let guesses = both.each_ref().map(|it| &it.found.guesses);
             let mut flags = without(guesses[0]);
             flags.extend(without(guesses[1]));
-            let is_unread = |goal: &&&Goal| goal.beyond.is_some() || goal.claim.clause().is_none();
-            for goal in goals.iter().filter(is_unread) {
+            let is_unread = |goal: &Goal| goal.beyond.is_some() || goal.claim.clause().is_none();
+            for (index, goal) in goals.iter().enumerate().filter(|it| is_unread(it.1)) {
                 if !matches!(
                     session.solve((given & goal.failure).replacing(&flags), &[], Effort::Glance)?,
                     Answer::Never
                 ) {
-                    return Ok(Err(reason(goal)));
+                    let kind =
+                        if index < in_old { Unproved::OutOfReach } else { Unproved::Unsettled };
+                    return Ok(Err(kind(reason(goal))));
                 }
             }
             for guesses in guesses {
@@ -82,7 +99,9 @@ impl Question<'_> {
                 (None, true) => "no proof was found".to_owned(),
             };
             if !related.end_together {
-                return Ok(Err(format!("a loop isn't known to end; {unsettled}")));
+                return Ok(Err(Unproved::Unsettled(format!(
+                    "a loop isn't known to end; {unsettled}"
+                ))));
             }
             let failures = goals.iter().map(|goal| (goal.failure, reason(goal)));
             let unlike = (calls_differ, "the two don't make the same recursive calls".to_owned());
@@ -94,8 +113,8 @@ impl Question<'_> {
                     Effort::Whole,
                 )? {
                     Answer::Never => {}
-                    Answer::Possible(_) => return Ok(Err(reason)),
-                    Answer::Unknown(why) => return Ok(Err(why)),
+                    Answer::Possible(_) => return Ok(Err(Unproved::Unsettled(reason))),
+                    Answer::Unknown(why) => return Ok(Err(Unproved::Unsettled(why))),
                 }
             }
             let is_total = refuses(&both[0]).is(false)
@@ -113,8 +132,8 @@ impl Question<'_> {
         let mut sizes = Vec::new();
         let mut is_read = true;
         let (searches, max_terms) = match thoroughness {
-            Thoroughness::Quick => (2, MAX_QUICK_TERMS),
-            Thoroughness::Full => (witness::LIMITS.len(), witness::MAX_TERMS),
+            Thoroughness::Quick => (2, [MAX_QUICK_GUESSING_TERMS, MAX_QUICK_TERMS]),
+            Thoroughness::Full => (witness::LIMITS.len(), [witness::MAX_TERMS; 2]),
         };
         for (rounds, items) in witness::LIMITS.into_iter().take(searches) {
             // Past code that isn't read, a wider search only finds more that isn't so.
@@ -135,7 +154,7 @@ impl Question<'_> {
                 let differs =
                     given & any(Self { is_for_any_test: false, ..*self }.differences(&both));
                 let size = (Term::inside([differs]).len(), inputs.unknowns.len());
-                if size.0 > max_terms || sizes.contains(&size) {
+                if size.0 > max_terms[usize::from(is_read)] || sizes.contains(&size) {
                     return Ok(None);
                 }
                 sizes.push(size);

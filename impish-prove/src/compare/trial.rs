@@ -95,7 +95,7 @@ impl<'a> Baseline<'a> {
             });
             let mut calls =
                 draw.calls(&self.callable.parameters, batches.len() as u64, count, is_gentle);
-            calls.retain(|call| !is_hopeless && (batches.is_empty() || !call.is_empty()));
+            calls.retain(|_| !is_hopeless);
             let start = Instant::now();
             let outcomes =
                 self.runner.run(&Vec::from_iter(calls.iter().map(Vec::as_slice)), SEARCH_LIMIT)?;

@@ -1,7 +1,7 @@
 //! Draws arguments, leaning on those that tell two versions apart: small ones, the limits of types,
 //! the code's own literals, and near copies of each other.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use fastrand::Rng;
@@ -11,7 +11,7 @@ use super::callable::{Callable, Making};
 use super::input::{Form, Input};
 use crate::mir::Operand;
 use crate::program::{BodyId, Program};
-use crate::ty::{Integer, Ty};
+use crate::ty::{DURATION, Integer, Ty};
 
 /// How deep values nest before the draw backs out, and how many one call holds.
 const MAX_DEPTH: usize = 12;
@@ -40,6 +40,8 @@ pub(crate) struct Draw<'a> {
     floats: Vec<f64>,
     texts: Vec<String>,
     makers: HashMap<Ty, Vec<Arc<(Callable, Making)>>>,
+    /// The words of each call so far.
+    given: HashSet<String>,
     is_gentle: bool,
     /// What one call leans toward.
     size: usize,
@@ -80,6 +82,7 @@ impl<'a> Draw<'a> {
             floats,
             texts: texts.into_iter().collect(),
             makers: HashMap::new(),
+            given: HashSet::new(),
             is_gentle: true,
             size: 0,
             is_tame: true,
@@ -89,7 +92,7 @@ impl<'a> Draw<'a> {
         }
     }
 
-    /// The same seed gives the same calls. There are fewer where some can't be made.
+    /// The same seed gives the same calls. There are fewer where some can't be made, and none comes twice.
     pub(crate) fn calls(
         &mut self,
         parameters: &[Ty],
@@ -125,7 +128,9 @@ impl<'a> Draw<'a> {
                     .collect(),
             };
             self.seen.clear();
-            parameters.iter().map(|ty| self.value(ty, 0)).collect()
+            let call: Vec<_> =
+                parameters.iter().map(|ty| self.value(ty, 0)).collect::<Option<_>>()?;
+            self.given.insert(Input::words_of(&call)).then_some(call)
         });
         calls.collect()
     }
@@ -161,6 +166,10 @@ impl<'a> Draw<'a> {
             (Ty::Bool, _) => Form::Number(self.random.u8(..2).into()),
             (Ty::Int(Integer::CHAR), _) => Form::Number(u32::from(self.character()).into()),
             (Ty::Int(integer), _) => Form::Number(self.number(*integer)),
+            _ if ty.path() == DURATION => {
+                let unit = self.pick(&[1, 1_000_000, 1_000_000_000]);
+                Form::Number(self.number(Integer::U64) * unit)
+            }
             _ if ty.is_text() => Form::Text(self.text()),
             _ if ty.is_primitive() => Form::Float(self.float(ty)),
             (Ty::Tuple(parts), _) => Form::Fields(

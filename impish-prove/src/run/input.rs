@@ -18,7 +18,7 @@ pub(crate) struct Input {
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Form {
-    /// An integer, a `char` or a `bool`.
+    /// An integer, a `char`, a `bool`, or the nanoseconds of a `Duration`.
     Number(BigInt),
     Float(f64),
     Text(String),
@@ -35,8 +35,15 @@ impl Input {
         Self { ty: ty.clone().into(), form }
     }
 
+    /// One call, as a harness reads it.
+    pub(crate) fn words_of(arguments: &[Self]) -> String {
+        let mut words = String::new();
+        arguments.iter().for_each(|it| it.write_words(&mut words));
+        words
+    }
+
     /// Fields go by name, so that their order may differ between versions.
-    pub(super) fn write_words(&self, out: &mut String) {
+    fn write_words(&self, out: &mut String) {
         let mut word = |word: &dyn std::fmt::Display| _ = write!(out, "{word} ");
         let mut parts = Vec::from_iter(self.parts());
         match &self.form {

@@ -3,7 +3,7 @@
 use super::callable::{Callable, Making};
 use super::input::{Form, Input};
 use crate::program::Program;
-use crate::ty::{Integer, OPTION, RESULT, STRING, Ty, VEC};
+use crate::ty::{DURATION, Integer, OPTION, RESULT, STRING, Ty, VEC};
 
 pub(super) const OURS: &str = "crate::__impish_rig";
 
@@ -140,6 +140,10 @@ impl Namer<'_> {
                 "{:?}",
                 u32::try_from(number).ok().and_then(char::from_u32).unwrap_or_default()
             ),
+            (_, Form::Number(number)) if ty.path() == DURATION => {
+                let (seconds, rest) = (number / 1_000_000_000, number % 1_000_000_000);
+                format!("{}::new({seconds}, {rest})", self.item(DURATION))
+            }
             (_, Form::Number(number)) => format!("{number}{suffix}"),
             (_, Form::Float(number)) if number.is_nan() => format!("{ty}::NAN"),
             (_, Form::Float(number)) if number.is_infinite() => {

@@ -10,7 +10,7 @@ use super::callable::{Callable, Making};
 use super::naming::{Namer, OURS, Reader, tuple};
 use crate::mir::Span;
 use crate::program::Program;
-use crate::ty::{Integer, Ty};
+use crate::ty::{DURATION, Integer, Ty};
 
 const DRIVER: &str = include_str!("driver.rs.in");
 /// A type that holds itself at ever new parameters gets no more makers.
@@ -183,6 +183,7 @@ impl<'a> Writer<'a> {
             Ty::Array(item, length) => {
                 format!("input.array::<_, {}>(|input| {})", self.names.ty(length), self.value(item))
             }
+            _ if ty.path() == DURATION => "input.duration()".to_owned(),
             _ if ty.is_text() => "input.text()".to_owned(),
             _ if ty.is_primitive() => format!("input.number::<{}>()", self.names.ty(ty)),
             _ if ty.is_a_box() => {

@@ -1,13 +1,14 @@
 //! Holds one survivor against the original: by runs, and then by proof.
 
 use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
 
 use super::entries::{Entry, Survivor};
 use super::unknown;
 use crate::compare::assertion::Asserter;
-use crate::compare::proof::Question;
+use crate::compare::proof::{Proof, Question, Unproved};
 use crate::compare::trial::{Baseline, Found, Trial, Tried, Witness};
 use crate::compare::{Explanation, Thoroughness};
 use crate::machine::comparing::Version;
@@ -26,6 +27,8 @@ pub(super) struct Hearing<'a> {
     program: &'a Program,
     /// By the name of a callable.
     baselines: HashMap<(&'a str, Access), Baseline<'a>>,
+    /// By its key, why a function's original can't be read.
+    out_of_reach: Mutex<HashMap<String, String>>,
     solver: &'a str,
 }
 
@@ -63,7 +66,7 @@ impl<'a> Hearing<'a> {
                 Baseline::new(program, callable, runner, Draw::new(program, *access, bodies))
             });
         }
-        Self { program, baselines, solver }
+        Self { program, baselines, out_of_reach: Mutex::default(), solver }
     }
 
     fn with_trial<T>(
@@ -140,6 +143,23 @@ impl<'a> Hearing<'a> {
         Ok(searched)
     }
 
+    fn prove(
+        &self,
+        question: &Question<'_>,
+        session: &mut Session<'_>,
+    ) -> Result<Result<Proof, Unproved>> {
+        let Version { program, id, .. } = question.versions[0];
+        let known = || self.out_of_reach.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(reason) = known().get(&program.key(id)) {
+            return Ok(Err(Unproved::OutOfReach(reason.clone())));
+        }
+        let proof = question.prove(session)?;
+        if let Err(Unproved::OutOfReach(reason)) = &proof {
+            known().insert(program.key(id), reason.clone());
+        }
+        Ok(proof)
+    }
+
     /// Where the runs have found nothing, asks the prover about the two versions of the function.
     pub(super) fn settle<'s>(
         &self,
@@ -170,7 +190,7 @@ impl<'a> Hearing<'a> {
             program.run_by(id, &|_| false).into_iter().all(|it| program.key(it) != title)
         };
         let question = Question { versions, is_for_any_test: true, is_shared: &is_shared };
-        let unproved = match (unsteady, question.prove(session)?) {
+        let unproved = match (unsteady, self.prove(&question, session)?) {
             (Some(remark), _) => remark,
             (_, Ok(_)) if old.program.items.varies_under_test => {
                 "it makes no difference outside tests, but `cfg(test)` changes this crate's code"
@@ -182,7 +202,7 @@ impl<'a> Hearing<'a> {
                     queries: session.logged.clone(),
                 }));
             }
-            (_, Err(reason)) => unanswered.unwrap_or(reason),
+            (_, Err(unproved)) => unanswered.unwrap_or(unproved.reason()),
         };
         let first = survivor.function.map(|id| Callable::first(self.program, id));
         let direct = Vec::from_iter(survivor.entries.iter().filter(|it| {
