@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use impish_engine::{TestBinary, libtest};
+use impish_engine::TestBinary;
+use impish_engine::libtest::{self, Ran};
 use impish_format::{LEVEL_VARIABLE, Marker};
 use serde::Serialize;
 
@@ -90,7 +91,9 @@ fn fuzz(
     let listed = libtest::list(binary)?.into_iter().find(|it| it.name.replace("r#", "") == path);
     let test = listed.map_or(path, |listed| listed.name);
     let variables = [budget, ("IMPISH_FUZZ_SEED", options.seed.to_string())];
-    let (passed, output) = libtest::run(binary, &test, &variables)?;
+    let Ran { passed, ending, output } =
+        libtest::run(binary, Some(&test), &variables, Duration::MAX)?;
+    let output = format!("{output}it {ending}");
     let after = |start: &str| output.split_once(&format!("\n{start}")).map(|(_, rest)| rest);
     let line = |start: &str| after(start).and_then(|rest| rest.lines().next());
     let location = project.locate(project.workspace().join(&marker.file), marker.line);

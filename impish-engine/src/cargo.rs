@@ -76,6 +76,11 @@ pub fn folder_of(package: &Package) -> &Utf8Path {
     package.manifest_path.parent().unwrap_or(&package.manifest_path)
 }
 
+/// Tests inherit them, so that one that runs cargo can't touch the user's build.
+pub(crate) fn folder_variables(target: &Utf8Path) -> [(&'static str, &Utf8Path); 2] {
+    ["CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"].map(|name| (name, target))
+}
+
 pub(crate) fn command() -> Command {
     Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
 }
@@ -128,6 +133,28 @@ impl Cargo {
         let root = &self.metadata.workspace_root;
         let finished = process::run(&mut self.test_command(root, &[])?, None)?;
         Build::read(self, &finished, finished.succeeded(), &[])?.into_binaries()
+    }
+
+    /// The same for a copy at `root`, in a target folder of its own.
+    pub(crate) fn build_in_copy(&self, root: &Utf8Path, target: &Utf8Path) -> Result<Build> {
+        let (mut command, variables) = (self.test_command(root, &[])?, self.lean_variables(&[]));
+        command.envs(folder_variables(target)).envs(variables.clone());
+        let finished = process::run(&mut command, None)?;
+        let ours = Vec::from_iter(variables.into_iter().map(|(name, _)| name));
+        Build::read(self, &finished, finished.succeeded(), &ours)
+    }
+
+    /// For a build with no lints and no debug information, and with more flags for the compiler.
+    pub(crate) fn lean_variables(&self, more: &[&str]) -> Vec<(String, String)> {
+        let given = Vec::from_iter(self.rustflags.iter().map(String::as_str));
+        let flags = [&["--cap-lints=allow"], more, &given].concat().join("\u{1f}");
+        let profile = self.flags.profile.as_deref().unwrap_or("test");
+        let profile = profile.to_uppercase().replace('-', "_");
+        vec![
+            ("CARGO_ENCODED_RUSTFLAGS".into(), flags),
+            ("CARGO_PROFILE_DEV_DEBUG".into(), "0".into()),
+            (format!("CARGO_PROFILE_{profile}_DEBUG"), "0".into()),
+        ]
     }
 
     /// A `cargo test` on the workspace at `root` that tells us how it would start each binary.

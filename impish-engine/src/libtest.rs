@@ -1,10 +1,12 @@
 //! Speaks to the harness of a test binary.
 
 use std::collections::BTreeSet;
+use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
+use crate::process::{Dialogue, Ending};
 use crate::{Refusal, TestBinary, process};
 
 const LISTING_DEADLINE: Duration = Duration::from_secs(120);
@@ -39,18 +41,44 @@ fn names(binary: &TestBinary, flags: &[&str]) -> Result<Vec<String>> {
     Ok(names.map(str::to_owned).collect())
 }
 
-/// Runs one test, and returns whether it passed and what it printed. Only memory is limited.
+/// How a run of tests went.
+pub struct Ran {
+    /// Whether every test of it passed.
+    pub passed: bool,
+    /// How its process ended.
+    pub ending: Ending,
+    /// What it printed.
+    pub output: String,
+}
+
+/// Runs one test, or else all of the binary's.
 pub fn run(
     binary: &TestBinary,
-    test: &str,
+    test: Option<&str>,
     variables: &[(&str, String)],
-) -> Result<(bool, String)> {
-    let mut command = binary.command();
-    command.arg(test).args(RUN_ONE).arg("--show-output").envs(variables.iter().cloned());
-    command.env("RUST_BACKTRACE", "0").env_remove("RUST_TEST_NOCAPTURE");
-    let finished = process::run(&mut command, Some(Duration::MAX))?;
+    deadline: Duration,
+) -> Result<Ran> {
+    let mut command = as_a_judge(binary);
+    command.args(test.iter().flat_map(|name| [*name].into_iter().chain(RUN_ONE)));
+    command.arg("--show-output").envs(variables.iter().cloned()).env_remove("RUST_TEST_NOCAPTURE");
+    let finished = process::run(&mut command, Some(deadline))?;
     let passed = finished.succeeded() && reports_a_pass(&finished.stdout);
-    Ok((passed, format!("{}{}it {}", finished.stdout, finished.stderr, finished.ending)))
+    Ok(Ran { passed, ending: finished.ending, output: finished.stdout + &finished.stderr })
+}
+
+/// Starts a test that reads its standard input, and answers on its output.
+pub fn converse(binary: &TestBinary, test: &str) -> Result<Dialogue> {
+    Dialogue::start(as_a_judge(binary).arg(test).args(RUN_ONE).arg("--nocapture"))
+}
+
+/// Backtraces are slow, and a test that rewrites its own snapshot notices nothing.
+pub(crate) fn as_a_judge(binary: &TestBinary) -> Command {
+    let mut command = binary.command();
+    command.envs([("RUST_BACKTRACE", "0"), ("INSTA_UPDATE", "no"), ("INSTA_FORCE_PASS", "0")]);
+    for name in ["RUST_LIB_BACKTRACE", "UPDATE_EXPECT", "SNAPSHOTS", "TRYBUILD", "TRYCMD"] {
+        command.env_remove(name);
+    }
+    command
 }
 
 /// What follows a test's name to run it and no other.

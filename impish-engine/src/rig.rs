@@ -1,20 +1,20 @@
 //! A copy of the workspace, in which code of ours is added to a crate and run.
 
+mod additions;
 mod survivors;
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::process::Command;
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::diagnostic::Diagnostic;
-use syn::spanned::Spanned;
 
-use crate::Cargo;
 use crate::cargo::Crate;
-use crate::files::write_atomically;
 use crate::scratch::Scratch;
-use crate::source::Position;
+use crate::{Cargo, TestBinary};
+pub use additions::{Addition, Site};
 pub use survivors::{Change, SWITCH, original_of};
 
 /// The copy. Its user holds the [`crate::lab::Lock`].
@@ -24,16 +24,6 @@ pub struct Rig {
     changed: BTreeMap<Utf8PathBuf, String>,
     /// Where the additions are kept.
     folder: Utf8PathBuf,
-}
-
-/// Items for the end of a module. No line of the user's moves.
-pub struct Addition {
-    /// From the workspace's root.
-    pub file: Utf8PathBuf,
-    /// A line in the module. 0 stands for the file's own.
-    pub line: usize,
-    /// The items.
-    pub code: String,
 }
 
 impl Rig {
@@ -65,8 +55,13 @@ impl Rig {
             .edit(&self.changed.iter().map(|(file, text)| (&**file, text.clone())).collect())
     }
 
-    /// Builds a crate as a program in `folder`, whose `main` an addition exports. Each addition that doesn't
-    /// compile is emptied. Returns the command that starts it, or else the compiler's first error.
+    /// What a file held when the copy was made.
+    pub fn original(&self, file: &Utf8Path) -> Result<String> {
+        Ok(String::from_utf8(self.scratch.original_bytes(file)?)?)
+    }
+
+    /// Builds a crate as a program in `folder`, whose `main` an addition exports. Returns the command
+    /// that starts it, or else the compiler's first error.
     pub fn build(
         &mut self,
         cargo: &Cargo,
@@ -75,85 +70,61 @@ impl Rig {
         variables: &[(&str, &str)],
         folder: &std::path::Path,
     ) -> Result<Result<Command, String>> {
-        self.include(additions)?;
-        loop {
-            for (index, addition) in additions.iter().enumerate() {
-                write_atomically(&self.path(index), addition.code.as_bytes())?;
-            }
-            let errors = match cargo.build_program(of, &self.scratch.root, variables)? {
-                Ok(built) => {
-                    let kept = folder.join(built.file_name().unwrap_or_default());
-                    fs_err::copy(built, &kept)?;
-                    let mut words =
-                        cargo.runner.iter().map(AsRef::as_ref).chain([kept.as_os_str()]);
-                    let mut command = Command::new(words.next().unwrap_or_default());
-                    command.args(words).current_dir(&self.scratch.root);
-                    return Ok(Ok(command));
-                }
-                Err(errors) => errors,
-            };
-            let is_blamed = |index: usize, error: &Diagnostic| {
-                // An error inside a macro is its caller's.
-                let primary = error.spans.iter().filter(|span| span.is_primary);
-                let mut sites = primary.flat_map(|span| {
-                    std::iter::successors(Some(span), |it| Some(&it.expansion.as_ref()?.span))
-                });
-                sites.any(|span| span.file_name == self.path(index))
-            };
-            let mut is_smaller = false;
-            for (index, addition) in additions.iter_mut().enumerate() {
-                if !addition.code.is_empty() && errors.iter().any(|error| is_blamed(index, error)) {
-                    (addition.code, is_smaller) = (String::new(), true);
-                }
-            }
-            if !is_smaller {
+        let root = self.scratch.root.clone();
+        let built = match self.compile(additions, &|| cargo.build_program(of, &root, variables))? {
+            Ok(built) => built,
+            Err(errors) => {
                 return Ok(Err(errors
                     .first()
                     .map_or("cargo failed".into(), |it| it.message.clone())));
             }
-        }
+        };
+        let kept = folder.join(built.file_name().unwrap_or_default());
+        fs_err::copy(built, &kept)?;
+        let mut words = cargo.runner.iter().map(AsRef::as_ref).chain([kept.as_os_str()]);
+        let mut command = Command::new(words.next().unwrap_or_default());
+        command.args(words).current_dir(root);
+        Ok(Ok(command))
     }
 
-    fn path(&self, index: usize) -> Utf8PathBuf {
-        self.folder.join(format!("{index}.rs"))
+    /// Builds the tests. The next build overwrites them.
+    pub fn build_tests(
+        &mut self,
+        cargo: &Cargo,
+        additions: &mut [Addition],
+    ) -> Result<Vec<TestBinary>> {
+        let (root, failure) = (self.scratch.root.clone(), Cell::new(Ok(Vec::new())));
+        let compile = || {
+            let mut build = cargo.build_in_copy(&root, &root.join("target/tests"))?;
+            failure.set(Err(build.failure("the tests don't build", "mend the errors").into()));
+            let errors = Vec::from_iter(build.errors().map(|it| it.message.clone()));
+            Ok(build.binaries.take().ok_or(errors))
+        };
+        self.compile(additions, &compile)?.or_else(|_| failure.replace(Ok(Vec::new())))
     }
 
-    fn include(&mut self, additions: &[Addition]) -> Result<()> {
-        let mut by_file = BTreeMap::<Utf8PathBuf, Vec<(usize, usize)>>::new();
-        for (index, addition) in additions.iter().enumerate() {
-            // A file that a build script writes is left alone.
-            if let Some(file) = self.scratch.own_path(&addition.file) {
-                by_file.entry(file).or_default().push((index, addition.line));
+    /// Each addition that doesn't compile is emptied, and so is each switched mutant.
+    fn compile<T>(
+        &mut self,
+        additions: &mut [Addition],
+        compile: &dyn Fn() -> Result<Result<T, Vec<Diagnostic>>>,
+    ) -> Result<Result<T, Vec<Diagnostic>>> {
+        loop {
+            let extents = self.write(additions)?;
+            let errors = match compile()? {
+                Ok(built) => return Ok(Ok(built)),
+                Err(errors) => errors,
+            };
+            let mut is_smaller = false;
+            for error in &errors {
+                for index in self.blamed(error, additions, &extents) {
+                    is_smaller |= !std::mem::take(&mut additions[index].code).is_empty();
+                }
+                is_smaller |= self.switch_off(error)?;
+            }
+            if !is_smaller {
+                return Ok(Err(errors));
             }
         }
-        self.change(self.changed.clone())?;
-        for (file, lines) in &by_file {
-            let source = self.scratch.read(file)?;
-            let Ok(syntax) = source.parse() else { continue };
-            let mut text = format!("{}\n", source.text);
-            let mut places = Vec::new();
-            for &(index, line) in lines {
-                let end = end_of_module(&syntax.items, line).map(|at| source.offset_in_text(at));
-                places.push((end.unwrap_or(text.len()), index));
-            }
-            places.sort();
-            for &(offset, index) in places.iter().rev() {
-                text.insert_str(offset, &format!(" include!({:?}); ", self.path(index)));
-            }
-            self.scratch.amend(file, &text)?;
-        }
-        Ok(())
     }
-}
-
-/// The closing brace of the innermost inline module around a line.
-fn end_of_module(items: &[syn::Item], line: usize) -> Option<Position> {
-    items.iter().find_map(|item| match item {
-        syn::Item::Mod(syn::ItemMod { content: Some((braces, inside)), .. })
-            if (item.span().start().line..=item.span().end().line).contains(&line) =>
-        {
-            end_of_module(inside, line).or(Some(braces.span.close().start().into()))
-        }
-        _ => None,
-    })
 }

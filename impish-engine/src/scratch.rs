@@ -78,6 +78,13 @@ impl Scratch {
         Source::read(&self.root.join(file))
     }
 
+    /// Before any edit of ours.
+    pub(crate) fn original_bytes(&self, file: &Utf8Path) -> Result<Vec<u8>> {
+        self.unedited
+            .get(file)
+            .map_or_else(|| Ok(fs_err::read(self.root.join(file))?), |it| Ok(it.clone()))
+    }
+
     /// Whether `file` is the copy's own, and not the user's behind a link.
     pub(crate) fn owns(&self, file: &Utf8Path) -> bool {
         let real = |path: &Utf8Path| path.canonicalize_utf8().ok();

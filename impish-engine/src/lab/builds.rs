@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{Lab, Stage, clauses};
-use crate::cargo::Build;
+use crate::cargo::{Build, folder_variables};
 use crate::process::{self, Ending, Finished};
 use crate::switch::{Constants, Plan, Way};
 use crate::{Mutant, TargetName, TestBinary, mutant, platform};
@@ -194,23 +194,13 @@ impl Lab<'_> {
         Build::read(self.cargo, finished, succeeded, &ours)
     }
 
-    /// Tests inherit the folders too, so that one that runs cargo can't touch the user's build.
     fn for_scratch<'c>(&self, command: &'c mut Command) -> &'c mut Command {
-        let folders = ["CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"];
-        command.envs(folders.map(|name| (name, self.scratch.target()))).envs(self.build_variables())
+        command.envs(folder_variables(&self.scratch.target())).envs(self.build_variables())
     }
 
     fn build_variables(&self) -> Vec<(String, String)> {
         // Deprecation warnings carry the news of which mutants are built.
-        let ours = ["--cap-lints=allow", "--force-warn=deprecated"].map(String::from);
-        let flags = [&ours, self.cargo.rustflags.as_slice()].concat().join("\u{1f}");
-        let profile = self.cargo.flags.profile.as_deref().unwrap_or("test");
-        let profile = profile.to_uppercase().replace('-', "_");
-        let mut variables = vec![
-            ("CARGO_ENCODED_RUSTFLAGS".into(), flags),
-            ("CARGO_PROFILE_DEV_DEBUG".into(), "0".into()),
-            (format!("CARGO_PROFILE_{profile}_DEBUG"), "0".into()),
-        ];
+        let mut variables = self.cargo.lean_variables(&["--force-warn=deprecated"]);
         let (name, level) = clauses::OBSERVED;
         variables.extend(self.settings.has_clauses.then(|| (name.into(), level.into())));
         variables

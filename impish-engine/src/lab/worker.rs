@@ -202,17 +202,12 @@ impl Worker {
     }
 
     fn command(&self, trial: Trial<'_>) -> Result<Command> {
-        let mut command = trial.binary.command();
+        let mut command = libtest::as_a_judge(trial.binary);
         command.env_remove(clauses::WAIVER);
         if trial.waives_promises {
             command.envs([(clauses::WAIVER, "1"), ("RUST_TEST_NOCAPTURE", "1")]);
         }
         command.envs(["TMPDIR", "TMP", "TEMP", &mark()].map(|name| (name, self.temporary.path())));
-        // Backtraces are slow, and a test that rewrites its own snapshot notices nothing.
-        command.envs([("RUST_BACKTRACE", "0"), ("INSTA_UPDATE", "no"), ("INSTA_FORCE_PASS", "0")]);
-        for name in ["RUST_LIB_BACKTRACE", "UPDATE_EXPECT", "SNAPSHOTS", "TRYBUILD", "TRYCMD"] {
-            command.env_remove(name);
-        }
         command.envs(self.variables());
         command.envs(self.switch.iter().map(|(variable, slot)| (variable, slot.path())));
         command.stdout(self.output.try_clone()?).stderr(self.output.try_clone()?);

@@ -7,11 +7,13 @@ use std::ops::Range;
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
+use cargo_metadata::diagnostic::Diagnostic;
 use quote::ToTokens;
 use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
 
 use super::Rig;
+use super::additions::callers;
 use crate::source::{Position, Source};
 
 /// The function at each crate's root that says whether the mutant with a number is on.
@@ -21,6 +23,8 @@ const IS_ON: &str = "#[cfg(impish_rig)] let on = crate::__impish_rig::mutant(); 
                      #[cfg(not(impish_rig))] let on = 0; on == number";
 /// Stands between a file's name and a mutant's number, in the name of a copy.
 const INFIX: &str = ".impish-mutant-";
+/// Stands for a copy that doesn't compile. Each call to it panics.
+const UNVIABLE: &str = "panic!()";
 
 /// A mutant's text.
 pub struct Change<'a> {
@@ -91,6 +95,18 @@ impl Rig {
             );
         }
         self.change(texts).map(|()| switched)
+    }
+
+    /// Takes out the switched mutants that an error is in, and returns whether there were any.
+    pub(super) fn switch_off(&mut self, error: &Diagnostic) -> Result<bool> {
+        let named = error.spans.iter().flat_map(callers).map(|span| &span.file_name);
+        let copies = named.filter(|it| it.contains(INFIX));
+        let mut is_smaller = false;
+        for copy in Vec::from_iter(copies.filter_map(|it| self.scratch.own_path(it.as_ref()))) {
+            is_smaller |= self.scratch.read(&copy)?.text != UNVIABLE;
+            self.scratch.write(&copy, UNVIABLE.as_bytes())?;
+        }
+        Ok(is_smaller)
     }
 }
 

@@ -4,7 +4,7 @@
 use std::collections::{HashMap, HashSet};
 
 use camino::Utf8Path;
-use impish_engine::rig::Addition;
+use impish_engine::rig::{Addition, Site};
 
 use super::callable::{Callable, Making};
 use super::naming::{Namer, OURS, Reader, tuple};
@@ -47,7 +47,7 @@ impl<'a> Writer<'a> {
         );
         self.additions.push(Addition {
             file: root.to_owned(),
-            line: 0,
+            site: Site::Module(0),
             code: DRIVER.replace("CASES\n", &arms),
         });
         (self.cases, self.additions)
@@ -56,7 +56,7 @@ impl<'a> Writer<'a> {
     fn reserve(&mut self, at: &Span) -> usize {
         self.additions.push(Addition {
             file: (*at.file).into(),
-            line: at.line,
+            site: Site::Module(at.line),
             code: String::new(),
         });
         self.additions.len() - 1
@@ -111,8 +111,10 @@ impl<'a> Writer<'a> {
             self.names.call(callable, &arguments),
         );
         // A user's iterator is compared by its fields, and a range by its ends.
+        let is_named =
+            program.items.exported.contains_key(result.path()) || !program.is_exported(id);
         let is_lazy = self.is_comparing
-            && !program.items.is_local(&result)
+            && !(program.items.is_local(&result) && is_named)
             && !result.path().starts_with("std::ops::");
         let call = if is_lazy { format!("{OURS}::Lazy({call}).settle()") } else { call };
         let shown = self.show(&result, "&result");
