@@ -2,6 +2,7 @@
 
 use crate::mir::{Block, Span};
 use crate::term::Term;
+use crate::value::Value;
 
 /// A clause, as its attribute states it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -53,6 +54,8 @@ pub(crate) struct Goal {
     pub(crate) failure: Term,
     /// What kept it from being stated, so that only a dead path meets it.
     pub(crate) beyond: Option<String>,
+    /// In a comparison, what the `&mut` arguments point at there.
+    pub(crate) lent: Vec<Value>,
 }
 
 /// What a proof takes from another.

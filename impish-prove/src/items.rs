@@ -29,6 +29,9 @@ pub(crate) struct Items {
     pub(crate) dependencies: Vec<String>,
     /// Whether a test build has other code in it, and not only more items.
     pub(crate) varies_under_test: bool,
+    /// By a type's last name, the text that the rest doesn't tell: a `repr`, or all of one that
+    /// stands in a function. An associated type's name starts with `>::`.
+    pub(crate) declared: HashMap<String, String>,
 }
 
 /// A struct or an enum.

@@ -199,7 +199,8 @@ impl<'a> Machine<'a> {
     fn claim(&mut self, state: &State, claim: Claim, holds: Reach<Term>) {
         if !self.is_pure() {
             let failure = state.condition() & !holds.clone().unwrap_or(truth(false));
-            self.found.goals.push(Goal { claim, failure, beyond: holds.err().map(|it| it.0) });
+            let (beyond, lent) = (holds.err().map(|it| it.0), self.lent(state));
+            self.found.goals.push(Goal { claim, failure, beyond, lent });
         }
     }
 

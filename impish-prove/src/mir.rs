@@ -36,12 +36,18 @@ pub(crate) struct Body {
     pub(crate) parameters: usize,
     /// For a closure, the type of each thing that it captures.
     pub(crate) captures: Vec<Ty>,
-    /// Each variable's name and local.
-    pub(crate) variables: Vec<(String, usize)>,
+    pub(crate) variables: Vec<Variable>,
     /// Equal for the same code, wherever it stands and whatever its variables are called.
     pub(crate) digest: u64,
     pub(crate) blocks: Vec<Block>,
     pub(crate) flow: flow::Flow,
+}
+
+pub(crate) struct Variable {
+    pub(crate) name: String,
+    pub(crate) local: usize,
+    /// Where it is bound.
+    pub(crate) at: Span,
 }
 
 pub(crate) struct Block {

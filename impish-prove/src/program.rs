@@ -66,7 +66,7 @@ impl Program {
             mentions: Vec::new(),
             conditions: Vec::new(),
         };
-        program.mentions = (0..program.bodies.len()).map(|id| program.mentioned_by(id)).collect();
+        program.mentions = program.all_mentions();
         program.conditions = seals::find(&program);
         program
     }

@@ -157,6 +157,31 @@ fn a_change_in_another_crate_of_the_workspace_is_a_change() {
     project.run("compat --base HEAD fee").expect(1, &["fee(2)"]);
 }
 
+#[impish::contract("compat/A1", "compat/A2")]
+fn an_edit_that_leaves_no_trace_in_a_function_is_still_a_change() {
+    let text = std::fs::read_to_string(repository().join("tests/fixtures/edits.txt")).unwrap();
+    let edits = Vec::from_iter(text.lines().skip(1));
+    let [old, new] = [1, 2].map(|side| {
+        let modules = edits.iter().enumerate().map(|(number, edit)| {
+            let parts = edit.split(['«', '¦', '»']).zip([0, 1, 2].into_iter().cycle());
+            let code =
+                String::from_iter(parts.filter(|it| [0, side].contains(&it.1)).map(|it| it.0));
+            format!("pub mod m{number} {{ {code} }}\n")
+        });
+        "#![allow(warnings)]\n".to_owned() + &String::from_iter(modules)
+    });
+    let found = by_name(&changed(&old, &new).run("compat --base HEAD --timeout 1 --format json"));
+    for (number, edit) in edits.iter().enumerate() {
+        let is_its_own = |name: &str| {
+            name.starts_with(&format!("m{number}::"))
+                && ["::f", "::partial_cmp"].iter().any(|it| name.ends_with(it))
+        };
+        let verdict = found.iter().find(|it| is_its_own(it.0)).map(|it| &it.1["verdict"]);
+        assert!(verdict.is_some_and(|it| it != "proved_compatible"), "{edit}: {verdict:?}");
+    }
+    assert_eq!(found[&format!("m{}::f", edits.len() - 1)]["verdict"], "differs");
+}
+
 #[impish::contract("compat/A2")]
 fn types_of_one_name_are_kept_apart() {
     let module = |name: &str, code: u8| {
@@ -202,6 +227,7 @@ fn code_that_may_do_io_is_run_only_by_name() {
             "pub struct Log(pub u8); impl Drop for Log {{ fn drop(&mut self) {{ _ = std::fs::write({trace:?}, \"\") }} }}
             pub fn save(n: u8) -> u8 {{ drop(Log(n)); {result} }}
             static HOOK: fn() = || drop(Log(0)); pub fn hooked() -> u8 {{ HOOK(); {result} }}
+            pub fn inner() -> u8 {{ struct Own; impl Drop for Own {{ fn drop(&mut self) {{ drop(Log(0)) }} }} let _own = Own; {result} }}
             pub fn nap() -> u8 {{ std::thread::sleep(std::time::Duration::from_secs_f32(0.0)); {result} }}
             pub fn clock() -> u8 {{ std::time::SystemTime::now(); {result} }}
             pub fn epoch() -> (std::time::SystemTime, u8) {{ (std::time::UNIX_EPOCH.max(std::time::UNIX_EPOCH), {result}) }}
@@ -211,7 +237,7 @@ fn code_that_may_do_io_is_run_only_by_name() {
     };
     project.write("src/lib.rs", library(1)).commit().write("src/lib.rs", library(2));
     let found = by_name(&project.run("compat --base HEAD --format json"));
-    for name in ["save", "hooked", "nap", "clock", "print"] {
+    for name in ["save", "hooked", "inner", "nap", "clock", "print"] {
         assert!(found[name]["reason"].as_str().unwrap().contains("may do I/O"), "{found:#?}");
     }
     assert!(

@@ -105,6 +105,18 @@ fn an_equivalent_mutant_is_counted_apart_and_fails_nothing() {
     project.run("mutate --explain").expect(1, &["`cfg(test)` changes this crate's code"]);
 }
 
+#[impish::contract("explain/A2")]
+fn what_a_panic_leaves_behind_tells_a_mutant_apart() {
+    let library = "pub fn deny(tries: &mut u8) { *tries |= 1; panic!() }
+        struct Guard<'a>(&'a mut bool, bool);
+        impl Drop for Guard<'_> { fn drop(&mut self) { *self.0 = self.1 } }
+        pub fn unwind(seen: &mut bool, flag: bool) { let _guard = Guard(seen, !flag); panic!() }";
+    Project::calc(library, &[""])
+        .run("mutate --explain")
+        .expect(1, &["&= in deny  SURVIVED"])
+        .lacks("equivalent");
+}
+
 /// No argument can be made for the pointer, so only the prover speaks. One primitive's test sees
 /// nothing, and the other's every input. `IMPISH_TEST_FUNCTIONS` says how many functions.
 #[impish::contract("explain/A2")]

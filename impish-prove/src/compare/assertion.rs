@@ -9,6 +9,8 @@ use crate::ty::Ty;
 
 /// A longer value is asserted only at the place where it differs.
 const MAX_WHOLE: usize = 100;
+/// As many of an iterator's items as the driver looks at.
+const MAX_ITEMS: usize = 2000;
 
 pub(super) struct Asserter<'a> {
     pub(super) names: Namer<'a>,
@@ -80,10 +82,12 @@ impl Asserter<'_> {
     fn about(&self, subject: &str, old: &Seen, new: Option<&Seen>) -> impl Iterator<Item = String> {
         let whole = Some(old.written(&self.names))
             .filter(|it| it.len() <= MAX_WHOLE && !old.has(&|part| !self.can_write(part)));
-        let subject = if matches!(old, Seen::Node(kind, _) if kind == "iterator") {
-            format!("{subject}.collect::<Vec<_>>()")
-        } else {
-            subject.to_owned()
+        let subject = match old {
+            Seen::Node(kind, items) if kind == "iterator" && items.len() == MAX_ITEMS => {
+                format!("{subject}.take({MAX_ITEMS}).collect::<Vec<_>>()")
+            }
+            Seen::Node(kind, _) if kind == "iterator" => format!("{subject}.collect::<Vec<_>>()"),
+            _ => subject.to_owned(),
         };
         let part = self.part(
             if subject.starts_with('*') { format!("({subject})") } else { subject.clone() },

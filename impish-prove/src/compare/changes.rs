@@ -15,21 +15,55 @@ pub(super) fn digest(
     is_settled: &dyn Fn(BodyId) -> bool,
 ) -> u64 {
     let (run, mut types) = (program.run_by(id, is_settled), HashSet::new());
-    let bodies = BTreeSet::from_iter(run.iter().map(|&it| {
+    let mut bodies = Vec::from_iter(run.iter().map(|&it| {
         let is_read = it == id || !is_settled(it);
         (program.key(it), is_read.then_some(program.bodies[it].digest))
     }));
+    // What one macro wrote has one key, and goes by its order.
+    bodies.sort_by(|a, b| a.0.cmp(&b.0));
     let read = Vec::from_iter(run.into_iter().filter(|&it| it == id || !is_settled(it)));
-    read.iter()
-        .flat_map(|&it| &program.bodies[it].locals)
-        .for_each(|ty| program.items.gather(ty, &mut types));
-    let definitions = BTreeSet::from_iter(types)
-        .into_iter()
-        .filter_map(|path| Some((path, &program.items.types.get(path)?.variants)));
+    let mentioned = Vec::from_iter(read.iter().flat_map(|&it| {
+        let body = &program.bodies[it];
+        body.paths().flat_map(|path| path.arguments.iter().chain([&path.owner])).chain(&body.locals)
+    }));
+    mentioned.iter().for_each(|ty| program.items.gather(ty, &mut types));
+    let definitions = BTreeSet::from_iter(&types).into_iter().filter_map(|&path| {
+        Some((path, &program.items.types.get(path)?.variants, conditions(program, path)))
+    });
     let mut hasher = DefaultHasher::new();
     (bodies, Vec::from_iter(definitions)).hash(&mut hasher);
+    declarations(program, mentioned, &types).hash(&mut hasher);
     read.iter().any(|&it| program.uses_another_crate(it)).then_some(dependencies).hash(&mut hasher);
     hasher.finish()
+}
+
+/// The digests of a type's invariants, and of all that they call.
+fn conditions(program: &Program, path: &str) -> Vec<u64> {
+    let own = program.conditions.iter().filter(|it| it.own.path() == path);
+    own.flat_map(|it| program.run_by(it.body, &|_| false))
+        .map(|id| program.bodies[id].digest)
+        .collect()
+}
+
+/// What only the sources tell of these types.
+fn declarations<'a>(
+    program: &'a Program,
+    mut pending: Vec<&Ty>,
+    paths: &HashSet<&str>,
+) -> BTreeSet<&'a String> {
+    let (declared, mut found) = (&program.items.declared, BTreeSet::new());
+    let of_path = |path: &str| declared.get(path.rsplit("::").next()?);
+    found.extend(paths.iter().filter_map(|path| of_path(path)));
+    while let Some(ty) = pending.pop() {
+        pending.extend(ty.parts());
+        found.extend(match ty {
+            Ty::Other(text) => {
+                text.rfind(">::").and_then(|at| declared.get(&text[at..])).or(of_path(text))
+            }
+            _ => of_path(ty.path()),
+        });
+    }
+    found
 }
 
 /// Of a function's own code, with its closures and constants.
@@ -84,10 +118,19 @@ pub(super) fn likeness(programs: [&Program; 2], ids: [BodyId; 2]) -> Likeness {
     );
     while let Some((a, b)) = pending.pop() {
         pending.extend(a.parts().into_iter().cloned().zip(b.parts().into_iter().cloned()));
+        // A type that has moved is no longer where it was.
+        if a.path() != b.path()
+            && (!programs[0].items.is_local(&a) || programs[1].items.is_local(&a))
+        {
+            return Likeness::Other(format!("`{}` has become `{}`", a.path(), b.path()));
+        }
         let definitions = programs[0].items.definition(&a).zip(programs[1].items.definition(&b));
         let Some((was, is)) = definitions.filter(|_| seen.insert(a.path().to_owned())) else {
             continue;
         };
+        if conditions(programs[0], a.path()) != conditions(programs[1], b.path()) {
+            found = Likeness::ByName(a.to_string());
+        }
         for (index, variant) in was.variants.iter().enumerate() {
             let other =
                 is.variants.iter().enumerate().find(|it| !was.is_enum || it.1.name == variant.name);

@@ -11,6 +11,7 @@ use super::changes::{Likeness, digest, likeness, own_digests};
 use super::proof::{Proof, Question};
 use super::trial::{BATCHES, Baseline, Found, Trial, Tried, Witness};
 use super::{Compared, Comparison, Compatibility, Scope, Thoroughness};
+use crate::items::Impl;
 use crate::machine::comparing::Version;
 use crate::mir::Span;
 use crate::program::{BodyId, Program};
@@ -47,6 +48,15 @@ enum Standing {
 }
 
 type Settled = (Comparison, Standing);
+
+/// The order of fields and variants decides what these derives do.
+fn is_compared(program: &Program, id: BodyId) -> bool {
+    let is_derived = program.impl_of(id).is_some_and(|it| it.is_derived);
+    program.is_written(id)
+        || is_derived
+            && program.is_exported(id)
+            && ["partial_cmp", "default"].contains(&program.bodies[id].last_name())
+}
 
 fn ends_with(program: &Program, of: Crate<'_>, id: BodyId, end: &str) -> bool {
     let title = program.title(id);
@@ -127,7 +137,7 @@ impl Versions {
     fn successors(&self) -> BTreeMap<BodyId, Option<BodyId>> {
         let [old, new] = self.programs.each_ref().map(|program| {
             let mut by_name = HashMap::<_, Vec<_>>::new();
-            for id in (0..program.bodies.len()).filter(|&id| program.is_written(id)) {
+            for id in (0..program.bodies.len()).filter(|&id| is_compared(program, id)) {
                 [(0, program.key(id)), (1, program.title(id))]
                     .into_iter()
                     .for_each(|name| by_name.entry(name).or_default().push(id));
@@ -149,6 +159,31 @@ impl Versions {
         successors
     }
 
+    /// The new methods of an `impl` that had left them to its trait.
+    fn overrides(
+        &self,
+        successors: &BTreeMap<BodyId, Option<BodyId>>,
+    ) -> impl Iterator<Item = Comparison> {
+        let ([old, new], known) =
+            (&self.programs, BTreeSet::from_iter(successors.values().flatten().copied()));
+        let added = (0..new.bodies.len()).filter(move |id| !known.contains(id));
+        added.filter(|&id| new.is_written(id) && new.is_exported(id)).filter_map(|id| {
+            let Impl { own, of_trait, .. } = new.impl_of(id)?;
+            let name = new.bodies[id].last_name();
+            old.items.impls.iter().find(|it| {
+                (&it.own, &it.of_trait) == (own, of_trait) && !it.members.contains_key(name)
+            })?;
+            let reason = format!("it used to be the default method of `{}`", of_trait.as_ref()?);
+            Some(Comparison {
+                name: new.title(id),
+                old_name: new.title(id),
+                at: new.span_of(id),
+                verdict: Compatibility::Unsupported { reason },
+                queries: Vec::new(),
+            })
+        })
+    }
+
     /// Those that have changed and can be compared. The others go into `compared`.
     fn pairs(
         &self,
@@ -157,7 +192,12 @@ impl Versions {
         compared: &mut Compared,
     ) -> Vec<Pair> {
         let ([old, new], mut pairs, mut others) = (&self.programs, Vec::new(), Vec::new());
-        for (id, successor) in self.successors() {
+        let successors = self.successors();
+        compared.comparisons.extend(
+            self.overrides(&successors)
+                .filter(|it| scope.named.is_empty() && (scope.is_wanted)(&it.at)),
+        );
+        for (id, successor) in successors {
             let rename = scope.renames.iter().find(|it| ends_with(old, crates[0], id, &it.0));
             let renamed = rename.map(|it| {
                 (0..new.bodies.len())
@@ -340,7 +380,7 @@ impl Versions {
     fn of_runs(
         &self,
         callable: &Callable,
-        Tried { found, agreed, unanswered }: Tried,
+        Tried { found, agreed, unseen, unanswered }: Tried,
         unproved: String,
     ) -> Compatibility {
         let names = Namer { program: &self.programs[0], reader: Reader::Person };
@@ -361,6 +401,7 @@ impl Versions {
                 "only the old version answered {}; of the new one, {how}",
                 names.call_with(callable, &arguments)
             ),
+            (None, None) if unseen > 0 => format!("{unproved}. Its result can't be looked into"),
             (None, None) if agreed == 0 => {
                 format!("{unproved}. No arguments could be made that it admits")
             }
@@ -376,7 +417,10 @@ impl Versions {
         );
         let is_settled = |side: usize, id: BodyId| proved.iter().any(|ids| ids[side] == id);
         for (pair, (comparison, standing)) in pairs.iter().zip(&mut settled) {
-            if *standing == Standing::Open && !self.has_changed(pair.ids, &is_settled) {
+            if *standing == Standing::Open
+                && !self.has_changed(pair.ids, &is_settled)
+                && !looks_closer(&self.programs[1], pair.ids[1])
+            {
                 let (new, callees) = (
                     &self.programs[1],
                     self.programs[1].run_by(pair.ids[1], &|id| is_settled(1, id)),
@@ -391,6 +435,15 @@ impl Versions {
         }
         settled
     }
+}
+
+/// Whether it may see what a callee's proof leaves out: capacities, addresses, and what a panic leaves.
+fn looks_closer(program: &Program, id: BodyId) -> bool {
+    const NAMES: [&str; 7] =
+        ["capacity", "spare_capacity_mut", "as_ptr", "ptr_eq", "catch_unwind", "spawn", "scope"];
+    let mut called =
+        program.run_by(id, &|_| false).into_iter().flat_map(|it| program.bodies[it].functions());
+    called.any(|it| NAMES.contains(&&*it.name) || it.plain.starts_with("std::ptr::"))
 }
 
 /// What a call did, for a person.

@@ -206,8 +206,9 @@ impl<'a> Loops<'a> {
             for &id in &lemmas {
                 let body = &program.bodies[id];
                 let parameters =
-                    body.variables.iter().filter(|it| (1..=body.parameters).contains(&it.1));
-                let Some(values) = parameters.map(|it| variable(&it.0)).collect::<Option<Vec<_>>>()
+                    body.variables.iter().filter(|it| (1..=body.parameters).contains(&it.local));
+                let Some(values) =
+                    parameters.map(|it| variable(&it.name)).collect::<Option<Vec<_>>>()
                 else {
                     continue;
                 };

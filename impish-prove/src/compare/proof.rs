@@ -96,7 +96,7 @@ impl Question<'_> {
             let unsettled = match (lemmas(false).first(), rounds.iter().all(|it| it.is_empty())) {
                 (Some(lemma), _) => format!("the lemma `{lemma}` isn't proved"),
                 (None, false) => "the loops couldn't be related: a #[lemma] may help".to_owned(),
-                (None, true) => "no proof was found".to_owned(),
+                (None, true) => "the prover can't show that the two agree".to_owned(),
             };
             if !related.end_together {
                 return Ok(Err(Unproved::Unsettled(format!(
@@ -199,7 +199,28 @@ impl Question<'_> {
             old.returns & any(new_panics.values().copied()),
             new.returns & any(old_panics.values().copied()),
             refuses(new) | any(elsewhere),
+            if self.is_for_any_test { self.after_a_panic(both) } else { truth(false) },
         ]
+    }
+
+    /// Where both panic, and a test that catches that may find something else left behind.
+    fn after_a_panic(&self, both: &[Behaviour; 2]) -> Term {
+        let [old, new] = both.each_ref().map(|behaviour| {
+            let is_a_panic = |it: &&Goal| matches!(it.claim, Claim::Calm(..) | Claim::Admitted(..));
+            behaviour.found.goals.iter().filter(is_a_panic)
+        });
+        // The machine doesn't follow the destructors that run on the way out.
+        let Version { program, id, .. } = self.versions[0];
+        let drops = program
+            .run_by(id, &|_| false)
+            .into_iter()
+            .any(|it| program.bodies[it].last_name() == "drop");
+        any(old.flat_map(|a| {
+            let alike = new.clone().filter(|b| a.claim.span().line == b.claim.span().line);
+            alike.map(move |b| {
+                a.failure & b.failure & (truth(drops) | !all_same(&a.lent, &b.lent, Use::Denied))
+            })
+        }))
     }
 }
 

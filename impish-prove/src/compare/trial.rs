@@ -63,6 +63,8 @@ pub(super) enum Found {
 pub(super) struct Tried {
     pub(super) found: Option<Found>,
     pub(super) agreed: usize,
+    /// The calls whose result has a part that can't be shown.
+    pub(super) unseen: usize,
     /// Arguments to which only the old version gave an answer, and what the new one did.
     pub(super) unanswered: Option<(Vec<Input>, String)>,
 }
@@ -156,7 +158,9 @@ impl Trial<'_, '_> {
                 .run(&Vec::from_iter(batch.calls.iter().map(|it| &*it.0)), batch.patience)?;
             let had_one = best.is_some();
             for ((arguments, old), new) in batch.calls.iter().zip(outcomes) {
-                tried.agreed += usize::from(are_alike(&old.run, &new.run) == Some(true));
+                let is_hidden = matches!(&old.run, Run::Returned(shown) if Seen::hides(shown));
+                *(if is_hidden { &mut tried.unseen } else { &mut tried.agreed }) +=
+                    usize::from(are_alike(&old.run, &new.run) == Some(true));
                 best = best
                     .into_iter()
                     .chain(self.witness(arguments, old, &new))

@@ -55,6 +55,7 @@ pub(crate) fn read(
         names,
         dependencies: dependencies.to_vec(),
         varies_under_test: sources.varies_under_test,
+        declared: sources.declared.clone(),
         ..Items::default()
     };
     let is_faithful = |file: &str| sources.faithful.contains(camino::Utf8Path::new(file));

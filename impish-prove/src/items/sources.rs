@@ -1,12 +1,13 @@
-//! What only the source text tells: where rustdoc sees other code than the compiler, and the
-//! generic parameters of the functions that it doesn't list.
+//! What only the source text tells: where rustdoc sees other code than the compiler, and what it
+//! leaves out.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use camino::Utf8PathBuf;
 use impish_engine::source::Source;
 use proc_macro2::{TokenStream, TokenTree};
-use syn::visit_mut::VisitMut;
+use quote::ToTokens;
+use syn::visit_mut::{self, VisitMut};
 
 #[derive(Default)]
 pub(crate) struct Sources {
@@ -15,6 +16,9 @@ pub(crate) struct Sources {
     pub(super) generics: HashSet<String>,
     /// Whether a test build has other code in it, and not only more items.
     pub(super) varies_under_test: bool,
+    pub(super) declared: HashMap<String, String>,
+    /// How many blocks are open.
+    depth: usize,
 }
 
 /// Where a file's `cfg`s name an option.
@@ -53,6 +57,34 @@ impl Sources {
 }
 
 impl VisitMut for Sources {
+    fn visit_block_mut(&mut self, block: &mut syn::Block) {
+        self.depth += 1;
+        visit_mut::visit_block_mut(self, block);
+        self.depth -= 1;
+    }
+
+    fn visit_item_mut(&mut self, item: &mut syn::Item) {
+        let (name, attributes) = match &*item {
+            syn::Item::Struct(it) => (&it.ident, &it.attrs),
+            syn::Item::Enum(it) => (&it.ident, &it.attrs),
+            syn::Item::Union(it) => (&it.ident, &it.attrs),
+            _ => return visit_mut::visit_item_mut(self, item),
+        };
+        let layout = attributes.iter().filter(|it| it.path().is_ident("repr"));
+        let unlisted = match self.depth > 0 || matches!(item, syn::Item::Union(_)) {
+            true => item.to_token_stream(),
+            false => layout.map(ToTokens::to_token_stream).collect(),
+        };
+        *self.declared.entry(name.to_string()).or_default() += &unlisted.to_string();
+        visit_mut::visit_item_mut(self, item);
+    }
+
+    fn visit_impl_item_type_mut(&mut self, item: &mut syn::ImplItemType) {
+        let written = item.ty.to_token_stream().to_string();
+        *self.declared.entry(format!(">::{}", item.ident)).or_default() += &written;
+        visit_mut::visit_impl_item_type_mut(self, item);
+    }
+
     fn visit_generic_param_mut(&mut self, parameter: &mut syn::GenericParam) {
         match parameter {
             syn::GenericParam::Type(found) => self.generics.insert(found.ident.to_string()),

@@ -11,6 +11,7 @@ use super::blocks::Edges;
 use super::loops::Mark;
 use super::{Aim, Call, Found, Frame, Machine, Stance, State};
 use crate::goal::{Claim, Lean};
+use crate::mir::Variable;
 use crate::program::{BodyId, Program};
 use crate::term::{Term, any, truth};
 use crate::ty::{Generics, Integer, Ty};
@@ -30,6 +31,8 @@ pub(crate) struct Version<'a> {
 #[derive(Clone, Copy)]
 pub(crate) struct Comparing<'a> {
     mutant: usize,
+    /// How many cells the `&mut` arguments point at.
+    lent: usize,
     /// Whether the other version has this very function, with all that it calls.
     is_shared: &'a dyn Fn(&Program, BodyId) -> bool,
 }
@@ -83,7 +86,7 @@ pub(crate) fn behaviours(
     is_shared: &dyn Fn(&Program, BodyId) -> bool,
 ) -> [Behaviour; 2] {
     let [mut old, mut new] = versions.map(|Version { program, id, mutant }| Machine {
-        comparing: Some(Comparing { mutant, is_shared }),
+        comparing: Some(Comparing { mutant, lent: 0, is_shared }),
         ..Machine::new(program, id, aim, &NOTHING_BANNED)
     });
     let mut state = State::at(old.program.span_of(old.root));
@@ -100,14 +103,14 @@ pub(crate) fn behaviours(
     );
     [old, new].map(|mut machine| {
         let mut state = state.clone();
+        machine.comparing.iter_mut().for_each(|it| it.lent = lent);
         let ran =
             machine.run_own(&mut state, machine.root, generics.clone().into(), arguments.clone());
         let result = ran.unwrap_or_else(|beyond| {
             machine.give_up(&mut state, beyond);
             Value::Moot
         });
-        let lent = (0..lent).map(|cell| state.memory.get(&cell).cloned().unwrap_or(Value::Lost));
-        let results = [result].into_iter().chain(lent).collect();
+        let results = [result].into_iter().chain(machine.lent(&state)).collect();
         Behaviour { found: machine.found, returns: state.condition(), results }
     })
 }
@@ -130,6 +133,12 @@ pub(crate) fn lemma_on(
 }
 
 impl Machine<'_> {
+    /// In a comparison, what the `&mut` arguments now point at.
+    pub(super) fn lent(&self, state: &State) -> Vec<Value> {
+        let cells = 0..self.comparing.map_or(0, |it| it.lent);
+        cells.map(|cell| state.memory.get(&cell).cloned().unwrap_or(Value::Lost)).collect()
+    }
+
     pub(super) fn switch_position(&self, call: &Call) -> Option<bool> {
         let [Value::Int(number, _)] = call.arguments[..] else { return None };
         (call.path.name == SWITCH).then(|| number.as_usize() == self.comparing.map(|it| it.mutant))
@@ -207,12 +216,13 @@ impl Machine<'_> {
                 .into_iter()
                 .for_each(|it| it.split(&mut changing));
         }
-        let variables = frame.body.variables.iter().rev().filter_map(|(name, local)| {
-            Some((
-                name.clone(),
-                of(&|state| Some(state.snapshot(state.memory.get(&(frame.base + local))?)))?,
-            ))
-        });
+        let variables =
+            frame.body.variables.iter().rev().filter_map(|Variable { name, local, .. }| {
+                Some((
+                    name.clone(),
+                    of(&|state| Some(state.snapshot(state.memory.get(&(frame.base + local))?)))?,
+                ))
+            });
         let ends =
             self.found.goals[goals..].iter().filter(|it| !matches!(it.claim, Claim::Seal(_)));
         let leaves = any(ends.map(|it| it.failure).chain(exits.0.values().map(State::condition)));

@@ -5,7 +5,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::cursor::{Cursor, Names};
 use super::flow::Flow;
-use super::{Block, Body, Place, Projection, Rvalue, Span, Statement, Terminator, statements};
+use super::{
+    Block, Body, Place, Projection, Rvalue, Span, Statement, Terminator, Variable, statements,
+};
 use crate::ty::Ty;
 
 /// After it, a `const fn` is printed a second time.
@@ -73,33 +75,38 @@ fn body(header: &str, is_function: bool, lines: &[&str], names: &Names) -> Body 
     body
 }
 
+/// Leaves out what any edit may change: places in files, and the numbers of allocations.
 fn digest(header: &str, lines: &[&str], statics: &HashMap<&str, &str>) -> u64 {
     let mut hasher = DefaultHasher::new();
-    for line in [header].iter().chain(lines) {
-        let code = without_comment(line.trim()).0;
+    let has_clauses = lines.iter().any(|line| line.contains("impish::"));
+    let lines = lines.iter().map(|line| without_comment(line.trim()));
+    for (code, span) in [(header, Span::default())].into_iter().chain(lines) {
         if ["//", "debug ", "scope ", "}"].iter().any(|start| code.starts_with(start)) {
             continue;
         }
-        // These are followed by a place in a file, or a number that any edit may change.
-        let starts = ["<impl at ", "{alloc", "{coroutine@", "{async "];
-        let is_placed = starts.iter().any(|it| code.contains(it)) || is_a_place(code);
-        let is_kept = |word: &&str| {
-            let is_a_number =
-                |it: &str| it.starts_with(|c: char| c.is_ascii_digit()) && !it.contains('_');
-            !is_placed || !word.contains(".rs") && !word.contains("{alloc") && !is_a_number(word)
-        };
-        let numbers = code.split("{alloc").skip(1).filter_map(|rest| rest.split(':').next());
-        numbers.for_each(|number| statics.get(number).hash(&mut hasher));
-        code.split_inclusive([' ', ':']).filter(is_kept).for_each(|word| word.hash(&mut hasher));
+        // Text and code take turns. An escaped quote only makes more of it count as code.
+        for (piece, is_text) in code.split('"').zip([false, true].into_iter().cycle()) {
+            // A clause's marker is given its place.
+            let is_a_place =
+                has_clauses && Span::parse(piece).is_some_and(|it| it.file == span.file);
+            match is_text {
+                true => (!is_a_place).then_some(piece).hash(&mut hasher),
+                false => hash_code(piece, statics, &mut hasher),
+            }
+        }
     }
     hasher.finish()
 }
 
-/// A clause's marker is given its place, as text.
-fn is_a_place(code: &str) -> bool {
-    let text = code.split_once("const \"").and_then(|(_, rest)| rest.split_once('"'));
-    code.contains("impish::")
-        || text.and_then(|it| Span::parse(it.0)).is_some_and(|it| it.file.ends_with(".rs"))
+fn hash_code(code: &str, statics: &HashMap<&str, &str>, hasher: &mut impl Hasher) {
+    for (index, part) in code.split("{alloc").enumerate() {
+        let (number, rest) = part.split_once(':').filter(|_| index > 0).unwrap_or(("", part));
+        statics.get(number).hash(hasher);
+        for (index, part) in rest.split(".rs:").enumerate() {
+            let is_of_a_place = |c: char| index > 0 && (c.is_ascii_digit() || ": ".contains(c));
+            part.trim_start_matches(is_of_a_place).hash(hasher);
+        }
+    }
 }
 
 fn signature(body: &mut Body, mut at: Cursor<'_>) -> Option<()> {
@@ -167,8 +174,12 @@ fn declaration(body: &mut Body, mut at: Cursor<'_>, span: Span) -> Option<()> {
         }
     } else if at.eat("debug ") {
         let (name, place) = at.rest.split_once(" => ")?;
-        body.variables
-            .extend(Cursor::new(place, at.names).local().map(|local| (name.to_owned(), local)));
+        let local = Cursor::new(place, at.names).local();
+        body.variables.extend(local.map(|local| Variable {
+            name: name.to_owned(),
+            local,
+            at: span,
+        }));
         if body.is_child() && (place.contains("(*_1).") || place.contains("(_1.")) {
             let place = Cursor::new(place, at.names).place();
             let field =

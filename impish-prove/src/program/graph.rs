@@ -1,12 +1,12 @@
 //! Which bodies a body may run. It errs toward more.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use impish_engine::rig::SWITCH;
 
 use super::{BodyId, Callee, Program};
 use crate::items::Impl;
-use crate::mir::{Path, Statement, Terminator};
+use crate::mir::{Body, Path, Statement, Terminator};
 use crate::ty::Ty;
 
 /// The standard library's modules that reach outside the process.
@@ -23,7 +23,24 @@ const WORLDLY_ITEMS: [&str; 7] = [
 ];
 
 impl Program {
-    pub(super) fn mentioned_by(&self, id: BodyId) -> Vec<BodyId> {
+    /// No call names an `impl` inside a function, or what a macro has put inside a constant.
+    pub(super) fn all_mentions(&self) -> Vec<Vec<BodyId>> {
+        let mut mentions = Vec::from_iter((0..self.bodies.len()).map(|id| self.mentioned_by(id)));
+        let by_name = HashMap::<_, _>::from_iter(self.bodies.iter().map(|it| &*it.name).zip(0..));
+        for (id, Body { name, .. }) in self.bodies.iter().enumerate() {
+            let around = name.match_indices("::").filter_map(|(at, _)| by_name.get(&name[..at]));
+            for &outer in around {
+                let body: &Body = &self.bodies[outer];
+                let is_unnamed = self.is_stray(id) || !body.is_function && body.last_name() != "_";
+                if is_unnamed && !mentions[outer].contains(&id) {
+                    mentions[outer].push(id);
+                }
+            }
+        }
+        mentions
+    }
+
+    fn mentioned_by(&self, id: BodyId) -> Vec<BodyId> {
         let body = &self.bodies[id];
         let named = body.paths().flat_map(|path| match self.resolve(path, id, &[]) {
             Callee::Local(id, _) => vec![id],
@@ -146,15 +163,14 @@ impl Program {
             || self.unread_paths(id).any(is_foreign)
     }
 
-    /// A call by which running it may do I/O.
+    /// A call by which running it may do I/O, unless `#[fuzz]` says that it is harmless.
     pub(crate) fn worldly_call(&self, id: BodyId) -> Option<&String> {
-        self.worldly[id].get_or_init(|| self.find_worldly_call(id)).as_ref()
+        let is_fuzzed =
+            || self.family(id).into_iter().any(|it| self.bodies[it].has_marker("fuzzed"));
+        self.worldly[id].get_or_init(|| self.any_worldly_call(id).filter(|_| !is_fuzzed())).as_ref()
     }
 
-    fn find_worldly_call(&self, id: BodyId) -> Option<String> {
-        if self.family(id).into_iter().any(|it| self.bodies[it].has_marker("fuzzed")) {
-            return None;
-        }
+    pub(crate) fn any_worldly_call(&self, id: BodyId) -> Option<String> {
         let run = self.run_by(id, &|_| false);
         run.into_iter().find_map(|id| {
             let body = &self.bodies[id];
@@ -188,7 +204,7 @@ impl Program {
 
     fn is_outside(&self, path: &str) -> bool {
         match Vec::from_iter(path.split("::"))[..] {
-            [""] | ["impish" | "*", ..] => false,
+            [""] | ["impish" | "*", ..] | ["std", "thread", "LocalKey", ..] => false,
             _ if WORLDLY_ITEMS.iter().any(|it| {
                 path.strip_prefix(it).is_some_and(|rest| rest.is_empty() || rest.starts_with("::"))
             }) =>

@@ -43,6 +43,14 @@ impl Seen {
         Self::each(&mut text.split_terminator('\u{1f}'), 0)
     }
 
+    /// Whether the first value has a part that couldn't be shown.
+    pub(crate) fn hides(text: &str) -> bool {
+        text.contains("?\u{1f}")
+            && Self::read(text)
+                .first()
+                .is_some_and(|it| it.has(&|part| matches!(part, Self::Hidden)))
+    }
+
     fn each<'a>(words: &mut impl Iterator<Item = &'a str>, depth: usize) -> Vec<Self> {
         let mut all = Vec::new();
         while let Some((kind, text)) =
