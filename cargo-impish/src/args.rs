@@ -73,6 +73,16 @@ pub(crate) enum Command {
   cargo impish compat --old ../price-1.0 total
   cargo impish compat --base origin/main --new-function cost=total")]
     Compat(Compat),
+    /// Propose clauses: what holds on every run of a function, and what keeps it from panicking
+    #[command(after_help = "Examples:
+  cargo impish suggest
+  cargo impish suggest mean --apply")]
+    Suggest(Suggest),
+    /// Find an expression for each impish::hole!(), from the tests that reach it
+    #[command(after_help = "Examples:
+  cargo impish fill
+  cargo impish fill --time 2m --apply")]
+    Fill(Fill),
     /// Judge one goal of a theory, for its test
     #[command(hide = true)]
     Goal(Goal),
@@ -96,6 +106,7 @@ pub(crate) struct Check {
 }
 
 #[derive(Args)]
+#[command(mut_arg("timeout", brief), mut_group("Solving", |it| it.requires("explain")))]
 pub(crate) struct Mutate {
     /// The primitives to judge [default: all]
     #[arg(value_name = "PRIMITIVE")]
@@ -118,15 +129,8 @@ pub(crate) struct Mutate {
     /// Give each survivor an assertion that kills it, or a proof that none can; needs z3
     #[arg(long)]
     pub(crate) explain: bool,
-    /// With --explain, the z3 or cvc5 to use [default: either, from PATH]
-    #[arg(long, value_name = "PATH", requires = "explain")]
-    pub(crate) solver: Option<Utf8PathBuf>,
-    /// With --explain, about how long the solver gets for each question
-    #[arg(long, value_name = "T", value_parser = duration, default_value = "1s", requires = "explain")]
-    pub(crate) timeout: Duration,
-    /// With --explain, keep the solver's queries in DIR [default: under target/impish]
-    #[arg(long, value_name = "DIR", requires = "explain")]
-    pub(crate) log_solver: Option<Utf8PathBuf>,
+    #[command(flatten, next_help_heading = "With --explain")]
+    pub(crate) solving: Solving,
     /// Print each stage's seconds, for the benchmark
     #[arg(long, hide = true)]
     pub(crate) timings: bool,
@@ -142,7 +146,13 @@ pub(crate) struct Init {
     /// Print the diff, and change nothing
     #[arg(long)]
     pub(crate) dry_run: bool,
-    /// Take the `impish` dev-dependency from this repository
+    #[command(flatten)]
+    pub(crate) source: Source,
+}
+
+#[derive(Args)]
+pub(crate) struct Source {
+    /// Take the `impish` crate from this repository
     #[arg(long, value_name = "URL", conflicts_with = "impish_path")]
     pub(crate) impish_git: Option<String>,
     /// Take it from this folder [default: where this command was built from]
@@ -248,6 +258,37 @@ fn rename(text: &str) -> Result<(String, String), &'static str> {
 }
 
 #[derive(Args)]
+#[command(mut_arg("timeout", brief))]
+pub(crate) struct Suggest {
+    /// The ends of their paths; they are run even if they may do I/O [default: those that the Contract covers, or all]
+    #[arg(value_name = "FUNCTION")]
+    pub(crate) functions: Vec<String>,
+    /// Write the clauses in, and give the package the `clauses` feature
+    #[arg(long)]
+    pub(crate) apply: bool,
+    /// How many functions are run at once [default: the cores]
+    #[arg(short, long, value_name = "N")]
+    pub(crate) jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub(crate) solving: Solving,
+    #[command(flatten)]
+    pub(crate) source: Source,
+}
+
+#[derive(Args)]
+pub(crate) struct Fill {
+    /// Write the best candidate in each hole's place
+    #[arg(long)]
+    pub(crate) apply: bool,
+    /// How long the search for each hole gets, such as 30s or 5m
+    #[arg(long, value_name = "T", value_parser = duration, default_value = "30s")]
+    pub(crate) time: Duration,
+    /// How many tests run at once [default: the cores]
+    #[arg(short, long, value_name = "N")]
+    pub(crate) jobs: Option<NonZeroUsize>,
+}
+
+#[derive(Args)]
 pub(crate) struct Goal {
     pub(crate) name: String,
     pub(crate) records: Vec<String>,
@@ -266,6 +307,11 @@ pub(crate) struct Solving {
     /// Keep every query and answer in DIR
     #[arg(long, value_name = "DIR")]
     pub(crate) log_solver: Option<Utf8PathBuf>,
+}
+
+/// For a command that asks the solver many questions, and can do without an answer.
+fn brief(timeout: clap::Arg) -> clap::Arg {
+    timeout.default_value("1s")
 }
 
 /// A bare number counts seconds.

@@ -10,6 +10,7 @@ use crate::coverage::Coverage;
 use crate::covers::Resolver;
 use crate::finding::Findings;
 use crate::git::Base;
+use crate::holes;
 use crate::inventory::Inventory;
 use crate::progress::Progress;
 use crate::project::Project;
@@ -32,9 +33,12 @@ pub(crate) fn run(
     let base = options.base.as_deref().map(|to| Base::find(project.workspace(), to)).transpose()?;
     let contract = Contract::read(project, findings)?;
     let mut resolver = Resolver::new(project);
-    for (name, readme) in &contract.primitives {
-        resolver.resolve(name, readme, findings);
-    }
+    let covered = contract
+        .primitives
+        .iter()
+        .flat_map(|(name, readme)| resolver.resolve(name, readme, findings));
+    let covered = Vec::from_iter(covered);
+    findings.extend(holes::problems(project, &covered, &mut resolver));
     // What a broken README hides would look deleted.
     let base = base.filter(|_| contract.is_sound);
     let amendments = base.map(|base| Amendments::since(project, &contract, &base, &mut resolver));

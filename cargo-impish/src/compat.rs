@@ -1,22 +1,20 @@
 //! `cargo impish compat`: does each changed function behave as it did?
 
 use anyhow::{Context, Result, bail, ensure};
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 use impish_engine::Cargo;
 use impish_engine::cargo::Crate;
 use impish_engine::lab::Lock;
 use impish_engine::rig::Rig;
-use impish_engine::source::Position;
 use impish_prove::compare::{Comparison, Compatibility, OfTheOldVersion, Scope};
 use impish_prove::{Prover, Span};
 
-use crate::contract::Contract;
-use crate::covers::{Covered, Resolver};
-use crate::finding::{Finding, Findings, Id};
+use crate::covers::Coverage;
+use crate::finding::{Finding, Findings, Id, Location};
 use crate::git::Base;
 use crate::progress::Stages;
 use crate::project::Project;
-use crate::{args, verify};
+use crate::{args, solving};
 
 /// A finding's help names this many obligations at most. The result lists them all.
 const NAMED: usize = 6;
@@ -45,9 +43,6 @@ pub(crate) struct Function {
     pub(crate) obligations: Vec<String>,
 }
 
-/// Each primitive's active tags, and the code that it covers.
-struct Coverage<'a>(&'a Project, Vec<(Vec<String>, Vec<Covered>)>);
-
 pub(crate) fn run(
     project: &Project,
     options: &args::Compat,
@@ -55,14 +50,14 @@ pub(crate) fn run(
 ) -> Result<Compatible> {
     let (cargo, stages) = (&project.cargo, Stages::start(false));
     let (_lock, store) = (Lock::take(cargo, &stages)?, cargo.store().join("compat"));
-    let solver = verify::solver_with_a_log(&options.solving, &store)?;
+    let solver = solving::solver_with_a_log(&options.solving, &store)?;
     let coverage = Coverage::of(project, findings)?;
     let (mut old_rig, old_name) = old_copy(project, options, &store.join("old"))?;
     let mut new_rig = Rig::open(cargo, &store.join("new"))?;
     let old = cargo.moved_to(old_rig.root()).context(OfTheOldVersion).map_err(blame)?;
     let new = cargo.moved_to(new_rig.root())?;
     let prover =
-        Prover { cargo, solver: &solver, jobs: verify::jobs(options.jobs), observer: &stages };
+        Prover { cargo, solver: &solver, jobs: project.jobs(options.jobs), observer: &stages };
     let is_wanted =
         |at: &Span| coverage.as_ref().is_none_or(|it| it.primitives_at(at).next().is_some());
     let scope =
@@ -192,33 +187,5 @@ fn finding(
         }
         _ => return None,
     };
-    Some(finding.at(verify::locate(at)))
-}
-
-impl<'a> Coverage<'a> {
-    /// `None` without a Contract.
-    fn of(project: &'a Project, findings: &mut Findings) -> Result<Option<Self>> {
-        if !project.has_a_contract() {
-            return Ok(None);
-        }
-        let (contract, mut resolver) = (Contract::read(project, findings)?, Resolver::new(project));
-        let primitives = contract.primitives.iter().map(|(name, readme)| {
-            (
-                readme.active().map(|it| name.tag(it.number).to_string()).collect(),
-                resolver.resolve(name, readme, findings),
-            )
-        });
-        Ok(Some(Self(project, primitives.collect())))
-    }
-
-    /// Line 0 stands for anywhere in the file.
-    fn primitives_at(&self, at: &Span) -> impl Iterator<Item = &Vec<String>> {
-        let (file, position): (Utf8PathBuf, _) =
-            (self.0.workspace().join(&*at.file), Position { line: at.line, column: at.column });
-        let holds = move |it: &Covered| {
-            it.holds(&file, &(position..position))
-                || position.line == 0 && it.stretches.contains_key(&file)
-        };
-        self.1.iter().filter(move |(_, covered)| covered.iter().any(&holds)).map(|(tags, _)| tags)
-    }
+    Some(finding.at(Location::from(at)))
 }

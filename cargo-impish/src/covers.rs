@@ -1,5 +1,6 @@
 //! Resolves `covers` lines to files, and to stretches of them.
 
+mod coverage;
 mod files;
 mod items;
 
@@ -12,6 +13,7 @@ use impish_format::{Cover, PrimitiveName, Problem, Readme, closest};
 
 use crate::finding::{Finding, Findings, Id};
 use crate::project::Project;
+pub(crate) use coverage::Coverage;
 use files::Files;
 use items::Items;
 

@@ -6,6 +6,7 @@ use std::collections::btree_map::Entry;
 use anyhow::{Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 use impish_engine::files::write_atomically;
+use impish_engine::source::Position;
 
 use crate::finding::{Finding, Id};
 use crate::project::Project;
@@ -54,6 +55,24 @@ impl Edits {
         Ok(&mut edit.new)
     }
 
+    /// The same, for a file that held `read` when the work began.
+    pub(crate) fn as_read(&mut self, path: &Utf8Path, read: String) -> Result<&mut String> {
+        let path = if path.is_symlink() { path.canonicalize_utf8()? } else { path.to_owned() };
+        Ok(&mut self.0.entry(path).or_insert(Edit { new: read.clone(), old: Some(read) }).new)
+    }
+
+    /// Has rustfmt lay out each Rust file that it would have left as it was.
+    pub(crate) fn format(&mut self, project: &Project) {
+        for (path, Edit { old, new }) in
+            self.0.iter_mut().filter(|it| it.0.extension() == Some("rs"))
+        {
+            let formatted = |text: &str| project.cargo.formatted(path, text);
+            if old.as_deref().and_then(formatted) == *old {
+                *new = formatted(new).unwrap_or(new.clone());
+            }
+        }
+    }
+
     pub(crate) fn finish(mut self, project: &Project, is_dry_run: bool) -> Result<Edited> {
         self.0.retain(|_, edit| edit.old.as_ref() != Some(&edit.new));
         let shown = |path| project.locate(path, None).file;
@@ -74,7 +93,7 @@ impl Edits {
         })
     }
 
-    fn apply(&self) -> Result<()> {
+    pub(crate) fn apply(&self) -> Result<()> {
         let folders = self.0.keys().flat_map(|path| path.ancestors().skip(1));
         let mut new_folders: Vec<_> = folders.filter(|folder| !folder.exists()).collect();
         new_folders.sort();
@@ -109,6 +128,13 @@ pub(crate) fn line_ending(text: &str) -> &'static str {
     } else {
         "\n"
     }
+}
+
+/// The byte at a position of [`impish_engine::source::Source::parse`], in a file's own text.
+pub(crate) fn offset(text: &str, Position { line, column }: Position) -> usize {
+    let start = text.split_inclusive('\n').take(line - 1).map(str::len).sum::<usize>();
+    let offsets = text[start..].char_indices().filter(|&found| found != (0, '\u{feff}'));
+    offsets.map(|(at, _)| start + at).nth(column - 1).unwrap_or(text.len())
 }
 
 /// Adds whole lines at the end of `text`.

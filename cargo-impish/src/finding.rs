@@ -5,6 +5,7 @@ use std::fmt;
 use camino::Utf8PathBuf;
 use impish_engine::Refusal;
 use impish_engine::lab::Flaky;
+use impish_prove::Span;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -38,6 +39,8 @@ pub(crate) enum Id {
     UnsatisfiableRequires,
     Unproved,
     Differs,
+    Hole,
+    NothingFits,
 
     NoContract,
     BadArgument,
@@ -48,6 +51,7 @@ pub(crate) enum Id {
     SurfaceCommand,
     RedBaseline,
     NothingToJudge,
+    Unsearched,
     Failure,
 
     RepeatedTest,
@@ -59,6 +63,7 @@ pub(crate) enum Id {
     BrokenProofs,
     OtherContract,
     Indistinct,
+    SeveralFit,
 }
 
 /// In the order of their weight for the exit code.
@@ -102,12 +107,14 @@ impl Id {
             | TooFewCases
             | UnsatisfiableRequires
             | Unproved
-            | Differs => Level::Problem,
+            | Differs
+            | Hole
+            | NothingFits => Level::Problem,
             NoContract | BadArgument | BadRunFile | BrokenConfig | BrokenSource | BrokenTheory
-            | SurfaceCommand | RedBaseline | NothingToJudge | Failure => Level::Error,
+            | SurfaceCommand | RedBaseline | NothingToJudge | Unsearched | Failure => Level::Error,
             RepeatedTest | NotATest | NoMutants | UnknownCondition | StaleRun | LeftOut
             | BrokenProofs => Level::Warning,
-            OtherContract | Indistinct => Level::Note,
+            OtherContract | Indistinct | SeveralFit => Level::Note,
         }
     }
 }
@@ -153,6 +160,12 @@ impl fmt::Display for Finding {
 }
 
 impl std::error::Error for Finding {}
+
+impl From<&Span> for Location {
+    fn from(at: &Span) -> Self {
+        Self { file: (*at.file).into(), line: Some(at.line) }
+    }
+}
 
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

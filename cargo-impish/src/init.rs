@@ -2,8 +2,6 @@
 
 mod draft;
 mod groups;
-mod manifest;
-mod origin;
 mod tagging;
 mod template;
 mod trial;
@@ -15,8 +13,8 @@ use impish_format::PrimitiveName;
 use crate::args::{self, CargoArguments};
 use crate::edits::{Edited, Edits};
 use crate::finding::{Finding, Findings, Id};
+use crate::manifest::{self, Origin, Use};
 use crate::project::Project;
-use origin::Origin;
 
 /// What either way of starting leaves to do.
 struct Started {
@@ -40,13 +38,13 @@ pub(crate) fn run(
     let (mut edits, readme) = (Edits::default(), project.root.join(name.readme_path()));
     // These come before the slow part, so that a refusal is quick.
     edits.create(project, readme.clone())?;
-    let origin = Origin::given(options)?;
+    let origin = Origin::given(&options.source)?;
     let mut started = match options.from.as_slice() {
         [] => template::write(project, &name, &mut edits)?,
         paths => draft::write(project, &name, paths, &mut edits, findings)?,
     };
     *edits.text(&readme)? = started.readme;
-    manifest::add_dependency(project, &started.packages, origin, &mut edits)?;
+    manifest::add_dependency(&project.cargo, &started.packages, Use::Tags, origin, &mut edits)?;
     manifest::keep_features(project, flags, &mut edits)?;
     let reminder = "Give each command --no-default-features too: impish.toml can't keep that flag.";
     started.next_steps.extend(flags.no_default_features.then(|| reminder.to_owned()));

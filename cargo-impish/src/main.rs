@@ -11,11 +11,14 @@ mod contract;
 mod coverage;
 mod covers;
 mod edits;
+mod fill;
 mod finding;
 mod fuzz;
 mod git;
+mod holes;
 mod init;
 mod inventory;
+mod manifest;
 mod mutate;
 mod progress;
 mod project;
@@ -24,6 +27,8 @@ mod prose;
 mod render;
 mod report;
 mod show;
+mod solving;
+mod suggest;
 mod surface;
 mod verify;
 mod written;
@@ -78,6 +83,10 @@ fn run(arguments: &Arguments, report: &mut Report) -> Result<()> {
         Command::Compat(options) => {
             Body::Compat(compat::run(&open(Need::Packages)?, options, findings)?)
         }
+        Command::Suggest(options) => {
+            Body::Suggest(suggest::run(&open(Need::Packages)?, options, findings)?)
+        }
+        Command::Fill(options) => Body::Fill(fill::run(&open(Need::Packages)?, options, findings)?),
         Command::Goal(options) => Body::Verify(verify::goal(options, findings)?),
         Command::Show(options) => Body::Show(show::run(&open(Need::Contract)?, options)?),
         Command::Report(options) if options.runs.is_empty() => {

@@ -98,6 +98,8 @@ impl impish_prove::Observer for Stages {
             impish_prove::Stage::Searching => "looking for counterexamples",
             impish_prove::Stage::Confirming => "running the counterexamples",
             impish_prove::Stage::Comparing => "comparing",
+            impish_prove::Stage::Testing => "running the tests",
+            impish_prove::Stage::Sifting => "searching",
         };
         self.progress.stage(what, steps);
     }

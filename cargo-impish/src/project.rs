@@ -114,11 +114,16 @@ impl Project {
         Vec::from_iter(BTreeSet::from_iter(owners.map(|package| package.name.to_string())))
     }
 
+    /// The flag's, or else the configuration's, or else the cores.
+    pub(crate) fn jobs(&self, given: Option<NonZeroUsize>) -> usize {
+        let jobs = given.or(self.config.mutate.jobs);
+        jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, Into::into)
+    }
+
     pub(crate) fn lab_settings(&self, jobs: Option<NonZeroUsize>) -> Settings {
         let config = &self.config.mutate;
-        let jobs = jobs.or(config.jobs).or_else(|| std::thread::available_parallelism().ok());
         Settings {
-            jobs: jobs.map_or(1, Into::into),
+            jobs: self.jobs(jobs),
             setup: config.setup.as_ref().map(|argv| (self.locate("", None).file, argv.0.clone())),
             variables: config.env.clone(),
             rebuild_each: false,

@@ -7,6 +7,7 @@ mod json;
 mod markdown;
 mod matrix;
 mod obligation;
+mod proposals;
 mod rulings;
 mod text;
 

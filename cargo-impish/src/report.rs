@@ -9,10 +9,12 @@ use crate::amendments::Amendments;
 use crate::check::Checked;
 use crate::compat::Compatible;
 use crate::edits::Edited;
+use crate::fill::Filled;
 use crate::finding::{Findings, Level};
 use crate::fuzz::Fuzzed;
 use crate::mutate::run::Run;
 use crate::show::Shown;
+use crate::suggest::Suggested;
 use crate::verify::Verified;
 
 #[derive(Default)]
@@ -32,6 +34,8 @@ pub(crate) enum Body {
     Fuzz(Fuzzed),
     Verify(Verified),
     Compat(Compatible),
+    Suggest(Suggested),
+    Fill(Filled),
     Show(Shown),
     Edited(Edited),
     /// Shell completions.

@@ -1,19 +1,17 @@
 //! `cargo impish verify`: each clause, proved for every input or not.
 
-use std::num::NonZeroUsize;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
-use camino::Utf8Path;
 use impish_engine::cargo::Package;
 use impish_engine::lab::Lock;
-use impish_prove::{Judged, Prover, Ruling, Solver, Span, Subject, Verdict};
+use impish_prove::{Judged, Prover, Ruling, Subject, Verdict};
 
 use crate::args;
 use crate::finding::{Finding, Findings, Id, Location, counted};
 use crate::progress::Stages;
 use crate::project::Project;
-use crate::proofs;
+use crate::{proofs, solving};
 
 #[derive(Default)]
 pub(crate) struct Verified {
@@ -36,10 +34,10 @@ pub(crate) fn run(
     findings: &mut Findings,
 ) -> Result<Verified> {
     let (cargo, start) = (&project.cargo, SystemTime::now());
-    let solver = solver(&options.solving)?;
+    let solver = solving::solver(&options.solving)?;
     let stages = Stages::start(false);
     let _lock = Lock::take(cargo, &stages)?;
-    let jobs = jobs(options.jobs);
+    let jobs = project.jobs(options.jobs);
     let prover = Prover { cargo, solver: &solver, jobs, observer: &stages };
     let mut verified = Verified { solver: solver.version.clone(), ..Verified::default() };
     let (crates, mut records) = (cargo.crates()?, Vec::new());
@@ -73,7 +71,7 @@ pub(crate) fn run(
 
 /// What the test of a theory's goal runs.
 pub(crate) fn goal(options: &args::Goal, findings: &mut Findings) -> Result<Verified> {
-    let solver = solver(&options.solving)?;
+    let solver = solving::solver(&options.solving)?;
     let subject = impish_prove::theory::judge_recorded(&options.name, &options.records, &solver)?;
     findings.extend(subject.rulings.iter().filter_map(|ruling| finding(&subject, ruling, true)));
     Ok(Verified {
@@ -81,25 +79,6 @@ pub(crate) fn goal(options: &args::Goal, findings: &mut Findings) -> Result<Veri
         packages: vec![(String::new(), vec![subject])],
         wrote: Vec::new(),
     })
-}
-
-fn solver(options: &args::Solving) -> Result<Solver> {
-    let limit = options.timeout.min(Duration::from_secs(24 * 3600));
-    Solver::find(options.solver.as_deref(), limit, options.log_solver.as_deref())
-}
-
-/// Its queries are kept in `store`, in place of the last run's, unless the user names a folder.
-pub(crate) fn solver_with_a_log(options: &args::Solving, store: &Utf8Path) -> Result<Solver> {
-    let own = store.join("queries");
-    _ = std::fs::remove_dir_all(&own);
-    solver(&args::Solving {
-        log_solver: options.log_solver.clone().or(Some(own)),
-        ..options.clone()
-    })
-}
-
-pub(crate) fn jobs(chosen: Option<NonZeroUsize>) -> usize {
-    chosen.or_else(|| std::thread::available_parallelism().ok()).map_or(1, Into::into)
 }
 
 fn may_have_clauses(package: &Package) -> bool {
@@ -119,10 +98,6 @@ fn nothing(filter: Option<&str>) -> Finding {
     }
 }
 
-pub(crate) fn locate(at: &Span) -> Location {
-    Location { file: (*at.file).into(), line: Some(at.line) }
-}
-
 fn finding(
     subject: &Subject,
     Ruling { what, at, verdict, .. }: &Ruling,
@@ -134,29 +109,29 @@ fn finding(
         Verdict::Counterexample { input, outcome } if subject.is_a_goal => {
             let help = if outcome.is_empty() { "mend the goal or the axioms" } else { outcome };
             Finding::new(Id::Counterexample, format!("{name} fails: {input}"))
-                .at(locate(at))
+                .at(Location::from(at))
                 .help(help)
         }
         Verdict::Refused { reason, help, at } => {
-            Finding::new(Id::BrokenTheory, reason).at(locate(at)).help(help)
+            Finding::new(Id::BrokenTheory, reason).at(Location::from(at)).help(help)
         }
         Verdict::Counterexample { input, outcome } => Finding::new(
             Id::Counterexample,
             format!("{name}: `{what}` fails for {input}"),
         )
-        .at(locate(at))
+        .at(Location::from(at))
         .showing(outcome)
         .help(
             "mend the function, or rule the input out with a `requires` or its type's `invariant`",
         ),
         Verdict::Unsatisfiable => {
             Finding::new(Id::UnsatisfiableRequires, format!("{name}: no input meets `{what}`"))
-                .at(locate(at))
+                .at(Location::from(at))
                 .help("every call would panic: loosen the `requires`")
         }
         Verdict::Unknown { reason, at } if is_strict => {
             Finding::new(Id::Unproved, format!("{name}: `{what}` is unknown"))
-                .at(locate(at))
+                .at(Location::from(at))
                 .help(reason)
         }
         Verdict::Unknown { .. } => return None,

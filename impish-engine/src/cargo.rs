@@ -6,6 +6,7 @@ mod features;
 mod inspect;
 mod launch;
 
+use std::io::{Seek, Write};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -123,6 +124,11 @@ impl Cargo {
         })
     }
 
+    /// Without `--locked`, for a copy that gets a new dependency.
+    pub fn unlocked(self) -> Self {
+        Self { flags: Flags { locked: false, ..self.flags }, ..self }
+    }
+
     /// Whether `--profile` was given.
     pub fn has_profile(&self) -> bool {
         self.flags.profile.is_some()
@@ -224,6 +230,23 @@ impl Cargo {
             .iter()
             .find(|it| TargetName::of(it) == test.target && !it.is_custom_build());
         target.map(|target| target.src_path.as_path())
+    }
+
+    /// What rustfmt makes of this text for a file of the workspace. `None` if it is missing, or fails.
+    pub fn formatted(&self, file: &Utf8Path, text: &str) -> Option<String> {
+        let holders = self.metadata.packages.iter().filter(|it| file.starts_with(folder_of(it)));
+        let edition = holders.max_by_key(|it| folder_of(it).as_str().len())?.edition;
+        let mut input = tempfile::tempfile().ok()?;
+        input.write_all(text.as_bytes()).and_then(|()| input.rewind()).ok()?;
+        let mut rustfmt =
+            Command::new(std::env::var_os("RUSTFMT").unwrap_or_else(|| "rustfmt".into()));
+        let output = rustfmt
+            .args(["--edition", edition.as_str()])
+            .current_dir(file.parent()?)
+            .stdin(input)
+            .output()
+            .ok()?;
+        String::from_utf8(output.stdout).ok().filter(|_| output.status.success())
     }
 
     /// The compiler's version and cargo's configuration, as text.

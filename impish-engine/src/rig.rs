@@ -13,7 +13,7 @@ use cargo_metadata::diagnostic::Diagnostic;
 
 use crate::cargo::Crate;
 use crate::scratch::Scratch;
-use crate::{Cargo, TestBinary};
+use crate::{Cargo, Mutant, TestBinary, mutant};
 pub use additions::{Addition, Site};
 pub use survivors::{Change, SWITCH, original_of};
 
@@ -53,6 +53,11 @@ impl Rig {
         self.changed = texts;
         self.scratch
             .edit(&self.changed.iter().map(|(file, text)| (&**file, text.clone())).collect())
+    }
+
+    /// The mutants of these packages. Call it before any change to the sources.
+    pub fn mutants(&self, packages: &[String]) -> Result<Vec<Mutant>> {
+        mutant::list(&self.scratch.root, packages)
     }
 
     /// What a file held when the copy was made.

@@ -4,6 +4,7 @@
 
 mod attempt;
 pub mod compare;
+pub mod fill;
 mod goal;
 mod items;
 mod judge;
@@ -12,8 +13,10 @@ mod mir;
 mod models;
 mod program;
 mod run;
+mod search;
 mod smt;
 mod solver;
+pub mod suggest;
 mod term;
 pub mod theory;
 mod ty;
@@ -36,7 +39,7 @@ use judge::{Evidence, Judge};
 pub use mir::Span;
 use program::{BodyId, Program};
 use run::naming::{Namer, Reader};
-use run::{Callable, Harness, Run, Runner, Writer};
+use run::{Callable, Harness, Purpose, Run, Runner, Writer};
 pub use solver::Solver;
 pub use verdict::{Promise, Ruling, Subject, Verdict};
 
@@ -76,6 +79,10 @@ pub enum Stage {
     Confirming,
     /// Comparing two versions.
     Comparing,
+    /// Running the crate's tests.
+    Testing,
+    /// Looking for expressions.
+    Sifting,
 }
 
 /// What was found in one crate.
@@ -137,13 +144,9 @@ impl Prover<'_> {
     ) -> Result<BTreeMap<BodyId, Evidence>> {
         let mut witnesses = judge.witnesses(roots)?;
         witnesses.retain(|_, samples| !samples.is_empty());
-        let is_named = |id: BodyId| {
-            filter.is_some_and(|it| {
-                format!("::{}::{}", of.name(), program.title(id)).ends_with(&format!("::{it}"))
-            })
-        };
+        let is_named = |id: BodyId| filter.is_some_and(|it| program.goes_by(of, id, it));
         let risk = |id: BodyId| program.worldly_call(id).filter(|_| !is_named(id));
-        let (mut writer, mut harness) = (Writer::new(program, false), None);
+        let (mut writer, mut harness) = (Writer::new(program, Purpose::Replay), None);
         let harmless = Vec::from_iter(witnesses.keys().copied().filter(|&id| risk(id).is_none()));
         if !harmless.is_empty() {
             self.observer.stage(Stage::Confirming, Some(witnesses.len()));

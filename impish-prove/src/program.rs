@@ -7,6 +7,8 @@ pub(crate) mod seals;
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
+use impish_engine::cargo::Crate;
+
 use crate::goal::{Clause, Kind};
 use crate::items::{Definition, Impl, Items};
 use crate::mir::{self, Body, Path, Span};
@@ -96,6 +98,13 @@ impl Program {
         let own = self.impl_of(id).map_or("_".to_owned(), |it| it.own.to_string());
         let own = own.split_once('<').map_or(&*own, |(name, _)| name);
         format!("{module}{own}{}", rest.split_once('>').map_or("", |(_, rest)| rest))
+    }
+
+    /// Whether this is the end of its path, or of the one by which it is exported.
+    pub(crate) fn goes_by(&self, of: Crate<'_>, id: BodyId, end: &str) -> bool {
+        let title = self.title(id);
+        let mut paths = [&title].into_iter().chain(self.items.exported.get(&title));
+        paths.any(|path| format!("::{}::{path}", of.name()).ends_with(&format!("::{end}")))
     }
 
     /// Tells it from every other body, and is the same in another version of the crate.

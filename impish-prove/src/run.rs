@@ -4,6 +4,7 @@ mod callable;
 pub(crate) mod draw;
 mod input;
 pub(crate) mod naming;
+pub(crate) mod probe;
 pub(crate) mod seen;
 mod writer;
 
@@ -20,7 +21,7 @@ use impish_format::LEVEL_VARIABLE;
 use crate::mir::Span;
 pub(crate) use callable::Callable;
 pub(crate) use input::{Form, Input};
-pub(crate) use writer::Writer;
+pub(crate) use writer::{Purpose, Writer};
 
 pub(crate) const VIOLATED: &str = "contract violated: ";
 
@@ -73,8 +74,7 @@ impl Harness {
         rig: &mut Rig,
         level: &str,
     ) -> Result<Self> {
-        let root = of.target.src_path.strip_prefix(&cargo.metadata.workspace_root);
-        let (mut cases, mut additions) = writer.finish(root.unwrap_or(&of.target.src_path));
+        let (mut cases, mut additions) = writer.finish(cargo.root_file(of));
         let folder = tempfile::tempdir_in(rig.store())?;
         let program =
             rig.build(cargo, of, &mut additions, &[(LEVEL_VARIABLE, level)], folder.path())?;
@@ -166,6 +166,11 @@ fn read(stdout: &str, ending: &str, count: usize) -> Vec<Outcome> {
 }
 
 impl Run {
+    /// Whether the function admitted the call, and answered it.
+    pub(crate) fn counts(&self) -> bool {
+        matches!(self, Self::Returned(_) | Self::Panicked { .. }) && !self.is_refused()
+    }
+
     /// Whether the function's own `requires` turned the call away. That blames the caller, which is ours.
     pub(crate) fn is_refused(&self) -> bool {
         matches!(self, Self::Panicked { at, message } if !at.is_the_users() && message.strip_prefix(VIOLATED).is_some_and(|it| it.starts_with("requires")))

@@ -65,6 +65,12 @@ impl Integer {
         self.name.starts_with('i')
     }
 
+    /// A `u128` has only half of its own.
+    pub(crate) fn limits(self) -> (i128, i128) {
+        let Range { least, most } = self.range();
+        (least.try_into().unwrap_or(i128::MIN), most.try_into().unwrap_or(i128::MAX))
+    }
+
     pub(crate) fn range(self) -> Range {
         match self {
             Self::CHAR => Range::new(0, u32::from(char::MAX)),
@@ -170,8 +176,19 @@ impl Ty {
     }
 
     pub(crate) fn is_primitive(&self) -> bool {
-        matches!(self, Self::Bool | Self::Int(_) | Self::Str)
-            || matches!(self, Self::Other(name) if name == "f32" || name == "f64")
+        matches!(self, Self::Bool | Self::Int(_) | Self::Str) || self.is_float()
+    }
+
+    pub(crate) fn is_number(&self) -> bool {
+        self.is_float() || matches!(self, Self::Int(it) if *it != Integer::CHAR)
+    }
+
+    pub(crate) fn is_float(&self) -> bool {
+        matches!(self, Self::Other(name) if name == "f32" || name == "f64")
+    }
+
+    pub(crate) fn is_narrow_float(&self) -> bool {
+        matches!(self, Self::Other(name) if name == "f32")
     }
 
     pub(crate) fn is_a_box(&self) -> bool {

@@ -57,3 +57,37 @@ pub mod __private {
 ///
 /// A malformed, undeclared or retired tag is a compile error.
 pub use impish_macros::contract;
+
+/// Stands for an expression that `cargo impish fill` is to find, from the tests that reach it.
+///
+/// ```should_panic
+/// fn remaining(budget: u32, spent: u32) -> u32 {
+///     impish::hole!()
+/// }
+///
+/// assert_eq!(remaining(5, 9), 0);
+/// ```
+///
+/// It has any type, and panics when it is reached. Where the type isn't clear, write it in the
+/// brackets: `impish::hole!(u32) + 1`. `cargo impish check` fails on a hole in covered code.
+#[macro_export]
+macro_rules! hole {
+    () => {
+        $crate::hole!(_)
+    };
+    // With a branch that never returns, a statement's type falls back and needs no annotation.
+    ($ty:ty) => {
+        if true { $crate::__reach_a_hole() } else { $crate::__any::<$ty>() }
+    };
+}
+
+#[doc(hidden)]
+#[track_caller]
+pub const fn __reach_a_hole() -> ! {
+    panic!("reached a hole: write the expression, or try `cargo impish fill`")
+}
+
+#[doc(hidden)]
+pub const fn __any<T>() -> T {
+    __reach_a_hole()
+}

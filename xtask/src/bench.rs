@@ -3,6 +3,7 @@
 mod clauses;
 mod everyday;
 mod explain;
+mod fill;
 mod measure;
 mod peer;
 mod subject;
@@ -29,7 +30,7 @@ const STAGES: [(&str, &str); 5] = [
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// Crates to run, `clauses`, `verify`, `explain`, or `everyday` for `check`, a second run and `--since` [default: all]
+    /// Crates to run, `clauses`, `verify`, `explain`, `fill`, `suggest`, or `everyday` for `check`, a second run and `--since` [default: all]
     names: Vec<String>,
     /// Leave out cargo-mutants, which takes most of the time
     #[arg(long)]
@@ -47,7 +48,7 @@ pub(crate) fn run(tools: &Tools, options: &Options) -> Result<()> {
     let known: Vec<_> = SUBJECTS
         .iter()
         .map(|subject| subject.name)
-        .chain(["everyday", "clauses", "verify", "explain"])
+        .chain(["everyday", "clauses", "verify", "explain", "fill", "suggest"])
         .collect();
     let is_known = |name: &String| known.contains(&name.as_str());
     ensure!(options.names.iter().all(is_known), "choose among {}", known.join(", "));
@@ -95,6 +96,12 @@ pub(crate) fn run(tools: &Tools, options: &Options) -> Result<()> {
     }
     if is_chosen("explain") {
         explain::run(&bench)?;
+    }
+    if is_chosen("fill") {
+        fill::holes(&bench)?;
+    }
+    if is_chosen("suggest") {
+        fill::suggestions(&bench)?;
     }
     ensure!(mismatches == 0, "{mismatches} verdicts differ from cargo-mutants'");
     Ok(())

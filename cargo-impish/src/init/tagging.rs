@@ -105,9 +105,7 @@ fn insertion(
     let tags = Vec::from_iter(tags.iter().map(|tag| format!("\"{tag}\""))).join(", ");
     let find = |Position { line, column }| {
         let text = *lines.get(line - 1)?;
-        let offsets =
-            text.char_indices().filter(|&found| found != (0, '\u{feff}')).map(|(at, _)| at);
-        Some((line - 1, text, offsets.chain([text.len()]).nth(column - 1)?))
+        Some((line - 1, text, edits::offset(text, Position { line: 1, column })))
     };
     if let Some((_, start)) = function.tags().next() {
         return find(*start).map(|(line, _, at)| (line, at, format!("{tags}, ")));

@@ -6,8 +6,9 @@ use cargo_metadata::Package;
 use impish_engine::cargo::folder_of;
 use impish_format::{Kind, Number, PrimitiveName};
 
-use super::{Started, manifest};
+use super::Started;
 use crate::edits::{self, Edits};
+use crate::manifest;
 use crate::project::Project;
 use crate::prose;
 

@@ -9,19 +9,14 @@ use impish_prove::{Prover, Solver};
 use super::run::{Mutant, Run, Verdict};
 use crate::progress::Stages;
 use crate::project::Project;
-use crate::{args, verify};
+use crate::{args, solving};
 
 fn store(project: &Project) -> camino::Utf8PathBuf {
     project.cargo.store().join("explain")
 }
 
 pub(super) fn solver(project: &Project, options: &args::Mutate) -> Result<Solver> {
-    let solving = args::Solving {
-        solver: options.solver.clone(),
-        timeout: options.timeout,
-        log_solver: options.log_solver.clone(),
-    };
-    verify::solver_with_a_log(&solving, &store(project))
+    solving::solver_with_a_log(&options.solving, &store(project))
 }
 
 pub(super) fn survivors(
@@ -46,7 +41,7 @@ pub(super) fn survivors(
             replacement,
         }));
     let mut rig = Rig::open(&project.cargo, &store(project))?;
-    let jobs = verify::jobs(options.jobs.or(project.config.mutate.jobs));
+    let jobs = project.jobs(options.jobs);
     let (cargo, prover) = (
         project.cargo.moved_to(rig.root())?,
         Prover { cargo: &project.cargo, solver, jobs, observer: stages },

@@ -19,6 +19,8 @@ pub(super) fn document(report: &Report) -> Value {
         Body::Fuzz(fuzzed) => json!(fuzzed),
         Body::Verify(verified) => super::rulings::json(verified),
         Body::Compat(all) => super::comparisons::json(all),
+        Body::Suggest(all) => super::proposals::suggestions_json(all),
+        Body::Fill(all) => super::proposals::fillings_json(all),
         Body::Show(shown) => show(shown),
         Body::Edited(edited) => files(edited),
         Body::Script(script) => json!({ "script": script }),
@@ -59,7 +61,7 @@ fn show(shown: &Shown) -> Value {
     value
 }
 
-fn files(Edited { files, diff, next_steps, .. }: &Edited) -> Value {
+pub(super) fn files(Edited { files, diff, next_steps, .. }: &Edited) -> Value {
     let files = files.iter().map(|(file, is_new)| json!({ "file": file, "created": is_new }));
     json!({ "files": Value::from_iter(files), "diff": diff, "next_steps": next_steps })
 }

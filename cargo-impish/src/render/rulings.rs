@@ -4,7 +4,8 @@ use impish_prove::{Ruling, Subject, Verdict};
 use serde_json::{Value, json};
 
 use super::text::{BAD, DOUBTFUL, GOOD, joined, plain, styled};
-use crate::verify::{Verified, locate};
+use crate::finding::Location;
+use crate::verify::Verified;
 
 fn word(verdict: &Verdict) -> &'static str {
     match verdict {
@@ -63,7 +64,7 @@ fn goal(Ruling { what, at, promise, verdict }: &Ruling) -> Value {
             (goal["input"], goal["outcome"]) = (json!(input), json!(outcome))
         }
         Verdict::Unknown { reason, at } | Verdict::Refused { reason, at, .. } => {
-            (goal["reason"], goal["reason_at"]) = (json!(reason), json!(locate(at)))
+            (goal["reason"], goal["reason_at"]) = (json!(reason), json!(Location::from(at)))
         }
         Verdict::Proved | Verdict::Unsatisfiable => {}
     }

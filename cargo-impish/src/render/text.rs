@@ -36,6 +36,8 @@ pub(super) fn result(report: &Report, reader: Reader) -> String {
         Body::Fuzz(fuzzed) => functions(fuzzed),
         Body::Verify(verified) => super::rulings::text(verified),
         Body::Compat(all) => super::comparisons::text(all),
+        Body::Suggest(all) => super::proposals::suggestions(all),
+        Body::Fill(all) => super::proposals::fillings(all),
         Body::Show(shown) => super::obligation::shown(shown),
         Body::Edited(edited) => files(edited, reader),
         Body::Script(script) => script.clone(),
@@ -78,6 +80,8 @@ pub(super) fn conclusion(report: &Report) -> String {
             tally => styled(DOUBTFUL, format!("Not every goal is settled: {tally}.")),
         },
         (Exit::Holds | Exit::NotMet, Body::Compat(all)) => super::comparisons::conclusion(all),
+        (_, Body::Suggest(all)) => super::proposals::suggested(all),
+        (_, Body::Fill(all)) => super::proposals::filled(all),
         (Exit::NotMet, Body::Verify(verified)) => {
             styled(BAD, format!("The Contract is not met: {}.", verified.tally()))
         }

@@ -82,6 +82,12 @@ impl Cargo {
         Ok(all.filter(|it| is_product(it) && !it.target.is_custom_build()).collect())
     }
 
+    /// Its `lib.rs` or `main.rs`, from the workspace's root.
+    pub fn root_file<'a>(&self, of: Crate<'a>) -> &'a Utf8Path {
+        let file = &of.target.src_path;
+        file.strip_prefix(&self.metadata.workspace_root).unwrap_or(file)
+    }
+
     /// Builds in `folder`, with `variables` set. `None` for a program whose features are off.
     pub fn describe(
         &self,

@@ -14,6 +14,7 @@ use syn::visit::{self, Visit};
 
 use super::Rig;
 use super::additions::callers;
+use crate::Mutant;
 use crate::source::{Position, Source};
 
 /// The function at each crate's root that says whether the mutant with a number is on.
@@ -34,6 +35,12 @@ pub struct Change<'a> {
     pub span: &'a Range<Position>,
     /// What it puts there.
     pub replacement: &'a str,
+}
+
+impl<'a> From<&'a Mutant> for Change<'a> {
+    fn from(Mutant { file, span, replacement, .. }: &'a Mutant) -> Self {
+        Self { file, span, replacement }
+    }
 }
 
 /// The innermost function around a position, and where its attributes start.
@@ -57,11 +64,20 @@ impl Rig {
         self.change([(change.file.to_owned(), text)].into())
     }
 
-    /// Numbers the changes from 1, in the crates with these roots. Returns which of them it could switch.
-    pub fn switch(&mut self, changes: &[Change<'_>], roots: &[&Utf8Path]) -> Result<Vec<bool>> {
+    /// Numbers the changes from 1, in the crates with these roots. Returns which of the wanted it could switch.
+    pub fn switch(
+        &mut self,
+        changes: &[Change<'_>],
+        roots: &[&Utf8Path],
+        is_wanted: &dyn Fn(usize) -> bool,
+    ) -> Result<Vec<bool>> {
         self.apply(None)?;
         let (mut texts, mut by_file) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
-        changes.iter().enumerate().for_each(|it| by_file.entry(it.1.file).or_default().push(it));
+        changes
+            .iter()
+            .enumerate()
+            .filter(|it| is_wanted(it.0))
+            .for_each(|it| by_file.entry(it.1.file).or_default().push(it));
         let mut switched = vec![false; changes.len()];
         for (file, changes) in by_file {
             let source = self.scratch.read(file)?;

@@ -9,16 +9,16 @@ use impish_engine::rig::Rig;
 
 use super::changes::{Likeness, digest, likeness, own_digests};
 use super::proof::{Proof, Question};
-use super::trial::{BATCHES, Baseline, Found, Trial, Tried, Witness};
+use super::trial::{Baseline, Found, Trial, Tried, Witness};
 use super::{Compared, Comparison, Compatibility, Scope, Thoroughness};
 use crate::items::Impl;
 use crate::machine::comparing::Version;
 use crate::mir::Span;
 use crate::program::{BodyId, Program};
-use crate::run::draw::{Access, Draw};
+use crate::run::draw::{Access, BATCHES, Draw};
 use crate::run::naming::{Namer, Reader};
 use crate::run::seen::Seen;
-use crate::run::{Callable, Harness, Outcome, Run, Runner, Writer};
+use crate::run::{Callable, Harness, Outcome, Purpose, Run, Runner, Writer};
 use crate::solver::Session;
 use crate::ty::Ty;
 use crate::{Prover, Stage};
@@ -58,15 +58,6 @@ fn is_compared(program: &Program, id: BodyId) -> bool {
             && ["partial_cmp", "default"].contains(&program.bodies[id].last_name())
 }
 
-fn ends_with(program: &Program, of: Crate<'_>, id: BodyId, end: &str) -> bool {
-    let title = program.title(id);
-    let exported = program.items.exported.get(&title);
-    [&title]
-        .into_iter()
-        .chain(exported)
-        .any(|path| format!("::{}::{path}", of.name()).ends_with(&format!("::{end}")))
-}
-
 impl Prover<'_> {
     /// Compares a crate's two versions. Each `Crate` is one of its copy's. Returns nothing for a
     /// program whose features are off.
@@ -98,7 +89,7 @@ impl Prover<'_> {
         let mut harnesses = Vec::new();
         for (side, (cargo, of, rig)) in sides.into_iter().enumerate() {
             let (program, mut writer) =
-                (&versions.programs[side], Writer::new(&versions.programs[side], true));
+                (&versions.programs[side], Writer::new(&versions.programs[side], Purpose::Compare));
             let run = Vec::from_iter(
                 pairs.iter().filter(|it| it.is_wanted && versions.risk(it).is_none()),
             );
@@ -198,15 +189,15 @@ impl Versions {
                 .filter(|it| scope.named.is_empty() && (scope.is_wanted)(&it.at)),
         );
         for (id, successor) in successors {
-            let rename = scope.renames.iter().find(|it| ends_with(old, crates[0], id, &it.0));
+            let rename = scope.renames.iter().find(|it| old.goes_by(crates[0], id, &it.0));
             let renamed = rename.map(|it| {
                 (0..new.bodies.len())
-                    .find(|&id| new.is_written(id) && ends_with(new, crates[1], id, &it.1))
+                    .find(|&id| new.is_written(id) && new.goes_by(crates[1], id, &it.1))
             });
             let successor = renamed.unwrap_or(successor);
             let fits = |end: &&String| {
-                ends_with(old, crates[0], id, end)
-                    || successor.is_some_and(|id| ends_with(new, crates[1], id, end))
+                old.goes_by(crates[0], id, end)
+                    || successor.is_some_and(|id| new.goes_by(crates[1], id, end))
             };
             let is_named = scope.named.iter().any(|it| fits(&it));
             compared.matched.extend(

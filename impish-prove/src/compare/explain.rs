@@ -18,7 +18,7 @@ use crate::mir::Span;
 use crate::program::Program;
 use crate::run::draw::Access;
 use crate::run::naming::{Namer, Reader};
-use crate::run::{Harness, Run, Runner, Writer};
+use crate::run::{Harness, Purpose, Run, Runner, Writer};
 use crate::{Prover, Stage};
 use entries::{Entry, Survivor};
 use hearing::{Draft, Hearing};
@@ -53,12 +53,13 @@ impl Prover<'_> {
             {
                 continue;
             }
-            let mut switched = changes;
-            rig.switch(switched, &roots)?;
+            let mut is_switched = true;
+            rig.switch(changes, &roots, &|_| true)?;
             let described = Program::of(cargo, of, &folder).or_else(|_| {
                 // A macro may have rewritten the function, and not its copies.
-                switched = &[];
-                rig.switch(switched, &roots).and_then(|_| Program::of(cargo, of, &folder))
+                is_switched = false;
+                rig.switch(changes, &roots, &|_| false)
+                    .and_then(|_| Program::of(cargo, of, &folder))
             });
             let Some((program, description)) = described? else { continue };
             let is_here = |at: &usize| {
@@ -75,7 +76,7 @@ impl Prover<'_> {
                 of,
                 rig,
                 folder: &folder,
-                restore: &|rig| rig.switch(switched, &roots).map(drop),
+                restore: &|rig| rig.switch(changes, &roots, &|_| is_switched).map(drop),
             };
             for (survivor, explanation) in
                 survivors.iter().zip(copy.explain(&program, &survivors, changes)?)
@@ -105,7 +106,7 @@ struct Workshop<'a> {
 
 impl Workshop<'_> {
     fn harness(&mut self, program: &Program, survivors: &[Survivor]) -> Result<Harness> {
-        let mut writer = Writer::new(program, true);
+        let mut writer = Writer::new(program, Purpose::Compare);
         survivors.iter().flat_map(|it| &it.entries).for_each(|it| writer.add_call(&it.callable));
         Harness::build(writer, self.cargo, self.of, self.rig, LEVEL)
     }
@@ -160,13 +161,8 @@ impl Workshop<'_> {
         survivors: &[Survivor],
         drafts: Vec<Draft<'_>>,
     ) -> Result<Vec<Explanation>> {
-        let (mut writer, name) = (Writer::new(program, false), self.of.name());
-        let root = self
-            .of
-            .target
-            .src_path
-            .strip_prefix(&self.cargo.metadata.workspace_root)
-            .unwrap_or(&self.of.target.src_path);
+        let (mut writer, name) = (Writer::new(program, Purpose::Replay), self.of.name());
+        let root = self.cargo.root_file(self.of);
         let written = |Entry { callable, access }: &Entry, witness: &Witness, root: &str| {
             Asserter {
                 names: Namer { program, reader: Reader::Test(root) },

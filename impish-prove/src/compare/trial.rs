@@ -7,13 +7,10 @@ use anyhow::Result;
 
 use super::Thoroughness;
 use crate::program::Program;
-use crate::run::draw::Draw;
+use crate::run::draw::{BATCHES, Draw};
 use crate::run::seen::Seen;
 use crate::run::{Callable, Form, Input, Outcome, Run, Runner};
 
-/// How many calls each batch has, and whether its numbers are gentle.
-pub(super) const BATCHES: [(usize, bool); 6] =
-    [(60, true), (140, false), (300, true), (500, false), (500, true), (1500, false)];
 /// A call that takes longer has no answer.
 const SEARCH_LIMIT: Duration = Duration::from_millis(200);
 pub(super) const CONFIRM_LIMIT: Duration = Duration::from_secs(5);
@@ -106,17 +103,12 @@ impl<'a> Baseline<'a> {
             batches.push(Arc::new(Batch {
                 patience: (LEAST_PATIENCE + spent * PATIENCE / calls.len().max(1) as u32)
                     .min(SEARCH_LIMIT),
-                calls: calls.into_iter().zip(outcomes).filter(|it| counts(&it.1.run)).collect(),
+                calls: calls.into_iter().zip(outcomes).filter(|it| it.1.run.counts()).collect(),
                 has_hung,
             }));
         }
         Ok(batches[index].clone())
     }
-}
-
-/// Whether the old version admitted the call, and answered it.
-fn counts(run: &Run) -> bool {
-    matches!(run, Run::Returned(_) | Run::Panicked { .. }) && !run.is_refused()
 }
 
 /// `None` if the new version gave no answer.
@@ -139,7 +131,7 @@ fn rank([old, new]: &[Run; 2]) -> usize {
 
 impl Trial<'_, '_> {
     fn witness(&self, arguments: &[Input], old: &Outcome, new: &Outcome) -> Option<Witness> {
-        let differs = counts(&old.run)
+        let differs = old.run.counts()
             && are_alike(&old.run, &new.run) == Some(false)
             && (self.is_telling)(old, new);
         differs.then(|| Witness {

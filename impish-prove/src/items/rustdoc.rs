@@ -63,6 +63,14 @@ pub(crate) fn read(
     let mut defined = HashMap::<String, Vec<Option<Definition>>>::new();
     for item in own.filter(|item| item["span"]["filename"].as_str().is_some_and(is_faithful)) {
         let (path, inner) = (reader.segments(&item["id"]).unwrap_or_default(), &item["inner"]);
+        let within = item["visibility"]["restricted"]["path"]
+            .as_str()
+            .or((item["visibility"] == "crate").then_some(""));
+        if let (Some(within), Some(at), Some(name)) = (within, span(item), item["name"].as_str()) {
+            let within = format!("{within}::").trim_start_matches(':').to_owned();
+            let known = items.confined.entry((at.file, name.to_owned())).or_insert(within.clone());
+            *known = within.min(known.clone());
+        }
         if inner["struct"].is_object() || inner["enum"].is_object() {
             let path = Ty::at_path(&path, Vec::new()).path().to_owned();
             defined.entry(path).or_default().push(reader.definition(item));

@@ -13,6 +13,9 @@ use crate::mir::Operand;
 use crate::program::{BodyId, Program};
 use crate::ty::{DURATION, Integer, Ty};
 
+/// How many calls each batch has, and whether its numbers are gentle.
+pub(crate) const BATCHES: [(usize, bool); 6] =
+    [(60, true), (140, false), (300, true), (500, false), (500, true), (1500, false)];
 /// How deep values nest before the draw backs out, and how many one call holds.
 const MAX_DEPTH: usize = 12;
 const MAX_VALUES: usize = 3000;
@@ -30,6 +33,8 @@ pub(crate) enum Access {
     Public,
     /// Any fields too, unless the type has an invariant.
     Private,
+    /// Any fields, and no call.
+    Fields,
 }
 
 pub(crate) struct Draw<'a> {
@@ -243,9 +248,10 @@ impl<'a> Draw<'a> {
         };
         let is_open = definition.is_plain_data
             && (definition.span.is_none() || items.exported.contains_key(ty.path()));
-        let may_write = (is_open || self.access == Access::Private) && !program.has_conditions(ty);
+        let may_write = self.access == Access::Fields
+            || (is_open || self.access == Access::Private) && !program.has_conditions(ty);
         let find = || Callable::makers_of(program, ty).into_iter().map(Arc::new).collect();
-        let mut makers = if items.is_local(ty) {
+        let mut makers = if items.is_local(ty) && self.access != Access::Fields {
             self.makers.entry(ty.clone()).or_insert_with(find).clone()
         } else {
             Vec::new()
@@ -322,7 +328,7 @@ impl<'a> Draw<'a> {
             4 => self.pick(&[f64::NAN, f64::INFINITY, f64::NEG_INFINITY, 0.0, 1e300, 1e-300]),
             _ => f64::from_bits(self.random.u64(..)),
         };
-        if ty.to_string() == "f32" { f64::from(number as f32) } else { number }
+        if ty.is_narrow_float() { f64::from(number as f32) } else { number }
     }
 
     fn character(&mut self) -> char {

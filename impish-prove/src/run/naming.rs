@@ -5,7 +5,7 @@ use super::input::{Form, Input};
 use crate::program::Program;
 use crate::ty::{DURATION, Integer, OPTION, RESULT, STRING, Ty, VEC};
 
-pub(super) const OURS: &str = "crate::__impish_rig";
+pub(crate) const OURS: &str = "crate::__impish_rig";
 
 #[derive(Clone, Copy)]
 pub(crate) struct Namer<'a> {
@@ -149,7 +149,7 @@ impl Namer<'_> {
             (_, Form::Float(number)) if number.is_infinite() => {
                 format!("{ty}::{}INFINITY", if *number < 0.0 { "NEG_" } else { "" })
             }
-            (_, &Form::Float(number)) if ty.to_string() == "f32" => {
+            (_, &Form::Float(number)) if ty.is_narrow_float() => {
                 format!("{:?}{suffix}", number as f32)
             }
             (_, Form::Float(number)) => format!("{number:?}{suffix}"),

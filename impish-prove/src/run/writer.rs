@@ -8,6 +8,7 @@ use impish_engine::rig::{Addition, Site};
 
 use super::callable::{Callable, Making};
 use super::naming::{Namer, OURS, Reader, tuple};
+use super::probe;
 use crate::mir::Span;
 use crate::program::Program;
 use crate::ty::{DURATION, Integer, Ty};
@@ -16,10 +17,19 @@ const DRIVER: &str = include_str!("driver.rs.in");
 /// A type that holds itself at ever new parameters gets no more makers.
 const MAX_ADDITIONS: usize = 20_000;
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    /// Only to see whether a call panics.
+    Replay,
+    /// Results are shown, and values also made by their types' own functions.
+    Compare,
+    /// Results are shown, from inside the crate's tests.
+    Probe,
+}
+
 pub(crate) struct Writer<'a> {
-    names: Namer<'a>,
-    /// Whether results are shown, and values also made by their types' own functions.
-    is_comparing: bool,
+    pub(crate) names: Namer<'a>,
+    purpose: Purpose,
     additions: Vec<Addition>,
     cases: HashMap<String, usize>,
     makers: HashMap<Ty, usize>,
@@ -27,11 +37,11 @@ pub(crate) struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub(crate) fn new(program: &'a Program, is_comparing: bool) -> Self {
+    pub(crate) fn new(program: &'a Program, purpose: Purpose) -> Self {
         let names = Namer { program, reader: Reader::Harness };
         Self {
             names,
-            is_comparing,
+            purpose,
             additions: Vec::new(),
             cases: HashMap::new(),
             makers: HashMap::new(),
@@ -39,7 +49,8 @@ impl<'a> Writer<'a> {
         }
     }
 
-    pub(super) fn finish(mut self, root: &Utf8Path) -> (HashMap<String, usize>, Vec<Addition>) {
+    /// The case of each name, which is its index among the additions.
+    pub(crate) fn finish(mut self, root: &Utf8Path) -> (HashMap<String, usize>, Vec<Addition>) {
         let mut numbers = Vec::from_iter(self.cases.values());
         numbers.sort();
         let arms = String::from_iter(
@@ -48,9 +59,22 @@ impl<'a> Writer<'a> {
         self.additions.push(Addition {
             file: root.to_owned(),
             site: Site::Module(0),
-            code: DRIVER.replace("CASES\n", &arms),
+            code: DRIVER.replace("CASES\n", &arms)
+                + if self.purpose == Purpose::Probe { probe::SOURCE } else { "" },
         });
         (self.cases, self.additions)
+    }
+
+    pub(crate) fn extend(&mut self, more: &[Addition]) {
+        self.additions.extend_from_slice(more);
+    }
+
+    /// What a block needs before it can show a value.
+    pub(crate) fn imports(&self) -> String {
+        format!(
+            "use {OURS}::{}ways::*;",
+            if self.purpose == Purpose::Probe { "steady_" } else { "" }
+        )
     }
 
     fn reserve(&mut self, at: &Span) -> usize {
@@ -64,7 +88,8 @@ impl<'a> Writer<'a> {
 
     fn define(&mut self, case: usize, name: &str, result: &str, body: &str) {
         self.additions[case].code = format!(
-            "impl {OURS}::Case<{case}> {{ pub(crate) fn {name}(input: &mut {OURS}::Input) -> {result} {{ use {OURS}::ways::*; {body} }} }}"
+            "impl {OURS}::Case<{case}> {{ pub(crate) fn {name}(input: &mut {OURS}::Input) -> {result} {{ {} {body} }} }}",
+            self.imports()
         );
     }
 
@@ -94,30 +119,44 @@ impl<'a> Writer<'a> {
         if !has_a_path || self.cases.contains_key(&callable.name) {
             return;
         }
-        let case = self.reserve(&program.span_of(callable.id));
-        self.cases.insert(callable.name.clone(), case);
+        let (result, names) = (program.bodies[id].locals[0].with(&callable.generics), self.names);
+        // A user's iterator is compared by its fields, and a range by its ends.
+        let is_named =
+            program.items.exported.contains_key(result.path()) || !program.is_exported(id);
+        let is_lazy = self.purpose == Purpose::Compare
+            && !(program.items.is_local(&result) && is_named)
+            && !result.path().starts_with("std::ops::");
+        let call = |arguments: &[String]| match names.call(callable, arguments) {
+            call if is_lazy => format!("{OURS}::Lazy({call}).settle()"),
+            call => call,
+        };
+        self.add_case(&callable.name, &program.span_of(id), (&callable.parameters, &result), &call);
+    }
+
+    /// A case that evaluates an expression of its arguments, in the module at this place.
+    pub(crate) fn add_case(
+        &mut self,
+        name: &str,
+        at: &Span,
+        (parameters, result): (&[Ty], &Ty),
+        call: &dyn Fn(&[String]) -> String,
+    ) {
+        let case = self.reserve(at);
+        self.cases.insert(name.to_owned(), case);
         let (mut made, mut given, mut after, mut arguments) =
             (String::new(), String::new(), String::new(), Vec::new());
-        for (index, ty) in callable.parameters.iter().enumerate() {
+        for (index, ty) in parameters.iter().enumerate() {
             made += &format!("let argument{index} = {}; ", self.value(ty));
-            given += &self.show(ty, &format!("&argument{index}"));
-            let is_lent = matches!(ty, Ty::Unique(_)) && self.is_comparing;
+            if self.purpose == Purpose::Compare {
+                given += &self.show(ty, &format!("&argument{index}"));
+            }
+            let is_lent = matches!(ty, Ty::Unique(_)) && self.purpose != Purpose::Replay;
             after +=
                 &if is_lent { self.show(ty, &format!("&*argument{index}")) } else { String::new() };
             arguments.push(format!("{}argument{index}", if is_lent { "&mut *" } else { "" }));
         }
-        let (result, call) = (
-            program.bodies[callable.id].locals[0].with(&callable.generics),
-            self.names.call(callable, &arguments),
-        );
-        // A user's iterator is compared by its fields, and a range by its ends.
-        let is_named =
-            program.items.exported.contains_key(result.path()) || !program.is_exported(id);
-        let is_lazy = self.is_comparing
-            && !(program.items.is_local(&result) && is_named)
-            && !result.path().starts_with("std::ops::");
-        let call = if is_lazy { format!("{OURS}::Lazy({call}).settle()") } else { call };
-        let shown = self.show(&result, "&result");
+        let call = call(&arguments);
+        let shown = self.show(result, "&result");
         // The result's destructor is no part of the function.
         let body = format!(
             "{made} let out = &mut {OURS}::std::string::String::new(); {OURS}::start(&|out| {{ {given} }}); \
@@ -127,8 +166,8 @@ impl<'a> Writer<'a> {
     }
 
     /// A statement that writes what a reference points at to `out`.
-    fn show(&mut self, ty: &Ty, reference: &str) -> String {
-        if !self.is_comparing {
+    pub(crate) fn show(&mut self, ty: &Ty, reference: &str) -> String {
+        if self.purpose == Purpose::Replay {
             return String::new();
         }
         self.make_showable(ty);
@@ -166,13 +205,14 @@ impl<'a> Writer<'a> {
             );
         }
         self.additions[case].code = format!(
-            "impl {OURS}::Show for {name}{} {{ fn show(&self, out: &mut {OURS}::std::string::String) {{ use {OURS}::ways::*; match *self {{ {arms} }} }} }}",
-            self.names.arguments(ty, "'_")
+            "impl {OURS}::Show for {name}{} {{ fn show(&self, out: &mut {OURS}::std::string::String) {{ {} match *self {{ {arms} }} }} }}",
+            self.names.arguments(ty, "'_"),
+            self.imports()
         );
     }
 
     /// An expression that reads a value from `input`.
-    fn value(&mut self, ty: &Ty) -> String {
+    pub(crate) fn value(&mut self, ty: &Ty) -> String {
         match ty {
             Ty::Bool => "(input.number::<u8>() == 1)".to_owned(),
             Ty::Int(Integer::CHAR) => "input.character()".to_owned(),
@@ -229,9 +269,11 @@ impl<'a> Writer<'a> {
         let fields = self.by_fields(ty, &own_name(ty))?;
         self.define(of_fields, "make", &result, &fields);
         let mut arms = format!("\"fields\" => {}, ", make(of_fields));
-        for (maker, making) in
-            if self.is_comparing { Callable::makers_of(program, ty) } else { Vec::new() }
-        {
+        for (maker, making) in if self.purpose == Purpose::Compare {
+            Callable::makers_of(program, ty)
+        } else {
+            Vec::new()
+        } {
             let (own, mut arguments) = (
                 self.reserve(at),
                 Vec::from_iter(maker.parameters.iter().map(|it| self.value(it))),

@@ -1,30 +1,85 @@
 //! Adds to a `Cargo.toml` or an `impish.toml`, and leaves the rest of it as it was written.
 
+mod origin;
+
 use anyhow::{Context, Result};
 use camino::Utf8Path;
 use cargo_metadata::{DependencyKind, Edition, Package};
+use impish_engine::Cargo;
 use impish_engine::cargo::folder_of;
 use toml_edit::{Array, ArrayOfTables, DocumentMut, InlineTable, Item, Table, TableLike, value};
 
-use super::origin::{self, Origin};
 use crate::args::CargoArguments;
 use crate::config;
 use crate::edits::{self, Edits};
 use crate::project::Project;
+pub(crate) use origin::Origin;
 
-/// Gives the `impish` dev-dependency to those of `packages` that lack it.
-pub(super) fn add_dependency(
-    project: &Project,
+/// What a package needs the `impish` crate for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Use {
+    Tags,
+    Clauses,
+}
+
+/// Gives the dependency to those of `packages` that lack it.
+pub(crate) fn add_dependency(
+    cargo: &Cargo,
     packages: &[String],
+    purpose: Use,
     given: Option<Origin>,
     edits: &mut Edits,
 ) -> Result<()> {
-    let named = project.cargo.metadata.packages.iter().filter(|it| packages.contains(&it.name));
-    let lacking: Vec<_> = named.filter(|package| !has_impish(package)).collect();
-    if lacking.is_empty() {
-        return Ok(());
+    let named = cargo.metadata.packages.iter().filter(|it| packages.contains(&it.name));
+    let (served, lacking): (Vec<_>, Vec<_>) = named.partition(|package| has_impish(package));
+    if !lacking.is_empty() {
+        add_source(cargo, &lacking, purpose, given, edits)?;
     }
-    let workspace = project.workspace().join("Cargo.toml");
+    let for_clauses = served.into_iter().chain(lacking).filter(|_| purpose == Use::Clauses);
+    for_clauses
+        .into_iter()
+        .try_for_each(|package| change(&package.manifest_path, edits, turn_on_clauses))
+}
+
+/// A dev-dependency is copied, so that both come from one place.
+fn turn_on_clauses(manifest: &mut DocumentMut) -> Option<()> {
+    let for_tests = ["dev-dependencies", "dev_dependencies"]
+        .into_iter()
+        .find_map(|key| manifest.get(key)?.get("impish"));
+    let mut source = for_tests.cloned().unwrap_or_default().into_value().ok();
+    source.iter_mut().filter_map(|it| it.as_inline_table_mut()).for_each(|it| {
+        it.remove("features");
+        it.set_dotted(false);
+        it.fmt();
+    });
+    let dependencies = table(manifest.as_table_mut(), "dependencies")?;
+    if !dependencies.contains_key("impish") {
+        dependencies.insert("impish", value(source?.decorated(" ", "")));
+    }
+    let entry = dependencies.get_mut("impish")?;
+    if let Some(version) = entry.as_str() {
+        *entry = value(InlineTable::from_iter([("version", version)]));
+    }
+    let features = entry
+        .as_table_like_mut()?
+        .entry("features")
+        .or_insert(value(Array::new()))
+        .as_array_mut()?;
+    if !features.iter().any(|it| matches!(it.as_str(), Some("clauses" | "fuzz"))) {
+        features.push("clauses");
+        entry.as_inline_table_mut().into_iter().for_each(InlineTable::fmt);
+    }
+    Some(())
+}
+
+fn add_source(
+    cargo: &Cargo,
+    lacking: &[&Package],
+    purpose: Use,
+    given: Option<Origin>,
+    edits: &mut Edits,
+) -> Result<()> {
+    let workspace = cargo.metadata.workspace_root.join("Cargo.toml");
     let is_shared = change(&workspace, edits, |manifest| {
         Some(
             manifest
@@ -40,8 +95,11 @@ pub(super) fn add_dependency(
     for package in lacking {
         let source = source(origin.as_ref(), folder_of(package))?;
         change(&package.manifest_path, edits, |manifest| {
-            let is_old = manifest.contains_key("dev_dependencies");
-            let key = if is_old { "dev_dependencies" } else { "dev-dependencies" };
+            let key = match purpose {
+                Use::Clauses => "dependencies",
+                Use::Tags if manifest.contains_key("dev_dependencies") => "dev_dependencies",
+                Use::Tags => "dev-dependencies",
+            };
             Some(table(manifest.as_table_mut(), key)?.insert("impish", value(source)))
         })?;
     }
@@ -58,7 +116,7 @@ pub(super) fn add_dependency(
 }
 
 /// Tests behind these features would be missing from a later `check` without the flags.
-pub(super) fn keep_features(
+pub(crate) fn keep_features(
     project: &Project,
     flags: &CargoArguments,
     edits: &mut Edits,
@@ -86,7 +144,7 @@ pub(super) fn keep_features(
 }
 
 /// Names a new test target where cargo wouldn't find it by itself.
-pub(super) fn declare_test_target(
+pub(crate) fn declare_test_target(
     package: &Package,
     name: &str,
     path: &str,

@@ -1,4 +1,4 @@
-//! Where the `impish` dev-dependency comes from. It is in no registry.
+//! Where the `impish` dependency comes from. It is in no registry.
 
 use anyhow::{Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -9,7 +9,8 @@ use crate::finding::{Finding, Id};
 const HELP: &str =
     "name impish's repository with --impish-git URL, or a clone of it with --impish-path PATH";
 
-pub(super) enum Origin {
+#[derive(Clone)]
+pub(crate) enum Origin {
     Git {
         url: String,
         revision: Option<String>,
@@ -22,7 +23,7 @@ pub(super) enum Origin {
 }
 
 impl Origin {
-    pub(super) fn given(options: &args::Init) -> Result<Option<Self>> {
+    pub(crate) fn given(options: &args::Source) -> Result<Option<Self>> {
         let Some(path) = &options.impish_path else {
             return Ok(options.impish_git.clone().map(|url| Self::Git { url, revision: None }));
         };
@@ -31,6 +32,14 @@ impl Origin {
             Finding::new(Id::BadArgument, format!("{path} doesn't hold the `impish` crate"));
         let folder = folder.ok_or(missing.help(HELP))?.canonicalize_utf8()?;
         Ok(Some(Self::Path { folder, is_relative: path.is_relative() }))
+    }
+
+    /// For a manifest in another place.
+    pub(crate) fn absolute(self) -> Self {
+        match self {
+            Self::Path { folder, .. } => Self::Path { folder, is_relative: false },
+            git @ Self::Git { .. } => git,
+        }
     }
 
     /// The source of this very program, since the attribute and the command have to agree.

@@ -1,0 +1,245 @@
+//! Finds expressions for holes: those that pass the tests that reach them.
+//!
+//! A first build lets the tests say which values they accept at the hole. The search holds its
+//! expressions against that, and the few that are left are compiled together, and tested for real.
+
+mod bench;
+mod calls;
+mod hints;
+mod oracle;
+mod rows;
+mod sift;
+mod site;
+
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use camino::Utf8PathBuf;
+use impish_engine::rig::{Addition, Rig};
+use impish_engine::source::Position;
+use impish_engine::{Cargo, TestId, interrupt};
+
+use crate::program::Program;
+use crate::{Observer, Stage};
+use bench::Bench;
+use oracle::Oracle;
+use sift::Sifter;
+use site::Site;
+
+/// How many candidates are shown.
+const SHOWN: usize = 3;
+
+/// An `impish::hole!()`.
+pub struct Hole {
+    /// From the workspace's root.
+    pub file: Utf8PathBuf,
+    /// Of the whole call.
+    pub span: Range<Position>,
+    /// The type in its brackets, if any.
+    pub ty: Option<String>,
+}
+
+/// What came of one hole.
+pub enum Filling {
+    /// Some candidates passed.
+    Found(Fits),
+    /// No library or program of this build compiles it.
+    Unbuilt,
+    /// It is in a constant or a `const fn`.
+    AtCompileTime,
+    /// No test reaches it.
+    Unreached,
+    /// Each test that could judge it runs into another hole.
+    Blocked,
+    /// Nothing passed.
+    Missed {
+        /// How many expressions were looked at.
+        tried: usize,
+        /// The test that turned the most of them away.
+        strictest: Option<String>,
+        /// If not, there was nothing more to try.
+        is_out_of_time: bool,
+    },
+}
+
+/// The candidates that have passed every test that reaches their hole.
+pub struct Fits {
+    /// The function that holds the hole.
+    pub function: String,
+    /// The hole's type.
+    pub ty: String,
+    /// The tests that judged them.
+    pub tests: Vec<TestId>,
+    /// The best comes first.
+    pub candidates: Vec<Candidate>,
+    /// Whether more than these have passed.
+    pub has_more: bool,
+}
+
+/// An expression that may stand in a hole's place.
+pub struct Candidate {
+    /// On one line.
+    pub code: String,
+    /// Values of the variables for which it isn't worth what the best is.
+    pub differs_for: Option<String>,
+}
+
+/// Fills holes, one after the other. Its user holds the workspace's lock.
+pub struct Filler<'a> {
+    /// The workspace in the rig's copy.
+    pub cargo: &'a Cargo,
+    /// Every hole in it.
+    pub holes: &'a [Hole],
+    /// How many tests run at once.
+    pub jobs: usize,
+    /// For the search of each hole.
+    pub budget: Duration,
+    /// Is told how the work goes.
+    pub observer: &'a dyn Observer,
+}
+
+impl Filler<'_> {
+    /// The holes that are filled already have their best candidate while the next is tried.
+    pub fn fill(&self, rig: &mut Rig) -> Result<Vec<Filling>> {
+        let mut fillings = Vec::from_iter(self.holes.iter().map(|_| Filling::Blocked));
+        // For each hole, how many others were filled when it was last tried.
+        let mut tried_with = vec![None; self.holes.len()];
+        loop {
+            let filled = Some(fillings.iter().filter_map(Filling::best).count());
+            let is_due =
+                |&at: &usize| matches!(fillings[at], Filling::Blocked) && tried_with[at] != filled;
+            let Some(index) = (0..self.holes.len()).filter(is_due).min_by_key(|&at| tried_with[at])
+            else {
+                return Ok(fillings);
+            };
+            (fillings[index], tried_with[index]) = (self.fill_one(rig, index, &fillings)?, filled);
+        }
+    }
+
+    /// With each best candidate written as it will be, the first of their tests that fails.
+    pub fn confirm(&self, rig: &mut Rig, fillings: &[Filling]) -> Result<Option<TestId>> {
+        self.observer.stage(Stage::Testing, None);
+        let binaries =
+            rig.build_tests(self.cargo, &mut self.others(None, fillings, &|_| bench::blocking()))?;
+        let tests = fillings
+            .iter()
+            .flat_map(|it| if let Filling::Found(fits) = it { &fits.tests[..] } else { &[] });
+        oracle::first_failure(&binaries, tests)
+    }
+
+    /// What stands for each hole but one: its best candidate, or else what `open` gives.
+    fn others(
+        &self,
+        own: Option<usize>,
+        fillings: &[Filling],
+        open: &dyn Fn(usize) -> String,
+    ) -> Vec<Addition> {
+        let others = self.holes.iter().zip(fillings).enumerate().filter(|it| Some(it.0) != own);
+        others
+            .map(|(at, (hole, filling))| {
+                hole.replaced(filling.best().map_or_else(|| open(at), str::to_owned))
+            })
+            .collect()
+    }
+
+    fn fill_one(&self, rig: &mut Rig, index: usize, fillings: &[Filling]) -> Result<Filling> {
+        self.observer.stage(Stage::Compiling, None);
+        let (hole, cargo) = (&self.holes[index], self.cargo);
+        let written = Vec::from_iter(self.holes.iter().map(|it| site::Written::read(rig, it)));
+        let written = written.into_iter().collect::<Result<Vec<_>>>()?;
+        if written[index].is_at_compile_time {
+            return Ok(Filling::AtCompileTime);
+        }
+        rig.add(&self.others(None, fillings, &|at| written[at].marker(at)))?;
+        let mut crates = cargo.crates()?;
+        crates.retain(|it| {
+            cargo
+                .metadata
+                .workspace_root
+                .join(&hole.file)
+                .starts_with(impish_engine::cargo::folder_of(it.package))
+        });
+        for of in crates {
+            let Some((program, _)) = Program::of(cargo, of, &rig.root().join("target/described"))?
+            else {
+                continue;
+            };
+            let Some(site) = Site::find(&program, hole, index, &written[index]) else { continue };
+            let others = self.others(Some(index), fillings, &|_| bench::blocking());
+            return self.search(Bench::new(cargo, of, rig, hole, &site, others), &site);
+        }
+        Ok(Filling::Unbuilt)
+    }
+
+    fn search(&self, mut bench: Bench<'_>, site: &Site<'_>) -> Result<Filling> {
+        let mut binaries = bench.build(&[])?.0;
+        self.observer.stage(Stage::Testing, None);
+        let mut oracle = Oracle::scout(site, &bench, &binaries, self.jobs, self.budget)?;
+        if oracle.tests().next().is_none() {
+            return Ok(if oracle.is_blocked { Filling::Blocked } else { Filling::Unreached });
+        }
+        let deadline = Instant::now() + self.budget;
+        let hints = hints::gather(&mut oracle, &binaries)?;
+        let mut sifter = Sifter::new(site, &bench, &oracle, hints, deadline);
+        loop {
+            self.observer.stage(Stage::Sifting, None);
+            let finalists = sifter.finalists(&mut oracle, &bench, &binaries)?;
+            interrupt::check()?;
+            if finalists.is_empty() {
+                let (tried, is_out_of_time) = (sifter.tried, Instant::now() > deadline);
+                return Ok(match oracle.is_stuck {
+                    true => Filling::Blocked,
+                    false => {
+                        Filling::Missed { tried, strictest: oracle.strictest(), is_out_of_time }
+                    }
+                });
+            }
+            self.observer.stage(Stage::Testing, None);
+            let compiled;
+            (binaries, compiled) =
+                bench.build(&Vec::from_iter(finalists.iter().map(|it| &it.spellings[..])))?;
+            let numbers = Vec::from_iter(compiled.iter().map(|it| it.as_ref().map(|it| it.0)));
+            let passes = oracle.try_out(&binaries, &numbers)?;
+            let passed = finalists
+                .iter()
+                .zip(compiled)
+                .zip(passes)
+                .filter_map(|((it, compiled), tests)| Some((it, compiled?.1, tests?)));
+            let passed = Vec::from_iter(passed);
+            let Some((best, _, tests)) = passed.first() else { continue };
+            let candidates = passed.iter().take(SHOWN).map(|(it, code, _)| Candidate {
+                code: site.written.fitted(code),
+                differs_for: sifter.difference(best, it),
+            });
+            return Ok(Filling::Found(Fits {
+                function: site.place.program.title(site.function),
+                ty: site.ty.to_string(),
+                tests: tests.clone(),
+                candidates: candidates.collect(),
+                has_more: passed.len() > SHOWN,
+            }));
+        }
+    }
+}
+
+impl Hole {
+    fn replaced(&self, code: String) -> Addition {
+        Addition {
+            file: self.file.clone(),
+            site: impish_engine::rig::Site::Over(self.span.clone()),
+            code,
+        }
+    }
+}
+
+impl Filling {
+    /// The code of the best candidate.
+    pub fn best(&self) -> Option<&str> {
+        if let Self::Found(fits) = self {
+            fits.candidates.first().map(|it| &*it.code)
+        } else {
+            None
+        }
+    }
+}

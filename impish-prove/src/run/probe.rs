@@ -1,0 +1,70 @@
+//! Runs the user's tests, in a copy whose added code reads a script and tells what it sees.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use impish_engine::TestBinary;
+use impish_engine::libtest::{self, Ran};
+use impish_engine::process::Dialogue;
+
+use super::{Input, Run, read};
+
+pub(super) const SOURCE: &str = include_str!("probe.rs.in");
+/// Its path, from the user's code.
+pub(crate) const PROBE: &str = "crate::__impish_probe";
+const SERVER: &str = "__impish_probe::__impish_serve";
+/// A batch of calls that takes longer has no answer.
+const PATIENCE: Duration = Duration::from_millis(400);
+
+/// Each thing that the added code has told: its kind, and its text.
+pub(crate) type Told = Vec<(String, String)>;
+
+/// Runs one test, or else all of the binary's.
+pub(crate) fn run(
+    binary: &TestBinary,
+    test: Option<&str>,
+    script: &str,
+    limit: Duration,
+) -> Result<(Ran, Told)> {
+    let file = tempfile::NamedTempFile::new()?;
+    fs_err::write(&file, script)?;
+    let ran =
+        libtest::run(binary, test, &[("IMPISH_PROBE", file.path().display().to_string())], limit)?;
+    let text = String::from_utf8_lossy(&fs_err::read(&file)?).into_owned();
+    let told = text.lines().filter_map(|line| line.strip_prefix('\u{1e}')?.split_once('\u{1d}'));
+    Ok((ran, told.map(|(what, text)| (what.to_owned(), text.to_owned())).collect()))
+}
+
+/// The tests that `cargo test` runs, without ours.
+pub(crate) fn tests_of(binary: &TestBinary) -> Result<Vec<String>> {
+    let listed = libtest::list(binary)?.into_iter();
+    Ok(listed.filter(|it| !it.is_ignored && it.name != SERVER).map(|it| it.name).collect())
+}
+
+/// Runs a harness's cases inside the binary of a crate's unit tests.
+pub(crate) struct Server<'a> {
+    binary: &'a TestBinary,
+    dialogue: Option<Dialogue>,
+}
+
+impl<'a> Server<'a> {
+    pub(crate) fn new(binary: &'a TestBinary) -> Self {
+        Self { binary, dialogue: None }
+    }
+
+    /// `None` if a call hangs, or ends the process.
+    pub(crate) fn run(&mut self, case: usize, calls: &[Vec<Input>]) -> Option<Vec<Run>> {
+        let mut dialogue =
+            self.dialogue.take().or_else(|| libtest::converse(self.binary, SERVER).ok())?;
+        let lines = calls
+            .iter()
+            .enumerate()
+            .map(|(line, it)| format!("{line} {case} {}\n", Input::words_of(it)));
+        let said = dialogue
+            .exchange(String::from_iter(lines) + "\n", |line| line == "\u{1c}\n", PATIENCE)
+            .ok()?
+            .ok()?;
+        self.dialogue = Some(dialogue);
+        Some(read(&said, "", calls.len()).into_iter().map(|it| it.run).collect())
+    }
+}
