@@ -117,8 +117,8 @@ fn finding(filling: &Filling, options: &args::Fill) -> Option<Finding> {
         ),
         Filling::Blocked => (
             Id::Unsearched,
-            "the tests that could judge this hole run into another".into(),
-            "give one of the holes a test of its own".into(),
+            "no test passes through this hole without running into another".into(),
+            "give it a test of its own".into(),
         ),
         Filling::Missed { tried, strictest, is_out_of_time } => {
             let (tried, time) =

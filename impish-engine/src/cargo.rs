@@ -42,6 +42,7 @@ pub struct Flags {
 }
 
 /// Some packages of a workspace, and how to build their tests.
+#[derive(Clone)]
 pub struct Cargo {
     /// The workspace, without its dependencies.
     pub metadata: Metadata,
@@ -118,10 +119,7 @@ impl Cargo {
         let all = metadata.packages.iter().map(|package| package.name.to_string());
         let (same, others): (Vec<_>, Vec<_>) = all.partition(|name| self.packages.contains(name));
         let packages = if same.is_empty() { others } else { same };
-        Ok(Self {
-            variables: self.variables.clone(),
-            ..Self::new(metadata, packages, self.flags.clone())?
-        })
+        Ok(Self { metadata, packages, ..self.clone() })
     }
 
     /// Without `--locked`, for a copy that gets a new dependency.
@@ -142,8 +140,13 @@ impl Cargo {
     }
 
     /// The same for a copy at `root`, in a target folder of its own.
-    pub(crate) fn build_in_copy(&self, root: &Utf8Path, target: &Utf8Path) -> Result<Build> {
-        let (mut command, variables) = (self.test_command(root, &[])?, self.lean_variables(&[]));
+    pub(crate) fn build_in_copy(
+        &self,
+        root: &Utf8Path,
+        target: &Utf8Path,
+        flags: &[String],
+    ) -> Result<Build> {
+        let (mut command, variables) = (self.test_command(root, &[])?, self.lean_variables(flags));
         command.envs(folder_variables(target)).envs(variables.clone());
         let finished = process::run(&mut command, None)?;
         let ours = Vec::from_iter(variables.into_iter().map(|(name, _)| name));
@@ -151,9 +154,9 @@ impl Cargo {
     }
 
     /// For a build with no lints and no debug information, and with more flags for the compiler.
-    pub(crate) fn lean_variables(&self, more: &[&str]) -> Vec<(String, String)> {
-        let given = Vec::from_iter(self.rustflags.iter().map(String::as_str));
-        let flags = [&["--cap-lints=allow"], more, &given].concat().join("\u{1f}");
+    pub(crate) fn lean_variables(&self, more: &[String]) -> Vec<(String, String)> {
+        let flags =
+            [&["--cap-lints=allow".to_owned()], more, &self.rustflags].concat().join("\u{1f}");
         let profile = self.flags.profile.as_deref().unwrap_or("test");
         let profile = profile.to_uppercase().replace('-', "_");
         vec![

@@ -24,6 +24,16 @@ pub struct Rig {
     changed: BTreeMap<Utf8PathBuf, String>,
     /// Where the additions are kept.
     folder: Utf8PathBuf,
+    /// The compiler's flags for the library that they use.
+    linking: Vec<String>,
+}
+
+/// A crate of ours, for additions to name with `extern crate`.
+pub struct Library {
+    /// Its name.
+    pub name: &'static str,
+    /// Its one file.
+    pub source: &'static str,
 }
 
 impl Rig {
@@ -31,7 +41,12 @@ impl Rig {
     pub fn open(cargo: &Cargo, store: &Utf8Path) -> Result<Self> {
         let folder = store.join("additions");
         fs_err::create_dir_all(&folder)?;
-        Ok(Self { scratch: Scratch::open(cargo, store)?, changed: BTreeMap::new(), folder })
+        Ok(Self {
+            scratch: Scratch::open(cargo, store)?,
+            changed: BTreeMap::new(),
+            folder,
+            linking: Vec::new(),
+        })
     }
 
     /// The copy of the workspace's root.
@@ -55,6 +70,14 @@ impl Rig {
             .edit(&self.changed.iter().map(|(file, text)| (&**file, text.clone())).collect())
     }
 
+    /// Lets every later build use it. It is compiled once for each toolchain.
+    pub fn link(&mut self, cargo: &Cargo, library: &Library) -> Result<()> {
+        if self.linking.is_empty() {
+            self.linking.push(format!("-L{}", cargo.build_library(library, &self.folder)?));
+        }
+        Ok(())
+    }
+
     /// The mutants of these packages. Call it before any change to the sources.
     pub fn mutants(&self, packages: &[String]) -> Result<Vec<Mutant>> {
         mutant::list(&self.scratch.root, packages)
@@ -75,15 +98,16 @@ impl Rig {
         variables: &[(&str, &str)],
         folder: &std::path::Path,
     ) -> Result<Result<Command, String>> {
-        let root = self.scratch.root.clone();
-        let built = match self.compile(additions, &|| cargo.build_program(of, &root, variables))? {
-            Ok(built) => built,
-            Err(errors) => {
-                return Ok(Err(errors
-                    .first()
-                    .map_or("cargo failed".into(), |it| it.message.clone())));
-            }
-        };
+        let (root, flags) = (self.scratch.root.clone(), self.linking.clone());
+        let built =
+            match self.compile(additions, &|| cargo.build_program(of, &root, variables, &flags))? {
+                Ok(built) => built,
+                Err(errors) => {
+                    return Ok(Err(errors
+                        .first()
+                        .map_or("cargo failed".into(), |it| it.message.clone())));
+                }
+            };
         let kept = folder.join(built.file_name().unwrap_or_default());
         fs_err::copy(built, &kept)?;
         let mut words = cargo.runner.iter().map(AsRef::as_ref).chain([kept.as_os_str()]);
@@ -99,8 +123,9 @@ impl Rig {
         additions: &mut [Addition],
     ) -> Result<Vec<TestBinary>> {
         let (root, failure) = (self.scratch.root.clone(), Cell::new(Ok(Vec::new())));
+        let flags = self.linking.clone();
         let compile = || {
-            let mut build = cargo.build_in_copy(&root, &root.join("target/tests"))?;
+            let mut build = cargo.build_in_copy(&root, &root.join("target/tests"), &flags)?;
             failure.set(Err(build.failure("the tests don't build", "mend the errors").into()));
             let errors = Vec::from_iter(build.errors().map(|it| it.message.clone()));
             Ok(build.binaries.take().ok_or(errors))

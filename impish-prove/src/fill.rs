@@ -10,6 +10,7 @@ mod oracle;
 mod rows;
 mod sift;
 mod site;
+mod written;
 
 use std::ops::Range;
 use std::time::{Duration, Instant};
@@ -21,11 +22,13 @@ use impish_engine::source::Position;
 use impish_engine::{Cargo, TestId, interrupt};
 
 use crate::program::Program;
+use crate::run::DRIVER;
 use crate::{Observer, Stage};
 use bench::Bench;
 use oracle::Oracle;
 use sift::Sifter;
 use site::Site;
+use written::Written;
 
 /// How many candidates are shown.
 const SHOWN: usize = 3;
@@ -50,7 +53,7 @@ pub enum Filling {
     AtCompileTime,
     /// No test reaches it.
     Unreached,
-    /// Each test that could judge it runs into another hole.
+    /// Each test that might judge it runs into another hole.
     Blocked,
     /// Nothing passed.
     Missed {
@@ -102,6 +105,7 @@ pub struct Filler<'a> {
 impl Filler<'_> {
     /// The holes that are filled already have their best candidate while the next is tried.
     pub fn fill(&self, rig: &mut Rig) -> Result<Vec<Filling>> {
+        rig.link(self.cargo, &DRIVER)?;
         let mut fillings = Vec::from_iter(self.holes.iter().map(|_| Filling::Blocked));
         // For each hole, how many others were filled when it was last tried.
         let mut tried_with = vec![None; self.holes.len()];
@@ -120,12 +124,16 @@ impl Filler<'_> {
     /// With each best candidate written as it will be, the first of their tests that fails.
     pub fn confirm(&self, rig: &mut Rig, fillings: &[Filling]) -> Result<Option<TestId>> {
         self.observer.stage(Stage::Testing, None);
-        let binaries =
-            rig.build_tests(self.cargo, &mut self.others(None, fillings, &|_| bench::blocking()))?;
+        let mut filled = self.others(None, fillings, &self.written(rig)?, bench::blocking);
+        let binaries = rig.build_tests(self.cargo, &mut filled)?;
         let tests = fillings
             .iter()
             .flat_map(|it| if let Filling::Found(fits) = it { &fits.tests[..] } else { &[] });
         oracle::first_failure(&binaries, tests)
+    }
+
+    fn written(&self, rig: &Rig) -> Result<Vec<Written>> {
+        self.holes.iter().map(|it| Written::read(rig, it)).collect()
     }
 
     /// What stands for each hole but one: its best candidate, or else what `open` gives.
@@ -133,25 +141,24 @@ impl Filler<'_> {
         &self,
         own: Option<usize>,
         fillings: &[Filling],
-        open: &dyn Fn(usize) -> String,
+        written: &[Written],
+        open: fn(&Written, usize) -> String,
     ) -> Vec<Addition> {
-        let others = self.holes.iter().zip(fillings).enumerate().filter(|it| Some(it.0) != own);
-        others
-            .map(|(at, (hole, filling))| {
-                hole.replaced(filling.best().map_or_else(|| open(at), str::to_owned))
-            })
-            .collect()
+        let others =
+            (0..self.holes.len()).filter(|&at| Some(at) != own && !written[at].is_at_compile_time);
+        let code =
+            |at: usize| fillings[at].best().map_or_else(|| open(&written[at], at), str::to_owned);
+        others.map(|at| self.holes[at].replaced(code(at))).collect()
     }
 
     fn fill_one(&self, rig: &mut Rig, index: usize, fillings: &[Filling]) -> Result<Filling> {
         self.observer.stage(Stage::Compiling, None);
         let (hole, cargo) = (&self.holes[index], self.cargo);
-        let written = Vec::from_iter(self.holes.iter().map(|it| site::Written::read(rig, it)));
-        let written = written.into_iter().collect::<Result<Vec<_>>>()?;
+        let written = self.written(rig)?;
         if written[index].is_at_compile_time {
             return Ok(Filling::AtCompileTime);
         }
-        rig.add(&self.others(None, fillings, &|at| written[at].marker(at)))?;
+        rig.add(&self.others(None, fillings, &written, Written::marker))?;
         let mut crates = cargo.crates()?;
         crates.retain(|it| {
             cargo
@@ -166,7 +173,7 @@ impl Filler<'_> {
                 continue;
             };
             let Some(site) = Site::find(&program, hole, index, &written[index]) else { continue };
-            let others = self.others(Some(index), fillings, &|_| bench::blocking());
+            let others = self.others(Some(index), fillings, &written, bench::blocking);
             return self.search(Bench::new(cargo, of, rig, hole, &site, others), &site);
         }
         Ok(Filling::Unbuilt)

@@ -27,8 +27,8 @@ pub(crate) struct Items {
     /// For each item that another crate can name, the shortest path by which it can.
     pub(crate) exported: HashMap<String, String>,
     /// By its file and name, the module within which an item or a field can be named, with `::` at its
-    /// end. Namesakes get the widest.
-    confined: HashMap<(Arc<str>, String), String>,
+    /// end. Namesakes share an entry.
+    confined: HashMap<(Arc<str>, String), Vec<String>>,
     /// The names of the other crates that it uses.
     pub(crate) dependencies: Vec<String>,
     /// Whether a test build has other code in it, and not only more items.
@@ -97,7 +97,7 @@ impl Items {
     /// Whether a module can name this member, which isn't public, of the item at a place.
     pub(crate) fn is_visible(&self, owner: &Span, name: &str, module: &str) -> bool {
         let within = self.confined.get(&(owner.file.clone(), name.to_owned()));
-        within.is_some_and(|it| module.starts_with(it))
+        within.into_iter().flatten().any(|it| module.starts_with(it))
     }
 
     pub(crate) fn is_enum(&self, ty: &Ty) -> bool {

@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use impish_engine::cargo::Crate;
-use impish_engine::rig::Rig;
+use impish_engine::rig::{Library, Rig};
 use impish_engine::{Cargo, process};
 use impish_format::LEVEL_VARIABLE;
 
@@ -23,6 +23,11 @@ pub(crate) use callable::Callable;
 pub(crate) use input::{Form, Input};
 pub(crate) use writer::{Purpose, Writer};
 
+/// The library that every harness links.
+pub(crate) const DRIVER: Library = Library {
+    name: "impish_driver",
+    source: concat!(include_str!("run/driver.rs.in"), include_str!("run/probe.rs.in")),
+};
 pub(crate) const VIOLATED: &str = "contract violated: ";
 
 /// How one call went.
@@ -76,6 +81,7 @@ impl Harness {
     ) -> Result<Self> {
         let (mut cases, mut additions) = writer.finish(cargo.root_file(of));
         let folder = tempfile::tempdir_in(rig.store())?;
+        rig.link(cargo, &DRIVER)?;
         let program =
             rig.build(cargo, of, &mut additions, &[(LEVEL_VARIABLE, level)], folder.path())?;
         cases.retain(|_, index| !additions[*index].code.is_empty());

@@ -97,7 +97,7 @@ impl Project {
         for (folder, kept) in [
             ("..", &["project"][..]),
             (".", &["target", "Cargo.lock"]),
-            ("target/impish", &["copy", "verify", "compat", "explain"]),
+            ("target/impish", &["copy", "verify", "compat", "explain", "fill", "suggest"]),
         ] {
             for entry in fs::read_dir(project.root.join(folder)).unwrap() {
                 let path = entry.unwrap().path();

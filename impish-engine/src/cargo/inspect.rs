@@ -10,7 +10,9 @@ use cargo_metadata::{Message, Target};
 use super::features::meant_for;
 use super::{Cargo, Package, TargetName};
 use crate::Refusal;
+use crate::files::write_atomically;
 use crate::process::{self, Finished};
+use crate::rig::Library;
 
 /// Whatever the profile says, an overflow and a `debug_assert!` panic.
 const CHECKED: [&str; 3] = ["-Coverflow-checks=on", "-Cdebug-assertions=on", "--cap-lints=allow"];
@@ -133,6 +135,7 @@ impl Cargo {
         of: Crate<'_>,
         root: &Utf8Path,
         variables: &[(&str, &str)],
+        flags: &[String],
     ) -> Result<Result<Utf8PathBuf, Vec<Diagnostic>>> {
         let mut rustc = self.on_crate("rustc", of, root, &root.join("target"));
         rustc
@@ -142,6 +145,7 @@ impl Cargo {
             rustc
                 .arg("--")
                 .args(CHECKED)
+                .args(flags)
                 .arg("-Cdebuginfo=0")
                 .args(["-Zcrate-attr=no_main", "--cfg=impish_rig"]),
             None,
@@ -153,6 +157,37 @@ impl Cargo {
             _ => None,
         });
         Ok(built.last().filter(|_| finished.succeeded()).ok_or_else(|| errors(&finished).collect()))
+    }
+
+    /// Returns the folder under `store` that holds it.
+    pub(crate) fn build_library(
+        &self,
+        Library { name, source }: &Library,
+        store: &Utf8Path,
+    ) -> Result<Utf8PathBuf> {
+        let key = blake3::hash(format!("{}{}{source}", self.toolchain()?, self.triple).as_bytes());
+        let folder = store.join(&key.to_hex()[..16]);
+        let file = folder.join(format!("{name}.rs"));
+        if !folder.join(format!("lib{name}.rlib")).exists() {
+            fs_err::create_dir_all(&folder)?;
+            write_atomically(&file, source.as_bytes())?;
+            let mut rustc = Command::from(self.config.rustc());
+            rustc.args([
+                "--crate-type=rlib",
+                "--edition=2021",
+                "-Copt-level=1",
+                "--cap-lints=allow",
+                "--target",
+                &self.triple,
+            ]);
+            let finished = process::run(rustc.arg("--out-dir").args([&folder, &file]), None)?;
+            let refusal = Refusal::new(
+                "impish's own code doesn't build for this target",
+                "choose a target that has `std`",
+            );
+            ensure!(finished.succeeded(), refusal.showing(finished.stderr));
+        }
+        Ok(folder)
     }
 
     /// A hash of these files, with their paths from the workspace's root.

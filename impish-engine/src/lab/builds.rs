@@ -200,7 +200,7 @@ impl Lab<'_> {
 
     fn build_variables(&self) -> Vec<(String, String)> {
         // Deprecation warnings carry the news of which mutants are built.
-        let mut variables = self.cargo.lean_variables(&["--force-warn=deprecated"]);
+        let mut variables = self.cargo.lean_variables(&["--force-warn=deprecated".to_owned()]);
         let (name, level) = clauses::OBSERVED;
         variables.extend(self.settings.has_clauses.then(|| (name.into(), level.into())));
         variables

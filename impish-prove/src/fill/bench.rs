@@ -9,6 +9,7 @@ use impish_engine::{Cargo, TargetName, TestBinary};
 
 use super::Hole;
 use super::site::Site;
+use super::written::Written;
 use crate::mir::Span;
 use crate::program::Program;
 use crate::run::naming::OURS;
@@ -36,10 +37,10 @@ pub(super) struct Bench<'a> {
 /// For a candidate, the number that switches it on, and its first spelling that compiles.
 pub(super) type Compiled = Option<(usize, String)>;
 
-pub(super) fn blocking() -> String {
-    format!(
-        "(if true {{ extern crate std as ours; const fn any<T>() -> T {{ loop {{}} }} if true {{ ours::process::exit({BLOCKED}) }} any() }} else {{ loop {{}} }})"
-    )
+/// The marker gives it its type.
+pub(super) fn blocking(written: &Written, number: usize) -> String {
+    let exit = format!("extern crate std as ours; if true {{ ours::process::exit({BLOCKED}) }}");
+    format!("({{ {{ {exit} }} {} }})", written.marker(number))
 }
 
 /// Whether a value of it can be written out, and read back.

@@ -21,7 +21,9 @@ use crate::search::spelling::{Style, spell};
 
 const MAX_COST: usize = 40;
 /// What an expression is set back by for each variable that it, too, leaves unused.
-const IDLE_COST: usize = 3;
+const IDLE_COST: usize = 5;
+/// And by this if it panics for some values.
+const PANIC_COST: usize = 2;
 /// After a first fit, the search goes on to this much more cost, for this many more expressions, and for as many
 /// again as it has seen.
 const SLACK: usize = 2;
@@ -197,8 +199,9 @@ impl Pass<'_, '_> {
         spellings.dedup();
         if !sifter.compiled.contains(&spellings[0]) {
             self.seen.insert(term.values.clone());
-            let score =
-                term.cost + IDLE_COST * (sifter.site.idle & !term.uses).count_ones() as usize;
+            let score = term.cost
+                + IDLE_COST * (sifter.site.idle & !term.uses).count_ones() as usize
+                + PANIC_COST * usize::from(term.values.contains(&Datum::Panic));
             list.push(Finalist { spellings, term, score });
         }
         if !self.fits.is_empty() {

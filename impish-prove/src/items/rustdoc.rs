@@ -68,8 +68,7 @@ pub(crate) fn read(
             .or((item["visibility"] == "crate").then_some(""));
         if let (Some(within), Some(at), Some(name)) = (within, span(item), item["name"].as_str()) {
             let within = format!("{within}::").trim_start_matches(':').to_owned();
-            let known = items.confined.entry((at.file, name.to_owned())).or_insert(within.clone());
-            *known = within.min(known.clone());
+            items.confined.entry((at.file, name.to_owned())).or_default().push(within);
         }
         if inner["struct"].is_object() || inner["enum"].is_object() {
             let path = Ty::at_path(&path, Vec::new()).path().to_owned();

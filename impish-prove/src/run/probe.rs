@@ -9,10 +9,9 @@ use impish_engine::process::Dialogue;
 
 use super::{Input, Run, read};
 
-pub(super) const SOURCE: &str = include_str!("probe.rs.in");
 /// Its path, from the user's code.
-pub(crate) const PROBE: &str = "crate::__impish_probe";
-const SERVER: &str = "__impish_probe::__impish_serve";
+pub(crate) const PROBE: &str = "crate::__impish_rig::probe";
+const SERVER: &str = "__impish_rig::serve";
 /// A batch of calls that takes longer has no answer.
 const PATIENCE: Duration = Duration::from_millis(400);
 

@@ -8,12 +8,11 @@ use impish_engine::rig::{Addition, Site};
 
 use super::callable::{Callable, Making};
 use super::naming::{Namer, OURS, Reader, tuple};
-use super::probe;
 use crate::mir::Span;
 use crate::program::Program;
 use crate::ty::{DURATION, Integer, Ty};
 
-const DRIVER: &str = include_str!("driver.rs.in");
+const HARNESS: &str = include_str!("harness.rs.in");
 /// A type that holds itself at ever new parameters gets no more makers.
 const MAX_ADDITIONS: usize = 20_000;
 
@@ -54,13 +53,12 @@ impl<'a> Writer<'a> {
         let mut numbers = Vec::from_iter(self.cases.values());
         numbers.sort();
         let arms = String::from_iter(
-            numbers.iter().map(|case| format!("{case} => Case::<{case}>::run(&mut input),\n")),
+            numbers.iter().map(|case| format!("{case} => Case::<{case}>::run(input),\n")),
         );
         self.additions.push(Addition {
             file: root.to_owned(),
             site: Site::Module(0),
-            code: DRIVER.replace("CASES\n", &arms)
-                + if self.purpose == Purpose::Probe { probe::SOURCE } else { "" },
+            code: HARNESS.replace("CASES\n", &arms),
         });
         (self.cases, self.additions)
     }

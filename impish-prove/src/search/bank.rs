@@ -200,6 +200,7 @@ impl<'a> Bank<'a> {
             self.pay()?;
             return visit(self, index, chosen);
         };
+        let is_symmetric = has_a_mirror(&component.template);
         let later = component.parameters.len() - chosen.len() - 1;
         let least = if later == 0 { left } else { LEAST_COST };
         for cost in least..=left.saturating_sub(later * LEAST_COST) {
@@ -211,7 +212,7 @@ impl<'a> Bank<'a> {
                 }
             };
             for term in terms.iter().filter(|it| it.uses & needed == needed) {
-                if chosen.is_empty() && term.uses == 0 && reads_better_turned(&component.template) {
+                if is_symmetric && reads_better_turned(chosen, term, &component.template) {
                     continue;
                 }
                 chosen.push(term.clone());
@@ -368,11 +369,31 @@ impl<'a> Bank<'a> {
     }
 }
 
-/// Whether a constant belongs on the right of it.
-fn reads_better_turned(template: &str) -> bool {
-    let turns = [
-        " + ", " * ", " == ", " != ", " < ", " <= ", " > ", " >= ", " && ", " || ", ".min(",
-        ".max(",
+/// Whether the library can say the same with the operands the other way round.
+fn has_a_mirror(template: &str) -> bool {
+    let signs = [
+        " + ",
+        " * ",
+        " == ",
+        " != ",
+        " < ",
+        " <= ",
+        " > ",
+        " >= ",
+        ".min({",
+        ".max({",
+        ".abs_diff(",
     ];
-    template.strip_prefix("{0}").is_some_and(|rest| turns.iter().any(|it| rest.starts_with(it)))
+    template.strip_prefix("{0}").is_some_and(|rest| signs.iter().any(|it| rest.starts_with(it)))
+}
+
+/// A constant belongs on the right, and so does the lesser of two others. Only a square has one operand twice.
+fn reads_better_turned(chosen: &[Rc<Term>], next: &Rc<Term>, template: &str) -> bool {
+    match chosen {
+        [first] => {
+            next.uses != 0 && first.cost < next.cost
+                || Rc::ptr_eq(first, next) && !template.contains('*')
+        }
+        _ => next.uses == 0,
+    }
 }

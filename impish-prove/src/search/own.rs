@@ -271,7 +271,13 @@ impl<'a> Place<'a> {
                 _ if self.is_copy(&field) => ("", field),
                 _ => ("&", Ty::Shared(field.into())),
             };
-            Some(component(1, format!("{borrow}{{0}}.{name}"), result, Operation::Field(index)))
+            // A pattern takes a pair apart for nothing.
+            Some(component(
+                usize::from(definition.is_some() || !result.is_primitive()),
+                format!("{borrow}{{0}}.{name}"),
+                result,
+                Operation::Field(index),
+            ))
         });
         fields.collect()
     }

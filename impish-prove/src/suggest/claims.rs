@@ -116,6 +116,13 @@ pub(super) fn find(terms: &mut Terms<'_>, admitted: &[Case]) -> Vec<Claim> {
         );
         claims.extend(equal);
     }
+    // What gives a length also says when it is 0.
+    let exact = claims.iter().filter(|it| matches!(it.relation, Relation::Equal));
+    let settled = exact.filter_map(|it| {
+        Some(format!("{}.is_empty()", terms.of_outputs(&it.output).strip_suffix(".len()")?))
+    });
+    let settled = Vec::from_iter(settled);
+    claims.retain(|it| !settled.contains(&terms.of_outputs(&it.output)));
     claims
 }
 

@@ -15,7 +15,7 @@ use crate::run::draw::{Access, BATCHES, Draw};
 use crate::run::naming::OURS;
 use crate::run::probe::{self, PROBE};
 use crate::run::seen::Seen;
-use crate::run::{Callable, Harness, Input, Outcome, Purpose, Run, Runner, Writer};
+use crate::run::{Callable, DRIVER, Harness, Input, Outcome, Purpose, Run, Runner, Writer};
 use crate::search::datum::Datum;
 
 pub(super) const SUITE_LIMIT: Duration = Duration::from_secs(1800);
@@ -47,6 +47,7 @@ pub(super) fn record(
     of: Crate<'_>,
     subjects: &[Subject],
 ) -> Result<Recorded> {
+    rig.link(suggester.cargo, &DRIVER)?;
     let mut writer = Writer::new(program, Purpose::Probe);
     for (number, subject) in subjects.iter().enumerate().filter(|it| !it.1.callables[0].is_generic)
     {

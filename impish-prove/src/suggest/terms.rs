@@ -252,9 +252,15 @@ impl<'a> Terms<'a> {
         let measures = |it: &Rc<Term>| self.shape(it) == Some("");
         match &term.arguments[..] {
             [] => Some(""),
+            [only] if self.is_a_condition(only) && template.contains("::from") => None,
             [only] => (measures(only) && !template.contains(".sum")).then_some(""),
             both => both.iter().all(|it| measures(it) && it.uses != 0).then_some(template),
         }
+    }
+
+    fn is_a_condition(&self, term: &Term) -> bool {
+        let before = &self.sides.before;
+        before.types[before.components[term.component].result] == Ty::Bool
     }
 
     pub(super) fn is_a_literal(&self, term: &Term) -> bool {
@@ -263,7 +269,7 @@ impl<'a> Terms<'a> {
 
     /// As a `requires` has it.
     pub(super) fn on_entry(&self, term: &Term) -> String {
-        spell(&self.sides.before, term, Style::Cautious, true)
+        spell(&self.sides.before, term, Style::Plain, self.is_a_literal(term))
     }
 
     /// As an `ensures` has it.

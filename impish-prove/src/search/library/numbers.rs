@@ -11,7 +11,7 @@ pub(super) const ALL: &[Method] = methods! {
     2 "{0} / {1}" (N, N) -> N = |a| both(a, i128::checked_div, |x, y| x / y);
     3 "{0} % {1}" (I, I) -> I = |a| ints(a, i128::checked_rem);
     2 "-{0}" (S) -> S = |a| one(a, i128::checked_neg, |x| -x);
-    2 "{0}.abs()" (S) -> S = |a| one(a, i128::checked_abs, f64::abs);
+    3 "{0}.abs()" (S) -> S = |a| one(a, i128::checked_abs, f64::abs);
     4 "{0}.signum()" (S) -> S = |a| one(a, |x| Some(x.signum()), f64::signum);
     3 "{0}.min({1})" (N, N) -> N = |a| both(a, |x, y| Some(x.min(y)), f64::min);
     3 "{0}.max({1})" (N, N) -> N = |a| both(a, |x, y| Some(x.max(y)), f64::max);
@@ -35,8 +35,8 @@ pub(super) const ALL: &[Method] = methods! {
     5 "{0} ^ {1}" (X, X) -> X = |a| ints(a, |x, y| Some(x ^ y));
     5 "{0} << {1}" (X, X) -> X = |a| Some(wrapped(a, a.int(0)?.wrapping_shl(shift(a)?)));
     5 "{0} >> {1}" (X, X) -> X = |a| Some(Datum::Int(a.int(0)? >> shift(a)?));
-    4 "{0}.count_ones()" (X) -> u32 = |a| just(a.int(0)?.count_ones() as usize);
-    4 "{0}.is_power_of_two()" (X) -> bool = |a| just(a.int(0)?.count_ones() == 1);
+    7 "{0}.count_ones()" (X) -> u32 = |a| just(a.int(0)?.count_ones() as usize);
+    8 "{0}.is_power_of_two()" (X) -> bool = |a| just(a.int(0)?.count_ones() == 1);
     3 "{0}.sqrt()" (F) -> F = |a| one(a, Some, f64::sqrt);
     3 "{0}.round()" (F) -> F = |a| one(a, Some, f64::round);
     4 "{0}.floor()" (F) -> F = |a| one(a, Some, f64::floor);

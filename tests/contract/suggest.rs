@@ -1,0 +1,79 @@
+use serde_json::Value;
+
+use crate::manual::blocks;
+use crate::support::{Project, readme};
+
+const LIBRARY: &str = "src/lib.rs";
+
+const FUNCTIONS: &str = r#"
+pub fn keep(mut xs: Vec<i32>, n: usize) -> Vec<i32> { xs.truncate(n); xs }
+pub fn clamp(x: i32, lo: i32, hi: i32) -> i32 { assert!(lo <= hi); if x < lo { lo } else if x > hi { hi } else { x } }
+pub fn find(xs: &[u8], x: u8) -> Option<usize> { xs.iter().position(|&it| it == x) }
+pub fn halved(n: u64) -> u64 { if n.wrapping_mul(n) == 7_654_321 * 7_654_321 { n + 1 } else { n / 2 } }
+pub fn trimmed(text: &str) -> String { if text.len() == 300 { text.repeat(2) } else { text.trim().to_owned() } }
+pub fn call(f: &dyn Fn(u8) -> u8) -> u8 { f(1) }
+pub fn save(n: u8) { std::fs::write(concat!("ROOT", "/called"), [n]).unwrap(); }
+"#;
+
+#[impish::contract("suggest/A1", "suggest/A3", "manual/A1")]
+fn a_mean_and_a_prefix_get_the_clauses_that_the_docs_show() {
+    let code = blocks("docs/suggest.md", "rust").concat().replace('\n', "\r\n");
+    let project = Project::calc(&code, &["assert_eq!(calc::mean(&[1, 2, 6]), 3);"]);
+    let transcript = blocks("docs/suggest.md", "text").concat();
+    let shown = Vec::from_iter(transcript.split(['\n', '…']));
+    project.run(shown[0].trim_start_matches("$ cargo impish")).expect(0, &shown[1..]);
+    let written = project.read(LIBRARY);
+    let (clauses, rest): (Vec<_>, Vec<_>) =
+        written.split_inclusive('\n').partition(|line| line.starts_with("#[impish::"));
+    assert_eq!(rest.concat(), code);
+    for clause in ["requires(!xs.is_empty())", "ensures(result.len() <= xs.len())"] {
+        assert!(clauses.contains(&&*format!("#[impish::{clause}]\r\n")), "{written}");
+    }
+    project.cargo("test --tests").expect(0, &["1 passed"]);
+}
+
+#[impish::contract("suggest/A1", "suggest/A2", "suggest/A4")]
+fn proposals_have_held_and_say_nothing_twice() {
+    let long = "assert_eq!(calc::trimmed(&\"x\".repeat(300)).len(), 600);";
+    let project = Project::calc(FUNCTIONS, &[long]);
+    project.replace(LIBRARY, "ROOT", project.root.to_str().unwrap());
+    let (library, run) = (project.read(LIBRARY), project.run("suggest --format json"));
+    let document =
+        run.expect(0, &["suggested for call", "suggested for save", "may do I/O"]).json();
+    assert!(!project.root.join("called").exists() && project.read(LIBRARY) == library);
+    let of = |name: &str| {
+        let function =
+            document["functions"].as_array().unwrap().iter().find(|it| it["name"] == name);
+        function.unwrap()["clauses"].as_array().unwrap().clone()
+    };
+    let has = |name, condition: &str| of(name).iter().any(|it| it["condition"] == condition);
+    for (name, condition, is_proposed) in [
+        ("keep", "result.len() <= old(xs.len())", true),
+        ("clamp", "lo <= hi", true),
+        ("clamp", "result >= lo", true),
+        ("find", "result.is_some() == xs.contains(&x)", true),
+        ("find", "result.is_none_or(|value| value < xs.len())", true),
+        // The types say so, or another inequality does.
+        ("keep", "result.len() >= 0", false),
+        ("find", "result.is_none_or(|value| value <= xs.len())", false),
+        ("clamp", "result <= x.max(hi)", false),
+        // Only the solver, or only the test, finds an input that breaks it.
+        ("halved", "result <= n", false),
+        ("trimmed", "result.len() <= text.len()", false),
+    ] {
+        assert_eq!(has(name, condition), is_proposed, "{condition} in {:#}", Value::from(of(name)));
+    }
+    let clamp = of("clamp");
+    assert!(clamp.iter().all(|it| it["proved"] == true && it["runs"].as_u64() > Some(100)));
+    let kills = Vec::from_iter(clamp.iter().filter_map(|it| it["kills"].as_u64()));
+    assert!(kills.iter().rev().is_sorted() && kills[0] > 0, "{kills:?}");
+}
+
+#[impish::contract("suggest/A4")]
+fn a_function_that_cannot_be_run_is_exit_2_when_it_is_asked_for() {
+    let project = Project::calc(FUNCTIONS, &[""]);
+    project.write("contract/calc/README.md", readme(1, "src/lib.rs::call")).commit();
+    project.run("suggest --apply").expect(2, &["nothing is suggested for call", "src/lib.rs:7"]);
+    project.run("suggest missing").expect(2, &["there is no function `missing`"]);
+    project.git("diff --exit-code");
+}
