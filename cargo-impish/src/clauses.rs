@@ -99,6 +99,16 @@ impl Clause {
         Self { tested: tested.contains(&self.location), proof, ..self }
     }
 
+    /// The attribute's name.
+    pub(crate) fn kind(&self) -> &str {
+        self.text.split_once('(').map_or(&self.text, |it| it.0)
+    }
+
+    /// The test of a theory's goal asks the solver, and runs no code.
+    pub(crate) fn is_fuzzed(&self) -> bool {
+        self.tested && !["verify", "falsify"].contains(&self.kind())
+    }
+
     pub(crate) fn is_proved(&self) -> bool {
         self.proof == Proof::Current
     }

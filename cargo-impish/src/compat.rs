@@ -1,17 +1,20 @@
 //! `cargo impish compat`: does each changed function behave as it did?
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result, bail, ensure};
 use camino::Utf8Path;
-use impish_engine::Cargo;
 use impish_engine::cargo::Crate;
 use impish_engine::lab::Lock;
 use impish_engine::rig::Rig;
+use impish_engine::{Cargo, Fingerprint};
 use impish_prove::compare::{Comparison, Compatibility, OfTheOldVersion, Scope};
 use impish_prove::{Prover, Span};
 
 use crate::covers::Coverage;
 use crate::finding::{Finding, Findings, Id, Location};
 use crate::git::Base;
+use crate::mutate::last;
 use crate::progress::Stages;
 use crate::project::Project;
 use crate::{args, solving};
@@ -25,7 +28,7 @@ pub(crate) struct Compatible {
     pub(crate) solver: String,
     pub(crate) crates: Vec<Sources>,
     pub(crate) functions: Vec<Function>,
-    pub(crate) unchanged: Vec<String>,
+    pub(crate) unchanged: Vec<(String, Span)>,
 }
 
 #[derive(serde::Serialize)]
@@ -52,6 +55,7 @@ pub(crate) fn run(
     let (_lock, store) = (Lock::take(cargo, &stages)?, cargo.store().join("compat"));
     let solver = solving::solver_with_a_log(&options.solving, &store)?;
     let coverage = Coverage::of(project, findings)?;
+    let fingerprint = Fingerprint::take(cargo)?.contents;
     let (mut old_rig, old_name) = old_copy(project, options, &store.join("old"))?;
     let mut new_rig = Rig::open(cargo, &store.join("new"))?;
     let old = cargo.moved_to(old_rig.root()).context(OfTheOldVersion).map_err(blame)?;
@@ -106,7 +110,28 @@ pub(crate) fn run(
         nothing.help("name the functions, or cover them in the Contract")
     );
     findings.extend(all.functions.iter().filter_map(|it| finding(it, options.strict)));
+    if let Some(coverage) = coverage.as_ref().filter(|_| options.functions.is_empty()) {
+        let tags = compatible_tags(&all, coverage);
+        last::keep_compatible(project, &last::Compatible { fingerprint, tags })?;
+    }
     Ok(all)
+}
+
+/// Of each primitive that covers a function with an old version, and none that isn't proved compatible.
+fn compatible_tags(all: &Compatible, coverage: &Coverage<'_>) -> Vec<String> {
+    let (mut good, mut doubtful) = (BTreeSet::new(), BTreeSet::new());
+    all.unchanged.iter().for_each(|(_, at)| good.extend(coverage.primitives_at(at)));
+    for Comparison { at, verdict, .. } in all.functions.iter().map(|it| &it.comparison) {
+        match verdict {
+            Compatibility::Proved { .. } => good.extend(coverage.primitives_at(at)),
+            // It may be gone, and its old line then says nothing of who covered it.
+            Compatibility::Unsupported { .. } => {
+                doubtful.extend(coverage.primitives_at(&Span { line: 0, ..at.clone() }))
+            }
+            _ => doubtful.extend(coverage.primitives_at(at)),
+        }
+    }
+    good.difference(&doubtful).copied().flatten().cloned().collect()
 }
 
 fn old_copy(project: &Project, options: &args::Compat, store: &Utf8Path) -> Result<(Rig, String)> {

@@ -8,6 +8,7 @@ mod jury;
 pub(crate) mod last;
 pub(crate) mod merge;
 pub(crate) mod run;
+pub(crate) mod rungs;
 mod store;
 mod targets;
 mod verdict;
@@ -94,6 +95,7 @@ pub(crate) fn run(
         explain::survivors(project, options, &mut run, solver, &stages)?;
     }
     verdict::judge(&mut run, findings);
+    last::climb(project, &mut run, &fingerprint);
     last::keep(project, &run, findings)?;
     Ok(Some(run))
 }

@@ -45,8 +45,8 @@ pub struct Scope<'a> {
 pub struct Compared {
     /// Of the functions that have changed, in the order of the source.
     pub comparisons: Vec<Comparison>,
-    /// The paths of those that haven't.
-    pub unchanged: Vec<String>,
+    /// The paths and places of those that haven't.
+    pub unchanged: Vec<(String, Span)>,
     /// The names in the scope that fit a function.
     pub matched: Vec<String>,
     /// Of the old sources, and of the new.

@@ -63,3 +63,22 @@ fn every_command_has_an_example_and_a_completion() {
         project.run("completions fish").expect(0, &[&format!("-a \"{command}\"")]);
     }
 }
+
+#[impish::contract("manual/A1", "manual/A3")]
+fn the_wallet_climbs_every_rung() {
+    let project = Project::copy_of("examples/wallet");
+    project.commit();
+    let script = blocks("docs/ladder.md", "sh").concat().replace("cargo impish", "\"$0\"");
+    let mut shell = project.command("sh", "-ec");
+    let run = Output::of(shell.args([&script, env!("CARGO_BIN_EXE_cargo-impish")]));
+    run.expect(0, &[&blocks("docs/ladder.md", "text").concat()]);
+    project.run("report --format markdown").expect(0, &["A3", "fuzzed, proved, compatible"]);
+    let rungs = crate::page::open(&project, "", 0).texts("tr:last-child .rung");
+    assert_eq!(rungs, ["tested", "sharp", "fuzzed", "proved", "compatible"]);
+
+    project.replace("src/lib.rs", "saturating_sub(4)", "saturating_sub(3)");
+    project.run("report").expect(0, &["have changed"]).lacks("compatible");
+    project.replace("tests/contract.rs", "****5678", "*****678");
+    project.run("compat --base HEAD").expect(1, &["masked", "differs"]);
+    project.run("mutate").expect(0, &["wallet/A3", "fuzzed\n"]).lacks("compatible").lacks("proved");
+}

@@ -30,7 +30,7 @@ impl<'a> Coverage<'a> {
     }
 
     /// Line 0 stands for anywhere in the file.
-    pub(crate) fn primitives_at(&self, at: &Span) -> impl Iterator<Item = &Vec<String>> {
+    pub(crate) fn primitives_at(&self, at: &Span) -> impl Iterator<Item = &Vec<String>> + use<'_> {
         let (file, position): (Utf8PathBuf, _) =
             (self.0.workspace().join(&*at.file), Position { line: at.line, column: at.column });
         let holds = move |it: &Covered| {

@@ -1,17 +1,27 @@
-//! The last whole run, for `show` and `report`.
+//! The last whole run, and what `compat` last found, for `show` and `report`.
 
 use anyhow::{Result, ensure};
 use impish_engine::Fingerprint;
 use impish_engine::files::write_atomically;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::merge::{self, Part};
 use super::run::Run;
+use super::rungs;
 use crate::finding::{Finding, Findings, Id};
 use crate::project::Project;
 use crate::render::JSON_VERSION;
 
 const FILE: &str = "last.json";
+const COMPATIBLE_FILE: &str = "compatible.json";
+
+/// The obligations whose covered code behaves as the old version's did.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Compatible {
+    pub(crate) fingerprint: String,
+    pub(crate) tags: Vec<String>,
+}
 
 pub(super) fn keep(project: &Project, run: &Run, findings: &Findings) -> Result<()> {
     if run.shard.is_some() {
@@ -19,17 +29,34 @@ pub(super) fn keep(project: &Project, run: &Run, findings: &Findings) -> Result<
     }
     let mut document = json!(run);
     (document["version"], document["findings"]) = (json!(JSON_VERSION), json!(findings));
-    fs_err::create_dir_all(folder(project))?;
-    write_atomically(&folder(project).join(FILE), document.to_string().as_bytes())
+    write(project, FILE, &document)
 }
 
-/// The run, and whether the sources are still those that it judged.
+pub(crate) fn keep_compatible(project: &Project, compatible: &Compatible) -> Result<()> {
+    write(project, COMPATIBLE_FILE, compatible)
+}
+
+fn write(project: &Project, name: &str, document: &impl Serialize) -> Result<()> {
+    fs_err::create_dir_all(folder(project))?;
+    write_atomically(&folder(project).join(name), &serde_json::to_vec(document)?)
+}
+
+/// Gives each obligation its rungs. What `compat` found counts only while nothing has changed.
+pub(super) fn climb(project: &Project, run: &mut Run, now: &Fingerprint) {
+    let stored = std::fs::read(folder(project).join(COMPATIBLE_FILE)).unwrap_or_default();
+    let found = serde_json::from_slice::<Compatible>(&stored).ok();
+    let current = found.filter(|it| it.fingerprint == now.contents && run.sources == now.sources);
+    rungs::assign(run, &current.map_or(Vec::new(), |it| it.tags));
+}
+
+/// The run with its rungs as they are now, and whether the sources are still those that it judged.
 pub(crate) fn read(project: &Project) -> Result<(Part, bool)> {
     let file = folder(project).join(FILE);
     let help = "run `cargo impish mutate` first, or name the JSON of a run";
     ensure!(file.exists(), Finding::new(Id::BadRunFile, "there is no run to show").help(help));
-    let part = merge::read(&file)?;
-    let is_current = Fingerprint::take(&project.cargo)?.sources == part.run.sources;
+    let (mut part, now) = (merge::read(&file)?, Fingerprint::take(&project.cargo)?);
+    climb(project, &mut part.run, &now);
+    let is_current = now.sources == part.run.sources;
     Ok((part, is_current))
 }
 

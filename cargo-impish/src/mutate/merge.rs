@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::run::{Run, Shard, Status};
-use super::verdict;
+use super::{rungs, verdict};
 use crate::finding::{Finding, Findings, Id, Location};
 use crate::render::JSON_VERSION;
 
@@ -78,6 +78,7 @@ pub(crate) fn run(files: &[Utf8PathBuf], findings: &mut Findings) -> Result<Run>
     }
     findings.extend(found);
     verdict::judge(&mut whole, findings);
+    rungs::assign(&mut whole, &[]);
     Ok(whole)
 }
 

@@ -11,6 +11,7 @@ use impish_engine::{Fingerprint, TestId};
 use impish_prove::compare::Explanation;
 use serde::{Deserialize, Serialize};
 
+use super::rungs::Rung;
 use super::targets::Target;
 use crate::amendments::Amendments;
 use crate::args;
@@ -126,6 +127,8 @@ pub(crate) struct Obligation {
     /// `None` with `--since`.
     pub(crate) unique: Option<usize>,
     pub(crate) hollow: bool,
+    #[serde(default)]
+    pub(crate) rungs: Vec<Rung>,
     /// With `--since`, the search of the unchanged code for one kill.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) search: Option<Search>,

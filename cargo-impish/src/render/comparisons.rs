@@ -93,6 +93,6 @@ pub(super) fn json(all: &Compatible) -> Value {
     let totals = WORDS.iter().map(|word| (word.replace(' ', "_"), json!(count(all, word))));
     json!({
         "old": all.old, "solver": all.solver, "crates": all.crates, "functions": Value::from_iter(functions),
-        "unchanged": all.unchanged, "totals": serde_json::Map::from_iter(totals),
+        "unchanged": Vec::from_iter(all.unchanged.iter().map(|it| &it.0)), "totals": serde_json::Map::from_iter(totals),
     })
 }

@@ -122,12 +122,13 @@ fn mutate(page: &mut Page, run: &Run) {
             [matrix::headline(run, name, primitive), matrix::counts(primitive)].map(escaped);
         let rows = primitive.ordered().into_iter().map(|(tag, found)| {
             let unique = found.unique.map_or("–".to_owned(), |unique| unique.to_string());
+            let higher = matrix::higher_rungs(found).unwrap_or_default();
             let note = match () {
                 () if !found.checked => "not checked in this build",
                 () if found.exempt.is_some() => "exempt",
                 () if found.rests_on_a_proof() => matrix::PROVED,
                 () if found.hollow => "hollow",
-                () => "",
+                () => &higher,
             };
             row([tag, &found.title, &found.killed, &unique, &note])
         });

@@ -6,7 +6,8 @@ use impish_prove::compare::Explanation;
 
 use super::text::{BAD, DOUBTFUL, GOOD, joined, not_checked, plain, styled};
 use crate::finding::counted;
-use crate::mutate::run::{Lines, Mutant, Primitive, Run, Status, Verdict};
+use crate::mutate::run::{Lines, Mutant, Obligation, Primitive, Run, Status, Verdict};
+use crate::mutate::rungs::Rung;
 
 /// The JSON names them all.
 const SHOWN_KILLERS: usize = 8;
@@ -140,6 +141,12 @@ fn verdict(mutant: &Mutant) -> String {
     }
 }
 
+/// Those that the count of its kills doesn't show.
+pub(super) fn higher_rungs(obligation: &Obligation) -> Option<String> {
+    let higher = obligation.rungs.iter().filter(|it| **it > Rung::Sharp).map(|it| it.name());
+    Some(Vec::from_iter(higher).join(", ")).filter(|it| !it.is_empty())
+}
+
 fn table(primitive: &Primitive, is_full: bool) -> Vec<String> {
     let width = primitive
         .obligations
@@ -151,9 +158,10 @@ fn table(primitive: &Primitive, is_full: bool) -> Vec<String> {
     for (tag, obligation) in primitive.ordered() {
         let unique = obligation.unique.map(|unique| format!("  {unique:6}")).unwrap_or_default();
         let exempt = if obligation.exempt.is_some() { "  exempt" } else { "" };
+        let higher = higher_rungs(obligation).map_or(String::new(), |it| format!("  {it}"));
         lines.push(plain(match obligation.rests_on_a_proof() {
             true => format!("  {tag:width$}  {PROVED}"),
-            false => format!("  {tag:width$}  {:6}{unique}{exempt}", obligation.killed),
+            false => format!("  {tag:width$}  {:6}{unique}{exempt}{higher}", obligation.killed),
         }));
     }
     lines.push(match is_full {

@@ -32,6 +32,8 @@ const COSMETIC: [&str; 3] = ["CARGO_TERM_", "CARGO_MAKEFLAGS", "RUST_RECURSION_C
 pub struct Fingerprint {
     /// Equal only while nothing that could change a verdict has changed.
     pub everything: String,
+    /// Of the flags, and every file of the workspace and its path dependencies.
+    pub contents: String,
     /// Of the code, manifests, test data and flags alone, so equal on every machine.
     pub sources: String,
     /// The variables that count in `everything`: the toolchain's, and those that the code names.
@@ -70,6 +72,7 @@ impl Fingerprint {
                 }
             }
         }
+        let mut contents = everything.clone();
         // Tests can read the rest of the repository too. It may be huge, so its times have to do.
         if let Some(repository) = git::repository_of(workspace) {
             everything.update(&git::head(repository));
@@ -93,9 +96,15 @@ impl Fingerprint {
         let flags = (features, all_features, no_default_features, target, profile, &cargo.packages);
         let flags = format!("{flags:?} {}", env!("CARGO_PKG_VERSION"));
         sources.update(flags.as_bytes());
+        contents.update(flags.as_bytes());
         everything.update(flags.as_bytes()).update(cargo.toolchain()?.as_bytes());
         let hex = |hasher: Hasher| hasher.finalize().to_hex()[..32].to_owned();
-        Ok(Self { everything: hex(everything), sources: hex(sources), variables })
+        Ok(Self {
+            everything: hex(everything),
+            contents: hex(contents),
+            sources: hex(sources),
+            variables,
+        })
     }
 }
 

@@ -14,7 +14,7 @@
  *   | { kind: "unknown", reason: string }} Explanation
  * @typedef {{ title: string, must: string, why: ?string, when: ?string, kind: string,
  *   checked: boolean, tests: Test[], clauses: Clause[], exempt: ?string, killed: number, unique: ?number,
- *   hollow: boolean }} Obligation
+ *   hollow: boolean, rungs?: string[] }} Obligation
  * @typedef {{ status: string, covers: string[], mutants: Mutant[],
  *   obligations: Record<string, Obligation> }} Primitive
  * @typedef {{ level: string, message: string, help: ?string, output: ?string, file?: string,

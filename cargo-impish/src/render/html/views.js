@@ -41,7 +41,8 @@ function promiseRow(primitive, tag, it) {
     el("p", { class: "muted" }, notes.join(" · ")),
     ...it.clauses.map(({ text, on, tested, proof }) => el("p", {}, el("code", {}, text),
       el("span", { class: "muted" }, ` on ${on}${proofs[proof ?? ""] ?? (tested ? "" : " (no generated test runs it)")}`))));
-  return [el("code", {}, tag), promise, tests, evidence];
+  const rungs = (it.rungs ?? []).map((rung) => el("span", { class: "rung" }, rung));
+  return [el("code", {}, tag), promise, tests, el("div", {}, evidence, el("p", { class: "rungs" }, ...rungs))];
 }
 
 /** @returns {Child[]} */
