@@ -73,6 +73,18 @@ impl Attempt {
             .unwrap_or_else(|| if is_hidden() { &Status::Fails } else { &Status::Holds })
     }
 
+    pub(crate) fn has_an_open_goal(&self) -> bool {
+        self.unproved().any(|it| !matches!(it, Claim::Seal(_)))
+    }
+
+    /// Whether the whole function is in reach, and the solver has a state that breaks a promise of it.
+    pub(crate) fn may_break_a_promise(&self) -> bool {
+        let is_broken =
+            |it: &Claim| matches!(it, Claim::Promise(_)) && *self.status(it) == Status::Fails;
+        self.unproved().any(is_broken)
+            && !self.unproved().any(|it| matches!(it, Claim::Reach(..) | Claim::Doubt(..)))
+    }
+
     pub(crate) fn unproved(&self) -> impl Iterator<Item = &Claim> {
         self.statuses.iter().filter(|(_, status)| **status != Status::Holds).map(|(claim, _)| claim)
     }

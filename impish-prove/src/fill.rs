@@ -1,13 +1,15 @@
 //! Finds expressions for holes: those that pass the tests that reach them.
 //!
-//! A first build lets the tests say which values they accept at the hole. The search holds its
-//! expressions against that, and the few that are left are compiled together, and tested for real.
+//! One build finds the tests that reach a hole, and a second lets them say which values they accept
+//! there. The search holds its expressions against that, and the few that are left are compiled
+//! together, and tested for real.
 
 mod bench;
 mod calls;
 mod hints;
 mod oracle;
 mod rows;
+mod scout;
 mod sift;
 mod site;
 mod written;
@@ -16,16 +18,18 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
+use impish_engine::cargo::{Crate, folder_of};
 use impish_engine::rig::{Addition, Rig};
 use impish_engine::source::Position;
 use impish_engine::{Cargo, TestId, interrupt};
 
 use crate::program::Program;
 use crate::run::DRIVER;
-use crate::{Observer, Stage};
+use crate::{Observer, Stage, workers};
 use bench::Bench;
 use oracle::Oracle;
+use scout::Scouted;
 use sift::Sifter;
 use site::Site;
 use written::Written;
@@ -124,67 +128,78 @@ impl Filler<'_> {
     /// With each best candidate written as it will be, the first of their tests that fails.
     pub fn confirm(&self, rig: &mut Rig, fillings: &[Filling]) -> Result<Option<TestId>> {
         self.observer.stage(Stage::Testing, None);
-        let mut filled = self.others(None, fillings, &self.written(rig)?, bench::blocking);
+        let mut filled = self.others(None, fillings, &self.written(rig)?);
         let binaries = rig.build_tests(self.cargo, &mut filled)?;
         let tests = fillings
             .iter()
             .flat_map(|it| if let Filling::Found(fits) = it { &fits.tests[..] } else { &[] });
-        oracle::first_failure(&binaries, tests)
+        scout::first_failure(&binaries, tests)
     }
 
     fn written(&self, rig: &Rig) -> Result<Vec<Written>> {
         self.holes.iter().map(|it| Written::read(rig, it)).collect()
     }
 
-    /// What stands for each hole but one: its best candidate, or else what `open` gives.
+    /// What stands for each hole but one: its best candidate, or else code that ends the test.
     fn others(
         &self,
         own: Option<usize>,
         fillings: &[Filling],
         written: &[Written],
-        open: fn(&Written, usize) -> String,
     ) -> Vec<Addition> {
         let others =
             (0..self.holes.len()).filter(|&at| Some(at) != own && !written[at].is_at_compile_time);
-        let code =
-            |at: usize| fillings[at].best().map_or_else(|| open(&written[at], at), str::to_owned);
+        let code = |at: usize| {
+            fillings[at].best().map_or_else(|| written[at].exit(at, scout::BLOCKED), str::to_owned)
+        };
         others.map(|at| self.holes[at].replaced(code(at))).collect()
     }
 
     fn fill_one(&self, rig: &mut Rig, index: usize, fillings: &[Filling]) -> Result<Filling> {
         self.observer.stage(Stage::Compiling, None);
-        let (hole, cargo) = (&self.holes[index], self.cargo);
-        let written = self.written(rig)?;
+        let (hole, cargo, written) = (&self.holes[index], self.cargo, self.written(rig)?);
         if written[index].is_at_compile_time {
             return Ok(Filling::AtCompileTime);
         }
-        rig.add(&self.others(None, fillings, &written, Written::marker))?;
-        let mut crates = cargo.crates()?;
-        crates.retain(|it| {
-            cargo
-                .metadata
-                .workspace_root
-                .join(&hole.file)
-                .starts_with(impish_engine::cargo::folder_of(it.package))
-        });
-        for of in crates {
-            let Some((program, _)) = Program::of(cargo, of, &rig.root().join("target/described"))?
-            else {
-                continue;
-            };
-            let Some(site) = Site::find(&program, hole, index, &written[index]) else { continue };
-            let others = self.others(Some(index), fillings, &written, bench::blocking);
-            return self.search(Bench::new(cargo, of, rig, hole, &site, others), &site);
-        }
-        Ok(Filling::Unbuilt)
+        let others = self.others(Some(index), fillings, &written);
+        let own = hole.replaced(written[index].exit(index, scout::REACHED));
+        let (mut all, folder) =
+            ([&others[..], &[own]].concat(), rig.root().join("target/described"));
+        rig.add(&all)?;
+        let (for_the_tests, jobs, copy) = (cargo.clone(), self.jobs, &mut *rig);
+        let (described, scouted) = workers::join(
+            || self.describe(index, &folder),
+            move || scout::all(&copy.build_tests(&for_the_tests, &mut all)?, jobs),
+        )?;
+        let Some((of, program)) = &described else { return Ok(Filling::Unbuilt) };
+        let Some(site) = Site::find(program, hole, index, &written[index]) else {
+            return Ok(Filling::Unbuilt);
+        };
+        self.search(Bench::new(cargo, *of, rig, hole, &site, others), &site, &scouted)
     }
 
-    fn search(&self, mut bench: Bench<'_>, site: &Site<'_>) -> Result<Filling> {
+    /// The first crate that compiles this hole.
+    fn describe(&self, index: usize, folder: &Utf8Path) -> Result<Option<(Crate<'_>, Program)>> {
+        let file = self.cargo.metadata.workspace_root.join(&self.holes[index].file);
+        for of in
+            self.cargo.crates()?.into_iter().filter(|it| file.starts_with(folder_of(it.package)))
+        {
+            let described = Program::of(self.cargo, of, folder)?;
+            if let Some((program, _)) = described.filter(|it| site::marked(&it.0, index).is_some())
+            {
+                return Ok(Some((of, program)));
+            }
+        }
+        Ok(None)
+    }
+
+    fn search(&self, mut bench: Bench<'_>, site: &Site<'_>, scouted: &Scouted) -> Result<Filling> {
         let mut binaries = bench.build(&[])?.0;
         self.observer.stage(Stage::Testing, None);
-        let mut oracle = Oracle::scout(site, &bench, &binaries, self.jobs, self.budget)?;
+        let mut oracle =
+            Oracle::new(site, &bench, (&binaries, &scouted.failing), self.jobs, self.budget)?;
         if oracle.tests().next().is_none() {
-            return Ok(if oracle.is_blocked { Filling::Blocked } else { Filling::Unreached });
+            return Ok(if scouted.is_any_blocked { Filling::Blocked } else { Filling::Unreached });
         }
         let deadline = Instant::now() + self.budget;
         let hints = hints::gather(&mut oracle, &binaries)?;

@@ -14,6 +14,9 @@ use crate::solver::Session;
 use crate::{Prover, Stage, witness};
 pub(crate) use rulings::Evidence;
 
+/// For each function, inputs on which its goals seem to fail.
+pub(crate) type Witnesses = BTreeMap<BodyId, BTreeMap<Claim, Vec<Input>>>;
+
 pub(crate) struct Judge<'a> {
     prover: &'a Prover<'a>,
     program: &'a Program,
@@ -123,13 +126,12 @@ impl<'a> Judge<'a> {
         None
     }
 
-    /// Inputs on which these functions' goals seem to fail.
     pub(crate) fn witnesses(
         &self,
         roots: &[BodyId],
-    ) -> Result<BTreeMap<BodyId, BTreeMap<Claim, Vec<Input>>>> {
-        let is_open =
-            |id: &BodyId| self.attempts[id].unproved().any(|it| !matches!(it, Claim::Seal(_)));
+        is_doubted: fn(&Attempt) -> bool,
+    ) -> Result<Witnesses> {
+        let is_open = |id: &BodyId| is_doubted(&self.attempts[id]);
         let (program, attempts) = (self.program, &self.attempts);
         let search = |id: BodyId, session: &mut Session<'_>| {
             witness::search(program, id, &attempts[&id], session)

@@ -34,8 +34,9 @@ use impish_engine::Cargo;
 use impish_engine::cargo::Crate;
 use impish_engine::rig::Rig;
 
+use attempt::Attempt;
 use goal::Kind;
-use judge::{Evidence, Judge};
+use judge::{Evidence, Judge, Witnesses};
 pub use mir::Span;
 use program::{BodyId, Program};
 use run::naming::{Namer, Reader};
@@ -100,6 +101,16 @@ impl Prover<'_> {
     /// Judges the functions that have a clause, or else those whose path holds `filter`.
     /// `None` for a program whose features are off.
     pub fn judge(&self, of: Crate<'_>, filter: Option<&str>) -> Result<Option<Judged>> {
+        self.judge_doubting(of, filter, Attempt::has_an_open_goal)
+    }
+
+    /// Looks for counterexamples only in the functions whose attempts are doubted.
+    pub(crate) fn judge_doubting(
+        &self,
+        of: Crate<'_>,
+        filter: Option<&str>,
+        is_doubted: fn(&Attempt) -> bool,
+    ) -> Result<Option<Judged>> {
         self.observer.stage(Stage::Compiling, None);
         let folder = self.cargo.store().join("verify");
         let Some((program, description)) = Program::of(self.cargo, of, &folder.join("build"))?
@@ -122,7 +133,8 @@ impl Prover<'_> {
         };
         let types = Vec::from_iter((0..program.conditions.len()).filter(is_refined));
         let judge = Judge::prove(self, &program, &roots, &types)?;
-        let mut evidence = self.confirm(of, &program, &judge, &roots, filter)?;
+        let witnesses = judge.witnesses(&roots, is_doubted)?;
+        let mut evidence = self.confirm(of, &program, witnesses, filter)?;
         let functions = roots
             .iter()
             .map(|&id| judge.of_function(id, &evidence.remove(&id).unwrap_or_default()));
@@ -133,16 +145,14 @@ impl Prover<'_> {
         Ok(Some(Judged { subjects, files: description.files, variables: description.variables }))
     }
 
-    /// Finds inputs on which goals seem to fail, and runs them.
+    /// Runs the inputs on which goals seem to fail.
     fn confirm(
         &self,
         of: Crate<'_>,
         program: &Program,
-        judge: &Judge<'_>,
-        roots: &[BodyId],
+        mut witnesses: Witnesses,
         filter: Option<&str>,
     ) -> Result<BTreeMap<BodyId, Evidence>> {
-        let mut witnesses = judge.witnesses(roots)?;
         witnesses.retain(|_, samples| !samples.is_empty());
         let is_named = |id: BodyId| filter.is_some_and(|it| program.goes_by(of, id, it));
         let risk = |id: BodyId| program.worldly_call(id).filter(|_| !is_named(id));

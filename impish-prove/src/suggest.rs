@@ -24,6 +24,8 @@ use subject::Subject;
 /// How many `ensures` of one function are tried for real, and how many are shown.
 const TRIED: usize = 8;
 const SHOWN: usize = 5;
+/// What has held on fewer runs says too little.
+const LEAST_RUNS: usize = 20;
 
 /// Proposes clauses for a crate. Its user holds the workspace's lock.
 pub struct Suggester<'a> {
@@ -82,7 +84,7 @@ pub struct Proposal {
     pub runs: usize,
     /// The mutants that break it. Of a `requires`, the runs that panicked and that it rules out.
     pub catches: usize,
-    /// It says that something never varies, which may only be so of our inputs.
+    /// It has had few runs, or says that something never varies, which may only be so of our inputs.
     needs_a_proof: bool,
 }
 
@@ -201,7 +203,7 @@ fn mine(
         is_proved: false,
         runs: 0,
         catches,
-        needs_a_proof: claim.is_constant(),
+        needs_a_proof: claim.is_constant() || admitted.len() < LEAST_RUNS,
     });
     clauses.extend(ensures.take(TRIED));
     clauses.retain(|it| {

@@ -204,12 +204,16 @@ impl VisitMut for Rewriter<'_> {
         };
         *expression = match (replacement, called) {
             // This uses the user's import of the name, if there is one, and else the empty enum.
-            (Some(new), Some(name)) => parse_quote!(({
-                #[allow(non_camel_case_types, dead_code)]
-                enum #name {}
-                { #[allow(unused_imports)] use #name as _; }
-                #new
-            })),
+            (Some(new), Some(mut name)) => {
+                // With the user's span, edition 2015 would look for it at the crate's root.
+                name.set_span(proc_macro2::Span::call_site().located_at(name.span()));
+                parse_quote!(({
+                    #[allow(non_camel_case_types, dead_code)]
+                    enum #name {}
+                    { #[allow(unused_imports)] use #name as _; }
+                    #new
+                }))
+            }
             (Some(new), None) => new,
             (None, _) => return,
         };

@@ -9,16 +9,12 @@ use impish_engine::{Cargo, TargetName, TestBinary};
 
 use super::Hole;
 use super::site::Site;
-use super::written::Written;
 use crate::mir::Span;
 use crate::program::Program;
 use crate::run::naming::OURS;
 use crate::run::probe::PROBE;
 use crate::run::{Purpose, Writer};
 use crate::ty::Ty;
-
-/// A test's process exits with this at a hole that isn't the one being filled.
-pub(super) const BLOCKED: i32 = 86;
 
 pub(super) struct Bench<'a> {
     cargo: &'a Cargo,
@@ -36,12 +32,6 @@ pub(super) struct Bench<'a> {
 
 /// For a candidate, the number that switches it on, and its first spelling that compiles.
 pub(super) type Compiled = Option<(usize, String)>;
-
-/// The marker gives it its type.
-pub(super) fn blocking(written: &Written, number: usize) -> String {
-    let exit = format!("extern crate std as ours; if true {{ ours::process::exit({BLOCKED}) }}");
-    format!("({{ {{ {exit} }} {} }})", written.marker(number))
-}
 
 /// Whether a value of it can be written out, and read back.
 fn is_plain(program: &Program, ty: &Ty) -> bool {

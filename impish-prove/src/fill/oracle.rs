@@ -4,15 +4,14 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use impish_engine::libtest::Ran;
-use impish_engine::process::Ending;
 use impish_engine::{TestBinary, TestId};
 
-use super::bench::BLOCKED;
+use super::scout::{self, is_blocked, run};
 use super::site::Site;
 use crate::run::Input;
-use crate::run::probe::{self, Told};
+use crate::run::probe::Told;
 use crate::run::seen::Seen;
 use crate::search::datum::Datum;
 use crate::workers;
@@ -23,7 +22,6 @@ pub(super) const MAX_ANSWERS: usize = 24;
 const PART_OF_THE_BUDGET: u32 = 30;
 const PATIENCE: u32 = 10;
 const LEAST_PATIENCE: Duration = Duration::from_secs(1);
-const SCOUTING_LIMIT: Duration = Duration::from_secs(900);
 /// Candidates are tested in turn until this many have passed.
 const ENOUGH: usize = 4;
 
@@ -38,8 +36,6 @@ pub(super) struct Oracle<'a> {
     pub(super) scenes: Vec<Scene>,
     by_text: HashMap<String, usize>,
     jobs: usize,
-    /// Whether a test runs into another hole first.
-    pub(super) is_blocked: bool,
     /// Whether a candidate has failed no test, and got to the end of none.
     pub(super) is_stuck: bool,
 }
@@ -77,52 +73,18 @@ pub(super) enum Verdict {
     Open,
 }
 
-fn binary_of<'b>(binaries: &'b [TestBinary], test: &TestId) -> Result<&'b TestBinary> {
-    let found = binaries.iter().find(|it| it.package == test.package && it.target == test.target);
-    found.with_context(|| format!("{} wasn't built", test.name))
-}
-
-fn run(
-    binaries: &[TestBinary],
-    test: &TestId,
-    script: &str,
-    limit: Duration,
-) -> Result<(Ran, Told)> {
-    probe::run(binary_of(binaries, test)?, Some(&test.name), script, limit)
-}
-
-fn is_blocked(ran: &Ran) -> bool {
-    matches!(ran.ending, Ending::Exited(status) if status.code() == Some(BLOCKED))
-}
-
-pub(super) fn first_failure<'t>(
-    binaries: &[TestBinary],
-    tests: impl Iterator<Item = &'t TestId>,
-) -> Result<Option<TestId>> {
-    for test in tests {
-        if !run(binaries, test, "", SCOUTING_LIMIT)?.0.passed {
-            return Ok(Some(test.clone()));
-        }
-    }
-    Ok(None)
-}
-
 impl<'a> Oracle<'a> {
     /// Runs each test as far as the hole.
-    pub(super) fn scout(
+    pub(super) fn new(
         site: &'a Site<'a>,
         bench: &super::Bench<'_>,
-        binaries: &[TestBinary],
+        (binaries, tests): (&[TestBinary], &[TestId]),
         jobs: usize,
         budget: Duration,
     ) -> Result<Self> {
-        let listed = workers::map(jobs, binaries, &|it| {
-            Ok(Vec::from_iter(probe::tests_of(it)?.into_iter().map(|name| it.test(name))))
-        })?;
-        let tests = listed.concat();
-        let runs = workers::map(jobs, &tests, &|test| {
+        let runs = workers::map(jobs, tests, &|test| {
             let start = Instant::now();
-            Ok((run(binaries, test, "0\n", SCOUTING_LIMIT)?, start.elapsed()))
+            Ok((run(binaries, test, "0\n", scout::LIMIT)?, start.elapsed()))
         })?;
         let mut oracle = Self {
             site,
@@ -132,18 +94,16 @@ impl<'a> Oracle<'a> {
             scenes: Vec::new(),
             by_text: HashMap::new(),
             jobs,
-            is_blocked: false,
             is_stuck: false,
         };
-        for (id, (run, time)) in tests.into_iter().zip(runs) {
-            match oracle.step_of(run) {
-                first @ Step::Asks(_) => oracle.judges.push(Judge {
+        for (id, (run, time)) in tests.iter().cloned().zip(runs) {
+            if let first @ Step::Asks(_) = oracle.step_of(run) {
+                oracle.judges.push(Judge {
                     id,
                     limit: (budget / PART_OF_THE_BUDGET).max(LEAST_PATIENCE) + time * PATIENCE,
                     steps: [(Vec::new(), first)].into(),
                     refusals: 0,
-                }),
-                step => oracle.is_blocked |= step == Step::Blocked,
+                });
             }
         }
         Ok(oracle)

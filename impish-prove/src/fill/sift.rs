@@ -76,7 +76,7 @@ impl<'a> Sifter<'a> {
         let rows = Rows::new(oracle, &hints);
         let mut place = site.place.clone();
         place.literals.extend(rows.literals(&place, &hints));
-        let mut catalogue = Catalogue::new(&place, &site.ty, &|_| true);
+        let mut catalogue = Catalogue::new(&place, std::slice::from_ref(&site.ty), &|_| true);
         catalogue.retain(&|operation| match *operation {
             Operation::Variable(index) => oracle.readable[index],
             Operation::Call(index) => bench.case_of(index).is_ok(),

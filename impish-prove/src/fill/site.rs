@@ -17,6 +17,17 @@ pub(super) struct Site<'a> {
     pub(super) idle: u64,
 }
 
+/// The body that holds the hole with this number, and the hole's type.
+pub(super) fn marked(program: &Program, number: usize) -> Option<(BodyId, Ty)> {
+    program.bodies.iter().enumerate().find_map(|(id, body)| {
+        let mut calls = body.calls().filter(|(callee, _)| callee.name == MARKER);
+        let (callee, _) = calls.find(
+            |(_, arguments)| matches!(arguments, [Operand::Int(it, _)] if *it == number.into()),
+        )?;
+        Some((id, callee.arguments.first()?.clone()))
+    })
+}
+
 impl<'a> Site<'a> {
     /// `None` if this crate doesn't compile the hole.
     pub(super) fn find(
@@ -25,13 +36,7 @@ impl<'a> Site<'a> {
         number: usize,
         written: &'a Written,
     ) -> Option<Self> {
-        let (id, ty) = program.bodies.iter().enumerate().find_map(|(id, body)| {
-            let mut calls = body.calls().filter(|(callee, _)| callee.name == MARKER);
-            let (callee, _) = calls.find(
-                |(_, arguments)| matches!(arguments, [Operand::Int(it, _)] if *it == number.into()),
-            )?;
-            Some((id, callee.arguments.first()?.clone()))
-        })?;
+        let (id, ty) = marked(program, number)?;
         let name = program.bodies[id].name.split("::{").next()?;
         let function = (0..=id).rfind(|&it| program.bodies[it].name == name)?;
         let family =

@@ -61,14 +61,16 @@ impl Written {
         Ok(walk.found)
     }
 
-    /// An expression of any type, which MIR then shows. One that nothing constrains falls back as `!` does.
-    pub(super) fn marker(&self, number: usize) -> String {
+    /// An expression that ends the process with this code. It has any type, which MIR then shows.
+    /// One that nothing constrains falls back as `!` does.
+    pub(super) fn exit(&self, number: usize, code: i32) -> String {
+        let exit = format!("extern crate std as ours; if true {{ ours::process::exit({code}) }}");
         let (other, ty) = match &self.ty {
             Some(ty) => ("loop {}", &**ty),
             None => (self.twin.as_deref().unwrap_or("loop {}"), "_"),
         };
         format!(
-            "(if true {{ {other} }} else {{ const fn {MARKER}<T>(_: usize) -> T {{ loop {{}} }} {MARKER}::<{ty}>({number}) }})"
+            "({{ {{ {exit} }} if true {{ {other} }} else {{ const fn {MARKER}<T>(_: usize) -> T {{ loop {{}} }} {MARKER}::<{ty}>({number}) }} }})"
         )
     }
 

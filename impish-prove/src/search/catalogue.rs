@@ -64,10 +64,10 @@ pub(crate) enum Operation {
 
 impl Catalogue {
     /// `admits` picks among the library's templates.
-    pub(crate) fn new(place: &Place<'_>, goal: &Ty, admits: &dyn Fn(&str) -> bool) -> Self {
+    pub(crate) fn new(place: &Place<'_>, goals: &[Ty], admits: &dyn Fn(&str) -> bool) -> Self {
         let names = place.variables.iter().map(|it| it.name.clone()).collect();
         let mut catalogue = Self { names, ..Self::default() };
-        catalogue.intern(goal);
+        goals.iter().for_each(|it| _ = catalogue.intern(it));
         for (index, variable) in place.variables.iter().enumerate() {
             let (name, ty) = (&variable.name, &variable.ty);
             let leaf = |template, ty| {
@@ -82,7 +82,7 @@ impl Catalogue {
                 catalogue.add(leaf(format!("&mut {name}"), Ty::Unique(ty.clone().into())));
             }
         }
-        let instances = signatures::Instances::new(place, goal, admits);
+        let instances = signatures::Instances::new(place, goals, admits);
         place.calls().for_each(|it| catalogue.add(it));
         for ty in &instances.wanted {
             place

@@ -28,13 +28,13 @@ struct Signature {
 }
 
 impl<'a> Instances<'a> {
-    pub(super) fn new(place: &'a Place<'a>, goal: &Ty, admits: &dyn Fn(&str) -> bool) -> Self {
+    pub(super) fn new(place: &'a Place<'a>, goals: &[Ty], admits: &dyn Fn(&str) -> bool) -> Self {
         let read = |method: &'static Method| {
             Signature::read(method, place.program.pointer_bits())
                 .filter(|_| admits(method.template))
         };
         let taken = place.functions.iter().flat_map(|it| &it.parameters);
-        let mut wanted = place.within([goal].into_iter().chain(taken));
+        let mut wanted = place.within(goals.iter().chain(taken));
         wanted.truncate(MAX_WANTED);
         let held = place
             .variables
@@ -42,7 +42,7 @@ impl<'a> Instances<'a> {
             .map(|it| &it.ty)
             .chain(place.functions.iter().map(|it| &it.result));
         let length = Ty::primitive("usize", place.program.pointer_bits());
-        let mut numbers = place.within(held.chain([goal]).chain(&length));
+        let mut numbers = place.within(held.chain(goals).chain(&length));
         numbers.retain(Ty::is_number);
         Self {
             place,

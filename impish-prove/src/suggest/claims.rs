@@ -11,7 +11,7 @@ use crate::ty::Ty;
 
 /// The most that an output, a term that it is compared with, and a condition may cost.
 const OUTPUT_COST: usize = 5;
-const TERM_COST: usize = 11;
+const TERM_COST: usize = 12;
 const CONDITION_COST: usize = 10;
 const PREMISE_COST: usize = 6;
 /// An outcome that fewer runs had says nothing of when it occurs.

@@ -8,6 +8,7 @@ use impish_engine::rig::{Addition, Rig, Site};
 use super::observe::{CALL_LIMIT, Observed, run_suite};
 use super::subject::Subject;
 use super::{Proposal, Proposals, SHOWN, Suggester};
+use crate::attempt::Attempt;
 use crate::program::Program;
 use crate::run::naming::{Namer, Reader};
 use crate::run::{Input, Run, Runner, VIOLATED};
@@ -154,8 +155,13 @@ impl Trial<'_, '_> {
         let Suggester { cargo, solver, jobs, observer, .. } = *self.suggester;
         self.rig.add(&self.additions())?;
         let has_clauses = self.cases.iter().any(|it| !it.proposals.clauses.is_empty());
-        let judged =
-            has_clauses.then(|| Prover { cargo, solver, jobs, observer }.judge(self.of, None));
+        let judged = has_clauses.then(|| {
+            Prover { cargo, solver, jobs, observer }.judge_doubting(
+                self.of,
+                None,
+                Attempt::may_break_a_promise,
+            )
+        });
         let subjects = judged.transpose()?.flatten().map_or(Vec::new(), |it| it.subjects);
         for Case { subject, proposals, .. } in self.cases.iter_mut() {
             let (name, at) = (self.program.title(subject.id), self.program.span_of(subject.id));

@@ -120,9 +120,7 @@ impl Sides {
             .rev()
             .fold(0, |bits, it| bits << 1 | u64::from(!place.is_copy(&it.ty)));
         let is_a_view = |template: &str| template == "{0}" || template.starts_with("{0} ¦");
-        let before = Catalogue::new(&place, &Ty::Bool, &|it| {
-            is_a_view(it) || MEASURES.contains(&it) || OTHERS.contains(&it)
-        });
+        let entry = place.clone();
         let (result, is_copy) = (body.locals[0].clone(), place.is_copy(&body.locals[0]));
         let held = match result.inner() {
             _ if ![OPTION, RESULT].contains(&result.path()) => Ty::Never,
@@ -133,7 +131,13 @@ impl Sides {
         let name = if subject.names.contains(&Some("value".to_owned())) { "held" } else { "value" };
         place.variables.splice(..0, [variable("result", &result), variable(name, &held)]);
         let after =
-            Catalogue::new(&place, &Ty::Bool, &|it| is_a_view(it) || MEASURES.contains(&it));
+            Catalogue::new(&place, &[Ty::Bool], &|it| is_a_view(it) || MEASURES.contains(&it));
+        // No argument need have the type of a number that it leaves.
+        let numbers = after.types.iter().filter(|it| it.is_number()).cloned();
+        let goals = Vec::from_iter([Ty::Bool].into_iter().chain(numbers));
+        let before = Catalogue::new(&entry, &goals, &|it| {
+            is_a_view(it) || MEASURES.contains(&it) || OTHERS.contains(&it)
+        });
         Self { before, after, result, changing, is_copy }
     }
 
