@@ -2,6 +2,7 @@
 
 mod build;
 mod cfg;
+mod describe;
 mod features;
 mod inspect;
 mod launch;
@@ -17,7 +18,8 @@ pub use cargo_metadata::Package;
 pub(crate) use build::Build;
 pub use build::{TargetName, TestBinary, TestId};
 pub use cfg::Truth;
-pub use inspect::{Crate, Description};
+pub use describe::Description;
+pub use inspect::Crate;
 pub use launch::serve_as_runner;
 
 use crate::{Refusal, process};

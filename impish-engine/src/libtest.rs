@@ -51,6 +51,16 @@ pub struct Ran {
     pub output: String,
 }
 
+impl Ran {
+    /// The tests that failed. `None` if the harness didn't get to its end.
+    pub fn failures(&self) -> Option<Vec<&str>> {
+        let (before, _) =
+            self.output.rsplit_once("\ntest result: FAILED").or(self.passed.then_some(("", "")))?;
+        let list = before.rsplit_once("\nfailures:\n").map_or("", |it| it.1);
+        Some(list.lines().map(str::trim).filter(|it| !it.is_empty()).collect())
+    }
+}
+
 /// Runs one test, or else all of the binary's.
 pub fn run(
     binary: &TestBinary,

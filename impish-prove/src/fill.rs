@@ -1,8 +1,7 @@
 //! Finds expressions for holes: those that pass the tests that reach them.
 //!
-//! One build finds the tests that reach a hole, and a second lets them say which values they accept
-//! there. The search holds its expressions against that, and the few that are left are compiled
-//! together, and tested for real.
+//! A first build lets the tests say which values they accept at the hole. The search holds its
+//! expressions against that, and the few that are left are compiled together, and tested for real.
 
 mod bench;
 mod calls;
@@ -26,10 +25,9 @@ use impish_engine::{Cargo, TestId, interrupt};
 
 use crate::program::Program;
 use crate::run::DRIVER;
-use crate::{Observer, Stage, workers};
+use crate::{Observer, Stage};
 use bench::Bench;
 use oracle::Oracle;
-use scout::Scouted;
 use sift::Sifter;
 use site::Site;
 use written::Written;
@@ -149,9 +147,8 @@ impl Filler<'_> {
     ) -> Vec<Addition> {
         let others =
             (0..self.holes.len()).filter(|&at| Some(at) != own && !written[at].is_at_compile_time);
-        let code = |at: usize| {
-            fillings[at].best().map_or_else(|| written[at].exit(at, scout::BLOCKED), str::to_owned)
-        };
+        let code =
+            |at: usize| fillings[at].best().map_or_else(|| written[at].exit(at), str::to_owned);
         others.map(|at| self.holes[at].replaced(code(at))).collect()
     }
 
@@ -162,20 +159,13 @@ impl Filler<'_> {
             return Ok(Filling::AtCompileTime);
         }
         let others = self.others(Some(index), fillings, &written);
-        let own = hole.replaced(written[index].exit(index, scout::REACHED));
-        let (mut all, folder) =
-            ([&others[..], &[own]].concat(), rig.root().join("target/described"));
-        rig.add(&all)?;
-        let (for_the_tests, jobs, copy) = (cargo.clone(), self.jobs, &mut *rig);
-        let (described, scouted) = workers::join(
-            || self.describe(index, &folder),
-            move || scout::all(&copy.build_tests(&for_the_tests, &mut all)?, jobs),
-        )?;
+        rig.add(&[&others[..], &[hole.replaced(written[index].exit(index))]].concat())?;
+        let described = self.describe(index, &rig.root().join("target/described"))?;
         let Some((of, program)) = &described else { return Ok(Filling::Unbuilt) };
         let Some(site) = Site::find(program, hole, index, &written[index]) else {
             return Ok(Filling::Unbuilt);
         };
-        self.search(Bench::new(cargo, *of, rig, hole, &site, others), &site, &scouted)
+        self.search(Bench::new(cargo, *of, rig, hole, &site, others), &site)
     }
 
     /// The first crate that compiles this hole.
@@ -193,13 +183,12 @@ impl Filler<'_> {
         Ok(None)
     }
 
-    fn search(&self, mut bench: Bench<'_>, site: &Site<'_>, scouted: &Scouted) -> Result<Filling> {
+    fn search(&self, mut bench: Bench<'_>, site: &Site<'_>) -> Result<Filling> {
         let mut binaries = bench.build(&[])?.0;
         self.observer.stage(Stage::Testing, None);
-        let mut oracle =
-            Oracle::new(site, &bench, (&binaries, &scouted.failing), self.jobs, self.budget)?;
+        let mut oracle = Oracle::new(site, &bench, &binaries, self.jobs, self.budget)?;
         if oracle.tests().next().is_none() {
-            return Ok(if scouted.is_any_blocked { Filling::Blocked } else { Filling::Unreached });
+            return Ok(if oracle.is_blocked { Filling::Blocked } else { Filling::Unreached });
         }
         let deadline = Instant::now() + self.budget;
         let hints = hints::gather(&mut oracle, &binaries)?;

@@ -35,19 +35,6 @@ pub(crate) fn map<T: Sync, R: Send>(
     spread(jobs, tasks, &|| (), &|task, ()| work(task))
 }
 
-/// Does both at once.
-pub(crate) fn join<A, B: Send>(
-    here: impl FnOnce() -> Result<A>,
-    there: impl FnOnce() -> Result<B> + Send,
-) -> Result<(A, B)> {
-    std::thread::scope(|scope| {
-        let thread =
-            std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, there)?;
-        let (first, second) = (here(), thread.join().map_err(|_| anyhow!("the prover failed")));
-        Ok((first?, second??))
-    })
-}
-
 fn spread<T: Sync, S, R: Send>(
     jobs: usize,
     tasks: &[T],

@@ -109,7 +109,7 @@ impl Build {
         };
         for line in finished.stdout.lines() {
             if let Ok(launch) = serde_json::from_str::<Launch>(line) {
-                launches.insert(launch.executable.clone(), launch);
+                launches.extend(launch.arguments.first().cloned().map(|path| (path, launch)));
                 continue;
             }
             match serde_json::from_str(line) {
@@ -127,7 +127,7 @@ impl Build {
         let mut binaries = Vec::new();
         for artifact in artifacts.iter().filter(|_| succeeded) {
             let Some(path) = &artifact.executable else { continue };
-            let launch = launches.get(path.as_std_path());
+            let launch = launches.get(path.as_str());
             let launch = launch.with_context(|| format!("cargo didn't say how to start {path}"))?;
             let configuration =
                 Configuration::of(artifact, &untested, scripts.get(&artifact.package_id));

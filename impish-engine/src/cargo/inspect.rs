@@ -1,8 +1,8 @@
-//! Has the compiler describe one crate, or build it as a program of our own.
+//! One crate of a package: what it is built from, and how to build it as a program of our own.
 
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
 use cargo_metadata::{Message, Target};
@@ -15,24 +15,8 @@ use crate::process::{self, Finished};
 use crate::rig::Library;
 
 /// Whatever the profile says, an overflow and a `debug_assert!` panic.
-const CHECKED: [&str; 3] = ["-Coverflow-checks=on", "-Cdebug-assertions=on", "--cap-lints=allow"];
-const AS_MIR: [&str; 6] = [
-    "-Zunpretty=mir",
-    "-Zmir-opt-level=0",
-    "-Zmir-include-spans=on",
-    "-Ztrim-diagnostic-paths=no",
-    "-Zspan-free-formats",
-    "-Zub-checks=no",
-];
-const AS_JSON: [&str; 6] = [
-    "-Zunstable-options",
-    "--output-format=json",
-    "--document-private-items",
-    "--document-hidden-items",
-    "-Cdebug-assertions=on",
-    "--cap-lints=allow",
-];
-
+pub(super) const CHECKED: [&str; 3] =
+    ["-Coverflow-checks=on", "-Cdebug-assertions=on", "--cap-lints=allow"];
 /// A package's library, or one of its programs.
 #[derive(Clone, Copy)]
 pub struct Crate<'a> {
@@ -40,18 +24,6 @@ pub struct Crate<'a> {
     pub package: &'a Package,
     /// Its entry in the manifest.
     pub target: &'a Target,
-}
-
-/// What the compiler says of a crate.
-pub struct Description {
-    /// Every body, unoptimised.
-    pub mir: String,
-    /// rustdoc's JSON.
-    pub items: String,
-    /// Every file that the compiler read for it.
-    pub files: Vec<Utf8PathBuf>,
-    /// The names of the variables that its `env!` and `option_env!` read.
-    pub variables: Vec<String>,
 }
 
 impl Crate<'_> {
@@ -88,45 +60,6 @@ impl Cargo {
     pub fn root_file<'a>(&self, of: Crate<'a>) -> &'a Utf8Path {
         let file = &of.target.src_path;
         file.strip_prefix(&self.metadata.workspace_root).unwrap_or(file)
-    }
-
-    /// Builds in `folder`, with `variables` set. `None` for a program whose features are off.
-    pub fn describe(
-        &self,
-        of: Crate<'_>,
-        folder: &Utf8Path,
-        variables: &[(&str, &str)],
-    ) -> Result<Option<Description>> {
-        let (root, printed) = (&self.metadata.workspace_root, tempfile::tempdir()?);
-        let mir = printed.path().join("mir");
-        let mut rustc = self.on_crate("rustc", of, root, folder);
-        rustc.envs(variables.iter().copied()).args(["--profile=check", "--"]);
-        let finished = process::run(rustc.args(CHECKED).args(AS_MIR).arg("-o").arg(&mir), None)?;
-        if finished.stderr.contains("requires the features") {
-            return Ok(None);
-        }
-        ensure!(finished.succeeded(), failure(of, &finished));
-        let triple = self.is_cross().then_some(&self.triple);
-        let json =
-            folder.join(triple.map_or("", String::as_str)).join(format!("doc/{}.json", of.name()));
-        // A library and a program may have one name.
-        _ = std::fs::remove_file(&json);
-        let mut rustdoc = self.on_crate("rustdoc", of, root, folder);
-        // rustdoc takes no RUSTFLAGS, and must see the same code.
-        rustdoc.envs(variables.iter().copied()).arg("--").args(AS_JSON).args(self.cfg_flags());
-        let finished = process::run(&mut rustdoc, None)?;
-        ensure!(finished.succeeded(), failure(of, &finished));
-        let rules = rules_in(printed.path())?;
-        let files = rules
-            .lines()
-            .filter(|rule| !rule.starts_with('#'))
-            .filter_map(|rule| rule.strip_suffix(':'));
-        let files = files.map(|file| root.join(file.replace("\\ ", " "))).collect();
-        let variables =
-            rules.lines().filter_map(|rule| rule.strip_prefix("# env-dep:")?.split('=').next());
-        let variables = variables.map(str::to_owned).collect();
-        let (mir, items) = (fs_err::read_to_string(mir)?, fs_err::read_to_string(json)?);
-        Ok(Some(Description { mir, items, files, variables }))
     }
 
     /// Builds a crate of the workspace at `root` as a program whose `main` is a C function.
@@ -240,27 +173,22 @@ impl Cargo {
             .map(|(flag, _)| flag)
     }
 
-    /// The bits of a `usize` on the target.
-    pub fn pointer_bits(&self) -> Result<u64> {
-        let mut rustc = Command::from(self.config.rustc());
-        let options =
-            process::run(rustc.args(["--print=cfg", "--target", &self.triple]), None)?.stdout;
-        let width = options.lines().find_map(|line| line.strip_prefix("target_pointer_width="));
-        width
-            .and_then(|width| width.trim_matches('"').parse().ok())
-            .context("rustc doesn't know the target")
-    }
-
     /// The first line of `rustc -vV`.
     pub fn compiler(&self) -> Result<String> {
         Ok(self.toolchain()?.lines().next().unwrap_or_default().to_owned())
     }
 
-    fn is_cross(&self) -> bool {
+    pub(super) fn is_cross(&self) -> bool {
         self.flags.target.is_some() || self.config.build.target.is_some()
     }
 
-    fn on_crate(&self, verb: &str, of: Crate<'_>, root: &Utf8Path, folder: &Utf8Path) -> Command {
+    pub(super) fn on_crate(
+        &self,
+        verb: &str,
+        of: Crate<'_>,
+        root: &Utf8Path,
+        folder: &Utf8Path,
+    ) -> Command {
         let mut command = super::command();
         command
             .arg(verb)
@@ -279,29 +207,15 @@ impl Cargo {
     }
 }
 
-fn messages(finished: &Finished) -> impl Iterator<Item = Message> {
+pub(super) fn messages(finished: &Finished) -> impl Iterator<Item = Message> {
     finished.stdout.lines().filter_map(|line| serde_json::from_str(line).ok())
 }
 
-fn errors(finished: &Finished) -> impl Iterator<Item = Diagnostic> {
+pub(super) fn errors(finished: &Finished) -> impl Iterator<Item = Diagnostic> {
     messages(finished).filter_map(|message| match message {
         Message::CompilerMessage(it) if it.message.level == DiagnosticLevel::Error => {
             Some(it.message)
         }
         _ => None,
     })
-}
-
-fn failure(of: Crate<'_>, finished: &Finished) -> Refusal {
-    let rendered = String::from_iter(errors(finished).filter_map(|error| error.rendered));
-    let cargo_says = &finished.stderr[finished.stderr.find("error").unwrap_or(0)..];
-    Refusal::new(format!("`{}` doesn't build", of.target.name), "mend the errors")
-        .showing(rendered + cargo_says)
-}
-
-/// The compiler's dependency file in `folder`, which ends in an empty rule for each file that it read.
-fn rules_in(folder: &std::path::Path) -> Result<String> {
-    let mut paths = fs_err::read_dir(folder)?.filter_map(|entry| Some(entry.ok()?.path()));
-    let path = paths.find(|path| path.extension().is_some_and(|ending| ending == "d"));
-    Ok(fs_err::read_to_string(path.context("the compiler didn't say what it read")?)?)
 }

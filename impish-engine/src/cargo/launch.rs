@@ -1,4 +1,4 @@
-//! Learns how cargo would start a test binary, by standing in as its runner.
+//! Learns how cargo would start a test binary or rustdoc, by standing in for the runner or for rustdoc.
 //!
 //! The environment and the working folder depend on cargo's version, its configuration and build
 //! scripts. Asking is the only way to get them right.
@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::env;
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::process::Command;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -16,7 +17,8 @@ const RUNNER_FLAG: &str = "--impish-describe-launch";
 /// One line of the runner's output.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Launch {
-    pub(super) executable: PathBuf,
+    /// For a runner, the test binary comes first.
+    pub(super) arguments: Vec<String>,
     pub(super) folder: PathBuf,
     /// Those that are not text can only have been inherited, and will be again.
     pub(super) variables: BTreeMap<String, String>,
@@ -25,21 +27,27 @@ pub(super) struct Launch {
 /// Does the runner's work if cargo started this process as one. A program that uses the engine
 /// calls this first, and exits when it returns true.
 pub fn serve_as_runner() -> bool {
-    let arguments: Vec<_> = env::args_os().collect();
-    let [_, flag, executable, ..] = arguments.as_slice() else { return false };
-    if flag != RUNNER_FLAG {
+    let words = env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+    let (flags, arguments): (Vec<_>, _) = words.partition(|word| word == RUNNER_FLAG);
+    if flags.is_empty() {
         return false;
     }
     let as_text = |(name, value): (OsString, OsString)| {
         Some((name.into_string().ok()?, value.into_string().ok()?))
     };
     let launch = Launch {
-        executable: executable.into(),
+        arguments,
         folder: env::current_dir().unwrap_or_default(),
         variables: env::vars_os().filter_map(as_text).collect(),
     };
     println!("{}", serde_json::to_string(&launch).unwrap_or_default());
     true
+}
+
+/// For a `cargo rustdoc` whose next argument goes to rustdoc.
+pub(super) fn stand_in_for_rustdoc(cargo: &mut Command) -> Result<()> {
+    cargo.arg(RUNNER_FLAG).env("RUSTDOC", this_program()?);
+    Ok(())
 }
 
 pub(super) fn runner_name(triple: &str) -> String {

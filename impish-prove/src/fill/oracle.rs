@@ -36,6 +36,8 @@ pub(super) struct Oracle<'a> {
     pub(super) scenes: Vec<Scene>,
     by_text: HashMap<String, usize>,
     jobs: usize,
+    /// Whether a test runs into another hole first.
+    pub(super) is_blocked: bool,
     /// Whether a candidate has failed no test, and got to the end of none.
     pub(super) is_stuck: bool,
 }
@@ -78,11 +80,12 @@ impl<'a> Oracle<'a> {
     pub(super) fn new(
         site: &'a Site<'a>,
         bench: &super::Bench<'_>,
-        (binaries, tests): (&[TestBinary], &[TestId]),
+        binaries: &[TestBinary],
         jobs: usize,
         budget: Duration,
     ) -> Result<Self> {
-        let runs = workers::map(jobs, tests, &|test| {
+        let tests = scout::suspects(binaries, jobs, budget)?;
+        let runs = workers::map(jobs, &tests, &|test| {
             let start = Instant::now();
             Ok((run(binaries, test, "0\n", scout::LIMIT)?, start.elapsed()))
         })?;
@@ -94,10 +97,13 @@ impl<'a> Oracle<'a> {
             scenes: Vec::new(),
             by_text: HashMap::new(),
             jobs,
+            is_blocked: false,
             is_stuck: false,
         };
-        for (id, (run, time)) in tests.iter().cloned().zip(runs) {
-            if let first @ Step::Asks(_) = oracle.step_of(run) {
+        for (id, (run, time)) in tests.into_iter().zip(runs) {
+            let first = oracle.step_of(run);
+            oracle.is_blocked |= first == Step::Blocked;
+            if let Step::Asks(_) = first {
                 oracle.judges.push(Judge {
                     id,
                     limit: (budget / PART_OF_THE_BUDGET).max(LEAST_PATIENCE) + time * PATIENCE,

@@ -10,32 +10,31 @@ use impish_engine::{TestBinary, TestId};
 use crate::run::probe::{self, Told};
 use crate::workers;
 
-/// A test's process exits with these at the hole that is being filled, and at any other.
-pub(super) const REACHED: i32 = 1;
+/// A test's process exits with this at a hole that isn't the one being filled.
 pub(super) const BLOCKED: i32 = 86;
 /// For a test whose time isn't known.
 pub(super) const LIMIT: Duration = Duration::from_secs(900);
 
-pub(super) struct Scouted {
-    /// Only these can have reached it, if perhaps in a process that they started.
-    pub(super) failing: Vec<TestId>,
-    /// Whether a test runs into another hole first.
-    pub(super) is_any_blocked: bool,
-}
-
-pub(super) fn all(binaries: &[TestBinary], jobs: usize) -> Result<Scouted> {
-    let listed = workers::map(jobs, binaries, &|it| {
-        Ok(Vec::from_iter(probe::tests_of(it)?.into_iter().map(|name| it.test(name))))
+/// Among them is each that reaches a hole. Few do, so they all run in one process, and the hole panics.
+/// Where that run doesn't end well, all are suspects.
+pub(super) fn suspects(
+    binaries: &[TestBinary],
+    jobs: usize,
+    limit: Duration,
+) -> Result<Vec<TestId>> {
+    let each = workers::map(jobs, binaries, &|binary| {
+        let (mut tests, (ran, told)) =
+            (probe::tests_of(binary)?, probe::run(binary, None, "scouting\n", limit)?);
+        let threads = Vec::from_iter(told.iter().filter(|it| it.0 == "thread").map(|it| &it.1));
+        // A test that expects a panic doesn't fail, and is known only by its thread.
+        if let Some(failures) =
+            ran.failures().filter(|_| threads.iter().all(|it| tests.contains(it)))
+        {
+            tests.retain(|name| failures.contains(&name.as_str()) || threads.contains(&name));
+        }
+        Ok(Vec::from_iter(tests.into_iter().map(|name| binary.test(name))))
     })?;
-    let tests = listed.concat();
-    let runs = workers::map(jobs, &tests, &|it| {
-        run(binaries, it, "", LIMIT).map(|(ran, _)| (ran.passed, is_blocked(&ran)))
-    })?;
-    let failing = tests.into_iter().zip(&runs).filter(|it| *it.1 == (false, false));
-    Ok(Scouted {
-        failing: failing.map(|it| it.0).collect(),
-        is_any_blocked: runs.iter().any(|it| it.1),
-    })
+    Ok(each.concat())
 }
 
 pub(super) fn first_failure<'t>(

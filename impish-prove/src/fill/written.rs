@@ -14,6 +14,7 @@ use syn::visit::{self, Visit};
 use syn::{Expr, Pat};
 
 use super::Hole;
+use super::scout::BLOCKED;
 use crate::search::own::Literal;
 use crate::search::spelling::Binding;
 
@@ -61,10 +62,11 @@ impl Written {
         Ok(walk.found)
     }
 
-    /// An expression that ends the process with this code. It has any type, which MIR then shows.
+    /// An expression that ends a test as blocked. It has any type, which MIR then shows.
     /// One that nothing constrains falls back as `!` does.
-    pub(super) fn exit(&self, number: usize, code: i32) -> String {
-        let exit = format!("extern crate std as ours; if true {{ ours::process::exit({code}) }}");
+    pub(super) fn exit(&self, number: usize) -> String {
+        let exit =
+            format!("extern crate std as ours; if true {{ ours::process::exit({BLOCKED}) }}");
         let (other, ty) = match &self.ty {
             Some(ty) => ("loop {}", &**ty),
             None => (self.twin.as_deref().unwrap_or("loop {}"), "_"),

@@ -37,7 +37,7 @@ impl Program {
         let others = Vec::from_iter(declared.chain(libraries));
         let json =
             serde_json::from_str(&description.items).context("rustdoc's JSON can't be read")?;
-        let items = items::read(&json, cargo.pointer_bits()?, &others, &sources);
+        let items = items::read(&json, description.pointer_bits, &others, &sources);
         let help = "update cargo-impish, or use an older toolchain";
         let items =
             items.ok_or_else(|| Refusal::new("this rustdoc's JSON isn't recognised", help))?;

@@ -49,21 +49,26 @@ pub(super) fn holes(bench: &Bench<'_>) -> Result<()> {
     fill()?;
     let (mut ratios, mut in_time) = (Vec::new(), 0);
     for module in &modules {
-        let peer = median(|| test_after_an_edit(bench, &project, &|| lay_out("", None, "")))?;
-        lay_out(module.name, Some("impish::hole!()"), "-- ")?;
-        let run = fill()?;
-        let document: Value = serde_json::from_str(&run.stdout)?;
+        let peer = median(|| {
+            lay_out("", None, "").and_then(|()| edit(&project))?;
+            bench.cargo(&project, &["test"])
+        })?;
+        let mut document = Value::Null;
+        let seconds = median(|| {
+            lay_out(module.name, Some("impish::hole!()"), "-- ").and_then(|()| edit(&project))?;
+            let run = fill()?;
+            document = serde_json::from_str(&run.stdout)?;
+            Ok(run.seconds)
+        })?;
         let best = document["holes"][0]["candidates"][0]["replacement"].as_str();
         lay_out(module.name, best, "++ ")?;
         let held_back =
             measure(bench.within(bench.tools.cargo(), &project).args(["test", "--lib"]))?;
-        let (is_right, ratio) =
-            (best.is_some() && held_back.expect(&[0]).is_ok(), run.seconds / peer);
+        let (is_right, ratio) = (best.is_some() && held_back.expect(&[0]).is_ok(), seconds / peer);
         let verdict = if is_right { "solved" } else { "missed" };
         println!(
-            "  {verdict} {:12} {:.2} s, {ratio:.1} times {peer:.2} s: {}",
+            "  {verdict} {:12} {seconds:.2} s, {ratio:.1} times {peer:.2} s: {}",
             module.name,
-            run.seconds,
             best.unwrap_or("nothing")
         );
         ratios.extend(is_right.then_some(ratio));
@@ -79,19 +84,11 @@ pub(super) fn holes(bench: &Bench<'_>) -> Result<()> {
     Ok(())
 }
 
-/// The edit is a change to the code, which a comment isn't.
-fn test_after_an_edit(
-    bench: &Bench<'_>,
-    project: &Path,
-    restore: &dyn Fn() -> Result<()>,
-) -> Result<f64> {
+/// A change to the code, which a comment isn't.
+fn edit(project: &Path) -> Result<()> {
     let (library, now) = (project.join("src/lib.rs"), std::time::UNIX_EPOCH.elapsed()?.as_millis());
-    restore()?;
-    write(
-        &library,
-        format!("{}pub fn edited() -> u128 {{ {now} }}\n", fs_err::read_to_string(&library)?),
-    )?;
-    bench.cargo(project, &["test"])
+    let text = fs_err::read_to_string(&library)?;
+    write(&library, format!("{text}pub fn edited() -> u128 {{ {now} }}\n"))
 }
 
 impl Module<'_> {

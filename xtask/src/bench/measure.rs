@@ -76,7 +76,7 @@ pub(super) fn forget_own_builds(project: &Path) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn median(time: impl Fn() -> Result<f64>) -> Result<f64> {
+pub(super) fn median(time: impl FnMut() -> Result<f64>) -> Result<f64> {
     let mut times = std::iter::repeat_with(time).take(5).collect::<Result<Vec<_>>>()?;
     times.sort_by(f64::total_cmp);
     Ok(times[times.len() / 2])
