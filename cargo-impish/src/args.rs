@@ -117,9 +117,8 @@ pub(crate) struct Mutate {
     /// Run part K of N, counted from 0; `report` joins the parts
     #[arg(long, value_name = "K/N")]
     pub(crate) shard: Option<Shard>,
-    /// How many tests run at once [default: the cores]
-    #[arg(short, long, value_name = "N")]
-    pub(crate) jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub(crate) jobs: Jobs,
     /// Reuse no stored verdict
     #[arg(long)]
     pub(crate) fresh: bool,
@@ -220,9 +219,8 @@ pub(crate) struct Verify {
     /// Record the proofs in contract/proofs.json
     #[arg(long, conflicts_with = "filter")]
     pub(crate) write: bool,
-    /// How many functions are judged at once [default: the cores]
-    #[arg(short, long, value_name = "N")]
-    pub(crate) jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub(crate) jobs: Jobs,
     #[command(flatten)]
     pub(crate) solving: Solving,
 }
@@ -245,9 +243,8 @@ pub(crate) struct Compat {
     /// Fail on whatever isn't proved compatible
     #[arg(long)]
     pub(crate) strict: bool,
-    /// How many functions are compared at once [default: the cores]
-    #[arg(short, long, value_name = "N")]
-    pub(crate) jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub(crate) jobs: Jobs,
     #[command(flatten)]
     pub(crate) solving: Solving,
 }
@@ -266,9 +263,8 @@ pub(crate) struct Suggest {
     /// Write the clauses in, and give the package the `clauses` feature
     #[arg(long)]
     pub(crate) apply: bool,
-    /// How many functions are run at once [default: the cores]
-    #[arg(short, long, value_name = "N")]
-    pub(crate) jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub(crate) jobs: Jobs,
     #[command(flatten)]
     pub(crate) solving: Solving,
     #[command(flatten)]
@@ -283,9 +279,8 @@ pub(crate) struct Fill {
     /// How long the search for each hole gets, such as 30s or 5m
     #[arg(long, value_name = "T", value_parser = duration, default_value = "30s")]
     pub(crate) time: Duration,
-    /// How many tests run at once [default: the cores]
-    #[arg(short, long, value_name = "N")]
-    pub(crate) jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub(crate) jobs: Jobs,
 }
 
 #[derive(Args)]
@@ -294,6 +289,13 @@ pub(crate) struct Goal {
     pub(crate) records: Vec<String>,
     #[command(flatten)]
     pub(crate) solving: Solving,
+}
+
+#[derive(Args, Clone, Copy, Default)]
+pub(crate) struct Jobs {
+    /// How many jobs run at once [default: the cores]
+    #[arg(short = 'j', long = "jobs", value_name = "N")]
+    pub(crate) count: Option<NonZeroUsize>,
 }
 
 #[derive(Args, Clone)]

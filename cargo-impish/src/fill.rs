@@ -117,7 +117,7 @@ fn finding(filling: &Filling, options: &args::Fill) -> Option<Finding> {
         ),
         Filling::Blocked => (
             Id::Unsearched,
-            "no test passes through this hole without running into another".into(),
+            "no test judges this hole: none reaches it, or each runs into another too".into(),
             "give it a test of its own".into(),
         ),
         Filling::Missed { tried, strictest, is_out_of_time } => {

@@ -1,7 +1,6 @@
 //! Finds the one Contract that a run judges, and the packages that belong to it.
 
 use std::collections::BTreeSet;
-use std::num::NonZeroUsize;
 
 use anyhow::{Result, bail, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -10,7 +9,7 @@ use impish_engine::cargo::{self, Flags};
 use impish_engine::lab::Settings;
 use impish_format::{CONTRACT_FOLDER, RELAX_VARIABLE};
 
-use crate::args::CargoArguments;
+use crate::args::{CargoArguments, Jobs};
 use crate::clauses;
 use crate::config::{self, Config};
 use crate::finding::{Finding, Findings, Id, Location};
@@ -115,12 +114,12 @@ impl Project {
     }
 
     /// The flag's, or else the configuration's, or else the cores.
-    pub(crate) fn jobs(&self, given: Option<NonZeroUsize>) -> usize {
-        let jobs = given.or(self.config.mutate.jobs);
+    pub(crate) fn jobs(&self, given: Jobs) -> usize {
+        let jobs = given.count.or(self.config.mutate.jobs);
         jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, Into::into)
     }
 
-    pub(crate) fn lab_settings(&self, jobs: Option<NonZeroUsize>) -> Settings {
+    pub(crate) fn lab_settings(&self, jobs: Jobs) -> Settings {
         let config = &self.config.mutate;
         Settings {
             jobs: self.jobs(jobs),

@@ -69,6 +69,8 @@ pub struct Proposals {
     pub mutants: usize,
     /// A call that still panics, and its message.
     pub still_panics: Option<[String; 2]>,
+    /// How many `ensures` may be shown, beside those of them that it has already.
+    room: usize,
 }
 
 /// One clause. It has been compiled, and has held under the tests and on each input that it admits.
@@ -191,7 +193,7 @@ fn mine(
     let sides = terms::Sides::new(program, subject);
     let runs = sides.read(program, observed);
     let mut terms = terms::Terms::new(&sides, &runs);
-    let (mut clauses, admitted) = requires::find(&mut terms, &runs);
+    let (mut clauses, admitted) = requires::find(&mut terms, &runs, observed.from_tests);
     let claims = claims::find(&mut terms, &admitted);
     let (kills, mutants) =
         kills::count(program, (observed, harness, mutants), &terms, &admitted, &claims)?;
@@ -206,15 +208,14 @@ fn mine(
         needs_a_proof: claim.is_constant() || admitted.len() < LEAST_RUNS,
     });
     clauses.extend(ensures.take(TRIED));
-    clauses.retain(|it| {
-        !program
-            .family(subject.id)
-            .into_iter()
-            .flat_map(|id| program.clauses(id))
-            .any(|known| it.is_in(&known.text))
-    });
+    let family = program.family(subject.id);
+    let is_known = |it: &mut Proposal| {
+        family.iter().flat_map(|&id| program.clauses(id)).any(|known| it.is_in(&known.text))
+    };
+    let known = clauses.extract_if(.., is_known).filter(|it| it.kind == "ensures").count();
+    let room = SHOWN.saturating_sub(known);
     let inputs = [observed.calls.len(), observed.from_tests];
-    Ok(Proposals { place: subject.place, clauses, inputs, mutants, still_panics: None })
+    Ok(Proposals { place: subject.place, clauses, inputs, mutants, still_panics: None, room })
 }
 
 impl Proposal {

@@ -38,7 +38,10 @@ fn examples_and_clauses_judge_too_and_a_tie_is_told() {
         #[impish::ensures(result >= a && result >= b && (result == a || result == b))]
         pub fn larger(a: i16, b: i16) -> i16 { impish::hole!() }
         pub struct Log { pub lines: Vec<u8> }
-        impl Log { pub fn add(&mut self, line: u8) { impish::hole!(); } }";
+        impl Log { pub fn add(&mut self, line: u8) { impish::hole!(); } }
+        pub fn digit(n: u8) { assert!(impish::hole!(bool)) }
+        #[test] fn nine() { digit(0); digit(9) }
+        #[test] #[should_panic] fn ten() { digit(10) }";
     let project = Project::with_clauses(
         library,
         &[
@@ -52,8 +55,9 @@ fn examples_and_clauses_judge_too_and_a_tie_is_told() {
     assert!(twice.len() == 3 && found[0]["others_fit"] == true, "{:#}", found[0]);
     assert!(twice.contains(&"n * n"), "{twice:?}");
     assert!(found[0]["candidates"][1]["differs_for"].is_string());
-    let best = Vec::from_iter(found[1..].iter().map(|it| candidates(it)[0]));
+    let best = Vec::from_iter(found[1..4].iter().map(|it| candidates(it)[0]));
     assert_eq!(best, ["a.abs_diff(b)", "a.max(b)", "self.lines.push(line)"]);
+    assert_eq!(found[4]["tests"].as_array().unwrap().len(), 2, "{:#}", found[4]);
 }
 
 #[impish::contract("fill/A2")]
@@ -78,7 +82,7 @@ fn a_hole_that_stays_open_says_why_and_changes_nothing() {
             "see that t1 can pass",
             "in a constant or a `const fn`",
             "src/lib.rs:3",
-            "running into another",
+            "runs into another",
             "src/lib.rs:4",
         ],
     );
@@ -153,4 +157,28 @@ fn a_hole_fails_check_only_in_covered_code() {
     project.replace("contract/calc/README.md", LIBRARY, "src/lib.rs::covered");
     project.run("check").expect(1, &["src/lib.rs:2"]).lacks("src/lib.rs:3");
     project.replace(LIBRARY, "{ hole!() }", "{ 1 }").run("check").expect(0, &[]);
+}
+
+#[impish::contract("fill/A1")]
+fn a_program_a_generic_function_and_a_loop_get_their_expressions() {
+    let library = "
+        pub fn bigger<T: Ord>(a: T, b: T) -> T { impish::hole!() }
+        pub fn needed(n: Option<u8>) -> Result<u8, String> { impish::hole!() }
+        pub struct Bag { pub items: Vec<u8> }
+        impl Bag { pub fn into_items(self) -> Vec<u8> { impish::hole!() } }";
+    let project = Project::with_clauses(
+        library,
+        &[
+            "assert_eq!(calc::bigger(1, 7), 7); assert_eq!(calc::bigger(9, 2), 9);",
+            "assert_eq!(calc::needed(Some(3)), Ok(3)); assert_eq!(calc::needed(None), Err(\"missing\".into()));",
+            "assert_eq!(calc::Bag { items: vec![4, 2, 9] }.into_items(), [4, 2, 9]);",
+        ],
+    );
+    project.write("src/main.rs", "
+        fn digits(mut n: u32) -> u32 { let mut count = 0; while n > 0 { n = impish::hole!(); count += 1; } count }
+        fn main() { digits(1); }
+        #[test] fn counts() { assert_eq!([9, 10, 999, 1000].map(digits), [1, 2, 3, 4]); }");
+    let found = holes(project.run("fill --time 5m --format json").expect(0, &[]));
+    let best = Vec::from_iter(found.iter().map(|it| candidates(it)[0]));
+    assert_eq!(best, ["a.max(b)", "n.ok_or(\"missing\".to_owned())", "self.items", "n / 10"]);
 }

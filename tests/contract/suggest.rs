@@ -13,6 +13,9 @@ pub fn halved(n: u64) -> u64 { if n.wrapping_mul(n) == 7_654_321 * 7_654_321 { n
 pub fn trimmed(text: &str) -> String { if text.len() == 300 { text.repeat(2) } else { text.trim().to_owned() } }
 pub fn call(f: &dyn Fn(u8) -> u8) -> u8 { f(1) }
 pub fn save(n: u8) { std::fs::write(concat!("ROOT", "/called"), [n]).unwrap(); }
+pub fn likeness(a: &str, b: &str) -> f64 { if a.trim() == b.trim() { 1.0 } else { 0.0 } }
+pub fn shout(text: &str) -> String { text.to_uppercase() }
+pub fn discount(price: u32, percent: u8) -> u32 { price - price / 100 * u32::from(percent) }
 "#;
 
 #[impish::contract("suggest/A1", "suggest/A3", "manual/A1")]
@@ -30,6 +33,7 @@ fn a_mean_and_a_prefix_get_the_clauses_that_the_docs_show() {
         assert!(clauses.contains(&&*format!("#[impish::{clause}]\r\n")), "{written}");
     }
     project.cargo("test --tests").expect(0, &["1 passed"]);
+    project.run("suggest --apply").expect(0, &["No clause to suggest."]);
 }
 
 #[impish::contract("suggest/A1", "suggest/A2", "suggest/A4")]
@@ -37,6 +41,7 @@ fn proposals_have_held_and_say_nothing_twice() {
     let long = "assert_eq!(calc::trimmed(&\"x\".repeat(300)).len(), 600);";
     let project = Project::calc(FUNCTIONS, &[long]);
     project.replace(LIBRARY, "ROOT", project.root.to_str().unwrap());
+    project.replace("Cargo.toml", "2024", "2015");
     let (library, run) = (project.read(LIBRARY), project.run("suggest --format json"));
     let document =
         run.expect(0, &["suggested for call", "suggested for save", "may do I/O"]).json();
@@ -53,6 +58,12 @@ fn proposals_have_held_and_say_nothing_twice() {
         ("clamp", "result >= lo", true),
         ("find", "result.is_some() == xs.contains(&x)", true),
         ("find", "result.is_none_or(|value| value < xs.len())", true),
+        ("likeness", "result <= 1.0", true),
+        ("likeness", "implies(a == b, result == 1.0)", true),
+        ("discount", "percent <= 100", true),
+        // Only a few letters break these.
+        ("shout", "result.len() >= text.len()", false),
+        ("shout", "result.chars().count() <= text.len()", false),
         // The types say so, or another inequality does.
         ("keep", "result.len() >= 0", false),
         ("find", "result.is_none_or(|value| value <= xs.len())", false),

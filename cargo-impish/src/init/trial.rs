@@ -33,7 +33,8 @@ pub(super) fn run(
 ) -> Result<Tried> {
     let stages = Stages::start(false);
     let lock = Lock::take(&project.cargo, &stages)?;
-    let mut lab = Lab::open(&project.cargo, &lock, project.lab_settings(None), &stages)?;
+    let mut lab =
+        Lab::open(&project.cargo, &lock, project.lab_settings(Default::default()), &stages)?;
     let path_of = |mutant: &Mutant| project.workspace().join(&mutant.file);
     let mut mutants = lab.mutants(&project.owners(files.iter()))?;
     mutants.retain(|it| {

@@ -104,7 +104,10 @@ impl Cargo {
             return Ok(None);
         }
         ensure!(finished.succeeded(), failure(of, &finished));
-        let launch = finished.stdout.lines().find_map(|it| serde_json::from_str::<Launch>(it).ok());
+        // Before a program, cargo documents its package's library.
+        let mut launches =
+            finished.stdout.lines().filter_map(|it| serde_json::from_str::<Launch>(it).ok());
+        let launch = launches.find(|it| it.arguments.iter().any(|word| word == AS_JSON[1]));
         let launch = launch.context("cargo didn't say how to start rustdoc")?;
         let mut rustdoc =
             Command::new(self.config.build.rustdoc.clone().unwrap_or("rustdoc".into()));

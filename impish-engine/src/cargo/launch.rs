@@ -13,6 +13,8 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 const RUNNER_FLAG: &str = "--impish-describe-launch";
+/// Cargo has no way to give a flag to each rustdoc that it starts.
+const AS_RUSTDOC: &str = "IMPISH_AS_RUSTDOC";
 
 /// One line of the runner's output.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -28,15 +30,15 @@ pub(super) struct Launch {
 /// calls this first, and exits when it returns true.
 pub fn serve_as_runner() -> bool {
     let words = env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
-    let (flags, arguments): (Vec<_>, _) = words.partition(|word| word == RUNNER_FLAG);
-    if flags.is_empty() {
+    let mut words = words.peekable();
+    if words.next_if_eq(RUNNER_FLAG).is_none() && env::var_os(AS_RUSTDOC).is_none() {
         return false;
     }
     let as_text = |(name, value): (OsString, OsString)| {
         Some((name.into_string().ok()?, value.into_string().ok()?))
     };
     let launch = Launch {
-        arguments,
+        arguments: words.collect(),
         folder: env::current_dir().unwrap_or_default(),
         variables: env::vars_os().filter_map(as_text).collect(),
     };
@@ -44,9 +46,8 @@ pub fn serve_as_runner() -> bool {
     true
 }
 
-/// For a `cargo rustdoc` whose next argument goes to rustdoc.
 pub(super) fn stand_in_for_rustdoc(cargo: &mut Command) -> Result<()> {
-    cargo.arg(RUNNER_FLAG).env("RUSTDOC", this_program()?);
+    cargo.env(AS_RUSTDOC, "1").env("RUSTDOC", this_program()?);
     Ok(())
 }
 

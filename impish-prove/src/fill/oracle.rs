@@ -214,8 +214,10 @@ impl<'a> Oracle<'a> {
                         self.judges[test].refusals += 1;
                         return Ok(Verdict::Fails);
                     }
-                    Some(Step::Passes | Step::Blocked | Step::Asks(_)) => {}
-                    None => verdict = Verdict::Open,
+                    Some(Step::Passes | Step::Blocked) => {}
+                    // A generated test asks often by its nature. Any other may be in a loop with no end.
+                    Some(Step::Asks(_)) if self.judges[test].id.name.ends_with("_fuzz") => {}
+                    Some(Step::Asks(_)) | None => verdict = Verdict::Open,
                 }
                 break;
             }

@@ -93,6 +93,12 @@ impl Rows {
                 _ => {}
             }
         }
+        // Such as the message in an `Err`.
+        let held = hints.iter().flat_map(|it| it.1.parts()).filter_map(|part| match part {
+            Datum::Text(text) if !text.contains('\n') => Some(Text((**text).to_owned())),
+            _ => None,
+        });
+        borrowed.splice(..0, held.take(BORROWED / 2));
         let (known, is_a_number) =
             (all.len(), |it: &Literal| matches!(it, Whole(_) | Literal::Fraction(_)));
         for literal in borrowed {

@@ -196,8 +196,13 @@ impl Pass<'_, '_> {
         let mut spellings = Vec::from(
             [Style::Plain, Style::Cautious].map(|it| spell(bank.catalogue, &term, it, is_typed)),
         );
+        // What is owned can be moved, if nothing needs it afterwards.
+        if sifter.site.owned & term.uses == term.uses {
+            spellings.insert(0, spellings[0].trim_end_matches(".clone()").to_owned());
+        }
         spellings.dedup();
-        if !sifter.compiled.contains(&spellings[0]) {
+        let is_listed = list.iter().any(|it| it.spellings[0] == spellings[0]);
+        if !is_listed && !sifter.compiled.contains(&spellings[0]) {
             self.seen.insert(term.values.clone());
             let score = term.cost
                 + IDLE_COST * (sifter.site.idle & !term.uses).count_ones() as usize

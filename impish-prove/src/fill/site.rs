@@ -15,6 +15,8 @@ pub(super) struct Site<'a> {
     pub(super) ty: Ty,
     /// A bit for each variable that nothing else in the function uses.
     pub(super) idle: u64,
+    /// And for each that is no reference.
+    pub(super) owned: u64,
 }
 
 /// The body that holds the hole with this number, and the hole's type.
@@ -63,11 +65,11 @@ impl<'a> Site<'a> {
         variables.reverse();
         let is_idle =
             |it: &Variable| written.words.get(&it.name) == Some(&1) && !it.name.starts_with('_');
-        let idle = variables
-            .iter()
-            .enumerate()
-            .filter(|it| is_idle(it.1))
-            .fold(0, |all, it| all | 1 << it.0);
+        let bits = |has: &dyn Fn(&Variable) -> bool| {
+            variables.iter().rev().fold(0, |all, it| all << 1 | u64::from(has(it)))
+        };
+        let (idle, owned) =
+            (bits(&is_idle), bits(&|it| !matches!(it.ty, Ty::Shared(_) | Ty::Unique(_))));
         let ty = if ty == Ty::Never { Ty::UNIT } else { ty };
         let mut place = Place::new(program, function, variables);
         place.imports.clone_from(&written.imports);
@@ -79,6 +81,6 @@ impl<'a> Site<'a> {
                 .any(|it| program.bodies[it].last_name() == MARKER);
             !has_a_hole && program.any_worldly_call(id).is_none()
         });
-        Some(Self { place, written, function, ty, idle })
+        Some(Self { place, written, function, ty, idle, owned })
     }
 }

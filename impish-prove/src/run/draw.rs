@@ -23,8 +23,16 @@ const MAX_VALUES: usize = 3000;
 const VALUES_FOR_A_CALL: usize = 40;
 /// A gentle number is no larger, so that a loop up to it soon ends.
 const GENTLE: i64 = 2000;
-const ALPHABETS: [&str; 7] =
-    ["ab", "abc", "abcdef", "0123456789", "aA1 ", "a0 \n\r\t+-.,:;/=_\"\\", "aÉéßİ€🦀\u{a0}"];
+/// The last has letters whose other case is longer or shorter, in bytes or in characters.
+const ALPHABETS: [&str; 7] = [
+    "ab",
+    "abc",
+    "abcdef",
+    "0123456789",
+    "aA1 ",
+    "a0 \n\r\t+-.,:;/=_\"\\",
+    "aÉéßİıΐ\u{212a}€🦀\u{a0}",
+];
 
 /// Which values of a user's type may be written down.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -164,7 +164,7 @@ impl<'a> Bank<'a> {
             matches!(component.operation, Operation::Item) && scope != Some(component.result);
         let Some(mut left) = cost
             .checked_sub(component.cost)
-            .filter(|_| !is_foreign_item && !(has_closure && scope.is_some()))
+            .filter(|_| !(is_foreign_item || has_closure && scope.is_some()))
         else {
             return ControlFlow::Continue(());
         };

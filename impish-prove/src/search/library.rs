@@ -48,9 +48,17 @@ use methods;
 
 /// Those that follow from the type of their first argument.
 pub(super) fn on_a_value() -> impl Iterator<Item = &'static Method> {
-    [shapes::VIEWS, numbers::ALL, texts::ALL, sequences::ALL, shapes::OPTIONS, shapes::EFFECTS]
-        .into_iter()
-        .flatten()
+    [
+        shapes::VIEWS,
+        numbers::ALL,
+        texts::ALL,
+        sequences::ALL,
+        shapes::OPTIONS,
+        shapes::BOUNDED,
+        shapes::EFFECTS,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 /// Those that follow from the type of their result.

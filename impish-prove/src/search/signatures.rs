@@ -122,6 +122,7 @@ impl<'a> Instances<'a> {
             "S" => is_signed,
             "F" => ty.is_float(),
             "O" => matches!(ty, Ty::Int(_)),
+            "G" => matches!(ty, Ty::Parameter(_)),
             "P" => is_primitive,
             "R" => !is_primitive,
             "C" => place.is_copy(ty),

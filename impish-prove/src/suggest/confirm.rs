@@ -7,7 +7,7 @@ use impish_engine::rig::{Addition, Rig, Site};
 
 use super::observe::{CALL_LIMIT, Observed, run_suite};
 use super::subject::Subject;
-use super::{Proposal, Proposals, SHOWN, Suggester};
+use super::{Proposal, Proposals, Suggester};
 use crate::attempt::Attempt;
 use crate::program::Program;
 use crate::run::naming::{Namer, Reader};
@@ -57,7 +57,7 @@ impl Trial<'_, '_> {
         }
     }
 
-    /// One for each clause, in order, and then the prelude.
+    /// The prelude, and then one for each clause, in order.
     fn additions(&self) -> Vec<Addition> {
         let clauses = self.cases.iter().flat_map(|Case { subject, proposals, .. }| {
             let file = self.program.span_of(subject.id).file;
@@ -67,7 +67,7 @@ impl Trial<'_, '_> {
                 code: it.attribute() + " ",
             })
         });
-        clauses.chain(self.prelude.iter().cloned()).collect()
+        self.prelude.iter().cloned().chain(clauses).collect()
     }
 
     /// Drops each clause that a failure in this text names.
@@ -96,7 +96,7 @@ impl Trial<'_, '_> {
         self.suggester.observer.stage(Stage::Testing, None);
         let mut additions = self.additions();
         let binaries = self.rig.build_tests(self.suggester.cargo, &mut additions)?;
-        let mut compiled = additions.iter().map(|it| !it.code.is_empty());
+        let mut compiled = additions[self.prelude.len()..].iter().map(|it| !it.code.is_empty());
         self.cases
             .iter_mut()
             .for_each(|it| it.proposals.clauses.retain(|_| compiled.next() == Some(true)));
@@ -190,7 +190,7 @@ impl Trial<'_, '_> {
                 let is_refuted = matches!(verdict(it), Some(Verdict::Counterexample { .. }))
                     || it.needs_a_proof && !it.is_proved;
                 ensures += usize::from(it.kind == "ensures" && !is_refuted);
-                it.kind == "requires" || !is_refuted && ensures <= SHOWN
+                it.kind == "requires" || !is_refuted && ensures <= proposals.room
             });
         }
         Ok(())

@@ -1,4 +1,4 @@
-//! Conditions that admit each input on which a function returned, and none on which it failed in one way.
+//! Conditions that admit the inputs on which a function returned, and none on which it failed in one way.
 
 use std::collections::BTreeMap;
 
@@ -9,9 +9,15 @@ use crate::ty::Ty;
 
 const MAX_COST: usize = 10;
 const MAX_CLAUSES: usize = 4;
+/// Where no condition admits each run that returned, a plain limit may rule out this part of them.
+const SPARED_PART: usize = 4;
 
-/// Also returns the runs that returned, and that the conditions admit.
-pub(super) fn find(terms: &mut Terms<'_>, runs: &[Case]) -> (Vec<Proposal>, Vec<Case>) {
+/// Also returns the runs that returned, and that the conditions admit. The first calls are the tests'.
+pub(super) fn find(
+    terms: &mut Terms<'_>,
+    runs: &[Case],
+    from_tests: usize,
+) -> (Vec<Proposal>, Vec<Case>) {
     let mut ways = BTreeMap::<_, Vec<_>>::new();
     for (at, run) in runs.iter().enumerate() {
         ways.entry(failure(run)).or_default().push(at);
@@ -29,13 +35,26 @@ pub(super) fn find(terms: &mut Terms<'_>, runs: &[Case]) -> (Vec<Proposal>, Vec<
     conditions.retain(|it| {
         let mut sampled = it.values.iter().zip(&terms.sample);
         sampled.all(|(value, run)| {
-            value.is_true() || *value == Datum::from(false) && failure(run) != Ok(true)
+            value.is_true()
+                || *value == Datum::from(false)
+                    && (failure(run) != Ok(true) || terms.is_a_limit(it))
         })
     });
-    let conditions = conditions.into_iter().map(|it| (terms.before.evaluate(&it, &points), it));
-    let conditions = Vec::from_iter(
-        conditions.filter(|(values, _)| good.iter().all(|&at| values[at].is_true())),
-    );
+    let (mut exact, mut limits) = (Vec::new(), Vec::new());
+    for condition in conditions {
+        let values = terms.before.evaluate(&condition, &points);
+        let lost = Vec::from_iter(good.iter().filter(|&&at| !values[at].is_true()));
+        let is_bearable = lost.len() <= good.len() / SPARED_PART
+            && lost.iter().all(|&&at| runs[at].call >= from_tests);
+        if lost.is_empty() {
+            exact.push((values, condition));
+        } else if is_bearable && terms.is_a_limit(&condition) {
+            limits.push((lost.len(), (values, condition)));
+        }
+    }
+    limits.sort_by_key(|it| it.0);
+    let first_limit = exact.len();
+    let conditions = Vec::from_iter(exact.into_iter().chain(limits.into_iter().map(|it| it.1)));
     let (mut chosen, mut ways) = (Vec::<usize>::new(), Vec::from_iter(ways.into_values()));
     ways.sort_by_key(|it| std::cmp::Reverse(it.len()));
     let admits =
@@ -45,8 +64,13 @@ pub(super) fn find(terms: &mut Terms<'_>, runs: &[Case]) -> (Vec<Proposal>, Vec<
         let left = |more: &[usize]| way.iter().filter(|&&run| admits(more, run)).count();
         // The one that rules out the most, and then one for the rest.
         for _ in 0..2 {
-            let best = (0..conditions.len()).min_by_key(|&it| left(&[&more[..], &[it]].concat()));
+            let best = (0..first_limit).min_by_key(|&it| left(&[&more[..], &[it]].concat()));
             more.extend(best.filter(|_| left(&more) > 0));
+        }
+        if left(&more) > 0 {
+            let mut limited =
+                (first_limit..conditions.len()).map(|it| [&chosen[..], &[it]].concat());
+            more = limited.find(|it| left(it) == 0).unwrap_or(more);
         }
         if left(&more) == 0 && more.len() <= MAX_CLAUSES {
             chosen = more;

@@ -262,6 +262,14 @@ impl<'a> Terms<'a> {
         }
     }
 
+    /// Whether it only holds an argument, or a measure of one, against a literal.
+    pub(super) fn is_a_limit(&self, term: &Term) -> bool {
+        let [first, second] = &term.arguments[..] else { return false };
+        [(first, second), (second, first)]
+            .into_iter()
+            .any(|(it, limit)| self.shape(it) == Some("") && self.is_a_literal(limit))
+    }
+
     fn is_a_condition(&self, term: &Term) -> bool {
         let before = &self.sides.before;
         before.types[before.components[term.component].result] == Ty::Bool

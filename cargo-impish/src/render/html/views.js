@@ -12,7 +12,7 @@ function promisesView() {
   const sections = [...new Set(shown.map(({ name }) => name))].flatMap((name) => [
     el("h2", {}, name),
     el("p", { class: "muted" }, "Covers ", el("code", {}, run.primitives[name].covers.join(", ") || "nothing")),
-    table(["Tag", "Promise", "Tests", "Evidence"],
+    table(["Tag", "Promise", "Tests", "Evidence", "Rungs"],
       shown.filter((row) => row.name === name).map(({ tag, it }) => promiseRow(name, tag, it)), [0]),
   ]);
   return [...changes(), ...findings(), ...sections, pager];
@@ -42,7 +42,7 @@ function promiseRow(primitive, tag, it) {
     ...it.clauses.map(({ text, on, tested, proof }) => el("p", {}, el("code", {}, text),
       el("span", { class: "muted" }, ` on ${on}${proofs[proof ?? ""] ?? (tested ? "" : " (no generated test runs it)")}`))));
   const rungs = (it.rungs ?? []).map((rung) => el("span", { class: "rung" }, rung));
-  return [el("code", {}, tag), promise, tests, el("div", {}, evidence, el("p", { class: "rungs" }, ...rungs))];
+  return [el("code", {}, tag), promise, tests, evidence, el("div", { class: "rungs" }, ...rungs)];
 }
 
 /** @returns {Child[]} */

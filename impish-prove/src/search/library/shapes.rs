@@ -1,5 +1,7 @@
 //! References, `Option` and `Result`, new values, and changes in place.
 
+use std::cmp::Ordering;
+
 use super::{Datum, MAX_MADE, Method, Operands, just, list, methods, option};
 
 /// The same value, at another type.
@@ -40,6 +42,17 @@ pub(super) const OPTIONS: &[Method] = methods! {
     2 "{0}.ok()" (Result<T, V>) -> Option<T> = |a| option(a.items(0)?.first().filter(|_| is_variant(a, 0) == just(true)).cloned());
 };
 
+/// For a type parameter. The compiler tells whether it has the bounds.
+pub(super) const BOUNDED: &[Method] = methods! {
+    2 "{0} == {1}" (&G, &G) -> bool = |a| a.is(Ordering::is_eq);
+    2 "{0} < {1}" (&G, &G) -> bool = |a| a.is(Ordering::is_lt);
+    2 "{0} <= {1}" (&G, &G) -> bool = |a| a.is(Ordering::is_le);
+    2 "{0}.min({1})" (G, G) -> G = |a| a.get(0).min(a.get(1));
+    2 "{0}.max({1})" (G, G) -> G = |a| Some(a.get(0)?.max(a.get(1)?));
+    2 "{0}.min()" (Iter<&G>) -> Option<&G> = |a| option(a.items(0)?.iter().min().cloned());
+    2 "{0}.max()" (Iter<&G>) -> Option<&G> = |a| option(a.items(0)?.iter().max().cloned());
+};
+
 pub(super) const MAKERS: &[Method] = methods! {
     2 "String::new()" () -> String = |_| just("");
     2 "Vec::new()" () -> Vec<T> = empty;
@@ -53,6 +66,7 @@ pub(super) const MAKERS: &[Method] = methods! {
     2 "Box::new({0})" (T) -> Box<T> = same;
     3 "{0}.then_some({1})" (bool, T) -> Option<T> = |a| option(a.flag(0)?.then_some(a.get(1)?));
     2 "{0}.ok_or({1})" (Option<T>, V) -> Result<T, V> = |a| Some(match a.items(0)? { [value] => Datum::Record(0, [value.clone()].into()), _ => Datum::Record(1, [a.get(1)?].into()) });
+    2 "{0}.parse()" (&str) -> Result<T, V> = unknown;
     5 "if {0} { {1} } else { {2} }" (bool, T, T) -> T = |a| a.get(if a.flag(0)? { 1 } else { 2 });
 };
 
