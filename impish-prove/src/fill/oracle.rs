@@ -36,6 +36,8 @@ pub(super) struct Oracle<'a> {
     pub(super) scenes: Vec<Scene>,
     by_text: HashMap<String, usize>,
     jobs: usize,
+    /// How many processes it has started to ask.
+    pub(super) runs: usize,
     /// Whether a test runs into another hole first.
     pub(super) is_blocked: bool,
     /// Whether a candidate has failed no test, and got to the end of none.
@@ -97,6 +99,7 @@ impl<'a> Oracle<'a> {
             scenes: Vec::new(),
             by_text: HashMap::new(),
             jobs,
+            runs: 0,
             is_blocked: false,
             is_stuck: false,
         };
@@ -183,6 +186,7 @@ impl<'a> Oracle<'a> {
         let Some(lines) = lines.collect::<Option<String>>().filter(|_| self.can_answer) else {
             return Ok(None);
         };
+        self.runs += 1;
         let step = self.step_of(run(
             binaries,
             &self.judges[test].id,

@@ -28,6 +28,8 @@ const PANIC_COST: usize = 2;
 /// again as it has seen.
 const SLACK: usize = 2;
 const MORE_WORK: usize = 40_000;
+/// And for at most this many more runs of a test.
+const MORE_RUNS: usize = 150;
 /// How many are compiled together: of those that the tests have accepted, and of those that only a run can judge.
 const MAX_FITS: usize = 6;
 const MAX_OPEN: usize = 48;
@@ -62,6 +64,8 @@ struct Pass<'p, 'a> {
     seen: HashSet<Rc<[Datum]>>,
     fits: Vec<Finalist>,
     open: Vec<Finalist>,
+    /// The oracle's count at which it ends.
+    most_runs: usize,
     error: Option<anyhow::Error>,
 }
 
@@ -111,6 +115,7 @@ impl<'a> Sifter<'a> {
                 seen: HashSet::new(),
                 fits: Vec::new(),
                 open: Vec::new(),
+                most_runs: usize::MAX,
                 error: None,
             };
             _ = pass.run(&mut bank);
@@ -163,6 +168,9 @@ impl Pass<'_, '_> {
         component: usize,
         arguments: &[Rc<Term>],
     ) -> ControlFlow<()> {
+        if self.oracle.runs > self.most_runs {
+            return ControlFlow::Break(());
+        }
         let (sifter, rows) = (self.sifter, bank.rows());
         let misses = |values: &[Datum]| {
             values.iter().zip(&sifter.hints).any(|(it, hint)| it != hint && *it != Datum::Unknown)
@@ -211,6 +219,7 @@ impl Pass<'_, '_> {
         }
         if !self.fits.is_empty() {
             bank.most_work = bank.most_work.min(2 * bank.work + MORE_WORK);
+            self.most_runs = self.most_runs.min(self.oracle.runs + MORE_RUNS);
         }
         let is_full = self.open.len() >= MAX_OPEN || self.fits.len() >= MAX_FITS * 8;
         if is_full { ControlFlow::Break(()) } else { bank.look_at_the_clock() }
