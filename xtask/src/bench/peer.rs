@@ -35,11 +35,8 @@ pub(super) fn run_again(bench: &Bench<'_>, subject: &Subject, names: &[String]) 
     let literally = |name: &String| {
         String::from_iter(name.chars().map(|c| format!("\\x{{{:x}}}", u32::from(c))))
     };
-    run_on(
-        bench,
-        subject,
-        &Vec::from_iter(names.iter().map(|name| format!("--re=^{}$", literally(name)))),
-    )
+    let filters = names.iter().map(|name| format!("--re=^{}$", literally(name)));
+    run_on(bench, subject, &Vec::from_iter(filters.chain(["--shard=0/1".to_owned()])))
 }
 
 fn run_on(bench: &Bench<'_>, subject: &Subject, choice: &[String]) -> Result<Peer> {
