@@ -3,13 +3,17 @@
 mod evidence;
 mod promises;
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use crate::affected::Affected;
 use crate::contract::{Contract, history};
 use crate::covers::Resolver;
 use crate::finding::{Finding, Id, Location};
 use crate::git::Base;
+use crate::mutate::run::Test;
 use crate::project::Project;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -28,6 +32,9 @@ pub(crate) struct Amendment {
     pub(crate) field: Option<String>,
     pub(crate) old: Option<String>,
     pub(crate) new: Option<String>,
+    /// Whether a `must` was reworded while its tests stayed as they were.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) tests_unchanged: bool,
     #[serde(flatten)]
     pub(crate) location: Location,
 }
@@ -62,6 +69,26 @@ impl Amendments {
         Ok(Self { base: base.reference.to_owned(), changes })
     }
 
+    pub(crate) fn rewords_a_must(&self) -> bool {
+        self.changes.iter().any(Amendment::rewords_a_must)
+    }
+
+    /// Marks each promise that says something new, while its tests check what they did.
+    pub(crate) fn note_unchanged_tests(
+        &mut self,
+        affected: &Affected,
+        tests_of: impl Fn(&str) -> Vec<Test>,
+    ) {
+        let lost = self.changes.iter().filter(|it| it.change == Change::LostTest);
+        let lost: HashSet<_> = lost.map(|it| it.subject.clone()).collect();
+        for amendment in self.changes.iter_mut().filter(|it| it.rewords_a_must()) {
+            let tests = tests_of(&amendment.subject);
+            amendment.tests_unchanged = !tests.is_empty()
+                && !lost.contains(&amendment.subject)
+                && !affected.has_edited(&amendment.subject, &tests);
+        }
+    }
+
     /// A problem for each change that a Contract doesn't allow.
     pub(crate) fn breaches(&self) -> impl Iterator<Item = Finding> {
         self.changes.iter().filter_map(|Amendment { subject, change, new, location, .. }| {
@@ -94,7 +121,20 @@ impl Amendments {
 
 impl Amendment {
     fn new(subject: impl ToString, change: Change, location: Location) -> Self {
-        Self { subject: subject.to_string(), change, field: None, old: None, new: None, location }
+        let subject = subject.to_string();
+        Self {
+            subject,
+            change,
+            field: None,
+            old: None,
+            new: None,
+            tests_unchanged: false,
+            location,
+        }
+    }
+
+    fn rewords_a_must(&self) -> bool {
+        self.change == Change::Reworded && self.field.as_deref() == Some("must")
     }
 
     fn old(self, old: impl ToString) -> Self {
@@ -119,5 +159,13 @@ impl Amendment {
             Change::Added => "added",
         };
         self.field.as_ref().map_or(word.into(), |field| format!("{word} ({field})"))
+    }
+
+    /// What a reviewer should look into.
+    pub(crate) fn caution(&self) -> Option<String> {
+        let subject = &self.subject;
+        self.tests_unchanged.then(|| {
+            format!("The wording of {subject} changed, but its tests didn't: see that they check what it says now.")
+        })
     }
 }

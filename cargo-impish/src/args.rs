@@ -47,6 +47,13 @@ pub(crate) enum Command {
     #[command(after_help = "Examples:
   cargo impish add price \"Refunds\" --must \"refund what was paid\"")]
     Add(Add),
+    /// Write down, with a reason, a miss that the last `mutate` found and that may stay
+    #[command(after_help = "Examples:
+  cargo impish accept 3f2a91c4 --reason \"only the capacity differs\"
+  cargo impish accept price/A3 --reason \"moved to price/A5\"
+  cargo impish accept --all --reason \"there before the gate\"
+  cargo impish accept --prune")]
+    Accept(Accept),
     /// Print an obligation with its tests, its covered code and its last kills
     #[command(after_help = "Examples:
   cargo impish show price/A1")]
@@ -111,7 +118,7 @@ pub(crate) struct Mutate {
     /// The primitives to judge [default: all]
     #[arg(value_name = "PRIMITIVE")]
     pub(crate) primitives: Vec<String>,
-    /// Run the mutants in lines changed since REF, and see that no obligation has gone hollow
+    /// Run the mutants in lines changed since REF, and see that no obligation is hollow or weakened
     #[arg(long, value_name = "REF", conflicts_with = "shard")]
     pub(crate) since: Option<String>,
     /// Run part K of N, counted from 0; `report` joins the parts
@@ -119,6 +126,9 @@ pub(crate) struct Mutate {
     pub(crate) shard: Option<Shard>,
     #[command(flatten)]
     pub(crate) jobs: Jobs,
+    /// List every mutant, and not only those that need a decision
+    #[arg(long, short)]
+    pub(crate) verbose: bool,
     /// Reuse no stored verdict
     #[arg(long)]
     pub(crate) fresh: bool,
@@ -179,6 +189,24 @@ fn kind() -> impl TypedValueParser<Value = Kind> {
 }
 
 #[derive(Args)]
+#[command(group = ArgGroup::new("what").required(true).args(["misses", "all", "prune"]))]
+pub(crate) struct Accept {
+    /// A survivor's id or name, or the tag of a weakened obligation
+    #[arg(value_name = "ID|NAME|TAG")]
+    pub(crate) misses: Vec<String>,
+    /// Accept every survivor of the last run
+    #[arg(long)]
+    pub(crate) all: bool,
+    /// Why it may stay, for a reviewer
+    #[arg(long, value_name = "TEXT", required_unless_present = "prune", conflicts_with = "prune")]
+    #[arg(allow_hyphen_values = true)]
+    pub(crate) reason: Option<String>,
+    /// Remove the entries whose mutants are killed or gone
+    #[arg(long)]
+    pub(crate) prune: bool,
+}
+
+#[derive(Args)]
 pub(crate) struct Show {
     /// The obligation, such as price/A1
     pub(crate) tag: String,
@@ -192,6 +220,9 @@ pub(crate) struct Report {
     /// Write DIR/index.html, a page that works offline
     #[arg(long, value_name = "DIR")]
     pub(crate) html: Option<Utf8PathBuf>,
+    /// List every mutant, and not only those that need a decision
+    #[arg(long, short)]
+    pub(crate) verbose: bool,
 }
 
 #[derive(Args)]
@@ -346,7 +377,7 @@ pub(crate) enum Format {
     Markdown,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Cargo")]
 pub(crate) struct CargoArguments {
     /// Path to Cargo.toml

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use impish_engine::interrupt;
 
+use crate::affected::Affected;
 use crate::amendments::Amendments;
 use crate::args;
 use crate::contract::Contract;
@@ -41,12 +42,22 @@ pub(crate) fn run(
     findings.extend(holes::problems(project, &covered, &mut resolver));
     // What a broken README hides would look deleted.
     let base = base.filter(|_| contract.is_sound);
-    let amendments = base.map(|base| Amendments::since(project, &contract, &base, &mut resolver));
-    let amendments = amendments.transpose()?;
+    let amendments =
+        base.as_ref().map(|base| Amendments::since(project, &contract, base, &mut resolver));
+    let mut amendments = amendments.transpose()?;
     findings.extend(amendments.iter().flat_map(Amendments::breaches));
     let inventory = check_tests(project, &contract, findings);
     interrupt::check()?;
     let inventory = inventory.map_err(|error| findings.push(error.into())).unwrap_or_default();
+    if let (Some(amendments), Some(base)) = (&mut amendments, &base)
+        && amendments.rewords_a_must()
+    {
+        let affected = Affected::since(project, &contract, base, &mut resolver)?;
+        amendments.note_unchanged_tests(&affected, |tag| {
+            let tests = tag.parse().ok().into_iter().flat_map(|tag| inventory.tests_of(&tag));
+            tests.map(|test| (&test.id).into()).collect()
+        });
+    }
     let surface = surface::compare(project, &contract, findings);
     let surface = surface.map_err(|error| findings.push(error.into()));
     let mut wrote_coverage = false;

@@ -7,13 +7,13 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use camino::Utf8Path;
 use impish_engine::cargo;
+use impish_engine::source::written;
 use serde::{Deserialize, Serialize};
 
 use crate::contract::Contract;
 use crate::finding::{Finding, Findings, Id, Location};
 use crate::project::Project;
 use crate::proofs::{Proof, Proofs};
-use crate::written;
 use scan::{Implementation, Scan, Trait};
 
 #[derive(Default)]

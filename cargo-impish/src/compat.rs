@@ -148,12 +148,10 @@ fn old_copy(project: &Project, options: &args::Compat, store: &Utf8Path) -> Resu
         return Ok((Rig::open(&old, store)?, folder.to_string()));
     };
     let (base, mut rig) = (Base::find(workspace, reference)?, Rig::open(cargo, store)?);
-    for (path, bytes) in base.differing_files()? {
-        // A lockfile that git doesn't keep is as good for one version as for the other.
-        if let Some(file) =
-            path.strip_prefix(workspace).ok().filter(|it| bytes.is_some() || *it != "Cargo.lock")
-        {
-            rig.replace(file, bytes.as_deref())?;
+    let checkout = base.checkout(&[])?;
+    for (path, written) in &checkout.files {
+        if let Ok(file) = path.strip_prefix(workspace) {
+            rig.replace(file, written.as_ref().map(fs_err::read).transpose()?.as_deref())?;
         }
     }
     Ok((rig, reference.clone()))

@@ -24,7 +24,7 @@ pub(crate) struct Config {
     text: String,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct Build {
     pub(crate) features: Vec<String>,
@@ -49,7 +49,7 @@ pub(crate) struct Mutate {
 }
 
 /// A program and its arguments.
-#[derive(Deserialize)]
+#[derive(PartialEq, Deserialize)]
 #[serde(try_from = "toml::Value")]
 pub(crate) struct Argv(pub(crate) Vec<String>);
 
@@ -88,11 +88,23 @@ impl Config {
         Ok(Self { text, ..config })
     }
 
+    /// As the base had it. What can't be read sets nothing.
+    pub(crate) fn earlier(text: Option<String>) -> Self {
+        text.and_then(|text| toml::from_str(&text).ok()).unwrap_or_default()
+    }
+
+    /// Whether tests are built and run in the same way under both.
+    pub(crate) fn runs_tests_like(&self, other: &Self) -> bool {
+        self.build == other.build
+            && self.mutate.env == other.mutate.env
+            && self.mutate.setup == other.mutate.setup
+    }
+
     pub(crate) fn line_of<T>(&self, value: &Spanned<T>) -> usize {
         line_at(&self.text, value.span().start)
     }
 }
 
-fn line_at(text: &str, offset: usize) -> usize {
+pub(crate) fn line_at(text: &str, offset: usize) -> usize {
     text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1
 }

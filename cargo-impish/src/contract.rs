@@ -1,5 +1,6 @@
 //! Reads everything under `contract/`.
 
+pub(crate) mod accepted;
 pub(crate) mod history;
 
 use std::collections::BTreeMap;

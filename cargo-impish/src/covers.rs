@@ -33,7 +33,7 @@ pub(crate) struct Covered {
     pub(crate) stretches: BTreeMap<Utf8PathBuf, Vec<Range<Position>>>,
 }
 
-const WHOLE_FILE: Range<Position> =
+pub(crate) const WHOLE_FILE: Range<Position> =
     Position { line: 0, column: 0 }..Position { line: usize::MAX, column: 0 };
 
 impl Covered {

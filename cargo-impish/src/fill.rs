@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use anyhow::{Result, bail, ensure};
 use impish_engine::lab::Lock;
 use impish_engine::rig::Rig;
+use impish_engine::source::written;
 use impish_prove::fill::{Filler, Filling, Fits, Hole};
 
 use crate::edits::{self, Edited, Edits};
 use crate::finding::{Finding, Findings, Id, Location, counted};
 use crate::progress::Stages;
 use crate::project::Project;
-use crate::{args, holes, written};
+use crate::{args, holes};
 
 pub(crate) struct Filled {
     pub(crate) holes: Vec<(Hole, Filling)>,

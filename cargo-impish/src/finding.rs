@@ -17,6 +17,9 @@ pub(crate) struct Finding {
     pub(crate) help: Option<String>,
     /// What another program printed.
     pub(crate) output: Option<String>,
+    /// A line for each thing that the message counts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) details: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,6 +35,7 @@ pub(crate) enum Id {
     MissingSurface,
     StaleCoverage,
     Hollow,
+    Weakened,
     Survivors,
     UncheckedImpl,
     Counterexample,
@@ -45,12 +49,14 @@ pub(crate) enum Id {
     NoContract,
     BadArgument,
     BadRunFile,
+    BrokenAccepted,
     BrokenConfig,
     BrokenSource,
     BrokenTheory,
     SurfaceCommand,
     RedBaseline,
     NothingToJudge,
+    UnknownCause,
     Unsearched,
     Failure,
 
@@ -59,6 +65,7 @@ pub(crate) enum Id {
     NoMutants,
     UnknownCondition,
     StaleRun,
+    BrokenBase,
     LeftOut,
     BrokenProofs,
     OtherContract,
@@ -101,6 +108,7 @@ impl Id {
             | NotAppendOnly
             | StaleCoverage
             | Hollow
+            | Weakened
             | Survivors
             | UncheckedImpl
             | Counterexample
@@ -110,10 +118,11 @@ impl Id {
             | Differs
             | Hole
             | NothingFits => Level::Problem,
-            NoContract | BadArgument | BadRunFile | BrokenConfig | BrokenSource | BrokenTheory
-            | SurfaceCommand | RedBaseline | NothingToJudge | Unsearched | Failure => Level::Error,
-            RepeatedTest | NotATest | NoMutants | UnknownCondition | StaleRun | LeftOut
-            | BrokenProofs => Level::Warning,
+            NoContract | BadArgument | BadRunFile | BrokenAccepted | UnknownCause
+            | BrokenConfig | BrokenSource | BrokenTheory | SurfaceCommand | RedBaseline
+            | NothingToJudge | Unsearched | Failure => Level::Error,
+            RepeatedTest | NotATest | NoMutants | UnknownCondition | StaleRun | BrokenBase
+            | LeftOut | BrokenProofs => Level::Warning,
             OtherContract | Indistinct | SeveralFit => Level::Note,
         }
     }
@@ -121,7 +130,8 @@ impl Id {
 
 impl Finding {
     pub(crate) fn new(id: Id, message: impl Into<String>) -> Self {
-        Self { id, message: message.into(), location: None, help: None, output: None }
+        let message = message.into();
+        Self { id, message, location: None, help: None, output: None, details: Vec::new() }
     }
 
     pub(crate) fn at(self, location: impl Into<Option<Location>>) -> Self {
@@ -145,7 +155,7 @@ impl From<anyhow::Error> for Finding {
             return Self::new(Id::RedBaseline, flaky.to_string()).showing(&flaky.output).help(help);
         }
         error.downcast::<Self>().unwrap_or_else(|error| match error.downcast::<Refusal>() {
-            Ok(Refusal { message, help, output }) => {
+            Ok(Refusal { message, help, output, .. }) => {
                 Self::new(Id::Failure, message).help(help).showing(&output)
             }
             Err(error) => Self::new(Id::Failure, format!("{error:#}")),

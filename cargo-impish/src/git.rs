@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Result, bail, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 use impish_engine::process::{self, Finished};
+use tempfile::TempDir;
 
 use crate::finding::{Finding, Id};
 
@@ -18,8 +20,17 @@ pub(crate) struct Base<'a> {
     workspace: &'a Utf8Path,
     /// Git is asked at the repository's top, where it sees a file move into the workspace.
     folder: &'a Utf8Path,
-    commit: String,
+    pub(crate) commit: String,
     differing: BTreeSet<Utf8PathBuf>,
+    /// The tracked files that differ in the rest of the repository.
+    pub(crate) outside: BTreeSet<Utf8PathBuf>,
+}
+
+/// Some files, as a checkout of the base would write them.
+pub(crate) struct Checkout {
+    /// By absolute path, where each has been written. `None` for one that the base doesn't have.
+    pub(crate) files: BTreeMap<Utf8PathBuf, Option<PathBuf>>,
+    _folder: TempDir,
 }
 
 /// A file of the workspace that differs from the base. The paths are absolute.
@@ -73,6 +84,7 @@ impl<'a> Base<'a> {
             commit,
             changed: Vec::new(),
             differing: BTreeSet::new(),
+            outside: BTreeSet::new(),
         };
         base.compare_files().map(|()| base)
     }
@@ -86,6 +98,8 @@ impl<'a> Base<'a> {
             let is_ours = path.starts_with(self.workspace);
             self.differing
                 .extend((is_ours || first.starts_with(self.workspace)).then(|| first.clone()));
+            let sides = [&first, &path].into_iter();
+            self.outside.extend(sides.filter(|it| !it.starts_with(self.workspace)).cloned());
             let was = (status != "A").then_some(first);
             self.changed.extend((is_ours && status != "D").then_some(Changed { path, was }));
         }
@@ -103,8 +117,9 @@ impl<'a> Base<'a> {
         self.differing.iter().map(Utf8PathBuf::as_path)
     }
 
-    /// The same paths, each with the bytes that a checkout of the base would give it.
-    pub(crate) fn differing_files(&self) -> Result<BTreeMap<&Utf8Path, Option<Vec<u8>>>> {
+    /// The same paths and `more`, as the base has them.
+    pub(crate) fn checkout(&self, more: &[Utf8PathBuf]) -> Result<Checkout> {
+        let wanted = BTreeSet::from_iter(self.differing.iter().chain(more).cloned());
         let (folder, had) =
             (tempfile::tempdir()?, BTreeSet::from_iter(self.files_in(self.folder)?));
         let (index, out) = (folder.path().join("index"), folder.path().join("files"));
@@ -115,7 +130,7 @@ impl<'a> Base<'a> {
         run(&["read-tree", &self.commit])?;
         let prefix = format!("--prefix={}/", out.display());
         let top = self.ask(&["rev-parse", "--show-prefix"])?;
-        let paths = Vec::from_iter(self.differing.intersection(&had).map(|path| self.inside(path)));
+        let paths = Vec::from_iter(wanted.intersection(&had).map(|path| self.inside(path)));
         for some in paths.chunks(200) {
             run(&Vec::from_iter(
                 ["checkout-index", &prefix, "--"]
@@ -124,15 +139,17 @@ impl<'a> Base<'a> {
             ))?;
         }
         // A link or a submodule stays as the working tree has it.
-        let files = self.differing().filter_map(|path| {
+        let files = wanted.iter().filter_map(|path| {
             let written = out.join(top.trim_end_matches('\n')).join(self.inside(path));
             match had.contains(path) {
-                true if written.is_symlink() => None,
-                true => Some((path, Some(std::fs::read(written).ok()?))),
-                false => Some((path, None)),
+                true if written.is_symlink() || !written.is_file() => None,
+                true => Some((path.clone(), Some(written))),
+                // A lockfile that git doesn't keep is as good for one version as for the other.
+                false if *path == self.workspace.join("Cargo.lock") => None,
+                false => Some((path.clone(), None)),
             }
         });
-        Ok(files.collect())
+        Ok(Checkout { files: files.collect(), _folder: folder })
     }
 
     /// The absolute paths of the base's files under `folder`.

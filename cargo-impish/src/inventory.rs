@@ -7,6 +7,7 @@ pub(crate) mod markers;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::Result;
+use impish_engine::source::written;
 use impish_engine::{TargetName, TestBinary, libtest};
 use impish_format::{Marker, Tag};
 
@@ -15,7 +16,6 @@ use crate::contract::Contract;
 use crate::finding::{Finding, Findings, Id, Location};
 use crate::project::Project;
 use crate::proofs::{Proof, Proofs};
-use crate::written;
 use listed::Listed;
 
 #[derive(Default)]
@@ -102,7 +102,7 @@ impl Inventory {
         Ok(inventory)
     }
 
-    pub(crate) fn tests_of(&self, tag: &Tag) -> impl Iterator<Item = &Test> {
+    pub(crate) fn tests_of(&self, tag: &Tag) -> impl Iterator<Item = &Test> + use<'_> {
         self.by_tag.get(tag).into_iter().flatten().map(|&index| &self.tests[index])
     }
 

@@ -1,6 +1,8 @@
 //! `cargo impish`: the Contract gate for Rust.
 
+mod accept;
 mod add;
+mod affected;
 mod amendments;
 mod args;
 mod check;
@@ -31,7 +33,6 @@ mod solving;
 mod suggest;
 mod surface;
 mod verify;
-mod written;
 
 use std::process::ExitCode;
 
@@ -59,6 +60,11 @@ fn main() -> ExitCode {
 
 fn run(arguments: &Arguments, report: &mut Report) -> Result<()> {
     interrupt::listen()?;
+    report.is_verbose = matches!(
+        arguments.command,
+        Command::Mutate(args::Mutate { verbose: true, .. })
+            | Command::Report(args::Report { verbose: true, .. })
+    );
     let Report { body, findings, workspace, .. } = report;
     let mut open = |need| {
         let project = Project::open(&arguments.cargo, need, findings);
@@ -76,6 +82,7 @@ fn run(arguments: &Arguments, report: &mut Report) -> Result<()> {
         Command::Add(options) => {
             add::run(&open(Need::Contract)?, options, findings)?.map_or(Body::Stopped, Body::Edited)
         }
+        Command::Accept(options) => Body::Edited(accept::run(&open(Need::Contract)?, options)?),
         Command::Fuzz(options) => Body::Fuzz(fuzz::run(open(Need::Packages)?, options, findings)?),
         Command::Verify(options) => {
             Body::Verify(verify::run(&open(Need::Packages)?, options, findings)?)

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, bail, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
+use cargo_metadata::Metadata;
 use impish_engine::Cargo;
 use impish_engine::cargo::{self, Flags};
 use impish_engine::lab::Settings;
@@ -21,6 +22,7 @@ pub(crate) struct Project {
     pub(crate) start: Utf8PathBuf,
     pub(crate) config: Config,
     pub(crate) cargo: Cargo,
+    arguments: CargoArguments,
 }
 
 #[derive(Clone, Copy)]
@@ -47,12 +49,7 @@ impl Project {
     ) -> Result<Self> {
         let metadata = cargo::metadata(arguments.manifest_path.as_deref())?;
         let workspace = &metadata.workspace_root;
-        let members = metadata.packages.iter().map(|package| Member {
-            name: package.name.to_string(),
-            folder: cargo::folder_of(package).to_owned(),
-            root: nearest_root(cargo::folder_of(package), workspace),
-        });
-        let mut members: Vec<_> = members.collect();
+        let mut members = members_of(&metadata);
         let start = start(arguments, workspace, &members)?;
         let root = match need {
             Need::Contract => choose_root(arguments, &start, workspace, &members)?,
@@ -73,11 +70,43 @@ impl Project {
             Finding::new(Id::OtherContract, format!("{name} has a Contract of its own"))
                 .help(format!("this run doesn't judge it; -p {name} does"))
         }));
-        let config = Config::read(&root, &relative(&root, workspace).join(config::FILE))?;
         let packages = own.iter().map(|member| member.name.clone()).collect();
+        Self::with(arguments, metadata, packages, root, start)
+    }
+
+    /// Another version of it, in a copy of the workspace, whose Contract is at `root` in there. It
+    /// is built with its own `impish.toml`, and with `target` as its target folder.
+    pub(crate) fn in_copy(
+        &self,
+        copy: &Utf8Path,
+        root: &Utf8Path,
+        target: &Utf8Path,
+    ) -> Result<Self> {
+        let mut metadata = cargo::metadata(Some(&copy.join("Cargo.toml")))?;
+        metadata.target_directory = target.to_owned();
+        let root: Utf8PathBuf = metadata.workspace_root.join(root).components().collect();
+        let members = members_of(&metadata);
+        let is_excluded = |member: &Member| {
+            self.arguments.exclude.iter().any(|pattern| is_match(pattern, &member.name))
+        };
+        let own = members.iter().filter(|it| it.root.as_ref() == Some(&root) && !is_excluded(it));
+        let packages = own.map(|member| member.name.clone()).collect();
+        let found = Self::with(&self.arguments, metadata, packages, root.clone(), root)?;
+        Ok(Self { cargo: found.cargo.unlocked(), ..found })
+    }
+
+    fn with(
+        arguments: &CargoArguments,
+        metadata: Metadata,
+        packages: Vec<String>,
+        root: Utf8PathBuf,
+        start: Utf8PathBuf,
+    ) -> Result<Self> {
+        let shown = relative(&root, &metadata.workspace_root).join(config::FILE);
+        let config = Config::read(&root, &shown)?;
         let mut cargo = Cargo::new(metadata, packages, flags(arguments, &config))?;
         cargo.variables.push((RELAX_VARIABLE.into(), "1".into()));
-        Ok(Self { root, start, config, cargo })
+        Ok(Self { root, start, config, cargo, arguments: arguments.clone() })
     }
 
     pub(crate) fn workspace(&self) -> &Utf8Path {
@@ -139,6 +168,15 @@ impl Project {
         let file = relative(&self.root.join(file), self.workspace()).to_owned();
         Location { file, line: line.into() }
     }
+}
+
+fn members_of(metadata: &Metadata) -> Vec<Member> {
+    let member = |package: &cargo::Package| Member {
+        name: package.name.to_string(),
+        folder: cargo::folder_of(package).to_owned(),
+        root: nearest_root(cargo::folder_of(package), &metadata.workspace_root),
+    };
+    metadata.packages.iter().map(member).collect()
 }
 
 fn start(
@@ -235,10 +273,8 @@ fn nearest_root(folder: &Utf8Path, workspace: &Utf8Path) -> Option<Utf8PathBuf> 
 fn named<'a>(patterns: &[String], members: &'a [Member]) -> Result<Vec<&'a Member>> {
     let mut found = Vec::new();
     for pattern in patterns {
-        let name = pattern.split('@').next().unwrap_or_default();
-        let glob = globset::Glob::new(name).map(|glob| glob.compile_matcher());
         let before = found.len();
-        found.extend(members.iter().filter(|m| glob.as_ref().is_ok_and(|g| g.is_match(&m.name))));
+        found.extend(members.iter().filter(|member| is_match(pattern, &member.name)));
         let names: Vec<_> = members.iter().map(|member| member.name.as_str()).collect();
         ensure!(
             found.len() > before,
@@ -247,6 +283,11 @@ fn named<'a>(patterns: &[String], members: &'a [Member]) -> Result<Vec<&'a Membe
         );
     }
     Ok(found)
+}
+
+fn is_match(pattern: &str, package: &str) -> bool {
+    let glob = globset::Glob::new(pattern.split('@').next().unwrap_or_default());
+    glob.is_ok_and(|glob| glob.compile_matcher().is_match(package))
 }
 
 fn flags(arguments: &CargoArguments, config: &Config) -> Flags {

@@ -63,7 +63,7 @@ impl Proof {
 impl Proofs {
     /// A file that can't be read proves nothing.
     pub(crate) fn of(project: &Project, findings: &mut Findings) -> Result<Self> {
-        let stored = read(project, &project.root).map_err(|damage| findings.push(damage));
+        let stored = read(project, &project.root).map_err(|damage| findings.push(*damage));
         let mut proofs = Self::default();
         for (name, record) in stored.ok().flatten().into_iter().flat_map(|it| it.packages) {
             let Some(package) = project.cargo.metadata.packages.iter().find(|it| *it.name == name)
@@ -111,7 +111,7 @@ impl Record {
     }
 }
 
-fn read(project: &Project, root: &Utf8Path) -> Result<Option<Stored>, Finding> {
+fn read(project: &Project, root: &Utf8Path) -> Result<Option<Stored>, Box<Finding>> {
     let path = root.join(PROOFS_FILE);
     let (what, line) = match std::fs::read_to_string(&path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
@@ -126,9 +126,8 @@ fn read(project: &Project, root: &Utf8Path) -> Result<Option<Stored>, Finding> {
         Id::BrokenProofs,
         format!("{PROOFS_FILE} can't be read, so it proves nothing: {what}"),
     );
-    Err(finding
-        .at(project.locate(path, line))
-        .help("run `cargo impish verify --write`, and commit the file"))
+    let help = "run `cargo impish verify --write`, and commit the file";
+    Err(finding.at(project.locate(path, line)).help(help).into())
 }
 
 fn when(project: &Project, package: &Package) -> Result<Vec<String>> {

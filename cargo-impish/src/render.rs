@@ -41,7 +41,7 @@ pub(crate) fn print(report: &Report, output: &Output) -> Exit {
             Format::Github => github::annotations(report) + &text::result(report, Reader::Runner),
             Format::Markdown => markdown::summary(report, markdown::MAX_BYTES),
         })?;
-        to_stderr(&text::findings(&report.findings))?;
+        to_stderr(&text::findings(report))?;
         if output.format == Format::Github {
             github::write_summary(report)?;
         }

@@ -23,6 +23,8 @@ pub(crate) struct Report {
     pub(crate) findings: Findings,
     /// The workspace's root, from the repository's.
     pub(crate) workspace: Utf8PathBuf,
+    /// Whether the text lists every mutant.
+    pub(crate) is_verbose: bool,
     /// The HTML page, if one was written.
     pub(crate) page: Option<Utf8PathBuf>,
 }

@@ -1,6 +1,9 @@
 //! `cargo impish show`: one obligation, with all that stands behind it.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, bail};
+use impish_engine::lab::Cause;
 use impish_format::{Obligation, Tag, TagError};
 
 use crate::args;
@@ -10,7 +13,7 @@ use crate::finding::{Finding, Findings, Id, Location};
 use crate::inventory::{Inventory, Test};
 use crate::mutate::last;
 use crate::mutate::merge::Part;
-use crate::mutate::run::Status;
+use crate::mutate::run::{Loss, Status};
 use crate::progress::Progress;
 use crate::project::Project;
 
@@ -29,6 +32,11 @@ pub(crate) struct Shown {
 #[derive(serde::Serialize)]
 pub(crate) struct Kills {
     pub(crate) mutants: Vec<String>,
+    /// Those of them that its tests only crash on.
+    pub(crate) crashes: Vec<String>,
+    pub(crate) losses: Vec<Loss>,
+    /// The accepted survivors that its tests reach, each with its reason.
+    pub(crate) accepted: BTreeMap<String, String>,
     /// The reference, if that run tried only what had changed.
     pub(crate) since: Option<String>,
     /// Whether the sources are still those of that run.
@@ -62,12 +70,21 @@ pub(crate) fn run(project: &Project, options: &args::Show) -> Result<Shown> {
 fn kills(project: &Project, tag: &Tag) -> Option<Kills> {
     let (Part { mut run, .. }, is_current) = last::read(project).ok()?;
     let (primitive, tag) = (run.primitives.remove(tag.primitive.as_str())?, tag.to_string());
-    let obligation =
-        primitive.obligations.get(&tag).filter(|_| primitive.status == Status::Judged)?;
-    let found = obligation.search.as_ref().and_then(|search| search.killed.clone());
+    let obligation = primitive.obligations.get(&tag)?;
+    if primitive.status != Status::Judged && obligation.losses.is_empty() {
+        return None;
+    }
+    let found = obligation.search.iter().filter_map(|it| Some((it.killed.as_ref()?, it.cause)));
     let killed = primitive.mutants.iter().filter(|mutant| mutant.killed_by.contains(&tag));
+    let killed = killed.map(|it| (&it.name, it.causes().get(tag.as_str()).copied())).chain(found);
+    let crashes = killed.clone().filter(|&(_, cause)| cause == Some(Cause::Crash));
+    let reached =
+        primitive.mutants.iter().filter(|it| it.reached_by.iter().all(|by| by.contains(&tag)));
     Some(Kills {
-        mutants: killed.map(|mutant| mutant.name.clone()).chain(found).collect(),
+        crashes: crashes.map(|(name, _)| name.clone()).collect(),
+        mutants: killed.map(|(name, _)| name.clone()).collect(),
+        losses: obligation.losses.clone(),
+        accepted: reached.filter_map(|it| Some((it.name.clone(), it.accepted.clone()?))).collect(),
         since: run.since,
         is_current,
     })

@@ -4,6 +4,7 @@ mod build;
 mod cfg;
 mod describe;
 mod features;
+mod graph;
 mod inspect;
 mod launch;
 
@@ -15,10 +16,11 @@ use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::Metadata;
 pub use cargo_metadata::Package;
 
-pub(crate) use build::Build;
+pub(crate) use build::{Build, BuiltPackage};
 pub use build::{TargetName, TestBinary, TestId};
 pub use cfg::Truth;
 pub use describe::Description;
+pub(crate) use graph::Graph;
 pub use inspect::Crate;
 pub use launch::serve_as_runner;
 
@@ -70,7 +72,9 @@ pub fn metadata(manifest: Option<&Utf8Path>) -> Result<Metadata> {
     let help = "run this in a cargo project, or name one with --manifest-path";
     ensure!(
         finished.succeeded(),
-        Refusal::new("cargo can't read the project", help).showing(finished.stderr)
+        Refusal::new("cargo can't read the project", help)
+            .showing(finished.stderr)
+            .blaming_the_project()
     );
     serde_json::from_str(&finished.stdout).context("cargo's metadata can't be read")
 }

@@ -2,8 +2,10 @@
 
 mod baseline;
 mod builds;
+mod cause;
 mod clauses;
 mod judge;
+mod panics;
 mod pool;
 mod referee;
 mod server;
@@ -11,16 +13,19 @@ mod worker;
 
 use std::collections::BTreeMap;
 use std::fs::{File, TryLockError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
 use crate::scratch::Scratch;
+use crate::source::test_code::TestCode;
 use crate::{Cargo, Mutant, Refusal, interrupt, mutant, process};
 pub use baseline::Baseline;
 pub use builds::Shared;
+pub use cause::{Cause, Place};
 pub use clauses::Broken;
-pub use judge::{Jury, Outcome, Tested};
+pub use judge::{Failure, Jury, Outcome, TestOutcome, TestRun, Tested};
 pub use referee::Flaky;
 use worker::Worker;
 
@@ -32,6 +37,7 @@ pub struct Lab<'a> {
     settings: Settings,
     observer: &'a dyn Observer,
     scratch: Scratch,
+    test_code: Arc<TestCode>,
     /// Empty until the first test is to run.
     workers: Vec<Worker>,
     _lock: &'a Lock,
@@ -114,7 +120,8 @@ impl<'a> Lab<'a> {
     ) -> Result<Self> {
         observer.stage(Stage::Listing, None);
         let scratch = Scratch::open(cargo, &cargo.store())?;
-        Ok(Self { cargo, settings, observer, scratch, workers: Vec::new(), _lock: lock })
+        let test_code = Arc::new(TestCode::survey(cargo));
+        Ok(Self { cargo, settings, observer, scratch, test_code, workers: Vec::new(), _lock: lock })
     }
 
     /// The mutants of these packages. Call it before any build.
@@ -122,7 +129,9 @@ impl<'a> Lab<'a> {
         if packages.is_empty() {
             return Ok(Vec::new());
         }
-        mutant::list(&self.scratch.root, packages)
+        let mut mutants = mutant::list(&self.scratch.root, packages)?;
+        mutant::identify(&mut mutants, |file| self.scratch.read(file))?;
+        Ok(mutants)
     }
 
     fn hire_workers(&mut self) -> Result<()> {
@@ -137,7 +146,8 @@ impl<'a> Lab<'a> {
                     process::run(command.envs(worker.variables()), Some(SETUP_DEADLINE))?;
                 let message = format!("the setup command {} for worker {number}", finished.ending);
                 let help = "mend `setup` under [mutate] in impish.toml";
-                ensure!(finished.succeeded(), Refusal::new(message, help).showing(finished.stderr));
+                let refusal = Refusal::new(message, help).showing(&finished.stderr);
+                ensure!(finished.succeeded(), refusal.blaming_the_project());
                 self.scratch.keep_new_files()?;
             }
             self.workers.push(worker);

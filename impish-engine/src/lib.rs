@@ -17,6 +17,6 @@ pub mod source;
 mod switch;
 
 pub use cargo::{Cargo, TargetName, TestBinary, TestId};
-pub use mutant::{Function, Mutant};
+pub use mutant::{Function, ID_DIGITS, Identity, Mutant, sites_in};
 pub use refusal::Refusal;
-pub use scratch::Fingerprint;
+pub use scratch::{Fingerprint, Revision, path_dependencies};

@@ -78,7 +78,7 @@ pub fn run(
 
 /// Starts a test that reads its standard input, and answers on its output.
 pub fn converse(binary: &TestBinary, test: &str) -> Result<Dialogue> {
-    Dialogue::start(as_a_judge(binary).arg(test).args(RUN_ONE).arg("--nocapture"))
+    Dialogue::start(as_a_judge(binary).arg(test).args(RUN_ONE).arg(NO_CAPTURE))
 }
 
 /// Backtraces are slow, and a test that rewrites its own snapshot notices nothing.
@@ -93,6 +93,9 @@ pub(crate) fn as_a_judge(binary: &TestBinary) -> Command {
 
 /// What follows a test's name to run it and no other.
 pub(crate) const RUN_ONE: [&str; 3] = ["--exact", "--test-threads=1", "--color=never"];
+
+/// What libtest captures is lost when the test passes or aborts, and panics with it.
+pub(crate) const NO_CAPTURE: &str = "--nocapture";
 
 /// A process can exit 0 in the middle of a test, so only the harness's last word counts.
 pub(crate) fn reports_a_pass(output: &str) -> bool {

@@ -1,5 +1,7 @@
 //! The mutants of a workspace, as cargo-mutants defines them.
 
+mod id;
+
 use std::collections::HashSet;
 use std::ops::Range;
 use std::process::Command;
@@ -11,6 +13,8 @@ use serde::Deserialize;
 use crate::process::{self, Finished};
 use crate::source::Position;
 use crate::{Refusal, cargo};
+pub(crate) use id::identify;
+pub use id::{ID_DIGITS, Identity, sites_in};
 
 const INSTALL: &str = "install it with `cargo install --locked cargo-mutants@27.1.0`";
 
@@ -29,6 +33,9 @@ pub struct Mutant {
     pub replacement: String,
     /// `None` outside functions.
     pub function: Option<Function>,
+    /// What it is known by while the code around it changes.
+    #[serde(skip)]
+    pub identity: Identity,
     pub(crate) genre: Genre,
 }
 
@@ -56,6 +63,11 @@ pub(crate) enum Genre {
 }
 
 impl Mutant {
+    /// Its name without its place.
+    pub fn change(&self) -> &str {
+        self.name.split_once(": ").map_or(&self.name, |(_, change)| change)
+    }
+
     /// Whether it replaces a function's whole body, which is the easiest kind to notice.
     pub fn replaces_a_body(&self) -> bool {
         self.genre == Genre::FnValue
@@ -97,5 +109,7 @@ pub(crate) fn failure(finished: &Finished) -> Refusal {
         return Refusal::new("cargo-mutants is not installed", INSTALL);
     }
     let help = format!("mend what it names; if it is not version 27, {INSTALL}");
-    Refusal::new(format!("cargo-mutants {}", finished.ending), help).showing(&finished.stderr)
+    Refusal::new(format!("cargo-mutants {}", finished.ending), help)
+        .showing(&finished.stderr)
+        .blaming_the_project()
 }

@@ -11,12 +11,19 @@ pub struct Refusal {
     pub help: String,
     /// What the program at fault printed.
     pub output: String,
+    /// Whether the project's own files are to blame, and not the machine.
+    pub is_the_projects_fault: bool,
 }
 
 impl Refusal {
     /// A refusal with no output to show.
     pub fn new(message: impl Into<String>, help: impl Into<String>) -> Self {
-        Self { message: message.into(), help: help.into(), output: String::new() }
+        let (message, help) = (message.into(), help.into());
+        Self { message, help, output: String::new(), is_the_projects_fault: false }
+    }
+
+    pub(crate) fn blaming_the_project(self) -> Self {
+        Self { is_the_projects_fault: true, ..self }
     }
 
     /// Adds what the program at fault printed.

@@ -4,6 +4,7 @@ mod fingerprint;
 mod git;
 mod mirror;
 mod neighbours;
+mod revision;
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Component, Path, PathBuf};
@@ -16,6 +17,7 @@ use crate::source::Source;
 use crate::{Cargo, Refusal};
 pub use fingerprint::Fingerprint;
 use mirror::Mirror;
+pub use revision::Revision;
 
 pub(crate) struct Scratch {
     /// The copy of the workspace's root.
@@ -179,6 +181,11 @@ impl Scratch {
         }
         Ok(())
     }
+}
+
+/// The folders of the packages outside the workspace that it depends on by path.
+pub fn path_dependencies(cargo: &Cargo) -> Vec<PathBuf> {
+    neighbours::path_dependencies(cargo).into_iter().map(|found| found.folder).collect()
 }
 
 /// Builds and history are not sources. `inside` is `path` from the workspace's root.

@@ -1,5 +1,9 @@
 //! A Rust file, read as rustc and cargo-mutants read it.
 
+pub mod items;
+pub(crate) mod test_code;
+pub mod written;
+
 use std::ops::Range;
 
 use anyhow::{Context, Result, ensure};
@@ -8,6 +12,7 @@ use proc_macro2::{TokenStream, TokenTree};
 use serde::{Deserialize, Serialize};
 
 use crate::Refusal;
+pub use test_code::{is_test_target, normalised};
 
 /// The largest source file that is parsed.
 pub const MAX_SOURCE_BYTES: u64 = 64 << 20;

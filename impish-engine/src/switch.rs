@@ -6,6 +6,7 @@ mod constants;
 mod extent;
 mod file;
 mod flat;
+mod hooks;
 mod render;
 mod signature;
 mod slot;
@@ -22,10 +23,12 @@ use crate::cargo::Build;
 use crate::files::write_atomically;
 use crate::scratch::Scratch;
 use crate::source::Source;
+use crate::source::test_code::TestCode;
 use crate::{Cargo, Mutant};
 use blame::Fault;
 pub(crate) use constants::Constants;
 use file::{File, Placement};
+use hooks::{PANIC_COUNTER, PRINTING_HOOK};
 use render::Rendered;
 pub(crate) use slot::{Setting, Slot, Wiring};
 
@@ -41,6 +44,10 @@ pub(crate) struct Plan {
     rendered: BTreeMap<Utf8PathBuf, Rendered>,
     /// The crate roots, which get the runtime as a module.
     roots: BTreeMap<Utf8PathBuf, Source>,
+    /// Those of them that are programs with `std`.
+    programs: HashSet<Utf8PathBuf>,
+    /// The files whose tests set a panic hook, each with those lines.
+    hooks: BTreeMap<Utf8PathBuf, (Source, Vec<usize>)>,
     runtime: Utf8PathBuf,
     /// For each mutant, its file and its index there.
     places: Vec<(Utf8PathBuf, usize)>,
@@ -59,7 +66,12 @@ pub(crate) enum Way {
 }
 
 impl Plan {
-    pub(crate) fn new(cargo: &Cargo, scratch: &mut Scratch, mutants: &[Mutant]) -> Result<Self> {
+    pub(crate) fn new(
+        cargo: &Cargo,
+        scratch: &mut Scratch,
+        test_code: &TestCode,
+        mutants: &[Mutant],
+    ) -> Result<Self> {
         scratch.edit(&BTreeMap::new())?;
         let mut by_file = BTreeMap::<_, Vec<_>>::new();
         let mut places = Vec::new();
@@ -75,19 +87,28 @@ impl Plan {
             file.is_switched = !at_compile_time.contains(mutants[0].1.package.as_str());
             files.insert(path.clone(), file);
         }
-        let mut roots = BTreeMap::new();
+        let (mut roots, mut programs) = (BTreeMap::new(), HashSet::new());
         for target in cargo.metadata.packages.iter().flat_map(|package| &package.targets) {
             let path = target.src_path.strip_prefix(&cargo.metadata.workspace_root);
             let Some(path) = path.ok().filter(|path| scratch.owns(path)) else { continue };
             if let (Ok(source), false) = (scratch.read(path), target.is_custom_build()) {
+                if target.is_bin() && !source.text.contains("no_std") {
+                    programs.insert(path.to_owned());
+                }
                 roots.insert(path.to_owned(), source);
             }
+        }
+        let mut hooks = BTreeMap::new();
+        for (path, lines) in test_code.hooks.iter().filter(|(path, _)| scratch.owns(path)) {
+            hooks.insert(path.clone(), (scratch.read(path)?, lines.clone()));
         }
         Ok(Self {
             wiring: Wiring::new(scratch.root.as_str(), 2 * mutants.len()),
             files,
             rendered: BTreeMap::new(),
             roots,
+            programs,
+            hooks,
             runtime: scratch.target().join("impish-runtime.rs"),
             places,
         })
@@ -134,11 +155,22 @@ impl Plan {
         mut texts: BTreeMap<&'a Utf8Path, String>,
         with_runtime: bool,
     ) -> Result<()> {
+        for (path, (source, lines)) in self.hooks.iter().filter(|_| with_runtime) {
+            let text = texts.entry(path).or_insert_with(|| source.text.clone());
+            *text = hooks::with_printing_hooks(text, lines);
+        }
         for (path, source) in self.roots.iter().filter(|_| with_runtime) {
-            *texts.entry(path).or_insert_with(|| source.text.clone()) += &format!(
+            let text = texts.entry(path).or_insert_with(|| source.text.clone());
+            *text += &format!(
                 "\n#[allow({RUNTIME_LINTS})] #[path = {:?}] mod __impish;\n",
                 self.runtime
             );
+            if !self.hooks.is_empty() {
+                *text += &format!("#[cfg(test)] #[allow({RUNTIME_LINTS})] {PRINTING_HOOK}\n");
+            }
+            if self.programs.contains(path) {
+                *text += &format!("#[cfg(not(test))] #[allow({RUNTIME_LINTS})] {PANIC_COUNTER}\n");
+            }
         }
         scratch.edit(&texts)
     }

@@ -15,7 +15,7 @@ mod test_entry;
 
 pub use cover::Cover;
 pub use marker::{LEVEL_VARIABLE, Marker, OBSERVED_LEVEL, PROVING_LEVEL, RELAX_VARIABLE};
-pub use obligation::{Kind, Obligation, Status};
+pub use obligation::{Evidence, Kind, Obligation, Status};
 pub use proofs::{PROOFS_FILE, PROOFS_VERSION, proofs_hash};
 pub use readme::{MAX_README_BYTES, Readme};
 pub use spelling::closest;

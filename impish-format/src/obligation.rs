@@ -19,6 +19,8 @@ pub struct Obligation {
     pub when: Option<Located<String>>,
     /// Tests that count as tagged with it.
     pub tests: Vec<Located<TestEntry>>,
+    /// Which kills show that its tests check it.
+    pub evidence: Evidence,
     /// What sort of promise it is.
     pub kind: Kind,
     /// Whether it still binds.
@@ -38,6 +40,15 @@ pub enum Kind {
     Ordering,
     /// What an attacker can't do.
     Security,
+}
+
+/// Which kills show that an obligation's tests check it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Evidence {
+    /// Those where a test objected.
+    Assertion,
+    /// Crashes too, since the promise is not to crash.
+    NoPanic,
 }
 
 /// Whether an obligation binds.
@@ -67,6 +78,18 @@ impl Kind {
             Self::PersistedFormat => "persisted-format",
             Self::Ordering => "ordering",
             Self::Security => "security",
+        }
+    }
+}
+
+impl Evidence {
+    pub(crate) const ALL: [Self; 2] = [Self::Assertion, Self::NoPanic];
+
+    /// The word for it in a README.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Assertion => "assertion",
+            Self::NoPanic => "no-panic",
         }
     }
 }

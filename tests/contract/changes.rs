@@ -23,7 +23,7 @@ fn since_runs_the_mutants_in_changed_lines() {
     let lines = [
         "calc: 7 mutants of 1 function, 2 tests (changed since ahead)",
         "src/lib.rs:10-12  changed, but not judged",
-        "  obligation  killed\n  calc/A1          1\n",
+        "  obligation  killed  by assertion\n  calc/A1          1             1\n",
     ];
     project.run("mutate --since ahead").expect(0, &lines).lacks("in add").lacks("unique");
     project.write("src/new.rs", "pub fn two() -> u8 { 2 }").append("src/lib.rs", "pub mod new;");
@@ -48,7 +48,7 @@ fn weakening_a_test_or_its_data_fails_since() {
         .write("tests/strict", "no")
         .run("mutate --since HEAD")
         .expect(1, &["calc/A2 is hollow"])
-        .lacks("A1 is");
+        .lacks("A1 is hollow");
 }
 
 #[impish::contract("changes/A2")]

@@ -9,11 +9,14 @@ use crate::support::{Output, Project, readme};
 pub(crate) fn assert_both_paths_agree(project: &Project) -> Output {
     let fast = project.run("mutate --format json");
     fast.lacks("each mutant gets a build of its own");
-    let (ours, plain) =
-        (fast.matrix(), project.run("mutate --rebuild-each --format json").matrix());
+    let slow = project.run("mutate --rebuild-each --format json");
+    let (ours, plain) = (fast.matrix(), slow.matrix());
     let differ: Vec<_> =
         plain.iter().filter(|&(name, found)| ours.get(name) != Some(found)).collect();
     assert!(differ.is_empty() && ours.len() == plain.len(), "plain: {differ:#?}\nfast: {ours:#?}");
+    let (ours, plain) = (fast.causes(), slow.causes());
+    let differ = Vec::from_iter(plain.iter().filter(|&(name, found)| ours[name] != *found));
+    assert!(differ.is_empty(), "plain: {differ:#?}");
     fast
 }
 

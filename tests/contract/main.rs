@@ -1,7 +1,9 @@
 //! The tests of impish's own Contract, one module for each primitive.
 
+mod accept;
 mod adopt;
 mod amendments;
+mod causes;
 mod changes;
 mod check;
 mod clauses;
@@ -27,3 +29,4 @@ mod support;
 mod tag;
 mod theories;
 mod verify;
+mod weakened;

@@ -23,7 +23,7 @@ fn the_example_prints_what_the_readme_shows() {
 fn the_commands_in_the_docs_work_on_the_example() {
     let project = Project::copy_of("examples/price");
     project.commit();
-    let pages = ["check", "mutate", "report", "reference", "adopt"];
+    let pages = ["check", "mutate", "accept", "report", "reference", "adopt"];
     let script = pages.map(|page| blocks(&format!("docs/{page}.md"), "sh").concat()).concat();
     let script = script.replace("cargo impish", "\"$0\"");
     let mut shell = project.command("sh", "-ec");
@@ -32,10 +32,22 @@ fn the_commands_in_the_docs_work_on_the_example() {
         "Wrote contract/coverage.json",
         "(changed since main)",
         "unique:",
+        "Accepted 1 survivor.",
         "index.html",
         "Added price/A4",
     ];
     run.expect(0, &said);
+    let entry = blocks("docs/accept.md", "toml").concat();
+    assert!(project.read("contract/price/accepted.toml").ends_with(&entry));
+}
+
+#[impish::contract("manual/A1")]
+fn the_example_is_weakened_as_the_docs_show() {
+    let project = Project::copy_of("examples/price");
+    project.commit().replace("tests/contract/price.rs", "assert_eq!(shipping(2000), 490);", "");
+    let transcript = blocks("docs/gate.md", "text").concat();
+    let (command, said) = transcript.split_once("\n…\n").unwrap();
+    project.run(command.trim_start_matches("$ cargo impish")).expect(1, &[said]);
 }
 
 #[impish::contract("manual/A1")]

@@ -13,9 +13,11 @@ fn the_matrix_shows_who_kills_what_and_who_is_hollow() {
     let lines = [
         "calc: 10 mutants of 2 functions, 3 tests\n",
         "  src/lib.rs:2:7: replace + with - in add  killed by calc/A1\n",
-        "  src/lib.rs:6:7: replace - with / in sub  SURVIVED\n",
-        "8 killed, 2 survived, 0 timed out, 0 unviable\n\n  obligation  killed  unique\n",
-        "  calc/A1          5       5\n  calc/A2          3       3\n  calc/A3          0       0\n",
+        "\nSurvivors in sub (src/lib.rs):\n",
+        "  src/lib.rs:6:7: replace - with / in sub  SURVIVED\n    - a - b\n    + a / b\n\n",
+        "8 killed, 2 survived, 0 timed out, 0 unviable\n\n  obligation  killed  by assertion  unique\n",
+        "  calc/A1          5             5       5\n  calc/A2          3             3       3\n",
+        "  calc/A3          0             0       0  hollow\n",
         "  unique: caught by no other obligation's tests.\n",
         "untagged tests were not run",
         "calc/A3 is hollow: its tests catch none of the mutants\n  --> contract/calc/README.md:15\n",
@@ -29,7 +31,10 @@ fn the_matrix_shows_who_kills_what_and_who_is_hollow() {
         (&document["version"], &calc["mutants"][0]["killed_by"]),
         (&json!(1), &json!(["calc/A1"]))
     );
-    let failed = json!([{ "package": "calc", "target": "contract", "name": "t1" }]);
+    let failed = json!([{
+        "package": "calc", "target": "contract", "name": "t1", "tags": ["calc/A1"],
+        "cause": "assertion", "at": { "file": "tests/contract.rs", "line": 2 },
+    }]);
     assert_eq!(calc["mutants"][0]["failed_tests"], failed);
     let counts =
         |tag: &str| ["killed", "unique", "hollow"].map(|key| calc["obligations"][tag][key].clone());
@@ -47,6 +52,15 @@ fn every_failing_test_is_credited_and_an_echo_is_pointed_out() {
         "every kill of calc/A1",
     ];
     project.run("mutate").expect(0, &lines).lacks("every kill of calc/A3");
+}
+
+#[impish::contract("mutate/A7")]
+fn a_large_primitive_lists_only_what_needs_a_decision() {
+    let library = format!("{CALC}pub fn sum(a: i32) -> i32 {{ a{} }}", " + a".repeat(7));
+    let project = Project::calc(&library, &[ADDS, SUBTRACTS, "assert_eq!(calc::sum(3), 24);"]);
+    let said = ["27 mutants", "Survivors in sub", "25 killed, 2 survived", "by assertion"];
+    project.run("mutate").expect(0, &said).lacks("in add").lacks("in sum");
+    project.run("mutate --verbose").expect(0, &["in sum  killed by calc/A3", "Survivors in sub"]);
 }
 
 #[impish::contract("mutate/A3")]
@@ -83,9 +97,10 @@ fn each_verdict_means_what_it_says() {
         #[cfg(feature = \"x\")] pub fn off() -> u8 { 3 }";
     let project = Project::calc(
         library,
-        &["assert_eq!(calc::count(3), 3);", "calc::depth(3);", "calc::stays(1);"],
+        &["assert_eq!(calc::count(3), 3);", "assert_eq!(calc::depth(3), 7);", "calc::stays(1);"],
     );
     project.append("Cargo.toml", "[features]\nx = []");
+    project.replace(README, "active\n\n```", "active\n- **evidence:** no-panic\n\n```");
     project.run("mutate --format json").verdicts(&[
         ("replace id ", "unviable"),
         ("+= with *=", "timed_out"),

@@ -106,9 +106,10 @@ pub fn climb(end: u8) { let mut n = 0; #[invariant(n <= end)] while n < end { n 
     let said = [
         "two -> u8 with 1  killed by calc/A2\n",
         "< with <= in climb  killed by a clause",
-        "+= with -= in climb  killed by calc/A1\n",
+        "+= with -= in climb  killed by calc/A1 (crash)\n",
+        "calc/A1 is hollow",
     ];
-    project.run("mutate").expect(0, &said);
+    project.run("mutate").expect(1, &said);
 }
 
 #[impish::contract("proves/A4")]

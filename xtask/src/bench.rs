@@ -4,6 +4,7 @@ mod clauses;
 mod everyday;
 mod explain;
 mod fill;
+mod gate;
 mod measure;
 mod peer;
 mod subject;
@@ -30,11 +31,14 @@ const STAGES: [(&str, &str); 5] = [
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// Crates to run, `clauses`, `verify`, `explain`, `fill`, `suggest`, or `everyday` for `check`, a second run and `--since` [default: all]
+    /// Crates to run, `clauses`, `verify`, `explain`, `fill`, `suggest`, `gate`, or `everyday` for `check`, a second run and `--since` [default: all]
     names: Vec<String>,
     /// Leave out cargo-mutants, which takes most of the time
     #[arg(long)]
     no_peer: bool,
+    /// Run only these parts of `gate`
+    #[arg(long, value_delimiter = ',')]
+    parts: Vec<gate::Part>,
 }
 
 struct Bench<'a> {
@@ -48,7 +52,7 @@ pub(crate) fn run(tools: &Tools, options: &Options) -> Result<()> {
     let known: Vec<_> = SUBJECTS
         .iter()
         .map(|subject| subject.name)
-        .chain(["everyday", "clauses", "verify", "explain", "fill", "suggest"])
+        .chain(["everyday", "clauses", "verify", "explain", "fill", "suggest", "gate"])
         .collect();
     let is_known = |name: &String| known.contains(&name.as_str());
     ensure!(options.names.iter().all(is_known), "choose among {}", known.join(", "));
@@ -102,6 +106,9 @@ pub(crate) fn run(tools: &Tools, options: &Options) -> Result<()> {
     }
     if is_chosen("suggest") {
         fill::suggestions(&bench)?;
+    }
+    if is_chosen("gate") {
+        gate::run(&bench, &options.parts)?;
     }
     ensure!(mismatches == 0, "{mismatches} verdicts differ from cargo-mutants'");
     Ok(())

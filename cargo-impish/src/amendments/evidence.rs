@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use camino::Utf8Path;
+use impish_engine::source::written;
 use impish_format::{Readme, Status, Tag};
 
 use super::{Amendment, Change};
@@ -12,7 +13,6 @@ use crate::covers::Resolver;
 use crate::finding::Findings;
 use crate::git::Base;
 use crate::project::Project;
-use crate::written;
 
 /// The old `covers` lines whose code, as it is today, the new ones don't take in.
 pub(super) fn lost_code(

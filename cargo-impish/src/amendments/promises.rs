@@ -8,6 +8,7 @@ use impish_format::{Obligation, Status, Tag};
 use super::{Amendment, Change};
 use crate::contract::{Contract, history};
 use crate::git::Base;
+use crate::mutate::run::stated_evidence;
 use crate::project::Project;
 
 pub(super) fn compare(
@@ -106,11 +107,12 @@ fn edits(
     found
 }
 
-fn fields(obligation: &Obligation) -> [(&str, Option<&str>); 5] {
+fn fields(obligation: &Obligation) -> [(&str, Option<&str>); 6] {
     [
         ("must", Some(&obligation.must)),
         ("title", Some(&obligation.title)),
         ("when", obligation.when.as_ref().map(|when| when.value.as_str())),
+        ("evidence", stated_evidence(obligation)),
         ("kind", Some(obligation.kind.name())),
         ("why", obligation.why.as_deref()),
     ]

@@ -31,7 +31,7 @@ pub(crate) fn ever_declared(
 }
 
 /// A Contract that has moved with its package is still the same Contract.
-fn root_in(project: &Project, base: &Base<'_>) -> Utf8PathBuf {
+pub(crate) fn root_in(project: &Project, base: &Base<'_>) -> Utf8PathBuf {
     let had_contract = |root: &Utf8Path| {
         base.files_in(&root.join(CONTRACT_FOLDER)).is_ok_and(|old| !old.is_empty())
     };

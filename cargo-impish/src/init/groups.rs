@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 
+use impish_engine::source::written::Written;
 use impish_engine::{TargetName, TestId};
 
 use super::wording::{is_telling, words};
-use crate::written::Written;
 
 /// More tests than this are split by the phrases in their names.
 const LARGE: usize = 12;

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result};
 use camino::Utf8Path;
 use impish_engine::source::Position;
+use impish_engine::source::written::{self, Written};
 use impish_format::{Tag, TestEntry};
 
 use super::groups::Candidate;
 use crate::edits::{self, Edits};
 use crate::project::Project;
-use crate::written::{self, Written};
 
 /// The test attributes that the tag is known to work beside.
 const NEIGHBOURS: [&str; 4] = ["contract", "rstest", "test", "test_case"];

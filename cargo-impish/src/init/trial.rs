@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::{Result, bail, ensure};
 use camino::Utf8PathBuf;
-use impish_engine::lab::{self, Baseline, Flaky, Lab, Lock, Outcome, Shared};
+use impish_engine::lab::{self, Baseline, Cause, Flaky, Lab, Lock, Outcome, Shared};
+use impish_engine::source::written::Index;
 use impish_engine::{Mutant, TestId, libtest};
 
 use super::groups::{self, Candidate, Group};
@@ -14,7 +15,6 @@ use crate::finding::{Finding, Findings, Id, counted};
 use crate::mutate::NEVER_MUTATED;
 use crate::progress::Stages;
 use crate::project::Project;
-use crate::written::Index;
 
 /// A warning names this many tests.
 const NAMED_TESTS: usize = 5;
@@ -69,7 +69,8 @@ pub(super) fn run(
     findings.extend(left_out(
         weak,
         "catching no mutant of this code",
-        "their obligations would be hollow",
+        "their obligations would be hollow, since a crash doesn't count; if one promises only not \
+         to crash, add it with `- **evidence:** no-panic`",
     ));
     if groups.is_empty() {
         let help = "turn on the features that its tests need, or leave out --from and write one";
@@ -124,7 +125,7 @@ fn left_out<'t>(tests: impl Iterator<Item = &'t TestId>, why: &str, help: &str) 
     (!names.is_empty()).then(|| Finding::new(Id::LeftOut, message).help(help))
 }
 
-/// Looks for one kill by each group.
+/// Looks for one kill by an assertion from each group.
 struct Jury {
     group_of: HashMap<usize, usize>,
     kills: Vec<AtomicBool>,
@@ -161,10 +162,11 @@ impl lab::Jury for Jury {
 
     fn record(&self, _: usize, outcome: Outcome) -> Result<()> {
         if let Outcome::Tested(tested) = outcome {
-            tested
-                .failed
-                .iter()
-                .for_each(|test| self.kills[self.group_of[test]].store(true, Relaxed));
+            for (test, failure) in tested.failures() {
+                if failure.cause == Cause::Assertion && !failure.is_due_to_a_promise {
+                    self.kills[self.group_of[&test]].store(true, Relaxed);
+                }
+            }
         }
         Ok(())
     }

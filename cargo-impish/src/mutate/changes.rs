@@ -15,9 +15,12 @@ use crate::covers::Resolver;
 use crate::git::Base;
 use crate::project::Project;
 
-/// By path from the workspace's root.
 #[derive(Serialize)]
-pub(super) struct Changes(BTreeMap<Utf8PathBuf, Vec<RangeInclusive<usize>>>);
+pub(super) struct Changes {
+    commit: String,
+    /// By path from the workspace's root.
+    lines: BTreeMap<Utf8PathBuf, Vec<RangeInclusive<usize>>>,
+}
 
 impl Changes {
     pub(super) fn since(
@@ -31,12 +34,12 @@ impl Changes {
         for file in base.changed.iter().filter(|file| covered.contains(&file.path)) {
             changes.insert(project.locate(&file.path, None).file, base.changed_lines(file)?);
         }
-        Ok(Self(changes))
+        Ok(Self { commit: base.commit.clone(), lines: changes })
     }
 
     pub(super) fn touch(&self, mutant: &Mutant) -> bool {
         let (first, last) = (mutant.span.start.line, mutant.span.end.line);
-        let mut lines = self.0.get(&mutant.file).into_iter().flatten();
+        let mut lines = self.lines.get(&mutant.file).into_iter().flatten();
         lines.any(|lines| *lines.start() <= last && first <= *lines.end())
     }
 
@@ -49,7 +52,7 @@ impl Changes {
         resolver: &mut Resolver<'_>,
     ) -> Result<Vec<Lines>> {
         let mut found = Vec::<Lines>::new();
-        for (file, changed) in &self.0 {
+        for (file, changed) in &self.lines {
             let path = project.workspace().join(file);
             let stretches = target.covered.iter().filter_map(|line| line.stretches.get(&path));
             let stretches: Vec<_> = stretches.flatten().collect();

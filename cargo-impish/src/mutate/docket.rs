@@ -14,14 +14,20 @@ use crate::covers::Resolver;
 use crate::finding::{Finding, Findings, Id};
 use crate::project::Project;
 
-/// Every mutant of covered code, in cargo-mutants' order.
+/// The packages that may compile the covered code.
+pub(super) fn packages(project: &Project, targets: &[Target<'_>]) -> Vec<String> {
+    let covered = targets.iter().flat_map(|target| &target.covered);
+    project.owners(covered.flat_map(|line| line.stretches.keys()))
+}
+
+/// Those of `mutants` that are in covered code, in the same order.
 pub(super) fn list<'a>(
     project: &Project,
-    lab: &Lab<'_>,
+    mutants: &[Mutant],
     targets: &[Target<'a>],
     resolver: &mut Resolver<'_>,
     findings: &mut Findings,
-) -> Result<Vec<Case<'a>>> {
+) -> Vec<Case<'a>> {
     let mut lines_by_file = HashMap::<_, Vec<_>>::new();
     for target in targets {
         for line in &target.covered {
@@ -30,9 +36,8 @@ pub(super) fn list<'a>(
             }
         }
     }
-    let mutants = lab.mutants(&project.owners(lines_by_file.keys().copied()))?;
     let (mut cases, mut fruitful) = (Vec::new(), BTreeSet::new());
-    let (mut totals, mut namesakes) = (HashMap::new(), HashMap::new());
+    let mut totals = HashMap::new();
     for mutant in mutants {
         let path = project.workspace().join(&mutant.file);
         let lines = lines_by_file.get(&path).into_iter().flatten();
@@ -45,10 +50,7 @@ pub(super) fn list<'a>(
             fruitful.insert((name, line.line));
             covered_by.entry(name).or_insert_with(|| next(totals.entry(name).or_default()));
         }
-        let change =
-            format!("{} {}", mutant.file, mutant.name.split_once(": ").unwrap_or_default().1);
-        let identity = format!("{change} #{}", next(namesakes.entry(change.clone()).or_default()));
-        cases.push(Case { mutant, identity, covered_by, is_reported: true });
+        cases.push(Case { mutant: mutant.clone(), covered_by, is_reported: true });
     }
     for Target { name, covered, .. } in targets {
         findings.extend(covered.iter().filter(|c| !fruitful.contains(&(name, c.line))).map(
@@ -59,7 +61,7 @@ pub(super) fn list<'a>(
             },
         ));
     }
-    Ok(cases)
+    cases
 }
 
 /// Deals the mutants out like cards, the costly ones first. Neighbours cost much the same, so

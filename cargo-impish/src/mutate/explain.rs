@@ -6,7 +6,7 @@ use anyhow::Result;
 use impish_engine::rig::{Change, Rig};
 use impish_prove::{Prover, Solver};
 
-use super::run::{Mutant, Run, Verdict};
+use super::run::{Mutant, Run};
 use crate::progress::Stages;
 use crate::project::Project;
 use crate::{args, solving};
@@ -28,9 +28,8 @@ pub(super) fn survivors(
 ) -> Result<()> {
     let all = run.primitives.values().flat_map(|it| &it.mutants);
     // A mutant that another primitive's tests kill is still a survivor of this one's.
-    let survivors = BTreeMap::from_iter(
-        all.filter(|it| it.verdict == Verdict::Survived).map(|it| (it.name.clone(), it)),
-    );
+    let survivors =
+        BTreeMap::from_iter(all.filter(|it| it.is_a_gap()).map(|it| (it.name.clone(), it)));
     if survivors.is_empty() {
         return Ok(());
     }
@@ -48,11 +47,8 @@ pub(super) fn survivors(
     );
     let explanations = prover.explain(&cargo, &mut rig, &changes)?;
     let explained = BTreeMap::from_iter(survivors.into_keys().zip(explanations));
-    for mutant in run
-        .primitives
-        .values_mut()
-        .flat_map(|it| &mut it.mutants)
-        .filter(|it| it.verdict == Verdict::Survived)
+    for mutant in
+        run.primitives.values_mut().flat_map(|it| &mut it.mutants).filter(|it| it.is_a_gap())
     {
         mutant.explanation = explained.get(&mutant.name).cloned();
     }

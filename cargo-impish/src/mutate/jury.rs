@@ -5,18 +5,18 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 use impish_engine::Mutant;
-use impish_engine::lab::{self, Outcome, Tested};
+use impish_engine::lab::{self, Cause, Outcome};
 use impish_format::{PrimitiveName, Tag};
 
-use super::run::{self, Search, Verdict};
+use super::losses::Risks;
+use super::record;
+use super::run::{self, Search};
 use super::store::Store;
 use crate::inventory::Test;
 
 /// A mutant of covered code.
 pub(super) struct Case<'a> {
     pub(super) mutant: Mutant,
-    /// Its name without its place, and a number among those of that name. It outlasts most edits.
-    pub(super) identity: String,
     /// The primitives that cover it, with its place among each one's mutants.
     pub(super) covered_by: BTreeMap<&'a PrimitiveName, usize>,
     /// Whether the run reports it. Any other is tried only in search of a kill.
@@ -29,10 +29,14 @@ pub(super) struct Evidence<'a> {
     pub(super) verdicts: BTreeMap<(&'a PrimitiveName, usize), run::Mutant>,
     /// With `--since`, the obligations that have to show a kill.
     pub(super) searches: BTreeMap<Tag, Search>,
-    /// For each obligation, the identity of a mutant that it kills, and whether it can be switched.
+    /// With `--since`, the kills of the base that have to be made again.
+    pub(super) risks: Risks,
+    /// For each obligation, the id of a mutant whose kill counts for it, and whether it can be switched.
     pub(super) killers: BTreeMap<String, (bool, String)>,
     /// The obligations that a clause names.
     pub(super) has_clauses: BTreeSet<Tag>,
+    /// The obligations for which a crash counts.
+    pub(super) counts_crashes: BTreeSet<String>,
 }
 
 pub(super) struct Jury<'a, 'c> {
@@ -50,54 +54,58 @@ impl<'c> Evidence<'c> {
     }
 
     pub(super) fn killers_to_store(&self) -> Vec<(String, Option<String>)> {
-        self.killers
-            .iter()
-            .map(|(tag, (_, identity))| (tag.clone(), Some(identity.clone())))
-            .collect()
+        self.killers.iter().map(|(tag, (_, id))| (tag.clone(), Some(id.clone()))).collect()
     }
 
-    /// Whether a search can gain by this obligation's tests. Any test may break another's clause.
+    /// The obligations that a test with this tag can kill for. Any test may break another's clause.
+    fn served_by<'t>(&'t self, tag: &'t Tag) -> impl Iterator<Item = &'t Tag> {
+        let others = self.has_clauses.iter().filter(|other| other.primitive == tag.primitive);
+        [tag].into_iter().chain(others)
+    }
+
+    /// Whether a search can gain by this obligation's tests.
     pub(super) fn needs_tests_of(&self, tag: &Tag) -> bool {
-        let mut others = self.has_clauses.iter().filter(|other| other.primitive == tag.primitive);
-        self.lacks_kill(tag) || others.any(|other| self.lacks_kill(other))
+        self.served_by(tag).any(|served| self.lacks_kill(served))
     }
 
-    pub(super) fn add(
-        &mut self,
-        case: &Case<'_>,
-        primitive: &'c PrimitiveName,
-        verdict: run::Mutant,
-    ) {
-        self.credit(case, &verdict);
+    /// Whether this obligation's tests can show that a kill of this mutant isn't lost.
+    pub(super) fn can_restore(&self, case: &Case<'_>, tag: &Tag) -> bool {
+        self.served_by(tag).any(|served| self.risks.is_open(&case.mutant.name, served))
+    }
+
+    pub(super) fn add(&mut self, primitive: &'c PrimitiveName, verdict: run::Mutant) {
+        self.credit(primitive, &verdict);
         self.verdicts.insert((primitive, verdict.index), verdict);
     }
 
-    fn add_to_searches(
-        &mut self,
-        case: &Case<'_>,
-        primitive: &PrimitiveName,
-        verdict: &run::Mutant,
-    ) {
+    fn add_to_searches(&mut self, primitive: &PrimitiveName, verdict: &run::Mutant) {
+        let causes = verdict.causes();
         for (tag, search) in self.searches.iter_mut().filter(|(tag, _)| tag.primitive == *primitive)
         {
             let tag = tag.to_string();
-            if verdict.verdict.is_viable() && !self.killers.contains_key(&tag) {
-                search.viable += 1;
-                search.traced += usize::from(verdict.reached_by.is_some());
-                search.reached +=
-                    usize::from(verdict.reached_by.iter().any(|by| by.contains(&tag)));
-                search.killed = verdict.killed_by.contains(&tag).then(|| verdict.name.clone());
+            if self.killers.contains_key(&tag) {
+                continue;
+            }
+            let cause = causes.get(tag.as_str()).copied();
+            if cause.is_some_and(|it| it == Cause::Assertion || self.counts_crashes.contains(&tag))
+            {
+                search.pass_over(&tag, verdict, None);
+                (search.killed, search.cause) = (Some(verdict.name.clone()), cause);
+            } else {
+                search.pass_over(&tag, verdict, cause);
             }
         }
-        self.credit(case, verdict);
+        self.credit(primitive, verdict);
     }
 
     /// The first killer stays, unless it needs a build of its own and this one doesn't.
-    fn credit(&mut self, case: &Case<'_>, verdict: &run::Mutant) {
+    fn credit(&mut self, primitive: &PrimitiveName, verdict: &run::Mutant) {
+        self.risks.learn(primitive, verdict);
         let is_cheap = verdict.reached_by.is_some();
-        for tag in &verdict.killed_by {
-            if self.killers.get(tag).is_none_or(|(was_cheap, _)| is_cheap && !was_cheap) {
-                self.killers.insert(tag.clone(), (is_cheap, case.identity.clone()));
+        for (tag, cause) in verdict.causes() {
+            let counts = cause == Cause::Assertion || self.counts_crashes.contains(tag);
+            if counts && self.killers.get(tag).is_none_or(|(was_cheap, _)| is_cheap && !was_cheap) {
+                self.killers.insert(tag.to_owned(), (is_cheap, verdict.id.clone()));
             }
         }
     }
@@ -114,54 +122,6 @@ impl<'a, 'c> Jury<'a, 'c> {
             && self.judged.contains(primitive)
             && !self.evidence().verdicts.contains_key(&(primitive, case.covered_by[primitive]))
     }
-
-    /// A primitive's mutants are judged by its own tests and by no others.
-    fn verdict(
-        &self,
-        case: &Case<'_>,
-        primitive: &PrimitiveName,
-        outcome: &Outcome,
-    ) -> run::Mutant {
-        let nothing = Tested::default();
-        let tested = if let Outcome::Tested(tested) = outcome { tested } else { &nothing };
-        let own_tags =
-            |test: usize| self.tests[test].tags.iter().filter(|tag| tag.primitive == *primitive);
-        let tags = |tests: &[usize]| -> Vec<_> {
-            let tags: BTreeSet<_> = tests.iter().flat_map(|&test| own_tags(test)).collect();
-            tags.into_iter().map(Tag::to_string).collect()
-        };
-        let failed: BTreeSet<_> =
-            tested.failed.iter().filter(|&&t| own_tags(t).next().is_some()).collect();
-        let all = [&*tested.passed, &tested.failed, &tested.ran_away].concat();
-        let broken = tested.broken.iter().filter(|(test, _)| failed.contains(test));
-        let broken = Vec::from_iter(broken.map(|(_, broken)| broken));
-        // Or else one `ensures` would make every test that calls its function look sharp.
-        let noticed = tested.failed.iter().filter(|test| !tested.failed_by_promise.contains(test));
-        let proved = broken.iter().filter_map(|it| it.proves.as_ref()?.parse::<Tag>().ok());
-        let credited = noticed.flat_map(|&test| own_tags(test).cloned());
-        let credited = credited.chain(proved.filter(|tag| tag.primitive == *primitive));
-        run::Mutant {
-            name: case.mutant.name.clone(),
-            index: case.covered_by[primitive],
-            file: case.mutant.file.clone(),
-            line: case.mutant.span.start.line,
-            span: case.mutant.span.clone(),
-            replacement: case.mutant.replacement.clone(),
-            function_line: case.mutant.function.as_ref().map(|function| function.span.start.line),
-            verdict: match outcome {
-                Outcome::NotBuilt => Verdict::NotBuilt,
-                Outcome::Unviable => Verdict::Unviable,
-                _ if !failed.is_empty() => Verdict::Killed,
-                _ if !tags(&tested.ran_away).is_empty() => Verdict::TimedOut,
-                _ => Verdict::Survived,
-            },
-            killed_by: BTreeSet::from_iter(credited).iter().map(Tag::to_string).collect(),
-            broken_clauses: broken.iter().map(|it| it.clause.clone()).collect(),
-            failed_tests: failed.into_iter().map(|&test| (&self.tests[test].id).into()).collect(),
-            explanation: None,
-            reached_by: tested.is_traced.then(|| tags(&all)),
-        }
-    }
 }
 
 impl lab::Jury for Jury<'_, '_> {
@@ -170,7 +130,10 @@ impl lab::Jury for Jury<'_, '_> {
         self.tests[test].tags.iter().any(|tag| {
             match case.covered_by.get_key_value(&tag.primitive) {
                 Some((primitive, _)) if case.is_reported => self.is_open(case, primitive),
-                Some(_) => self.evidence().needs_tests_of(tag),
+                Some(_) => {
+                    let evidence = self.evidence();
+                    evidence.needs_tests_of(tag) || evidence.can_restore(case, tag)
+                }
                 None => false,
             }
         })
@@ -184,12 +147,12 @@ impl lab::Jury for Jury<'_, '_> {
     fn record(&self, mutant: usize, outcome: Outcome) -> Result<()> {
         let case = self.cases[mutant];
         for &primitive in case.covered_by.keys() {
-            let verdict = self.verdict(case, primitive, &outcome);
+            let verdict = record::of(case, primitive, self.tests, &outcome);
             if self.is_open(case, primitive) {
                 self.store.add(primitive.as_str(), &verdict)?;
-                self.evidence().add(case, primitive, verdict);
+                self.evidence().add(primitive, verdict);
             } else if !case.is_reported {
-                self.evidence().add_to_searches(case, primitive, &verdict);
+                self.evidence().add_to_searches(primitive, &verdict);
             }
         }
         Ok(())

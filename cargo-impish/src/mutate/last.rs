@@ -23,12 +23,18 @@ pub(crate) struct Compatible {
     pub(crate) tags: Vec<String>,
 }
 
-pub(super) fn keep(project: &Project, run: &Run, findings: &Findings) -> Result<()> {
+pub(super) fn keep(
+    project: &Project,
+    run: &Run,
+    findings: &Findings,
+    state: &Fingerprint,
+) -> Result<()> {
     if run.shard.is_some() {
         return Ok(());
     }
     let mut document = json!(run);
     (document["version"], document["findings"]) = (json!(JSON_VERSION), json!(findings));
+    document["code"] = json!(state.code);
     write(project, FILE, &document)
 }
 
@@ -58,6 +64,18 @@ pub(crate) fn read(project: &Project) -> Result<(Part, bool)> {
     climb(project, &mut part.run, &now);
     let is_current = now.sources == part.run.sources;
     Ok((part, is_current))
+}
+
+/// The run, if it is of the sources as they are now. It may have had other flags.
+pub(crate) fn current(project: &Project) -> Result<Run> {
+    let file = folder(project).join(FILE);
+    let none = Finding::new(Id::BadRunFile, "there is no run to accept anything from");
+    ensure!(file.exists(), none.help("run `cargo impish mutate` first, without --shard"));
+    let part = merge::read(&file)?;
+    let stale = Finding::new(Id::BadRunFile, "the sources have changed since the last run");
+    let is_current = part.code == Some(Fingerprint::take(&project.cargo)?.code);
+    ensure!(is_current, stale.help("run `cargo impish mutate` again, and then this"));
+    Ok(part.run)
 }
 
 pub(crate) fn report(project: &Project, findings: &mut Findings) -> Result<Run> {

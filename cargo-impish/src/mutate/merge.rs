@@ -17,6 +17,8 @@ pub(crate) struct Part {
     #[serde(flatten)]
     pub(crate) run: Run,
     pub(crate) findings: Findings,
+    /// In the last run only, the fingerprint of its sources without the flags.
+    pub(crate) code: Option<String>,
 }
 
 pub(crate) fn run(files: &[Utf8PathBuf], findings: &mut Findings) -> Result<Run> {
@@ -43,7 +45,7 @@ pub(crate) fn run(files: &[Utf8PathBuf], findings: &mut Findings) -> Result<Run>
         bail!(Finding::new(Id::BadRunFile, message).help(format!("give all {count} parts")));
     }
     let mut parts = parts.into_values().map(|(_, part)| part);
-    let Some(Part { run: mut whole, findings: mut found }) = parts.next() else {
+    let Some(Part { run: mut whole, findings: mut found, .. }) = parts.next() else {
         bail!("no run was given")
     };
     // A whole run has had its verdict, and brings it along.
@@ -110,6 +112,7 @@ fn identity(run: &Run) -> impl PartialEq {
     (
         &run.sources,
         &run.since,
+        run.has_causes,
         run.shard.map(|shard| shard.count),
         Vec::from_iter(run.primitives.keys()),
     )

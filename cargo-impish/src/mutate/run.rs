@@ -2,12 +2,15 @@
 //! and none may change.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::ops::Range;
 use std::str::FromStr;
 
 use camino::Utf8PathBuf;
+use impish_engine::lab::{Cause, Place};
 use impish_engine::source::Position;
 use impish_engine::{Fingerprint, TestId};
+use impish_format::Evidence;
 use impish_prove::compare::Explanation;
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +28,9 @@ pub(crate) struct Run {
     pub(crate) since: Option<String>,
     pub(crate) shard: Option<Shard>,
     pub(crate) fail_on_survivors: bool,
+    /// False in a run from before causes were recorded, where any kill counts.
+    #[serde(default)]
+    pub(crate) has_causes: bool,
     /// Each tag or primitive, with the reason.
     pub(crate) exempt: BTreeMap<String, String>,
     pub(crate) primitives: BTreeMap<String, Primitive>,
@@ -71,6 +77,9 @@ pub(crate) enum Status {
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Mutant {
     pub(crate) name: String,
+    /// Empty in a run from before mutants had ids.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub(crate) id: String,
     /// Its place among the primitive's mutants.
     pub(crate) index: usize,
     pub(crate) file: Utf8PathBuf,
@@ -80,9 +89,13 @@ pub(crate) struct Mutant {
     pub(crate) replacement: String,
     /// Where the function that holds it starts.
     pub(crate) function_line: Option<usize>,
+    #[serde(default)]
+    pub(crate) function: Option<String>,
     pub(crate) verdict: Verdict,
     pub(crate) killed_by: Vec<String>,
-    pub(crate) failed_tests: Vec<Test>,
+    pub(crate) failed_tests: Vec<FailedTest>,
+    /// For a survivor, the reason in `accepted.toml`.
+    pub(crate) accepted: Option<String>,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) broken_clauses: BTreeSet<String>,
     /// The obligations whose tests reach it, where that is known.
@@ -102,11 +115,60 @@ pub(crate) enum Verdict {
     NotBuilt,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Test {
-    package: String,
-    target: String,
-    name: String,
+    pub(crate) package: String,
+    pub(crate) target: String,
+    pub(crate) name: String,
+}
+
+/// The record of one test that failed on one mutant. Every judgement of an obligation reads these.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct FailedTest {
+    #[serde(flatten)]
+    pub(crate) test: Test,
+    /// `None` in a run from before causes were recorded.
+    pub(crate) cause: Option<Cause>,
+    /// Where the test objected, or the code panicked.
+    pub(crate) at: Option<Place>,
+    /// The test's own obligations, unless only a clause made it fail.
+    #[serde(default)]
+    pub(crate) tags: Vec<String>,
+    /// The obligations of the clauses that broke in it.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) clause_tags: BTreeSet<String>,
+}
+
+/// A kill that an obligation made at the base, and makes no more.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Loss {
+    pub(crate) name: String,
+    pub(crate) id: String,
+    pub(crate) file: Utf8PathBuf,
+    pub(crate) line: usize,
+    /// The test that made it, how, and where in the base.
+    pub(crate) test: Test,
+    pub(crate) cause: Cause,
+    pub(crate) at: Option<Place>,
+    pub(crate) now: Miss,
+    /// The reason in `accepted.toml`.
+    pub(crate) accepted: Option<String>,
+}
+
+/// What has become of a lost kill.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Miss {
+    Missed,
+    /// The tests fail, but no longer object.
+    Crash,
+    NotBuilt,
+    NotCovered,
+    /// By `#[mutants::skip]` or `.cargo/mutants.toml`.
+    Excluded,
+    Exempt,
+    /// The obligation's `when` has become false.
+    NotChecked,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -123,10 +185,21 @@ pub(crate) struct Obligation {
     #[serde(default)]
     pub(crate) clauses: Vec<Clause>,
     pub(crate) exempt: Option<String>,
+    /// The README's word, where it isn't the default.
+    pub(crate) evidence: Option<String>,
     pub(crate) killed: usize,
+    /// `None` in a run from before causes were recorded.
+    pub(crate) assertion_kills: Option<usize>,
     /// `None` with `--since`.
     pub(crate) unique: Option<usize>,
     pub(crate) hollow: bool,
+    #[serde(default)]
+    pub(crate) weakened: bool,
+    /// The names of the `losses` that are not accepted.
+    #[serde(default)]
+    pub(crate) lost: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) losses: Vec<Loss>,
     #[serde(default)]
     pub(crate) rungs: Vec<Rung>,
     /// With `--since`, the search of the unchanged code for one kill.
@@ -138,6 +211,13 @@ pub(crate) struct Obligation {
 pub(crate) struct Search {
     /// The mutant that ended it.
     pub(crate) killed: Option<String>,
+    /// How that one was killed.
+    pub(crate) cause: Option<Cause>,
+    /// The kills that didn't end it, and how many of those have no known cause.
+    #[serde(default)]
+    pub(crate) passed_over: usize,
+    #[serde(default)]
+    pub(crate) unknown: usize,
     /// Of the viable mutants that were tried, how many there were, how many have a known reach,
     /// and how many its tests reach.
     pub(crate) viable: usize,
@@ -150,6 +230,16 @@ pub(crate) struct Lines {
     pub(crate) file: Utf8PathBuf,
     pub(crate) first: usize,
     pub(crate) last: usize,
+}
+
+/// A mutant's name without its place.
+pub(crate) fn change_of(name: &str) -> &str {
+    name.split_once(": ").map_or(name, |(_, change)| change)
+}
+
+/// An obligation's `evidence`, where it isn't the default.
+pub(crate) fn stated_evidence(obligation: &impish_format::Obligation) -> Option<&'static str> {
+    (obligation.evidence != Evidence::Assertion).then(|| obligation.evidence.name())
 }
 
 impl Run {
@@ -170,6 +260,7 @@ impl Run {
                     why: obligation.why.clone(),
                     when: obligation.when.as_ref().map(|when| when.value.clone()),
                     kind: obligation.kind.name().to_owned(),
+                    evidence: stated_evidence(obligation).map(str::to_owned),
                     line: obligation.line,
                     checked: true,
                     exempt: config.exemption(&tag).map(str::to_owned),
@@ -194,6 +285,7 @@ impl Run {
             since: options.since.clone(),
             shard: options.shard,
             fail_on_survivors: config.fail_on_survivors,
+            has_causes: true,
             exempt: config
                 .exempt
                 .iter()
@@ -205,6 +297,14 @@ impl Run {
             files: BTreeMap::new(),
         }
     }
+
+    pub(crate) fn obligation(&self, tag: &str) -> Option<&Obligation> {
+        self.primitives.get(tag.split('/').next()?)?.obligations.get(tag)
+    }
+
+    pub(super) fn tests_of(&self, tag: &str) -> Vec<Test> {
+        self.obligation(tag).map(|obligation| obligation.tests.clone()).unwrap_or_default()
+    }
 }
 
 impl Primitive {
@@ -215,25 +315,36 @@ impl Primitive {
         obligations
     }
 
-    /// An equivalent mutant is counted apart.
+    /// Equivalent and accepted mutants are counted apart.
     pub(crate) fn count(&self, verdict: Verdict) -> usize {
-        self.mutants.iter().filter(|it| it.verdict == verdict && !it.is_equivalent()).count()
+        let is_counted = |it: &&Mutant| it.verdict != Verdict::Survived || it.is_a_gap();
+        self.mutants.iter().filter(|it| it.verdict == verdict).filter(is_counted).count()
     }
 }
 
 impl Mutant {
     /// Its name without its place.
     pub(crate) fn change(&self) -> &str {
-        self.name.split_once(": ").map_or(&self.name, |(_, change)| change)
+        change_of(&self.name)
+    }
+
+    /// Each obligation that kills it, with the strongest cause among its tests.
+    pub(crate) fn causes(&self) -> BTreeMap<&str, Cause> {
+        let mut causes = BTreeMap::new();
+        for (tag, cause) in self.failed_tests.iter().flat_map(FailedTest::credits) {
+            let best = causes.entry(tag).or_insert(cause);
+            *best = cause.max(*best);
+        }
+        causes
     }
 
     pub(crate) fn is_equivalent(&self) -> bool {
         matches!(self.explanation, Some(Explanation::Equivalent { .. }))
     }
 
-    /// Whether it has survived, and a test might kill it.
+    /// Whether it has survived, a test might kill it, and nobody has accepted that.
     pub(crate) fn is_a_gap(&self) -> bool {
-        self.verdict == Verdict::Survived && !self.is_equivalent()
+        self.verdict == Verdict::Survived && !self.is_equivalent() && self.accepted.is_none()
     }
 
     pub(crate) fn is_unreached(&self) -> bool {
@@ -241,7 +352,26 @@ impl Mutant {
     }
 }
 
+impl FailedTest {
+    /// The obligations that get this kill. A broken clause is an objection, whatever the test then did.
+    pub(crate) fn credits(&self) -> impl Iterator<Item = (&str, Cause)> {
+        let own = self.tags.iter().filter_map(|tag| Some((tag.as_str(), self.cause?)));
+        own.chain(self.clause_tags.iter().map(|tag| (tag.as_str(), Cause::Assertion)))
+    }
+}
+
 impl Obligation {
+    /// Whether a kill with this cause shows that its tests check it.
+    pub(crate) fn counts(&self, cause: Cause) -> bool {
+        cause == Cause::Assertion || self.evidence.as_deref() == Some(Evidence::NoPanic.name())
+    }
+
+    /// Whether any of its kills counts.
+    pub(crate) fn is_sharp(&self) -> bool {
+        let asserts = self.assertion_kills.is_none_or(|kills| kills > 0);
+        self.killed > 0 && (asserts || self.counts(Cause::Crash))
+    }
+
     /// Whether it fails the run by killing nothing. One that has no test fails for that.
     pub(crate) fn must_kill(&self) -> bool {
         self.checked && self.exempt.is_none() && !self.tests.is_empty()
@@ -250,6 +380,19 @@ impl Obligation {
     /// Whether it has a proof, and no test to run on a mutant.
     pub(crate) fn rests_on_a_proof(&self) -> bool {
         self.tests.is_empty() && self.clauses.iter().any(Clause::is_proved)
+    }
+}
+
+impl Search {
+    /// Counts a mutant that doesn't end it. `cause` is that of the obligation's kill, if it makes one.
+    pub(super) fn pass_over(&mut self, tag: &String, mutant: &Mutant, cause: Option<Cause>) {
+        if mutant.verdict.is_viable() {
+            self.viable += 1;
+            self.traced += usize::from(mutant.reached_by.is_some());
+            self.reached += usize::from(mutant.reached_by.iter().any(|by| by.contains(tag)));
+            self.passed_over += usize::from(cause.is_some());
+            self.unknown += usize::from(cause == Some(Cause::Unknown));
+        }
     }
 }
 
@@ -262,6 +405,16 @@ impl Verdict {
 impl From<&TestId> for Test {
     fn from(id: &TestId) -> Self {
         Self { package: id.package.clone(), target: id.target.to_string(), name: id.name.clone() }
+    }
+}
+
+/// A test at the top of its own target is known by that target too.
+impl fmt::Display for Test {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let is_plain = self.name.contains("::")
+            || self.target.contains(':')
+            || ["lib", "contract"].contains(&&*self.target);
+        if is_plain { f.write_str(&self.name) } else { write!(f, "{}::{}", self.target, self.name) }
     }
 }
 

@@ -23,7 +23,7 @@ pub(super) fn assign(run: &mut Run, compatible: &[String]) {
         for (tag, obligation) in &mut primitive.obligations {
             let rungs = [
                 (Rung::Tested, !obligation.tests.is_empty()),
-                (Rung::Sharp, is_judged && obligation.killed > 0),
+                (Rung::Sharp, is_judged && obligation.is_sharp()),
                 (Rung::Fuzzed, is_judged && all_clauses(obligation, Clause::is_fuzzed)),
                 (Rung::Proved, all_clauses(obligation, Clause::is_proved)),
                 (Rung::Compatible, compatible.contains(tag)),

@@ -15,14 +15,16 @@ use serde::{Deserialize, Serialize};
 use super::changes::Changes;
 use super::run::{Mutant, Run};
 use crate::args;
-use crate::finding::{Findings, Level};
+use crate::finding::{Findings, Id, Level};
 use crate::project::Project;
 
+/// It goes up when what is stored changes its meaning.
+pub(super) const FORMAT: u32 = 2;
 /// A header, and then a line for each verdict as it is reached.
 const JOURNAL: &str = "verdicts.jsonl";
 /// The last whole run, so that the same question needs no build.
 const FINISHED: &str = "finished.json";
-/// For each tag, a mutant that its tests killed last time, if any. It only says where to look first.
+/// For each tag, the id of a mutant that its tests killed last time, if any. It only says where to look first.
 const KILLERS: &str = "killers.json";
 
 pub(super) struct Store {
@@ -35,6 +37,7 @@ pub(super) struct Store {
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Header {
+    format: u32,
     fingerprint: String,
     /// The variables whose values are part of the fingerprint.
     variables: BTreeSet<String>,
@@ -64,6 +67,7 @@ impl Store {
     ) -> Result<Self> {
         let folder = project.cargo.store();
         let header = Header {
+            format: FORMAT,
             fingerprint: state.everything.clone(),
             variables: state.variables.clone(),
             rebuild_each: options.rebuild_each,
@@ -112,7 +116,8 @@ impl Store {
     /// A run that couldn't tell is never repeated from memory: the cause may lie outside the project.
     pub(super) fn finish(&self, request: String, run: &Run, findings: &Findings) -> Result<()> {
         let (header, run, findings) = (self.header.clone(), run.clone(), findings.clone());
-        let could_tell = findings.iter().all(|finding| finding.id.level() < Level::Error);
+        let could_tell =
+            findings.iter().all(|it| it.id.level() < Level::Error && it.id != Id::BrokenBase);
         self.write(FINISHED, &could_tell.then_some(Finished { header, request, run, findings }))
     }
 

@@ -2,7 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::run::{Primitive, Run, Search, Status, Verdict};
+use impish_engine::lab::Cause;
+
+use super::run::{Loss, Miss, Obligation, Primitive, Run, Search, Status, Verdict};
+use crate::contract::accepted::{Accepted, Candidate};
 use crate::finding::{Finding, Findings, Id, Location, counted};
 
 pub(crate) const NEVER_MUTATED: &str = "cargo-mutants doesn't mutate methods named `new`, `impl Default`, \
@@ -11,23 +14,56 @@ pub(crate) const NEVER_MUTATED: &str = "cargo-mutants doesn't mutate methods nam
 #[derive(Clone, Copy, Default)]
 struct Tally {
     killed: usize,
+    by_assertion: usize,
+    /// Its kills whose cause isn't known.
+    unknown: usize,
     unique: usize,
     reached: usize,
     /// Its kills that most other obligations make too.
     common: usize,
 }
 
+/// Gives each accepted survivor and loss its reason. `accepted` has a list for each primitive.
+pub(super) fn apply(run: &mut Run, accepted: &[Accepted]) {
+    for (primitive, accepted) in run.primitives.values_mut().zip(accepted) {
+        let candidates = Vec::from_iter(primitive.mutants.iter().map(Candidate::from));
+        let entries = accepted.entries_for(None, &candidates);
+        for (mutant, entry) in primitive.mutants.iter_mut().zip(entries) {
+            let entry = entry.filter(|_| mutant.verdict == Verdict::Survived);
+            mutant.accepted = entry.map(|place| accepted.entries[place].reason.clone());
+        }
+        for (tag, obligation) in &mut primitive.obligations {
+            let candidates = Vec::from_iter(obligation.losses.iter().map(Candidate::from));
+            let entries = accepted.entries_for(Some(tag), &candidates);
+            for (loss, entry) in obligation.losses.iter_mut().zip(entries) {
+                loss.accepted = entry.map(|place| accepted.entries[place].reason.clone());
+            }
+        }
+    }
+}
+
 /// Fills in each obligation's counts, and reports what follows from them.
 pub(super) fn judge(run: &mut Run, findings: &mut Findings) {
     for (name, primitive) in &mut run.primitives {
+        for obligation in primitive.obligations.values_mut() {
+            let open = obligation.losses.iter().filter(|loss| loss.accepted.is_none());
+            obligation.lost = open.map(|loss| loss.name.clone()).collect();
+            obligation.weakened = !obligation.lost.is_empty();
+            obligation.assertion_kills = run.has_causes.then_some(0);
+        }
+        findings.extend(weakened(primitive));
         if primitive.status != Status::Judged {
             continue;
         }
         let tallies = tally(primitive);
         for (tag, obligation) in &mut primitive.obligations {
-            let Tally { killed, unique, .. } = tallies.get(tag).copied().unwrap_or_default();
-            let found = obligation.search.as_ref().is_some_and(|search| search.killed.is_some());
-            obligation.killed = killed + usize::from(found);
+            let Tally { killed, by_assertion, unique, .. } =
+                tallies.get(tag).copied().unwrap_or_default();
+            let search = obligation.search.clone().unwrap_or_default();
+            let found_by_assertion = usize::from(search.cause == Some(Cause::Assertion));
+            obligation.killed = killed + search.killed.map_or(search.passed_over, |_| 1);
+            obligation.assertion_kills =
+                run.has_causes.then_some(by_assertion + found_by_assertion);
             obligation.unique = run.since.is_none().then_some(unique);
         }
         // The other shards may hold the kills.
@@ -42,10 +78,11 @@ pub(super) fn judge(run: &mut Run, findings: &mut Findings) {
             findings.push(nothing_viable(name, primitive, run.since.is_none()));
             continue;
         }
-        for obligation in primitive.obligations.values_mut() {
+        for (tag, obligation) in &mut primitive.obligations {
             // With `--since`, nobody looks for the kills of an exempt obligation.
             let was_tried = run.since.is_none() || obligation.search.is_some();
-            obligation.hollow = obligation.killed == 0
+            obligation.hollow = !obligation.is_sharp()
+                && unknown_kills(obligation, tallies.get(tag)) == 0
                 && obligation.checked
                 && was_tried
                 && !obligation.rests_on_a_proof();
@@ -65,11 +102,20 @@ fn tally(primitive: &Primitive) -> HashMap<String, Tally> {
             tally.unique += usize::from(mutant.killed_by.len() == 1);
             tally.common += usize::from(others > 1 && 2 * (mutant.killed_by.len() - 1) > others);
         }
+        for (tag, cause) in mutant.causes() {
+            let tally = tallies.entry(tag.to_owned()).or_default();
+            tally.by_assertion += usize::from(cause == Cause::Assertion);
+            tally.unknown += usize::from(cause == Cause::Unknown);
+        }
         for tag in mutant.reached_by.iter().flatten() {
             tallies.entry(tag.clone()).or_default().reached += 1;
         }
     }
     tallies
+}
+
+fn unknown_kills(obligation: &Obligation, tally: Option<&Tally>) -> usize {
+    tally.map_or(0, |tally| tally.unknown) + obligation.search.as_ref().map_or(0, |it| it.unknown)
 }
 
 fn of_obligations(
@@ -82,7 +128,21 @@ fn of_obligations(
     for (tag, obligation) in primitive.ordered() {
         let at = Location { file: primitive.readme.clone(), line: Some(obligation.line) };
         let tally = tallies.get(tag).copied().unwrap_or_default();
-        if obligation.hollow && obligation.must_kill() {
+        let is_unshown = obligation.must_kill() && !obligation.is_sharp();
+        if is_unshown && unknown_kills(obligation, Some(&tally)) > 0 {
+            let message = format!("{tag} can't be judged: its tests fail without saying why");
+            let help =
+                "a panic hook hides where they panic: have it call the hook that it replaced";
+            findings.push(Finding::new(Id::UnknownCause, message).at(at).help(help));
+        } else if is_unshown && obligation.hollow && obligation.killed > 0 {
+            let message = format!("{tag} is hollow: its tests catch no mutant by an assertion");
+            let help = format!(
+                "they only crash, on {}: assert what the obligation promises, or, if it promises \
+                 not to crash, add `- **evidence:** no-panic` to it",
+                counted(obligation.killed, "mutant")
+            );
+            findings.push(Finding::new(Id::Hollow, message).at(at).help(help));
+        } else if is_unshown && obligation.hollow {
             let Search { traced, reached, .. } = obligation.search.clone().unwrap_or_default();
             let help = match tally.reached + reached {
                 _ if !any_traced && traced == 0 => {
@@ -107,6 +167,39 @@ fn of_obligations(
     findings
 }
 
+fn weakened(primitive: &Primitive) -> Findings {
+    let mut findings = Findings::new();
+    for (tag, obligation) in primitive.ordered().into_iter().filter(|(_, it)| it.weakened) {
+        let open = Vec::from_iter(obligation.losses.iter().filter(|loss| loss.accepted.is_none()));
+        let width = open.iter().map(|loss| loss.name.chars().count()).max().unwrap_or_default();
+        let line = |loss: &&Loss| format!("{:width$}    {}", loss.name, describe_loss(loss));
+        let is_the_tests_doing = |loss: &&Loss| matches!(loss.now, Miss::Missed | Miss::Crash);
+        let what = if open.iter().any(is_the_tests_doing) { "check" } else { "setting" };
+        let count = counted(open.len(), "mutant");
+        let message = format!("{tag} is weakened: its tests no longer catch {count}");
+        let finding = Finding::new(Id::Weakened, message)
+            .at(Location { file: primitive.readme.clone(), line: Some(obligation.line) })
+            .help(format!("restore the {what}, or run `cargo impish accept {tag} --reason \"…\"`"));
+        findings.push(Finding { details: open.iter().map(line).collect(), ..finding });
+    }
+    findings
+}
+
+/// Which test made the kill, and what has become of it.
+pub(crate) fn describe_loss(loss: &Loss) -> String {
+    let place = loss.at.as_ref().map_or(String::new(), |at| format!(" ({}:{})", at.file, at.line));
+    let now = match loss.now {
+        Miss::Missed => "",
+        Miss::Crash => "; now it only causes a crash",
+        Miss::NotBuilt => "; now its code isn't built",
+        Miss::NotCovered => "; now `covers` leaves it out",
+        Miss::Excluded => "; now it is skipped or excluded",
+        Miss::Exempt => "; now the obligation is exempt",
+        Miss::NotChecked => "; now the obligation's `when` is false",
+    };
+    format!("was caught by {}{place}{now}", loss.test)
+}
+
 fn nothing_viable(name: &str, primitive: &Primitive, is_full: bool) -> Finding {
     let help = match primitive.count(Verdict::NotBuilt) {
         0 if is_full => format!("cover more code, or exempt it in impish.toml; {NEVER_MUTATED}"),
@@ -126,6 +219,9 @@ fn survivors(name: &str, primitive: &Primitive) -> Option<Finding> {
     let count = counted(primitive.count(Verdict::Survived), "mutant");
     let finding = Finding::new(Id::Survivors, format!("{name}: {count} survived"))
         .at(Location { file: first.file.clone(), line: Some(first.line) })
-        .help("impish.toml sets fail-on-survivors: write a tagged test that fails on each");
+        .help(
+            "impish.toml sets fail-on-survivors: write a tagged test that fails on each, or run \
+               `cargo impish accept <id> --reason \"…\"`",
+        );
     Some(finding)
 }

@@ -1,13 +1,17 @@
 //! For GitHub Actions: workflow commands that annotate a pull request, and the job summary.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 
 use anyhow::{Context, Result};
+use camino::Utf8PathBuf;
 
 use super::markdown;
-use super::text::plain;
+use super::text::{first_details, plain};
 use crate::amendments::{Amendment, Change};
 use crate::finding::{Finding, Level, Location, counted};
+use crate::mutate::describe_loss;
+use crate::mutate::run::change_of;
 use crate::report::{Body, Report};
 
 /// Of each level, GitHub shows this many for a step and drops the rest without a word.
@@ -23,7 +27,8 @@ struct Annotation {
 pub(super) fn annotations(report: &Report) -> String {
     let of = |level| report.findings.iter().filter(move |it| it.id.level() == level).map(finding);
     let errors: Vec<_> = of(Level::Error).chain(of(Level::Problem)).collect();
-    let warnings: Vec<_> = survivors(report).into_iter().chain(of(Level::Warning)).collect();
+    let warnings: Vec<_> =
+        losses(report).into_iter().chain(survivors(report)).chain(of(Level::Warning)).collect();
     let changes = report.amendments().into_iter().flat_map(|found| &found.changes);
     let changes = changes.filter(|it| it.change >= Change::Retired).map(amendment);
     let mut notices: Vec<_> = changes.chain(of(Level::Note)).collect();
@@ -61,7 +66,8 @@ pub(super) fn write_summary(report: &Report) -> Result<()> {
 
 fn finding(finding: &Finding) -> Annotation {
     let help = finding.help.iter().map(|help| format!("help: {help}"));
-    let lines = [finding.message.clone()].into_iter().chain(help).collect();
+    let lines =
+        [finding.message.clone()].into_iter().chain(first_details(finding)).chain(help).collect();
     Annotation { title: "impish", location: finding.location.clone(), lines }
 }
 
@@ -72,14 +78,26 @@ fn amendment(amendment: &Amendment) -> Annotation {
     Annotation {
         title: "Changed promise",
         location: Some(amendment.location.clone()),
-        lines: lines.collect(),
+        lines: lines.chain(amendment.caution()).collect(),
     }
 }
 
-/// One annotation for each line, so that one weak line doesn't use up the ten.
+fn losses(report: &Report) -> Vec<Annotation> {
+    let Body::Mutate(run) = &report.body else { return Vec::new() };
+    let mut by_line = BTreeMap::<_, Vec<_>>::new();
+    for (tag, obligation) in run.primitives.values().flat_map(|it| it.ordered()) {
+        for loss in obligation.losses.iter().filter(|loss| loss.accepted.is_none()) {
+            let (change, history) = (change_of(&loss.name), describe_loss(loss));
+            let line = format!("{tag} no longer catches this: {change}. It {history}");
+            by_line.entry((&loss.file, loss.line)).or_default().push(line);
+        }
+    }
+    for_each_line("Lost kill", by_line)
+}
+
 fn survivors(report: &Report) -> Vec<Annotation> {
     let Body::Mutate(run) = &report.body else { return Vec::new() };
-    let mut by_line = std::collections::BTreeMap::<_, Vec<_>>::new();
+    let mut by_line = BTreeMap::<_, Vec<_>>::new();
     for (name, primitive) in &run.primitives {
         for mutant in primitive.mutants.iter().filter(|mutant| mutant.is_a_gap()) {
             let line = format!("No test of {name} notices this: {}", mutant.change());
@@ -89,8 +107,16 @@ fn survivors(report: &Report) -> Vec<Annotation> {
                 .extend([line].into_iter().chain(super::matrix::explanation(mutant)));
         }
     }
-    let annotate = |((file, line), lines): ((&camino::Utf8PathBuf, usize), _)| Annotation {
-        title: "Surviving mutant",
+    for_each_line("Surviving mutant", by_line)
+}
+
+/// One annotation for each line, so that one weak line doesn't use up the ten.
+fn for_each_line(
+    title: &'static str,
+    by_line: BTreeMap<(&Utf8PathBuf, usize), Vec<String>>,
+) -> Vec<Annotation> {
+    let annotate = |((file, line), lines): ((&Utf8PathBuf, usize), _)| Annotation {
+        title,
         location: Some(Location { file: file.clone(), line: Some(line) }),
         lines,
     };

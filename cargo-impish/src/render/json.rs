@@ -8,7 +8,7 @@ use crate::clauses::Clause;
 use crate::edits::Edited;
 use crate::finding::Finding;
 use crate::inventory;
-use crate::mutate::run::Test;
+use crate::mutate::run::{Test, stated_evidence};
 use crate::report::{Body, Report};
 use crate::show::Shown;
 
@@ -77,6 +77,7 @@ fn obligation<'t>(
         "must": found.must,
         "why": found.why,
         "when": found.when.as_ref().map(|when| &when.value),
+        "evidence": stated_evidence(found),
         "kind": found.kind.name(),
         "status": found.status.name(),
         "line": found.line,

@@ -5,11 +5,12 @@ mod page;
 use anstream::adapter::strip_str;
 
 use super::{comparisons, matrix, text};
-use crate::amendments::Amendments;
+use crate::amendments::{Amendment, Amendments};
 use crate::check::Checked;
 use crate::clauses::Clause;
 use crate::compat::{Compatible, Function};
 use crate::finding::{Finding, Level, counted};
+use crate::mutate::describe_loss;
 use crate::mutate::run::{Lines, Run, Status};
 use crate::report::{Body, Report};
 use page::{Page, fenced, header, row, text as escaped};
@@ -56,26 +57,30 @@ fn amendments(page: &mut Page, Amendments { base, changes }: &Amendments) {
         row([&found.subject, &found.label(), &old, &new])
     });
     page.list("changed promise", &header(&["Promise", "Change", "Before", "After"]), rows, "\n");
+    let cautions = changes.iter().filter_map(Amendment::caution).map(|caution| row([&caution]));
+    page.list("changed promise", &header(&["To look into"]), cautions, "\n");
 }
 
 fn findings(page: &mut Page, findings: &[Finding]) {
     let mut findings = Vec::from_iter(findings);
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.id.level()));
-    let items = findings.into_iter().map(|Finding { id, message, location, help, output }| {
-        let level = match id.level() {
-            Level::Error => "Error",
-            Level::Problem => "Problem",
-            Level::Warning => "Warning",
-            Level::Note => "Note",
-        };
-        let at = location.as_ref().map_or(String::new(), |at| format!(" ({})", escaped(at)));
-        let help =
-            help.as_ref().map_or(String::new(), |help| format!("\n  - Help: {}", escaped(help)));
-        let output = output
-            .as_ref()
-            .map(|output| format!("\n{}", fenced(text::abridged(output).into_iter())));
-        format!("- **{level}:** {}{at}{help}\n{}", escaped(message), output.unwrap_or_default())
-    });
+    let items =
+        findings.into_iter().map(|Finding { id, message, location, help, output, .. }| {
+            let level = match id.level() {
+                Level::Error => "Error",
+                Level::Problem => "Problem",
+                Level::Warning => "Warning",
+                Level::Note => "Note",
+            };
+            let at = location.as_ref().map_or(String::new(), |at| format!(" ({})", escaped(at)));
+            let help = help
+                .as_ref()
+                .map_or(String::new(), |help| format!("\n  - Help: {}", escaped(help)));
+            let output = output
+                .as_ref()
+                .map(|output| format!("\n{}", fenced(text::abridged(output).into_iter())));
+            format!("- **{level}:** {}{at}{help}\n{}", escaped(message), output.unwrap_or_default())
+        });
     page.list("finding", "### Findings\n\n", items, "\n");
 }
 
@@ -116,23 +121,23 @@ fn compat(page: &mut Page, all: &Compatible) {
 }
 
 fn mutate(page: &mut Page, run: &Run) {
+    losses(page, run);
     page.paragraph("### Matrix");
     for (name, primitive) in run.primitives.iter().filter(|(_, it)| it.status == Status::Judged) {
         let [scope, counts] =
             [matrix::headline(run, name, primitive), matrix::counts(primitive)].map(escaped);
         let rows = primitive.ordered().into_iter().map(|(tag, found)| {
             let unique = found.unique.map_or("–".to_owned(), |unique| unique.to_string());
-            let higher = matrix::higher_rungs(found).unwrap_or_default();
+            let asserted = found.assertion_kills.map_or("–".to_owned(), |it| it.to_string());
+            let marks = matrix::marks(found).join(", ");
             let note = match () {
                 () if !found.checked => "not checked in this build",
-                () if found.exempt.is_some() => "exempt",
-                () if found.rests_on_a_proof() => matrix::PROVED,
-                () if found.hollow => "hollow",
-                () => &higher,
+                () if found.rests_on_a_proof() && found.exempt.is_none() => matrix::PROVED,
+                () => &marks,
             };
-            row([tag, &found.title, &found.killed, &unique, &note])
+            row([tag, &found.title, &found.killed, &asserted, &unique, &note])
         });
-        let head = header(&["Obligation", "Title", "Killed", "Unique", "Note"]);
+        let head = header(&["Obligation", "Title", "Killed", "By assertion", "Unique", "Note"]);
         page.list("matrix row", &format!("**{scope}:** {counts}\n\n{head}"), rows, "\n");
     }
     page.paragraph(matrix::ONLY_TAGGED);
@@ -152,12 +157,22 @@ fn mutate(page: &mut Page, run: &Run) {
                 &Vec::from_iter(unreached.into_iter().chain(matrix::explanation(it)))
                     .join(" ")
                     .trim_end_matches('.'),
+                &it.id,
             ])
         })
     });
     let survivors: Vec<_> = survivors.collect();
-    let head = folded(&counted(survivors.len(), "survivor"), &["Primitive", "Mutant", "Note"]);
+    let head =
+        folded(&counted(survivors.len(), "survivor"), &["Primitive", "Mutant", "Note", "Id"]);
     page.list("survivor", &head, survivors.into_iter(), UNFOLD);
+    let accepted = run.primitives.iter().flat_map(|(name, primitive)| {
+        let mutants = primitive.mutants.iter();
+        mutants.filter_map(move |it| Some(row([name, &it.name, it.accepted.as_ref()?])))
+    });
+    let accepted: Vec<_> = accepted.collect();
+    let label = counted(accepted.len(), "accepted survivor");
+    let head = folded(&label, &["Primitive", "Mutant", "Reason"]);
+    page.list("accepted survivor", &head, accepted.into_iter(), UNFOLD);
 
     page.paragraph("### Obligations");
     for (name, primitive) in &run.primitives {
@@ -172,6 +187,20 @@ fn mutate(page: &mut Page, run: &Run) {
         });
         promises(page, name, active);
     }
+}
+
+/// Accepted ones too: accepting them is what a reviewer is asked to agree to.
+fn losses(page: &mut Page, run: &Run) {
+    let obligations = run.primitives.values().flat_map(|primitive| primitive.ordered());
+    let losses = obligations.flat_map(|(tag, it)| it.losses.iter().map(move |loss| (tag, loss)));
+    let mut losses = Vec::from_iter(losses);
+    losses.sort_by_key(|(_, loss)| loss.accepted.is_some());
+    let rows = losses.into_iter().map(|(tag, loss)| {
+        let accepted = loss.accepted.as_ref().map_or("no".to_owned(), |it| format!("yes: {it}"));
+        row([tag, &loss.name, &describe_loss(loss), &accepted])
+    });
+    let columns = header(&["Obligation", "Mutant", "At the base", "Accepted"]);
+    page.list("lost kill", &format!("### Lost kills\n\n{columns}"), rows, "\n");
 }
 
 fn promises<'a>(page: &mut Page, primitive: &str, active: impl Iterator<Item = Promise<'a>>) {

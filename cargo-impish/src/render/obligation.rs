@@ -1,7 +1,11 @@
 //! What `show` prints, as text.
 
+use std::collections::HashSet;
+
 use super::text::{joined, plain};
 use crate::finding::counted;
+use crate::mutate::describe_loss;
+use crate::mutate::run::stated_evidence;
 use crate::show::{Kills, Shown};
 
 pub(super) fn shown(shown: &Shown) -> String {
@@ -11,6 +15,7 @@ pub(super) fn shown(shown: &Shown) -> String {
         ("must", Some(obligation.must.clone())),
         ("why", obligation.why.clone()),
         ("when", obligation.when.as_ref().map(|when| format!("{}{unchecked}", when.value))),
+        ("evidence", stated_evidence(obligation).map(str::to_owned)),
         ("kind", Some(obligation.kind.name().to_owned())),
         ("status", Some(obligation.status.name().to_owned())),
     ];
@@ -42,9 +47,25 @@ pub(super) fn shown(shown: &Shown) -> String {
     joined(lines.into_iter().map(plain).collect())
 }
 
-fn kills(Kills { mutants, since, is_current }: &Kills) -> Vec<String> {
+fn kills(Kills { mutants, crashes, losses, accepted, since, is_current }: &Kills) -> Vec<String> {
     let scope = since.as_ref().map_or(String::new(), |base| format!(", with --since {base}"));
     let age = if *is_current { "" } else { " (the sources have changed since)" };
     let head = format!("{} in the last run{scope}{age}", counted(mutants.len(), "kill"));
-    [head].into_iter().chain(mutants.iter().map(|name| format!("  {name}"))).collect()
+    let (mut lines, crashes) = (vec![head], HashSet::<&String>::from_iter(crashes));
+    for name in mutants {
+        lines.push(format!("  {name}{}", if crashes.contains(name) { "  (crash)" } else { "" }));
+    }
+    if !losses.is_empty() {
+        lines.extend([String::new(), counted(losses.len(), "lost kill")]);
+    }
+    for loss in losses {
+        let reason = loss.accepted.as_ref().map_or(String::new(), |it| format!("; accepted: {it}"));
+        lines.push(format!("  {}  {}{reason}", loss.name, describe_loss(loss)));
+    }
+    if !accepted.is_empty() {
+        let count = counted(accepted.len(), "accepted survivor");
+        lines.extend([String::new(), format!("{count} that its tests reach")]);
+    }
+    lines.extend(accepted.iter().map(|(name, reason)| format!("  {name}  {reason}")));
+    lines
 }

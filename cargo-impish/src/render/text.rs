@@ -19,6 +19,7 @@ pub(super) const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
 
 /// Another program's output is cut to this many lines from each end.
 const SHOWN_LINES: usize = 40;
+const SHOWN_DETAILS: usize = 25;
 
 /// Who reads the text.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,7 +33,7 @@ pub(super) fn result(report: &Report, reader: Reader) -> String {
     let body = match &report.body {
         Body::Check(checked) => check(checked),
         Body::Mutate(_) if report.page.is_some() && reader == Reader::Person => String::new(),
-        Body::Mutate(run) => super::matrix::run(run),
+        Body::Mutate(run) => super::matrix::run(run, report.is_verbose),
         Body::Fuzz(fuzzed) => functions(fuzzed),
         Body::Verify(verified) => super::rulings::text(verified),
         Body::Compat(all) => super::comparisons::text(all),
@@ -96,15 +97,23 @@ pub(super) fn conclusion(report: &Report) -> String {
     line + "\n"
 }
 
-pub(super) fn findings(findings: &[Finding]) -> String {
-    let mut lines = Vec::new();
-    for Finding { id, message, location, help, output } in findings {
+pub(super) fn findings(report: &Report) -> String {
+    let (mut findings, mut lines) = (Vec::from_iter(&report.findings), Vec::new());
+    if let Body::Mutate(_) = report.body {
+        // What fails the run stands next to the verdict.
+        findings.sort_by_key(|finding| finding.id.level().min(Level::Problem));
+    }
+    for finding @ Finding { id, message, location, help, output, details } in findings {
         lines.push(match id.level() {
             Level::Note => plain(format!("note: {message}")),
             Level::Warning => styled(DOUBTFUL, format!("warning: {message}")),
             Level::Problem | Level::Error => styled(BAD, message),
         });
-        lines.extend(location.iter().map(|location| plain(format!("  --> {location}"))));
+        // Each detail has a place of its own.
+        let location = location.as_ref().filter(|_| details.is_empty());
+        lines.extend(location.map(|location| plain(format!("  --> {location}"))));
+        let details = if report.is_verbose { details.clone() } else { first_details(finding) };
+        lines.extend(details.iter().map(|line| plain(format!("  {line}"))));
         lines.extend(
             output
                 .iter()
@@ -114,6 +123,13 @@ pub(super) fn findings(findings: &[Finding]) -> String {
         lines.extend(help.iter().map(|help| plain(format!("  help: {help}"))));
     }
     joined(lines)
+}
+
+pub(super) fn first_details(Finding { details, .. }: &Finding) -> Vec<String> {
+    let (shown, rest) = details.split_at(details.len().min(SHOWN_DETAILS));
+    let more =
+        (!rest.is_empty()).then(|| format!("and {} more, which --verbose lists", rest.len()));
+    shown.iter().cloned().chain(more).collect()
 }
 
 pub(super) fn abridged(output: &str) -> Vec<&str> {
@@ -145,6 +161,7 @@ fn amendments(Amendments { base, changes }: &Amendments) -> String {
             (Some(only), None) | (None, Some(only)) => vec![format!("{head}: {only}")],
             (None, None) => vec![head],
         });
+        lines.extend(found.caution().map(|caution| format!("    {caution}")));
     }
     joined(lines.into_iter().map(plain).collect())
 }
@@ -163,7 +180,8 @@ fn files(Edited { files, diff, next_steps, .. }: &Edited, reader: Reader) -> Str
         .iter()
         .map(|(file, is_new)| format!("{} {file}", if *is_new { "Created" } else { "Changed" }));
     let steps = next_steps.iter().zip(1..).map(|(step, number)| format!("  {number}. {step}"));
-    joined(files.chain(["Next:".to_owned()]).chain(steps).map(plain).collect())
+    let heading = (!next_steps.is_empty()).then(|| "Next:".to_owned());
+    joined(files.chain(heading).chain(steps).map(plain).collect())
 }
 
 fn functions(Fuzzed { functions, .. }: &Fuzzed) -> String {

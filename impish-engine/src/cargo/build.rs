@@ -1,6 +1,6 @@
 //! Reads what a build printed: test binaries and diagnostics.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
 use std::process::Command;
 use std::{env, fmt};
@@ -67,7 +67,15 @@ pub(crate) struct Build {
     /// `None` when the build failed.
     pub(crate) binaries: Option<Vec<TestBinary>>,
     pub(crate) messages: Vec<CompilerMessage>,
+    pub(crate) packages: Vec<BuiltPackage>,
     pub(crate) stderr: String,
+}
+
+/// A package that a build has compiled.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct BuiltPackage {
+    pub(crate) folder: Utf8PathBuf,
+    pub(crate) name: String,
 }
 
 impl TestBinary {
@@ -89,6 +97,19 @@ impl TestBinary {
     }
 }
 
+impl BuiltPackage {
+    /// An id ends in `/folder#name@version`, or in `/name#version` where the two are alike.
+    fn of(artifact: &Artifact) -> Self {
+        let (source, rest) = artifact.package_id.repr.rsplit_once('#').unwrap_or_default();
+        let last_folder = source.split('?').next().and_then(|path| path.rsplit('/').next());
+        let name = rest.split_once('@').map(|(name, _)| name).or(last_folder);
+        Self {
+            folder: artifact.manifest_path.with_file_name(""),
+            name: name.unwrap_or_default().to_owned(),
+        }
+    }
+}
+
 impl Build {
     /// `ours` names variables that were set for the build alone, besides `cargo`'s own.
     pub(crate) fn read(
@@ -99,6 +120,7 @@ impl Build {
     ) -> Result<Self> {
         let (mut artifacts, mut messages, mut launches) = (Vec::new(), Vec::new(), HashMap::new());
         let (mut scripts, mut untested) = (HashMap::new(), Vec::new());
+        let mut packages = BTreeSet::new();
         let own = cargo.metadata.packages.iter().filter(|it| cargo.packages.contains(&it.name));
         let is_own = |found: &Artifact| {
             let mut targets = own.clone().flat_map(|package| &package.targets);
@@ -112,7 +134,11 @@ impl Build {
                 launches.extend(launch.arguments.first().cloned().map(|path| (path, launch)));
                 continue;
             }
-            match serde_json::from_str(line) {
+            let message = serde_json::from_str(line);
+            if let Ok(Message::CompilerArtifact(found)) = &message {
+                packages.insert(BuiltPackage::of(found));
+            }
+            match message {
                 Ok(Message::CompilerArtifact(found)) if found.profile.test => artifacts.push(found),
                 Ok(Message::CompilerArtifact(found)) if is_own(&found) => {
                     untested.extend(found.features)
@@ -136,7 +162,8 @@ impl Build {
         binaries.sort_by(|a, b| (&a.package, &a.target).cmp(&(&b.package, &b.target)));
         binaries.dedup_by(|a, b| a.path == b.path);
         let binaries = succeeded.then_some(binaries);
-        Ok(Self { ending: finished.ending, binaries, messages, stderr: finished.stderr.clone() })
+        let (packages, stderr) = (Vec::from_iter(packages), finished.stderr.clone());
+        Ok(Self { ending: finished.ending, binaries, messages, packages, stderr })
     }
 
     pub(crate) fn errors(&self) -> impl Iterator<Item = &CompilerMessage> {
@@ -145,7 +172,8 @@ impl Build {
 
     pub(crate) fn into_binaries(mut self) -> Result<Vec<TestBinary>> {
         let binaries = self.binaries.take();
-        ensure!(binaries.is_some(), self.failure("the tests don't build", "mend the errors"));
+        let failure = || self.failure("the tests don't build", "mend the errors");
+        ensure!(binaries.is_some(), failure().blaming_the_project());
         Ok(binaries.unwrap_or_default())
     }
 
@@ -197,7 +225,8 @@ fn test_binary(
 }
 
 impl TargetName {
-    pub(super) fn of(target: &Target) -> Self {
+    /// Of a target of cargo's metadata.
+    pub fn of(target: &Target) -> Self {
         let name = target.name.clone();
         match () {
             () if target.is_bin() => Self::Bin(name),

@@ -6,7 +6,8 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::clauses::{Breaches, breaches};
-use super::worker::{Cost, End, Trial, Worker};
+use super::panics::Panics;
+use super::worker::{Cost, End, Mode, Trial, Worker};
 use super::{Lab, Shared, Stage, pool};
 use crate::switch::{Setting, Way};
 use crate::{TestBinary, TestId};
@@ -31,6 +32,8 @@ pub(super) struct Profile {
     pub(super) is_sealed: bool,
     /// The clauses that it breaks on purpose. `None` in a build that has no clauses.
     pub(super) expected_breaches: Option<Breaches>,
+    /// Those that it has without a mutant, with any promises waived.
+    pub(super) expected_panics: Panics,
     reached: BTreeSet<usize>,
     saw_switch: bool,
     failure: Option<String>,
@@ -135,8 +138,7 @@ fn profile(
     has_clauses: bool,
 ) -> Result<Option<Profile>> {
     let (setting, limits) = (Setting::default(), Cost::first_limits());
-    let trial =
-        Trial { binary, test: &id.name, setting, limits, is_sealed, waives_promises: false };
+    let trial = Trial { binary, test: &id.name, setting, limits, is_sealed, mode: Mode::default() };
     worker.take_reached()?;
     let mut run = worker.run(trial)?;
     let first = run.cost;
@@ -152,7 +154,7 @@ fn profile(
     let (cost, reached) = (first.max(run.cost), worker.take_reached()?.into_iter().collect());
     let mut expected_breaches = None;
     if has_clauses && failure.is_none() {
-        worker.run(Trial { limits: cost.limits(), waives_promises: true, ..trial })?;
+        worker.run(Trial { limits: cost.limits(), ..trial.waiving_promises() })?;
         expected_breaches = Some(breaches(&worker.output()?));
     }
     Ok(Some(Profile {
@@ -160,6 +162,7 @@ fn profile(
         cost,
         is_sealed,
         expected_breaches,
+        expected_panics: worker.panics()?,
         reached,
         saw_switch: run.saw_switch,
         failure,

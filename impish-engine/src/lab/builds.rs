@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{Lab, Stage, clauses};
-use crate::cargo::{Build, folder_variables};
+use crate::cargo::{Build, BuiltPackage, folder_variables};
 use crate::process::{self, Ending, Finished};
 use crate::switch::{Constants, Plan, Way};
 use crate::{Mutant, TargetName, TestBinary, mutant, platform};
@@ -18,6 +18,8 @@ const ROUNDS_FOR_CONSTANTS: usize = 3;
 pub struct Shared<'m> {
     /// Its test binaries.
     pub binaries: Vec<TestBinary>,
+    /// Where each package of the build lies, dependencies included.
+    pub(super) packages: Vec<BuiltPackage>,
     pub(super) mutants: &'m [Mutant],
     pub(super) plan: Plan,
     pub(super) ways: Vec<Way>,
@@ -36,8 +38,9 @@ impl Lab<'_> {
         let start = Instant::now();
         let mut shared = Shared {
             binaries: Vec::new(),
+            packages: Vec::new(),
             mutants,
-            plan: Plan::new(self.cargo, &mut self.scratch, mutants)?,
+            plan: Plan::new(self.cargo, &mut self.scratch, &self.test_code, mutants)?,
             ways: Vec::new(),
             is_switched: false,
             may_switch_constants: true,
@@ -58,7 +61,7 @@ impl Lab<'_> {
 
     /// For each mutant, whether it is likely to need a build of its own. The sources alone decide.
     pub fn forecast(&mut self, mutants: &[Mutant]) -> Result<Vec<bool>> {
-        Ok(Plan::new(self.cargo, &mut self.scratch, mutants)?.forecast())
+        Ok(Plan::new(self.cargo, &mut self.scratch, &self.test_code, mutants)?.forecast())
     }
 
     /// Each failed round moves some mutant to a wider placement, so the rounds come to an end.
@@ -208,7 +211,8 @@ impl Lab<'_> {
 }
 
 impl Shared<'_> {
-    fn adopt(&mut self, build: Build, is_switched: bool) -> Result<()> {
+    fn adopt(&mut self, mut build: Build, is_switched: bool) -> Result<()> {
+        self.packages = std::mem::take(&mut build.packages);
         self.ways = self.plan.ways(&build, is_switched);
         self.binaries = build.into_binaries()?;
         (self.is_switched, self.has_switched_constants) = (is_switched, false);

@@ -11,7 +11,7 @@ pub(super) const OBSERVED: (&str, &str) = ("IMPISH_CLAUSES", "observed");
 /// While it is set, the promises are waived.
 pub(super) const WAIVER: &str = "IMPISH_WAIVES_PROMISES";
 
-const VIOLATED: &str = "contract violated: ";
+pub(super) const VIOLATED: &str = "contract violated: ";
 
 /// A clause that a run broke.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
 use anyhow::Result;
 
+use super::cause::Causes;
 use super::referee::{Referee, Ruling, Subject};
 use super::worker::End;
-use super::{Baseline, Broken, Lab, Shared, Stage, pool};
+use super::{Baseline, Broken, Cause, Lab, Place, Shared, Stage, pool};
 use crate::TargetName;
 use crate::switch::{Setting, Way};
 
@@ -17,6 +19,11 @@ pub trait Jury: Sync {
     fn wants(&self, mutant: usize, test: usize) -> bool;
     /// Whether the mutant is worth a build even when no wanted test reaches it.
     fn needs_verdict(&self, mutant: usize) -> bool;
+    /// How often to run a test that takes this long, at most. A test that is repeated to confirm
+    /// a result always gets its full limits.
+    fn repeats(&self, _: Duration) -> usize {
+        1
+    }
     /// Takes one mutant's outcome. It is void if [`Lab::judge`] then finds a test [`Flaky`](super::Flaky).
     fn record(&self, mutant: usize, outcome: Outcome) -> Result<()>;
 }
@@ -37,16 +44,41 @@ pub enum Outcome {
 pub struct Tested {
     /// Whether it is known that they reach the mutant. In a constant, it isn't.
     pub is_traced: bool,
-    /// Those that noticed nothing.
-    pub passed: Vec<usize>,
-    /// Those that failed or crashed.
-    pub failed: Vec<usize>,
-    /// Those that were stopped at a limit.
-    pub ran_away: Vec<usize>,
-    /// Those of `failed` that don't fail with the clauses' promises waived.
-    pub failed_by_promise: Vec<usize>,
-    /// The clauses that broke, each with the test that it broke in.
-    pub broken: Vec<(usize, Broken)>,
+    /// One for each test, unless the jury had it repeated.
+    pub runs: Vec<TestRun>,
+}
+
+/// One test on one mutant.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TestRun {
+    /// The test's index.
+    pub test: usize,
+    /// How it ended.
+    pub outcome: TestOutcome,
+}
+
+/// How a test ended on a mutant.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum TestOutcome {
+    /// It noticed nothing.
+    Passed,
+    /// It failed or crashed.
+    Failed(Failure),
+    /// It was stopped at a limit.
+    RanAway,
+}
+
+/// Why a test failed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Failure {
+    /// Whether it objected, or only saw the code fall over.
+    pub cause: Cause,
+    /// Where it objected or the code panicked, if that is in the workspace.
+    pub at: Option<Place>,
+    /// The clauses that broke in it.
+    pub broken: Vec<Broken>,
+    /// Whether it doesn't fail with the clauses' promises waived.
+    pub is_due_to_a_promise: bool,
 }
 
 /// A mutant whose sealed tests have run.
@@ -58,17 +90,28 @@ struct Unfinished {
 }
 
 impl Tested {
+    /// Each test that failed, with the reason.
+    pub fn failures(&self) -> impl Iterator<Item = (usize, &Failure)> {
+        self.runs.iter().filter_map(|run| match &run.outcome {
+            TestOutcome::Failed(failure) => Some((run.test, failure)),
+            _ => None,
+        })
+    }
+
+    fn has_run_away(&self) -> bool {
+        self.runs.iter().any(|run| run.outcome == TestOutcome::RanAway)
+    }
+
     /// Returns whether the test has yet to run unsealed.
-    fn add(&mut self, test: usize, Ruling { end, breaches, is_due_to_a_promise }: Ruling) -> bool {
-        self.failed_by_promise.extend(is_due_to_a_promise.then_some(test));
-        self.broken.extend(breaches.into_values().map(|broken| (test, broken)));
-        match end {
-            End::Passed => self.passed.push(test),
-            End::Failed => self.failed.push(test),
-            End::OutOfSteps | End::Stopped => self.ran_away.push(test),
-            End::Unsealed => {}
-        }
-        end == End::Unsealed
+    fn add(&mut self, test: usize, Ruling { end, failure }: Ruling) -> bool {
+        let outcome = match (end, failure) {
+            (End::Unsealed, _) => return true,
+            (_, Some(failure)) => TestOutcome::Failed(failure),
+            (End::Passed, None) => TestOutcome::Passed,
+            (_, None) => TestOutcome::RanAway,
+        };
+        self.runs.push(TestRun { test, outcome });
+        false
     }
 }
 
@@ -90,7 +133,9 @@ impl Lab<'_> {
                 Way::NotBuilt => jury.record(mutant, Outcome::NotBuilt)?,
             }
         }
-        let court = Court { shared, baseline, jury, referee: Referee::new(baseline) };
+        let test_code = self.test_code.clone();
+        let causes = Causes::new(self.cargo, &test_code, shared, &self.scratch, &self.settings);
+        let court = Court { shared, baseline, jury, referee: Referee::new(baseline, causes) };
         self.judge_switched(&court, &switched)?;
         self.judge_separate(&court, &separate)
     }
@@ -100,10 +145,11 @@ impl Lab<'_> {
         self.observer.stage(Stage::Running, Some(mutants.len()));
         self.connect_workers(court.shared.is_switched.then_some(court.shared))?;
         let (observer, scratch) = (self.observer, &self.scratch);
-        let subject = |setting, tested: &Tested| Subject {
+        let subject = |mutant: usize, setting, tested: &Tested| Subject {
+            mutant: &court.shared.mutants[mutant],
             binaries: &court.shared.binaries,
             setting: Some(setting),
-            is_known_to_run_away: !tested.ran_away.is_empty(),
+            is_known_to_run_away: court.shortens_limits() && tested.has_run_away(),
         };
         let finish = |mutant, tested| {
             observer.step();
@@ -113,8 +159,9 @@ impl Lab<'_> {
             let (mut tested, mut left) =
                 (Tested { is_traced: true, ..Tested::default() }, Vec::new());
             for test in court.tests_for(mutant, Some(setting.site)) {
+                let subject = subject(mutant, setting, &tested);
                 let ruling = match court.baseline.tests[test].is_sealed {
-                    true => court.referee.sealed(worker, subject(setting, &tested), test)?,
+                    true => court.referee.sealed(worker, subject, test)?,
                     false => End::Unsealed.into(),
                 };
                 left.extend(tested.add(test, ruling).then_some(test));
@@ -131,7 +178,7 @@ impl Lab<'_> {
             |worker, Unfinished { mutant, setting, tested, left }| {
                 let mut tested = tested.clone();
                 for &test in left.iter().filter(|&&test| court.wants(*mutant, test)) {
-                    let subject = subject(*setting, &tested);
+                    let subject = subject(*mutant, *setting, &tested);
                     tested.add(test, court.referee.unsealed(worker, scratch, subject, test)?);
                 }
                 finish(*mutant, tested)
@@ -157,13 +204,13 @@ impl Lab<'_> {
                 let mut outcome = self.try_alone(court, mutant, &tests, &only)?;
                 // It is a kill only if the other targets compile too.
                 if !only.is_empty()
-                    && matches!(&outcome, Outcome::Tested(it) if !it.failed.is_empty())
+                    && matches!(&outcome, Outcome::Tested(it) if it.failures().next().is_some())
                 {
                     outcome = self.try_alone(court, mutant, &tests, &[])?;
                 }
                 if let Outcome::Tested(tested) = &outcome {
-                    let is_unsealed = |test: &&usize| !court.baseline.tests[**test].is_sealed;
-                    accusers.extend(tested.failed.iter().filter(is_unsealed));
+                    let failed = tested.failures().map(|(test, _)| test);
+                    accusers.extend(failed.filter(|&test| !court.baseline.tests[test].is_sealed));
                 }
                 court.jury.record(mutant, outcome)?;
             }
@@ -214,8 +261,12 @@ impl Lab<'_> {
             let is_due = |test: &mut usize| !is_sealed || court.baseline.tests[*test].is_sealed;
             let tests: Vec<_> = left.extract_if(.., is_due).collect();
             let rulings = pool::map(&mut self.workers, &tests, |worker, &test| {
-                let is_known_to_run_away = runs_away.load(Relaxed);
-                let subject = Subject { binaries: &binaries, setting: None, is_known_to_run_away };
+                let subject = Subject {
+                    mutant: &court.shared.mutants[mutant],
+                    binaries: &binaries,
+                    setting: None,
+                    is_known_to_run_away: court.shortens_limits() && runs_away.load(Relaxed),
+                };
                 let ruling = match is_sealed {
                     true => court.referee.sealed(worker, subject, test)?,
                     false => court.referee.unsealed(worker, &self.scratch, subject, test)?,
@@ -247,7 +298,14 @@ impl Court<'_> {
     fn tests_for(&self, mutant: usize, site: Option<usize>) -> impl Iterator<Item = usize> {
         let reaching = site.and_then(|site| self.baseline.reach.get(&site)).into_iter().flatten();
         let all = 0..if site.is_none() { self.baseline.tests.len() } else { 0 };
-        reaching.copied().chain(all).filter(move |&test| self.wants(mutant, test))
+        let repeated = reaching.copied().chain(all).flat_map(|test| {
+            std::iter::repeat_n(test, self.jury.repeats(self.baseline.tests[test].cost.time))
+        });
+        repeated.filter(move |&test| self.wants(mutant, test))
+    }
+
+    fn shortens_limits(&self) -> bool {
+        self.jury.repeats(Duration::ZERO) == 1
     }
 
     fn wants(&self, mutant: usize, test: usize) -> bool {

@@ -9,12 +9,14 @@ use std::sync::{Mutex, PoisonError, RwLock};
 
 use anyhow::Result;
 
+use super::Failure;
 use super::baseline::{Baseline, binary_of};
+use super::cause::{Cause, Causes};
 use super::clauses::{Breaches, breaches};
-use super::worker::{Cost, End, Trial, Worker, end_strays};
+use super::worker::{Cost, End, Mode, Trial, Worker, end_strays};
 use crate::scratch::Scratch;
 use crate::switch::Setting;
-use crate::{TestBinary, TestId};
+use crate::{Mutant, TestBinary, TestId};
 
 /// A sealed test runs again without the mutant after its first few failures, and then now and then.
 const FIRST_CONTROLS: usize = 4;
@@ -22,6 +24,7 @@ const CONTROL_EVERY: usize = 16;
 
 pub(super) struct Referee<'a> {
     baseline: &'a Baseline,
+    causes: Causes<'a>,
     /// Held for writing by a test that runs alone.
     room: RwLock<()>,
     /// No test runs beside itself: both would use the same files, and could pass on the other's.
@@ -43,6 +46,7 @@ pub struct Flaky {
 /// A mutant, as it is run.
 #[derive(Clone, Copy)]
 pub(super) struct Subject<'a> {
+    pub(super) mutant: &'a Mutant,
     pub(super) binaries: &'a [TestBinary],
     /// `None` when the mutant is compiled in for good.
     pub(super) setting: Option<Setting>,
@@ -52,22 +56,21 @@ pub(super) struct Subject<'a> {
 /// How a test ended on a mutant.
 pub(super) struct Ruling {
     pub(super) end: End,
-    /// The clauses that the mutant broke in it.
-    pub(super) breaches: Breaches,
-    /// Whether it failed, and doesn't with the promises waived.
-    pub(super) is_due_to_a_promise: bool,
+    /// Why, if it failed.
+    pub(super) failure: Option<Failure>,
 }
 
 impl From<End> for Ruling {
     fn from(end: End) -> Self {
-        Self { end, breaches: Breaches::new(), is_due_to_a_promise: false }
+        Self { end, failure: None }
     }
 }
 
 impl<'a> Referee<'a> {
-    pub(super) fn new(baseline: &'a Baseline) -> Self {
+    pub(super) fn new(baseline: &'a Baseline, causes: Causes<'a>) -> Self {
         Self {
             baseline,
+            causes,
             room: RwLock::default(),
             turns: baseline.tests.iter().map(|_| Mutex::default()).collect(),
             collides: baseline.collides.into(),
@@ -83,7 +86,7 @@ impl<'a> Referee<'a> {
     ) -> Result<Ruling> {
         let trial = self.trial(subject, test, true)?;
         let end = worker.run(trial)?.end;
-        let ruling = self.rule(worker, trial, test, end)?;
+        let ruling = self.rule(worker, subject, trial, test, end)?;
         if end == End::Failed && subject.setting.is_some() {
             let failures = self.failures[test].fetch_add(1, Relaxed);
             if failures < FIRST_CONTROLS || failures.is_multiple_of(CONTROL_EVERY) {
@@ -139,26 +142,60 @@ impl<'a> Referee<'a> {
         if second == End::Failed && self.baseline.tests[test].expected_breaches.is_some() {
             scratch.restore()?;
         }
-        self.rule(worker, trial, test, second)
+        self.rule(worker, subject, trial, test, second)
     }
 
     /// Call it straight after the run. Where there are clauses, a failed test runs once more.
-    fn rule(&self, worker: &mut Worker, trial: Trial<'_>, test: usize, end: End) -> Result<Ruling> {
-        let (End::Failed, Some(expected)) = (end, &self.baseline.tests[test].expected_breaches)
-        else {
+    fn rule(
+        &self,
+        worker: &mut Worker,
+        subject: Subject<'_>,
+        mut trial: Trial<'_>,
+        test: usize,
+        end: End,
+    ) -> Result<Ruling> {
+        if end != End::Failed {
             return Ok(end.into());
+        }
+        let profile = &self.baseline.tests[test];
+        let mut broken = Breaches::new();
+        if let Some(expected) = &profile.expected_breaches {
+            broken = breaches(&worker.output()?);
+            trial = trial.waiving_promises();
+            let waived = self.run_again(worker, trial)?;
+            broken.extend(breaches(&worker.output()?));
+            broken.retain(|place, _| !expected.contains_key(place));
+            match waived {
+                End::Failed => {}
+                End::Unsealed => return Ok(waived.into()),
+                _ => {
+                    let failure = Failure {
+                        cause: Cause::Assertion,
+                        at: None,
+                        broken: broken.into_values().collect(),
+                        is_due_to_a_promise: true,
+                    };
+                    return Ok(Ruling { end, failure: Some(failure) });
+                }
+            }
+        }
+        let panics = worker.panics()?;
+        let with_backtraces = || {
+            self.run_again(worker, trial.with_backtraces())?;
+            worker.panics()
         };
-        let mut found = breaches(&worker.output()?);
-        let waived = worker.run(Trial { waives_promises: true, ..trial })?.end;
-        found.extend(breaches(&worker.output()?));
-        found.retain(|place, _| !expected.contains_key(place));
-        if !trial.is_sealed && matches!(waived, End::Stopped | End::OutOfSteps) {
+        let (cause, at) = self.causes.of(subject.mutant, profile, &panics, with_backtraces)?;
+        let broken = broken.into_values().collect();
+        Ok(Ruling { end, failure: Some(Failure { cause, at, broken, is_due_to_a_promise: false }) })
+    }
+
+    /// Only while no other unsealed test runs.
+    fn run_again(&self, worker: &mut Worker, trial: Trial<'_>) -> Result<End> {
+        let end = worker.run(trial)?.end;
+        if !trial.is_sealed && matches!(end, End::Stopped | End::OutOfSteps) {
             end_strays();
         }
-        Ok(match waived {
-            End::Unsealed => waived.into(),
-            _ => Ruling { end, breaches: found, is_due_to_a_promise: waived != End::Failed },
-        })
+        Ok(end)
     }
 
     /// Runs a test on binaries that hold no mutant.
@@ -168,8 +205,7 @@ impl<'a> Referee<'a> {
         plain: &[TestBinary],
         test: usize,
     ) -> Result<()> {
-        let subject = Subject { binaries: plain, setting: None, is_known_to_run_away: false };
-        let end = worker.run(self.trial(subject, test, false)?)?.end;
+        let end = worker.run(self.plain_trial(plain, test)?)?.end;
         self.expect_a_pass(worker, test, end)
     }
 
@@ -190,15 +226,24 @@ impl<'a> Referee<'a> {
         test: usize,
         is_sealed: bool,
     ) -> Result<Trial<'t>> {
-        let profile = &self.baseline.tests[test];
         let limits = if subject.is_known_to_run_away { Cost::short_limits } else { Cost::limits };
         Ok(Trial {
-            binary: binary_of(subject.binaries, &profile.id)?,
-            test: &profile.id.name,
             setting: subject.setting.unwrap_or_default(),
-            limits: limits(profile.cost),
+            limits: limits(self.baseline.tests[test].cost),
             is_sealed,
-            waives_promises: false,
+            ..self.plain_trial(subject.binaries, test)?
+        })
+    }
+
+    fn plain_trial<'t>(&'t self, binaries: &'t [TestBinary], test: usize) -> Result<Trial<'t>> {
+        let profile = &self.baseline.tests[test];
+        Ok(Trial {
+            binary: binary_of(binaries, &profile.id)?,
+            test: &profile.id.name,
+            setting: Setting::default(),
+            limits: profile.cost.limits(),
+            is_sealed: false,
+            mode: Mode::default(),
         })
     }
 

@@ -30,7 +30,7 @@ impl Server {
     pub(super) fn start(mut command: Command, own: PathBuf) -> Result<Option<Self>> {
         let Some(seal) = platform::seal() else { return Ok(None) };
         let (channel, input) = platform::channel(TICK)?;
-        command.arg("--impish-serve").args(libtest::RUN_ONE).stdin(input);
+        command.arg("--impish-serve").args(libtest::RUN_ONE).arg(libtest::NO_CAPTURE).stdin(input);
         let process = platform::spawn(&mut command)?;
         let mut server = Self { process, channel, own, test: 0, broke_seal: false };
         // The command holds the child's end open, which would hide the child's exit.

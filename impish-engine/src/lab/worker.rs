@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
 use tempfile::TempDir;
 
+use super::panics::Panics;
 use super::server::Server;
 use super::{Settings, clauses};
 use crate::platform::{self, Usage};
@@ -37,8 +38,10 @@ pub(super) struct Worker {
     temporary: TempDir,
     output: File,
     switch: Option<(String, Slot)>,
-    /// By binary, and by whether promises are waived.
-    servers: HashMap<(Utf8PathBuf, bool), Option<Server>>,
+    servers: HashMap<(Utf8PathBuf, Mode), Option<Server>>,
+    /// Of the last run.
+    mode: Mode,
+    program_panics: u32,
     max_servers: usize,
 }
 
@@ -50,7 +53,14 @@ pub(super) struct Trial<'a> {
     pub(super) limits: Cost,
     /// Whether it is stopped before it touches anything that another process could see.
     pub(super) is_sealed: bool,
+    pub(super) mode: Mode,
+}
+
+/// How a test's process is set up.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(super) struct Mode {
     pub(super) waives_promises: bool,
+    pub(super) prints_backtraces: bool,
 }
 
 /// What a run used, or the most that it may.
@@ -94,6 +104,8 @@ impl Worker {
             output: platform::memory_file()?,
             switch: None,
             servers: HashMap::new(),
+            mode: Mode::default(),
+            program_panics: 0,
             max_servers: (MAX_SERVERS / settings.jobs).max(1),
         })
     }
@@ -133,6 +145,8 @@ impl Worker {
         };
         let reading = self.switch.as_mut().map(|(_, slot)| slot.read()).transpose()?;
         cost.steps = reading.as_ref().map_or(0, |reading| reading.steps);
+        self.mode = trial.mode;
+        self.program_panics = reading.as_ref().map_or(0, |reading| reading.program_panics);
         let end = match status {
             _ if reading.as_ref().is_some_and(|reading| reading.ran_away) => End::OutOfSteps,
             _ if broke_seal => End::Unsealed,
@@ -153,6 +167,12 @@ impl Worker {
     /// The end of what the last run printed.
     pub(super) fn output(&self) -> Result<String> {
         process::last_text(&self.output, KEPT_OUTPUT_BYTES)
+    }
+
+    /// How the last run panicked. The first panic counts most, so all of the output is read.
+    pub(super) fn panics(&self) -> Result<Panics> {
+        let output = process::last_text(&self.output, process::MAX_OUTPUT_BYTES)?;
+        Ok(Panics::read(&output, self.program_panics, self.mode.waives_promises))
     }
 
     /// The sites that runs have reached since the last call.
@@ -186,7 +206,11 @@ impl Worker {
 
     fn spawn(&self, trial: Trial<'_>) -> Result<(Option<ExitStatus>, Cost)> {
         let mut command = self.command(trial)?;
-        command.arg(trial.test).args(libtest::RUN_ONE).stdin(Stdio::null());
+        command
+            .arg(trial.test)
+            .args(libtest::RUN_ONE)
+            .arg(libtest::NO_CAPTURE)
+            .stdin(Stdio::null());
         let path = &trial.binary.path;
         let mut child =
             platform::spawn(&mut command).with_context(|| format!("{path} can't start"))?;
@@ -204,8 +228,11 @@ impl Worker {
     fn command(&self, trial: Trial<'_>) -> Result<Command> {
         let mut command = libtest::as_a_judge(trial.binary);
         command.env_remove(clauses::WAIVER);
-        if trial.waives_promises {
-            command.envs([(clauses::WAIVER, "1"), ("RUST_TEST_NOCAPTURE", "1")]);
+        if trial.mode.waives_promises {
+            command.env(clauses::WAIVER, "1");
+        }
+        if trial.mode.prints_backtraces {
+            command.envs([("RUST_BACKTRACE", "1"), ("RUST_LIB_BACKTRACE", "0")]);
         }
         command.envs(["TMPDIR", "TMP", "TEMP", &mark()].map(|name| (name, self.temporary.path())));
         command.envs(self.variables());
@@ -222,8 +249,16 @@ pub(super) fn end_strays() {
 }
 
 impl Trial<'_> {
-    fn server(self) -> (Utf8PathBuf, bool) {
-        (self.binary.path.clone(), self.waives_promises)
+    fn server(self) -> (Utf8PathBuf, Mode) {
+        (self.binary.path.clone(), self.mode)
+    }
+
+    pub(super) fn waiving_promises(self) -> Self {
+        Self { mode: Mode { waives_promises: true, ..self.mode }, ..self }
+    }
+
+    pub(super) fn with_backtraces(self) -> Self {
+        Self { mode: Mode { prints_backtraces: true, ..self.mode }, ..self }
     }
 }
 

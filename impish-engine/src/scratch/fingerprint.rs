@@ -36,6 +36,12 @@ pub struct Fingerprint {
     pub contents: String,
     /// Of the code, manifests, test data and flags alone, so equal on every machine.
     pub sources: String,
+    /// The same without the flags.
+    pub code: String,
+    /// Of `contents`, the toolchain and the variables, so equal in a copy of the workspace.
+    pub inputs: String,
+    /// Of the rest of the repository.
+    pub surroundings: String,
     /// The variables that count in `everything`: the toolchain's, and those that the code names.
     pub variables: BTreeSet<String>,
 }
@@ -57,6 +63,9 @@ impl Fingerprint {
             for entry in files(cargo, folder, true, &[]) {
                 interrupt::check()?;
                 let inside = entry.path().strip_prefix(folder)?;
+                if is_accepted_list(inside) {
+                    continue;
+                }
                 // A file that can't be read has no contents for a test either.
                 let mut contents = Hasher::new();
                 _ = std::fs::File::open(entry.path())
@@ -72,14 +81,15 @@ impl Fingerprint {
                 }
             }
         }
-        let mut contents = everything.clone();
+        let (code, mut contents) = (sources.clone(), everything.clone());
+        let (mut head, mut surroundings) = (Vec::new(), Hasher::new());
         // Tests can read the rest of the repository too. It may be huge, so its times have to do.
         if let Some(repository) = git::repository_of(workspace) {
-            everything.update(&git::head(repository));
+            head = git::head(repository);
             for entry in files(cargo, repository, false, &folders) {
                 let Ok(file) = entry.metadata() else { continue };
                 let line = format!("{:?} {} {:?}", entry.path(), file.len(), file.modified().ok());
-                everything.update(line.as_bytes());
+                surroundings.update(line.as_bytes());
             }
         }
         for name in &variables {
@@ -98,11 +108,16 @@ impl Fingerprint {
         sources.update(flags.as_bytes());
         contents.update(flags.as_bytes());
         everything.update(flags.as_bytes()).update(cargo.toolchain()?.as_bytes());
+        let inputs = everything.clone();
+        everything.update(&head).update(surroundings.finalize().as_bytes());
         let hex = |hasher: Hasher| hasher.finalize().to_hex()[..32].to_owned();
         Ok(Self {
             everything: hex(everything),
             contents: hex(contents),
             sources: hex(sources),
+            code: hex(code),
+            inputs: hex(inputs),
+            surroundings: hex(surroundings),
             variables,
         })
     }
@@ -122,6 +137,11 @@ fn files<'a>(
     };
     let walk = WalkDir::new(folder).follow_links(follow_links).sort_by_file_name();
     walk.into_iter().filter_entry(wanted).flatten().filter(|entry| entry.file_type().is_file())
+}
+
+/// What a team accepts is applied to a run's verdicts afterwards, and changes none.
+fn is_accepted_list(path: &Path) -> bool {
+    path.ends_with("accepted.toml") && path.iter().nth_back(2).is_some_and(|it| it == "contract")
 }
 
 /// Not whatever else lies in a checkout, such as the output of another shard.

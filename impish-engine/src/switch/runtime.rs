@@ -10,7 +10,9 @@ struct Slot {
     ran_away: u32,
     steps: u64,
     budget: u64,
-    reached: [u8; SLOT_BYTES - 32],
+    program_panics: u32,
+    padding: u32,
+    reached: [u8; SLOT_BYTES - 40],
 }
 
 // `attach` maps the engine's memory over this, so that switching needs no call into libc.
@@ -21,7 +23,9 @@ static mut SLOT: Slot = Slot {
     ran_away: 0,
     steps: 0,
     budget: 0,
-    reached: [0; SLOT_BYTES - 32],
+    program_panics: 0,
+    padding: 0,
+    reached: [0; SLOT_BYTES - 40],
 };
 
 /// The variant to run at `site`, where 0 is the original.
@@ -50,6 +54,10 @@ pub const fn tick() {
             *(8 as *mut u64) = 0;
         }
     }
+}
+
+pub fn count_program_panic() {
+    unsafe { SLOT.program_panics += 1 }
 }
 
 extern crate core;

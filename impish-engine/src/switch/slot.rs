@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::platform;
 
-const HEADER_BYTES: usize = 32;
+const HEADER_BYTES: usize = 40;
 /// The largest page size of any Linux.
 const PAGE_BYTES: usize = 1 << 16;
 
@@ -37,6 +37,8 @@ pub(crate) struct Reading {
     pub(crate) is_attached: bool,
     pub(crate) ran_away: bool,
     pub(crate) steps: u64,
+    /// How often the workspace's programs, which the test started, panicked.
+    pub(crate) program_panics: u32,
 }
 
 impl Wiring {
@@ -76,7 +78,7 @@ impl Slot {
         let mut header = [0; HEADER_BYTES];
         header[..4].copy_from_slice(&u32::try_from(setting.site)?.to_ne_bytes());
         header[4..8].copy_from_slice(&setting.variant.to_ne_bytes());
-        header[24..].copy_from_slice(&budget.to_ne_bytes());
+        header[24..32].copy_from_slice(&budget.to_ne_bytes());
         self.file.rewind()?;
         Ok(self.file.write_all(&header)?)
     }
@@ -89,6 +91,7 @@ impl Slot {
             is_attached: header[8..12] != [0; 4],
             ran_away: header[12..16] != [0; 4],
             steps: u64::from_ne_bytes(header[16..24].try_into()?),
+            program_panics: u32::from_ne_bytes(header[32..36].try_into()?),
         })
     }
 

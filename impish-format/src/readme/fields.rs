@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::blocks::Text;
-use crate::{Kind, Located, Number, Obligation, Problem, Status, TestEntry, closest};
+use crate::{Evidence, Kind, Located, Number, Obligation, Problem, Status, TestEntry, closest};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Field {
@@ -11,6 +11,7 @@ pub(super) enum Field {
     Why,
     When,
     Tests,
+    Evidence,
     Kind,
     Status,
 }
@@ -27,8 +28,8 @@ pub(super) enum Entry<'a> {
 }
 
 impl Field {
-    const ALL: [Self; 6] =
-        [Self::Must, Self::Why, Self::When, Self::Tests, Self::Kind, Self::Status];
+    const ALL: [Self; 7] =
+        [Self::Must, Self::Why, Self::When, Self::Tests, Self::Evidence, Self::Kind, Self::Status];
 
     pub(super) fn is_required(self) -> bool {
         matches!(self, Self::Must | Self::Kind | Self::Status)
@@ -40,6 +41,7 @@ impl Field {
             Self::Why => "why",
             Self::When => "when",
             Self::Tests => "tests",
+            Self::Evidence => "evidence",
             Self::Kind => "kind",
             Self::Status => "status",
         }
@@ -51,6 +53,7 @@ impl Field {
             Self::Why => "<the reason>",
             Self::When => "<a cfg predicate>",
             Self::Tests => "<entries in backticks>",
+            Self::Evidence => Evidence::NoPanic.name(),
             Self::Kind => Kind::Functional.name(),
             Self::Status => Status::Active.name(),
         };
@@ -59,6 +62,12 @@ impl Field {
 
     fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|field| field.name().eq_ignore_ascii_case(name))
+    }
+
+    /// "Evidence" is also an ordinary label for prose, so it is a field only with one of its values.
+    fn can_have(self, value: &str) -> bool {
+        let word = value.trim().trim_matches(['`', '*', '_']);
+        self != Self::Evidence || closest(word, Evidence::ALL.map(Evidence::name)).is_some()
     }
 }
 
@@ -74,14 +83,15 @@ impl<'a> Entry<'a> {
         };
         let Some((name, value)) = labelled else {
             return Field::named(bold)
+                .filter(|field| field.can_have(rest))
                 .map_or_else(|| Self::unmarked(text.all()), |field| Self::Malformed(field, rest));
         };
-        if let Some(field) = Field::named(name) {
+        if let Some(field) = Field::named(name).filter(|field| field.can_have(value)) {
             return Self::Field(field, value);
         }
         match closest(name, Field::ALL.map(Field::name)).and_then(Field::named) {
-            Some(field) => Self::Misspelt(name, field),
-            None => Self::Unknown(name),
+            Some(field) if field.can_have(value) => Self::Misspelt(name, field),
+            _ => Self::Unknown(name),
         }
     }
 
@@ -89,7 +99,7 @@ impl<'a> Entry<'a> {
         let marks = ['*', '_', '`', '-', '•', ' '];
         let field = line.split_once(':').and_then(|(name, value)| {
             Some(Self::Malformed(
-                Field::named(name.trim_matches(marks))?,
+                Field::named(name.trim_matches(marks)).filter(|field| field.can_have(value))?,
                 value.trim_start_matches(marks),
             ))
         });
@@ -134,7 +144,7 @@ impl Draft {
             }
             value.map(|value| Located { line, value })
         };
-        let [must, why, when, tests, kind, status] = Field::ALL.map(&mut text);
+        let [must, why, when, tests, evidence, kind, status] = Field::ALL.map(&mut text);
         let when = when.map(|Located { line, value }| Located {
             line,
             value: value.trim_matches('`').trim().to_owned(),
@@ -152,6 +162,7 @@ impl Draft {
             why: why.map(|why| why.value),
             when,
             tests: tests.unwrap_or_default(),
+            evidence: choose(Field::Evidence, evidence, &Evidence::ALL, Evidence::name, problems),
             kind: choose(Field::Kind, kind, &Kind::ALL, Kind::name, problems),
             status: choose(Field::Status, status, &Status::ALL, Status::name, problems),
         })
@@ -171,7 +182,10 @@ fn choose<T: Copy>(
     let names: Vec<_> = choices.iter().map(|&choice| name(choice)).collect();
     let nearest = closest(word, names.iter().copied());
     if !nearest.is_some_and(|nearest| nearest.eq_ignore_ascii_case(word)) {
-        let message = format!("`{word}` is not a {}", field.name());
+        let message = match field {
+            Field::Evidence => format!("`{word}` is not a kind of evidence"),
+            _ => format!("`{word}` is not a {}", field.name()),
+        };
         let help = format!("write one of {}, and nothing else in that item", names.join(", "));
         problems.push(Located { line, value: Problem::new(message, help) });
     }

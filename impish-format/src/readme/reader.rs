@@ -110,11 +110,17 @@ impl Reader {
                 );
             }
             _ if self.bold_number(text, "is a list item, not a heading") => {}
-            (Entry::Unknown(name), _) if in_obligation && self.field_lists.contains(&list) => self
-                .complain(
-                    format!("`{name}` is not a field"),
-                    "the fields are must, why, when, tests, kind and status; write anything else as a paragraph",
-                ),
+            (Entry::Unknown(name), _) if in_obligation && self.field_lists.contains(&list) => {
+                if name.eq_ignore_ascii_case(Field::Evidence.name()) {
+                    let help = "write `no-panic` for a promise not to crash, or remove the item";
+                    self.complain("`evidence` has a value that it doesn't take".to_owned(), help);
+                } else {
+                    self.complain(
+                        format!("`{name}` is not a field"),
+                        "the fields are must, why, when, tests, evidence, kind and status; write anything else as a paragraph",
+                    );
+                }
+            }
             _ => {}
         }
         // A field that lost its bullet renders as more of the item above it.

@@ -73,6 +73,22 @@ impl Output {
         matrix
     }
 
+    /// For each killed mutant, the cause of each test that failed.
+    #[track_caller]
+    pub(crate) fn causes(&self) -> BTreeMap<String, BTreeMap<String, String>> {
+        let (document, mut causes) = (self.json(), BTreeMap::<_, BTreeMap<_, _>>::new());
+        let text = |value: &Value| value.as_str().unwrap().to_owned();
+        for primitive in document["primitives"].as_object().unwrap().values() {
+            for mutant in primitive["mutants"].as_array().unwrap() {
+                for test in mutant["failed_tests"].as_array().unwrap() {
+                    let of_mutant = causes.entry(text(&mutant["name"])).or_default();
+                    of_mutant.insert(text(&test["name"]), text(&test["cause"]));
+                }
+            }
+        }
+        causes
+    }
+
     /// Asserts the matrix's entry for every mutant whose name holds the first of each pair.
     #[track_caller]
     pub(crate) fn verdicts(&self, expected: &[(&str, &str)]) -> &Self {

@@ -1,5 +1,6 @@
 //! Published crates, laid out as projects that use impish.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
@@ -20,7 +21,7 @@ pub(super) struct Subject {
     pub(super) peer_timeout: usize,
 }
 
-const fn subject(
+pub(super) const fn subject(
     crates: &'static [(&str, &str)],
     peer_takes_one_in: usize,
     peer_timeout: usize,
@@ -49,58 +50,77 @@ impl Subject {
         project: &Path,
         impish: Option<&Path>,
     ) -> Result<()> {
-        let (mut tags, is_workspace) = (0, self.crates.len() > 1);
-        for &(name, version) in self.crates {
-            let (from, to) = (
-                download(tools, name, version)?,
-                project.join(if is_workspace { name } else { "" }),
-            );
-            for entry in WalkDir::new(&from).sort_by_file_name() {
-                let path = entry?.into_path();
-                let inside = path.strip_prefix(&from)?;
-                if path.is_dir() || inside.starts_with("benches") || inside.starts_with("examples")
-                {
-                    continue;
-                }
-                let mut contents = fs::read(&path)?;
-                if inside == Path::new("Cargo.toml") {
-                    let published = str::from_utf8(&contents)?.parse()?;
-                    contents = self.manifest(published, impish).to_string().into();
-                } else if impish.is_some() && path.extension().is_some_and(|found| found == "rs") {
-                    contents = tagged(str::from_utf8(&contents)?, &mut tags).into();
-                }
-                write(&to.join(inside), contents)?;
-            }
-        }
-        if is_workspace {
-            let members: Vec<_> = self.crates.iter().map(|&(name, _)| name).collect();
-            let text = format!("[workspace]\nresolver = \"2\"\nmembers = {members:?}\n");
-            write(&project.join("Cargo.toml"), text)?;
-        }
-        if impish.is_some() {
-            let covers = if is_workspace { "*/src/**/*.rs" } else { "src/**/*.rs" };
-            write(&project.join("contract/all/README.md"), readme(tags, covers))?;
-        }
-        Ok(())
+        lay_out(tools, self.crates, project, impish, &mut Tags::default())
     }
+}
 
-    fn manifest(&self, mut manifest: Table, impish: Option<&Path>) -> Table {
-        manifest.retain(|key, _| key != "bench" && key != "example");
-        let libraries = manifest.entry("dev-dependencies").or_insert_with(|| Table::new().into());
-        if let Value::Table(libraries) = libraries {
-            libraries.retain(|name, _| !BENCHMARK_LIBRARIES.contains(&name));
-            let path = impish.map(|path| path.display().to_string());
-            libraries.extend(path.map(|path| ("impish".into(), toml! { path = path }.into())));
-        }
-        // Publishing has turned the paths between a workspace's members into versions.
-        for (name, _) in self.crates {
-            let sibling = manifest.get_mut("dependencies").and_then(|all| all.get_mut(name));
-            if let Some(Value::Table(sibling)) = sibling {
-                sibling.insert("path".into(), format!("../{name}").into());
+/// The obligations that tests have been given.
+#[derive(Default)]
+pub(super) struct Tags {
+    /// Whether tests of one name share an obligation, so that it outlasts a version.
+    is_by_name: bool,
+    /// For each obligation, the name of its test.
+    names: Vec<String>,
+    /// The numbers that have a test in the present version. The others are retired.
+    active: BTreeSet<usize>,
+}
+
+pub(super) fn lay_out(
+    tools: &Tools,
+    crates: &[(&str, &str)],
+    project: &Path,
+    impish: Option<&Path>,
+    tags: &mut Tags,
+) -> Result<()> {
+    let is_workspace = crates.len() > 1;
+    tags.active.clear();
+    for &(name, version) in crates {
+        let (from, to) =
+            (download(tools, name, version)?, project.join(if is_workspace { name } else { "" }));
+        for entry in WalkDir::new(&from).sort_by_file_name() {
+            let path = entry?.into_path();
+            let inside = path.strip_prefix(&from)?;
+            if path.is_dir() || inside.starts_with("benches") || inside.starts_with("examples") {
+                continue;
             }
+            let mut contents = fs::read(&path)?;
+            if inside == Path::new("Cargo.toml") {
+                let published = str::from_utf8(&contents)?.parse()?;
+                contents = manifest(crates, published, impish).to_string().into();
+            } else if impish.is_some() && path.extension().is_some_and(|found| found == "rs") {
+                contents = tags.add_to(str::from_utf8(&contents)?).into();
+            }
+            write(&to.join(inside), contents)?;
         }
-        manifest
     }
+    if is_workspace {
+        let members: Vec<_> = crates.iter().map(|&(name, _)| name).collect();
+        let text = format!("[workspace]\nresolver = \"2\"\nmembers = {members:?}\n");
+        write(&project.join("Cargo.toml"), text)?;
+    }
+    if impish.is_some() {
+        let covers = if is_workspace { "*/src/**/*.rs" } else { "src/**/*.rs" };
+        write(&project.join("contract/all/README.md"), tags.readme(covers))?;
+    }
+    Ok(())
+}
+
+fn manifest(crates: &[(&str, &str)], mut manifest: Table, impish: Option<&Path>) -> Table {
+    manifest.retain(|key, _| key != "bench" && key != "example");
+    let libraries = manifest.entry("dev-dependencies").or_insert_with(|| Table::new().into());
+    if let Value::Table(libraries) = libraries {
+        libraries.retain(|name, _| !BENCHMARK_LIBRARIES.contains(&name));
+        let path = impish.map(|path| path.display().to_string());
+        libraries.extend(path.map(|path| ("impish".into(), toml! { path = path }.into())));
+    }
+    // Publishing has turned the paths between a workspace's members into versions.
+    for (name, _) in crates {
+        let sibling = manifest.get_mut("dependencies").and_then(|all| all.get_mut(name));
+        if let Some(Value::Table(sibling)) = sibling {
+            sibling.insert("path".into(), format!("../{name}").into());
+        }
+    }
+    manifest
 }
 
 pub(super) fn readme(obligations: usize, covers: &str) -> String {
@@ -136,14 +156,43 @@ pub(super) fn download(tools: &Tools, name: &str, version: &str) -> Result<PathB
     Ok(Path::new(manifest.with_context(|| format!("{name} wasn't downloaded"))?).with_file_name(""))
 }
 
-/// The tag goes on the attribute's own line, so that mutants have the same names in both copies.
-fn tagged(source: &str, count: &mut usize) -> String {
-    let tag = |line: &str| {
-        if !line.trim_start().starts_with("#[test]") {
-            return line.to_owned();
+impl Tags {
+    pub(super) fn by_name() -> Self {
+        Self { is_by_name: true, ..Self::default() }
+    }
+
+    /// The tag goes on the attribute's own line, so that mutants have the same names in both copies.
+    fn add_to(&mut self, source: &str) -> String {
+        let (mut tagged, mut rest) = (String::new(), source);
+        for line in source.split_inclusive('\n') {
+            if line.trim_start().starts_with("#[test]") {
+                let name = rest.split_once("fn ").and_then(|(_, after)| after.split('(').next());
+                let number = self.number_of(name.unwrap_or_default());
+                let both = format!("#[test] #[impish::contract(\"all/A{number}\")]");
+                tagged += &line.replacen("#[test]", &both, 1);
+            } else {
+                tagged += line;
+            }
+            rest = &rest[line.len()..];
         }
-        *count += 1;
-        line.replacen("#[test]", &format!("#[test] #[impish::contract(\"all/A{count}\")]"), 1)
-    };
-    source.split_inclusive('\n').map(tag).collect()
+        tagged
+    }
+
+    fn number_of(&mut self, name: &str) -> usize {
+        let known = self.names.iter().position(|known| self.is_by_name && known == name);
+        let index = known.unwrap_or(self.names.len());
+        self.names.extend(known.is_none().then(|| name.to_owned()));
+        self.active.insert(index + 1);
+        index + 1
+    }
+
+    fn readme(&self, covers: &str) -> String {
+        let mut text = readme(self.names.len(), covers);
+        for number in (1..=self.names.len()).filter(|number| !self.active.contains(number)) {
+            let heading = text.find(&format!("### A{number} ")).unwrap_or_default();
+            let retired = text.split_off(heading).replacen("active", "retired", 1);
+            text += &retired;
+        }
+        text
+    }
 }

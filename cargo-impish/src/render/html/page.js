@@ -5,7 +5,7 @@
 const VIEWS = new Map([
   ["promises", promisesView], ["matrix", matrixView], ["survivors", survivorsView], ["source", sourceView],
 ]);
-const VERDICTS = ["killed", "survived", "equivalent", "timed_out", "unviable", "not_built"];
+const VERDICTS = ["killed", "survived", "accepted", "equivalent", "timed_out", "unviable", "not_built"];
 const CONTROLS = ["filter", "primitive", "verdict"];
 
 function draw() {

@@ -4,22 +4,28 @@
 
 /**
  * @typedef {{ package: string, target: string, name: string }} Test
+ * @typedef {{ file: string, line: number }} Place
+ * @typedef {Test & { cause: ?string, at: ?Place, tags: string[], clause_tags?: string[] }} FailedTest
+ * @typedef {{ name: string, test: Test, at: ?Place, now: string, accepted: ?string }} Loss
  * @typedef {{ text: string, on: string, file: string, line: number, tested: boolean,
  *   proof?: "stale" | "from_axioms" | "current" }} Clause
  * @typedef {{ line: number, column: number }} Position
  * @typedef {{ name: string, file: string, line: number, span: { start: Position, end: Position },
- *   replacement: string, verdict: string, killed_by: string[], failed_tests: Test[],
+ *   replacement: string, verdict: string, killed_by: string[], failed_tests: FailedTest[],
+ *   id?: string, accepted: ?string,
  *   reached_by: ?string[], explanation?: Explanation }} Mutant
  * @typedef {{ kind: "assertion", code: string, inside: ?{ file: string } } | { kind: "equivalent" }
  *   | { kind: "unknown", reason: string }} Explanation
  * @typedef {{ title: string, must: string, why: ?string, when: ?string, kind: string,
  *   checked: boolean, tests: Test[], clauses: Clause[], exempt: ?string, killed: number, unique: ?number,
- *   hollow: boolean, rungs?: string[] }} Obligation
+ *   hollow: boolean, weakened: boolean, assertion_kills: ?number, evidence: ?string, losses?: Loss[],
+ *   rungs?: string[] }} Obligation
  * @typedef {{ status: string, covers: string[], mutants: Mutant[],
  *   obligations: Record<string, Obligation> }} Primitive
  * @typedef {{ level: string, message: string, help: ?string, output: ?string, file?: string,
  *   line?: ?number }} Finding
- * @typedef {{ subject: string, change: string, field: ?string, old: ?string, new: ?string }} Change
+ * @typedef {{ subject: string, change: string, field: ?string, old: ?string, new: ?string,
+ *   tests_unchanged?: boolean }} Change
  * @typedef {{ result: string, conclusion: string, since: ?string, findings: Finding[],
  *   amendments: ?{ base: string, changes: Change[] }, primitives: Record<string, Primitive>,
  *   files: Record<string, string> }} Run
@@ -36,8 +42,9 @@ const run = JSON.parse(byId("run").textContent ?? "");
 /** @type {Entry[]} */
 const entries = Object.entries(run.primitives).flatMap(([primitive, { mutants }]) =>
   mutants.map((mutant) => {
-    const words = [mutant.name, ...mutant.killed_by, ...mutant.failed_tests.map((test) => test.name)];
-    const verdict = mutant.explanation?.kind === "equivalent" ? "equivalent" : mutant.verdict;
+    const words = [mutant.name, mutant.id, ...mutant.killed_by, ...mutant.failed_tests.map((test) => test.name)];
+    let verdict = mutant.accepted === null ? mutant.verdict : "accepted";
+    if (mutant.explanation?.kind === "equivalent") verdict = "equivalent";
     return { ...mutant, verdict, primitive, words: `${words.join(" ")} `.toLowerCase() };
   }));
 
@@ -163,9 +170,11 @@ function diff(entry) {
   const removed = old.length > 9 ? [...old.slice(0, 8), `… and ${old.length - 8} more lines`] : old;
   const why = entry.reached_by?.length === 0 ? "reaches" : "notices";
   return el("div", { class: "survivor" },
-    el("p", {}, sourceLink(entry), el("span", { class: "muted" }, ` — no test of ${entry.primitive} ${why} it`)),
+    el("p", {}, sourceLink(entry), el("span", { class: "muted" }, ` — no test of ${entry.primitive} ${why} it`),
+      entry.id && el("code", { class: "muted" }, ` ${entry.id}`)),
     ...removed.map((line) => codeRow("−", line, "removed")),
-    codeRow("+", before + entry.replacement + after, "added"), ...explained(entry.explanation));
+    codeRow("+", before + entry.replacement + after, "added"), ...explained(entry.explanation),
+    entry.accepted !== null && el("p", {}, `Accepted: ${entry.accepted}`));
 }
 
 /** @param {Explanation | undefined} found @returns {Child[]} */

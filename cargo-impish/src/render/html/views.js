@@ -12,18 +12,19 @@ function promisesView() {
   const sections = [...new Set(shown.map(({ name }) => name))].flatMap((name) => [
     el("h2", {}, name),
     el("p", { class: "muted" }, "Covers ", el("code", {}, run.primitives[name].covers.join(", ") || "nothing")),
-    table(["Tag", "Promise", "Tests", "Evidence", "Rungs"],
+    table(["Tag", "Promise", "Tests", "Evidence", "By assertion", "Rungs"],
       shown.filter((row) => row.name === name).map(({ tag, it }) => promiseRow(name, tag, it)), [0]),
   ]);
-  return [...changes(), ...findings(), ...sections, pager];
+  return [...changes(), ...findings(), ...losses(), ...sections, pager];
 }
 
 /** @param {string} primitive @param {string} tag @param {Obligation} it @returns {Child[]} */
 function promiseRow(primitive, tag, it) {
-  const notes = [it.kind, it.when && `when ${it.when}`, it.why && `because ${it.why}`].filter(Boolean);
+  const notes = [it.kind, it.evidence && `evidence: ${it.evidence}`, it.when && `when ${it.when}`, it.why && `because ${it.why}`].filter(Boolean);
   const tests = el("details", {}, el("summary", {}, counted(it.tests.length, "test")),
     el("pre", {}, it.tests.map(testKey).join("\n")));
   const kills = `${it.killed} killed${it.unique === null ? "" : `, ${it.unique} unique`}`;
+  const asserted = it.killed > 0 && it.assertion_kills !== null && String(it.assertion_kills);
   const href = address({ view: "matrix", primitive, filter: tag, verdict: "", page: "", columns: "" });
   let evidence = el("a", { href, class: "fit" }, kills);
   if (!it.checked) evidence = el("span", { class: "muted" }, "not checked in this build");
@@ -42,14 +43,18 @@ function promiseRow(primitive, tag, it) {
     ...it.clauses.map(({ text, on, tested, proof }) => el("p", {}, el("code", {}, text),
       el("span", { class: "muted" }, ` on ${on}${proofs[proof ?? ""] ?? (tested ? "" : " (no generated test runs it)")}`))));
   const rungs = (it.rungs ?? []).map((rung) => el("span", { class: "rung" }, rung));
-  return [el("code", {}, tag), promise, tests, evidence, el("div", { class: "rungs" }, ...rungs)];
+  const weakened = it.weakened && el("p", {}, el("strong", { class: "weakened" }, "weakened"));
+  return [el("code", {}, tag), promise, tests, el("div", {}, evidence, weakened), asserted,
+    el("div", { class: "rungs" }, ...rungs)];
 }
 
 /** @returns {Child[]} */
 function changes() {
   if (!run.amendments?.changes.length) return [];
   const [shown, pager] = paged(run.amendments.changes, 50, "change", "changes");
-  const rows = shown.map((it) => [it.subject, spaced(it.change) + (it.field ? ` (${it.field})` : ""), it.old, it.new]);
+  const label = (/** @type {Change} */ it) => el("div", {}, spaced(it.change) + (it.field ? ` (${it.field})` : ""),
+    it.tests_unchanged && el("p", { class: "warning" }, "but its tests didn't change"));
+  const rows = shown.map((it) => [it.subject, label(it), it.old, it.new]);
   return [el("h2", {}, `Changed promises, since ${run.amendments.base}`),
     table(["Promise", "Change", "Before", "After"], rows, [0, 1]), pager];
 }
@@ -64,6 +69,29 @@ function findings() {
     it.file && el("code", {}, it.file + (it.line ? `:${it.line}` : "")),
   ]);
   return rows.length ? [el("h2", {}, "Findings"), table(["Level", "Finding", "Where"], rows, [0]), pager] : [];
+}
+
+/** @returns {Child[]} */
+function losses() {
+  const all = Object.entries(run.primitives).filter(([name]) => isChosen(name)).flatMap(([, it]) => ordered(it))
+    .flatMap(([tag, it]) => (it.losses ?? []).map((loss) => ({ tag, ...loss })));
+  const [shown, pager] = paged(all, 50, "lost kill", "losses");
+  const rows = shown.map(({ tag, name, test, at, now, accepted }) => [
+    el("code", {}, tag), el("code", {}, name), test.name + (at ? ` (${at.file}:${at.line})` : ""), spaced(now),
+    accepted ?? el("strong", { class: "weakened" }, "no"),
+  ]);
+  const columns = ["Tag", "Mutant", "Was caught by", "Now", "Accepted"];
+  return rows.length ? [el("h2", {}, `Lost kills, since ${run.since}`), table(columns, rows, [0, 3]), pager] : [];
+}
+
+/** The tests or the obligations that kill a mutant only by a crash. @param {Entry} entry @param {string} by */
+function crashers(entry, by) {
+  const keys = (/** @type {FailedTest} */ it) => (by === "test" ? [testKey(it)] : it.tags);
+  const found = new Set(entry.failed_tests.filter((it) => it.cause === "crash").flatMap(keys));
+  for (const it of entry.failed_tests) {
+    for (const key of [...(it.cause === "crash" ? [] : keys(it)), ...(it.clause_tags ?? [])]) found.delete(key);
+  }
+  return found;
 }
 
 /** @returns {Child[]} */
@@ -94,13 +122,17 @@ function matrixView() {
       ...shown.map(([, { kills }]) => el("th", { class: "cell" }, String(kills)))));
   const body = shownRows.map((row) => {
     const [killed, reached] = [new Set(killers(row)), new Set(row.reached_by)];
-    const cell = (/** @type {string} */ key) => killed.has(key)
-      ? el("td", { class: "cell killed", "aria-label": "killed" }, "●")
-      : el("td", { class: "cell muted" }, reached.has(key) && "○");
+    const crashed = crashers(row, by);
+    const cell = (/** @type {string} */ key) => {
+      if (crashed.has(key)) return el("td", { class: "cell crash", "aria-label": "killed by a crash" }, "▲");
+      if (killed.has(key)) return el("td", { class: "cell killed", "aria-label": "killed" }, "●");
+      return el("td", { class: "cell muted" }, reached.has(key) && "○");
+    };
     return el("tr", {}, el("th", { scope: "row" }, sourceLink(row)),
       el("td", { class: `fit ${row.verdict}` }, spaced(row.verdict)), ...shown.map(([key]) => cell(key)));
   });
-  const legend = by === "test" ? "● the test fails" : "● its tests kill the mutant; ○ they reach it, and don't";
+  const legend = by === "test" ? "● the test objects; ▲ the code crashes"
+    : "● its tests object; ▲ the code only crashes; ○ they reach the mutant, and miss it";
   return [
     el("p", { class: "choices" }, ...choices("by", ["obligation", "test"], by, (it) => `By ${it}`),
       el("span", { class: "muted" }, legend)),
@@ -112,7 +144,9 @@ function matrixView() {
 /** @returns {Child[]} */
 function survivorsView() {
   const [shown, pager] = paged(filtered("survived"), 100, "survivor");
-  return [pager, ...shown.map(diff)];
+  const [accepted, acceptedPager] = paged(filtered("accepted"), 100, "accepted survivor", "accepted");
+  const more = accepted.length ? [el("h2", {}, "Accepted"), acceptedPager, ...accepted.map(diff)] : [];
+  return [pager, ...shown.map(diff), ...more];
 }
 
 /** @returns {Child[]} */

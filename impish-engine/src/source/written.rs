@@ -4,63 +4,85 @@
 use std::collections::{HashMap, HashSet};
 
 use camino::{Utf8Path, Utf8PathBuf};
-use impish_engine::source::{Position, Source};
 use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
+
+use super::{Position, Source};
 
 /// A function with attributes.
 #[derive(Clone)]
-pub(crate) struct Written {
-    pub(crate) file: Utf8PathBuf,
+pub struct Written {
+    /// Its file.
+    pub file: Utf8PathBuf,
     /// As libtest would name it, without `r#`.
-    pub(crate) path: String,
-    pub(crate) line: usize,
-    pub(crate) attributes: Vec<Attribute>,
-    pub(crate) docs: String,
+    pub path: String,
+    /// The line of its name.
+    pub line: usize,
+    /// All but its doc comments.
+    pub attributes: Vec<Attribute>,
+    /// Its doc comments.
+    pub docs: String,
     /// The `cfg` and `ignore` attributes on it and on the modules around it.
-    pub(crate) conditions: Vec<String>,
-    pub(crate) is_in_macro: bool,
+    pub conditions: Vec<String>,
+    /// Whether it stands in the arguments of a macro.
+    pub is_in_macro: bool,
     body: TokenStream,
 }
 
+/// An attribute, as it is written.
 #[derive(Clone)]
-pub(crate) struct Attribute {
-    pub(crate) start: Position,
-    pub(crate) end: Position,
+pub struct Attribute {
+    /// Where its `#` stands.
+    pub start: Position,
+    /// Just past its closing bracket.
+    pub end: Position,
     /// The last part of its path.
-    pub(crate) name: String,
+    pub name: String,
     /// The strings among its arguments, and where each starts.
-    pub(crate) strings: Vec<(String, Position)>,
+    pub strings: Vec<(String, Position)>,
     /// What stands between its brackets.
-    pub(crate) text: String,
+    pub text: String,
+}
+
+/// A file that a crate declares as a module, or its root.
+pub(super) struct Module {
+    pub(super) file: Utf8PathBuf,
+    pub(super) tokens: TokenStream,
+    /// Ends in `::`, unless it is empty.
+    pub(super) path: String,
+    /// Those on the declarations that lead to it.
+    pub(super) attributes: Vec<Attribute>,
 }
 
 /// Follows `mod` from a crate's root. A file that can't be read or split into tokens holds nothing.
-pub(crate) fn functions(
-    root: &Utf8Path,
-    read: &dyn Fn(&Utf8Path) -> Option<String>,
-) -> Vec<Written> {
+pub fn functions(root: &Utf8Path, read: &dyn Fn(&Utf8Path) -> Option<String>) -> Vec<Written> {
     Walker::through(root, read).found
 }
 
 /// The files that [`functions`] reads, with their tokens.
-pub(crate) fn files(
+pub fn files(
     root: &Utf8Path,
     read: &dyn Fn(&Utf8Path) -> Option<String>,
 ) -> Vec<(Utf8PathBuf, TokenStream)> {
-    Walker::through(root, read).files
+    modules(root, read).into_iter().map(|module| (module.file, module.tokens)).collect()
 }
 
-pub(crate) fn from_disk(file: &Utf8Path) -> Option<String> {
+pub(super) fn modules(root: &Utf8Path, read: &dyn Fn(&Utf8Path) -> Option<String>) -> Vec<Module> {
+    Walker::through(root, read).modules
+}
+
+/// Reads a file as it is now.
+pub fn from_disk(file: &Utf8Path) -> Option<String> {
     std::fs::read_to_string(file).ok()
 }
 
 impl Written {
-    pub(crate) fn name(&self) -> &str {
+    /// The last part of its path.
+    pub fn name(&self) -> &str {
         self.path.rsplit("::").next().unwrap_or_default()
     }
 
     /// Those in its body.
-    pub(crate) fn identifiers(&self) -> HashSet<String> {
+    pub fn identifiers(&self) -> HashSet<String> {
         let (mut found, mut pending) = (HashSet::new(), Vec::from_iter(self.body.clone()));
         while let Some(token) = pending.pop() {
             match token {
@@ -73,7 +95,7 @@ impl Written {
     }
 
     /// Its `#[impish::contract]` tags.
-    pub(crate) fn tags(&self) -> impl Iterator<Item = &(String, Position)> {
+    pub fn tags(&self) -> impl Iterator<Item = &(String, Position)> {
         let ours = self.attributes.iter().filter(|found| found.name == "contract");
         ours.flat_map(|found| &found.strings).filter(|(text, _)| text.contains("/A"))
     }
@@ -81,11 +103,11 @@ impl Written {
 
 /// For each crate root that was asked about, its functions by path.
 #[derive(Default)]
-pub(crate) struct Index(HashMap<Utf8PathBuf, HashMap<String, Vec<Written>>>);
+pub struct Index(HashMap<Utf8PathBuf, HashMap<String, Vec<Written>>>);
 
 impl Index {
     /// The function of a test or of its module of cases, once for each `cfg` that it is written under.
-    pub(crate) fn find(&mut self, root: &Utf8Path, test: &str) -> &[Written] {
+    pub fn find(&mut self, root: &Utf8Path, test: &str) -> &[Written] {
         let functions = self.0.entry(root.to_owned()).or_insert_with(|| {
             let mut by_path = HashMap::<_, Vec<_>>::new();
             for function in functions(root, &from_disk) {
@@ -107,6 +129,7 @@ struct Scope {
     /// Ends in `::`, unless it is empty.
     path: String,
     conditions: Vec<String>,
+    attributes: Vec<Attribute>,
     is_inline: bool,
     is_in_macro: bool,
 }
@@ -116,12 +139,13 @@ struct Walker<'a> {
     /// A module may name a file that holds it.
     open: HashSet<String>,
     found: Vec<Written>,
-    files: Vec<(Utf8PathBuf, TokenStream)>,
+    modules: Vec<Module>,
 }
 
 impl<'a> Walker<'a> {
     fn through(root: &Utf8Path, read: &'a dyn Fn(&Utf8Path) -> Option<String>) -> Self {
-        let mut walker = Self { read, open: HashSet::new(), found: Vec::new(), files: Vec::new() };
+        let mut walker =
+            Self { read, open: HashSet::new(), found: Vec::new(), modules: Vec::new() };
         let folder = root.with_file_name("");
         walker.file(&Scope { file: root.to_owned(), folder, ..Scope::default() });
         walker
@@ -130,7 +154,12 @@ impl<'a> Walker<'a> {
     fn file(&mut self, scope: &Scope) -> bool {
         let Some(text) = (self.read)(&scope.file) else { return false };
         if let (Ok(tokens), true) = (Source::new(&text).tokens(), self.open.insert(text.clone())) {
-            self.files.push((scope.file.clone(), tokens.clone()));
+            self.modules.push(Module {
+                file: scope.file.clone(),
+                tokens: tokens.clone(),
+                path: scope.path.clone(),
+                attributes: scope.attributes.clone(),
+            });
             self.items(tokens, scope);
             self.open.remove(&text);
         }
@@ -147,8 +176,7 @@ impl<'a> Walker<'a> {
             }
             _ => None,
         });
-        let scope =
-            &Scope { conditions: conditions(scope, &Vec::from_iter(inner)), ..scope.clone() };
+        let scope = &scope.under(&Vec::from_iter(inner));
         for index in 0..tokens.len() {
             use TokenTree::{Group, Ident, Punct};
             match &tokens[index..] {
@@ -180,9 +208,8 @@ impl<'a> Walker<'a> {
         let mut inner = Scope {
             folder: scope.folder.join(name),
             path: format!("{}{name}::", scope.path),
-            conditions: conditions(scope, attributes),
             is_inline: matches!(body, TokenTree::Group(_)),
-            ..scope.clone()
+            ..scope.under(attributes)
         };
         if let TokenTree::Group(body) = body {
             inner.folder = named.unwrap_or(inner.folder);
@@ -226,6 +253,17 @@ impl<'a> Walker<'a> {
     }
 }
 
+impl Scope {
+    fn under(&self, attributes: &[Attribute]) -> Self {
+        let own = attributes.iter().filter(|found| found.name != "doc");
+        Self {
+            conditions: conditions(self, attributes),
+            attributes: self.attributes.iter().chain(own).cloned().collect(),
+            ..self.clone()
+        }
+    }
+}
+
 fn conditions(scope: &Scope, attributes: &[Attribute]) -> Vec<String> {
     let is_condition = |found: &&Attribute| match &*found.name {
         "cfg" => found.text != "cfg (test)",
@@ -237,7 +275,7 @@ fn conditions(scope: &Scope, attributes: &[Attribute]) -> Vec<String> {
 }
 
 impl Attribute {
-    fn new(start: Position, inside: &Group) -> Self {
+    pub(super) fn new(start: Position, inside: &Group) -> Self {
         let (mut name, mut strings) = (String::new(), Vec::new());
         for token in inside.stream() {
             let arguments = match token {

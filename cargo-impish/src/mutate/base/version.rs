@@ -1,0 +1,123 @@
+//! The base as a project of its own, in a copy under the target folder.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use impish_engine::Revision;
+use impish_engine::lab::{Baseline, Flaky, Lab, Outcome, Shared};
+
+use crate::contract::{Contract, history};
+use crate::covers::Resolver;
+use crate::finding::Findings;
+use crate::inventory::{Inventory, Test};
+use crate::mutate::jury::Case;
+use crate::mutate::pairs::Selection;
+use crate::mutate::targets::{self, Target};
+use crate::mutate::{Session, Since, docket};
+use crate::project::Project;
+
+pub(super) struct Version {
+    pub(super) project: Project,
+    contract: Contract,
+    /// Names what it has changed outside the workspace. Empty if nothing.
+    pub(super) outside: String,
+}
+
+/// Which covered code goes with the base's tests.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Code {
+    Old,
+    New,
+}
+
+impl Version {
+    pub(super) fn open(session: &Session<'_>, since: &Since<'_>, code: Code) -> Result<Self> {
+        let (real, Since { base, affected, .. }) = (session.project, since);
+        let store = real.cargo.store().join("base");
+        let revision = Revision::open(&real.cargo, &store)?;
+        let checkout = base.checkout(&affected.outside)?;
+        // A file may have become a folder, or the other way round.
+        for (file, _) in checkout.files.iter().filter(|(_, written)| written.is_none()) {
+            revision.put(file, None)?;
+        }
+        for (file, written) in checkout.files.iter().filter(|(_, written)| written.is_some()) {
+            revision.put(file, written.as_deref())?;
+        }
+        for (file, text) in affected.new_code.iter().filter(|_| code == Code::New) {
+            revision.write(file, text)?;
+        }
+        let (mut outside, mut target) =
+            (String::new(), real.cargo.metadata.target_directory.clone());
+        if !affected.outside.is_empty() {
+            // A copy only links to what lies outside, and cargo would miss a link that went back to
+            // an older file. So these builds are kept apart, and for one set of such files.
+            let name = format!("{} {:?}", base.commit, affected.outside);
+            outside = blake3::hash(name.as_bytes()).to_hex()[..16].to_owned();
+            target = store.join("apart").join(&outside);
+            if !target.exists() && store.join("apart").exists() {
+                fs_err::remove_dir_all(store.join("apart"))?;
+            }
+        }
+        let root = real.locate(history::root_in(real, base), None).file;
+        let project = real.in_copy(revision.root(), &root, &target)?;
+        let contract = Contract::read(&project, &mut Findings::new())?;
+        Ok(Self { project, contract, outside })
+    }
+
+    pub(super) fn resolver(&self) -> Resolver<'_> {
+        Resolver::new(&self.project)
+    }
+
+    /// Those of its primitives that the run is about.
+    pub(super) fn targets(
+        &self,
+        session: &Session<'_>,
+        resolver: &mut Resolver<'_>,
+    ) -> Result<Vec<Target<'_>>> {
+        let mut targets =
+            targets::choose(&self.project, &self.contract, &[], resolver, &mut Findings::new())?;
+        let is_chosen = |old: &Target<'_>| session.targets.iter().any(|new| new.name == old.name);
+        targets.retain(|target| !target.is_passed_over && is_chosen(target));
+        Ok(targets)
+    }
+
+    pub(super) fn cases<'t>(
+        &self,
+        lab: &Lab<'_>,
+        targets: &[Target<'t>],
+        resolver: &mut Resolver<'_>,
+    ) -> Result<Vec<Case<'t>>> {
+        let listed = lab.mutants(&docket::packages(&self.project, targets))?;
+        Ok(docket::list(&self.project, &listed, targets, resolver, &mut Findings::new()))
+    }
+
+    pub(super) fn tests(&self, shared: &Shared<'_>) -> Result<Vec<Test>> {
+        let ignored = &mut Findings::new();
+        Ok(Inventory::take(&self.project, &self.contract, &shared.binaries, ignored)?.tests)
+    }
+}
+
+pub(super) fn baseline(
+    lab: &mut Lab<'_>,
+    shared: &mut Shared<'_>,
+    tests: &[Test],
+) -> Result<Baseline> {
+    lab.baseline(shared, &Vec::from_iter(tests.iter().map(|test| test.id.clone())))
+}
+
+/// A test that turns out to be flaky is left out as a red one is.
+pub(super) fn run(
+    selection: &Selection<'_>,
+    lab: &mut Lab<'_>,
+    shared: &Shared<'_>,
+    baseline: &mut Baseline,
+    tests: &[Test],
+) -> Result<BTreeMap<usize, Outcome>> {
+    loop {
+        let Flaky { test, output } = match selection.run(lab, shared, baseline) {
+            Err(error) => error.downcast()?,
+            outcomes => return outcomes,
+        };
+        baseline.red.extend(tests.iter().position(|it| it.id == test).map(|at| (at, output)));
+    }
+}

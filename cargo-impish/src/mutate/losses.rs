@@ -1,0 +1,212 @@
+//! Follows the kills of the base into the working tree, and finds those that are not made there.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use camino::Utf8PathBuf;
+use impish_engine::lab::{Cause, Place};
+use impish_engine::source::Source;
+use impish_engine::{Identity, Mutant};
+use impish_format::{PrimitiveName, Tag};
+
+use super::jury::Case;
+use super::kills::Killed;
+use super::run::{self, Loss, Miss, Run, Status, Verdict};
+
+/// A mutant that an obligation killed at the base, by tests that the change can affect.
+pub(super) struct BaseKill {
+    pub(super) tag: Tag,
+    /// As the base has them.
+    pub(super) name: String,
+    pub(super) mutant: Killed,
+    /// The absolute path of its file in the working tree.
+    pub(super) path: Utf8PathBuf,
+    /// The strongest first.
+    pub(super) killers: Vec<Killer>,
+    /// The weakest kill that is no loss.
+    pub(super) needed: Cause,
+    /// Whether the change may have taken it off cargo-mutants' list.
+    pub(super) may_be_excluded: bool,
+    /// Whether the obligation's `when` has changed.
+    pub(super) has_new_condition: bool,
+}
+
+pub(super) struct Killer {
+    pub(super) test: run::Test,
+    pub(super) cause: Cause,
+    pub(super) at: Option<Place>,
+}
+
+/// The kills that have to be made again, by the mutant's present name.
+#[derive(Default)]
+pub(super) struct Risks(BTreeMap<String, Vec<Risk>>);
+
+struct Risk {
+    kill: BaseKill,
+    /// `None` where it is no longer listed.
+    mutant: Option<Mutant>,
+    /// What the run has shown so far. `None` once the kill is made, or the mutant doesn't compile.
+    miss: Option<Miss>,
+}
+
+/// A kill that the working tree doesn't make. It is a loss if the base makes it every time.
+pub(super) struct Suspect {
+    pub(super) kill: BaseKill,
+    pub(super) mutant: Option<Mutant>,
+    pub(super) miss: Miss,
+}
+
+/// Finds the mutant of one version among those of another.
+struct Counterparts<'a> {
+    by_id: HashMap<&'a str, Vec<&'a Mutant>>,
+    by_site: HashMap<(&'a str, &'a str), Vec<&'a Mutant>>,
+}
+
+impl<'a> Counterparts<'a> {
+    fn among(mutants: &'a [Mutant]) -> Self {
+        let mut found = Self { by_id: HashMap::new(), by_site: HashMap::new() };
+        for mutant in mutants {
+            let Identity { id, site, is_sole } = &mutant.identity;
+            found.by_id.entry(id).or_default().push(mutant);
+            if *is_sole {
+                found.by_site.entry((site, &mutant.replacement)).or_default().push(mutant);
+            }
+        }
+        found
+    }
+
+    /// An edit to the branch around a mutant, or a new namesake, changes its id. It is still known
+    /// where its file has only one such site.
+    fn of(&self, kill: &BaseKill) -> Option<&'a Mutant> {
+        let Killed { identity, replacement, .. } = &kill.mutant;
+        let is_in_its_file = |it: &&&Mutant| kill.path.ends_with(&it.file);
+        let same_site = self.by_site.get(&(&identity.site, replacement));
+        let same_site = same_site.filter(|_| identity.is_sole).into_iter().flatten();
+        let same_id = self.by_id.get(identity.id.as_str()).into_iter().flatten();
+        let mut same_id = same_id.filter(|it| it.identity.site == identity.site);
+        same_site.into_iter().find(is_in_its_file).or_else(|| same_id.next()).copied()
+    }
+}
+
+impl Risks {
+    /// `listed` are the working tree's mutants, and `cases` those of them that are covered.
+    pub(super) fn of(
+        kills: Vec<BaseKill>,
+        listed: &[Mutant],
+        cases: &[Case<'_>],
+        run: &Run,
+    ) -> Self {
+        let (counterparts, mut risks) = (Counterparts::among(listed), Self::default());
+        let cases: HashMap<_, _> = cases.iter().map(|case| (&case.mutant.name, case)).collect();
+        let mut sites = HashMap::<Utf8PathBuf, HashSet<String>>::new();
+        for kill in kills {
+            let Some(obligation) = run.obligation(&kill.tag.to_string()) else { continue };
+            let mutant = counterparts.of(&kill);
+            let is_covered = |mutant: &Mutant| {
+                cases
+                    .get(&mutant.name)
+                    .is_some_and(|it| it.covered_by.contains_key(&kill.tag.primitive))
+            };
+            let mut is_still_written = || {
+                let read =
+                    |path: &Utf8PathBuf| Source::read(path).map(|it| impish_engine::sites_in(&it));
+                let sites = sites
+                    .entry(kill.path.clone())
+                    .or_insert_with_key(|it| read(it).unwrap_or_default());
+                sites.contains(&kill.mutant.identity.site)
+            };
+            let miss = match mutant {
+                Some(_) if obligation.exempt.is_some() => Miss::Exempt,
+                Some(mutant) if !is_covered(mutant) => Miss::NotCovered,
+                Some(_) => Miss::Missed,
+                None if kill.may_be_excluded && is_still_written() => Miss::Excluded,
+                None => continue,
+            };
+            let name = mutant.map_or(&kill.name, |mutant| &mutant.name).clone();
+            let risk = Risk { kill, mutant: mutant.cloned(), miss: Some(miss) };
+            risks.0.entry(name).or_default().push(risk);
+        }
+        risks
+    }
+
+    pub(super) fn has_open(&self, mutant: &str) -> bool {
+        self.0.get(mutant).into_iter().flatten().any(Risk::is_open)
+    }
+
+    pub(super) fn is_open(&self, mutant: &str, tag: &Tag) -> bool {
+        self.0.get(mutant).into_iter().flatten().any(|risk| risk.kill.tag == *tag && risk.is_open())
+    }
+
+    pub(super) fn learn(&mut self, primitive: &PrimitiveName, record: &run::Mutant) {
+        let Some(risks) = self.0.get_mut(&record.name) else { return };
+        let causes = record.causes();
+        for risk in
+            risks.iter_mut().filter(|it| it.kill.tag.primitive == *primitive && it.is_open())
+        {
+            risk.miss = match (record.verdict, causes.get(risk.kill.tag.to_string().as_str())) {
+                (Verdict::Unviable, _) => None,
+                (Verdict::NotBuilt, _) => Some(Miss::NotBuilt),
+                (_, Some(&cause)) if cause >= risk.kill.needed => None,
+                (_, Some(_)) => Some(Miss::Crash),
+                (_, None) => risk.miss,
+            };
+        }
+    }
+
+    /// A primitive that couldn't be judged has shown nothing either way.
+    pub(super) fn into_suspects(self, run: &Run) -> Vec<Suspect> {
+        let suspect = |Risk { kill, mutant, miss }: Risk| {
+            let primitive = run.primitives.get(kill.tag.primitive.as_str())?;
+            let is_checked = primitive.obligations.get(&kill.tag.to_string())?.checked;
+            let miss = match (primitive.status, miss) {
+                (Status::NotJudged, _) => return None,
+                _ if !is_checked && kill.has_new_condition => Miss::NotChecked,
+                (Status::PassedOver, Some(Miss::Missed)) if !is_checked => Miss::NotChecked,
+                (_, miss) => miss?,
+            };
+            Some(Suspect { kill, mutant, miss })
+        };
+        self.0.into_values().flatten().filter_map(suspect).collect()
+    }
+}
+
+impl Risk {
+    /// Whether a run of the tests can still settle it.
+    fn is_open(&self) -> bool {
+        matches!(self.miss, Some(Miss::Missed | Miss::Crash))
+    }
+}
+
+impl Suspect {
+    /// The weakest kill that would be more than the working tree makes.
+    pub(super) fn better_than_now(&self) -> Cause {
+        if self.miss == Miss::Crash { Cause::Assertion } else { Cause::Crash }
+    }
+
+    /// `killer` is the index of the one that has been confirmed.
+    pub(super) fn into_loss(mut self, killer: usize) -> (Tag, Loss) {
+        let Killer { test, cause, at } = self.kill.killers.swap_remove(killer);
+        let Killed { identity, file, line, .. } = self.kill.mutant;
+        let (name, id, file, line) = match self.mutant {
+            Some(now) => (now.name, now.identity.id, now.file, now.span.start.line),
+            None => (self.kill.name, identity.id, file, line),
+        };
+        (
+            self.kill.tag,
+            Loss { name, id, file, line, test, cause, at, now: self.miss, accepted: None },
+        )
+    }
+}
+
+pub(super) fn add_to(run: &mut Run, mut losses: Vec<(Tag, Loss)>) {
+    // Of two names on one line, the one with the shorter place has the smaller column.
+    losses.sort_by_cached_key(|(_, it)| {
+        (it.file.clone(), it.line, it.name.find(' '), it.name.clone())
+    });
+    for (tag, loss) in losses {
+        let primitive = run.primitives.get_mut(tag.primitive.as_str());
+        if let Some(obligation) = primitive.and_then(|it| it.obligations.get_mut(&tag.to_string()))
+        {
+            obligation.losses.push(loss);
+        }
+    }
+}
