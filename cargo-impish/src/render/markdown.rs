@@ -5,7 +5,7 @@ mod page;
 use anstream::adapter::strip_str;
 
 use super::{comparisons, matrix, text};
-use crate::amendments::{Amendment, Amendments};
+use crate::amendments::Amendments;
 use crate::check::Checked;
 use crate::clauses::Clause;
 use crate::compat::{Compatible, Function};
@@ -54,11 +54,10 @@ fn amendments(page: &mut Page, Amendments { base, changes }: &Amendments) {
     }
     let rows = changes.iter().map(|found| {
         let [old, new] = [&found.old, &found.new].map(|side| side.as_deref().unwrap_or_default());
-        row([&found.subject, &found.label(), &old, &new])
+        row([&found.subject, &found.label(), &old, &new, &found.caution().unwrap_or_default()])
     });
-    page.list("changed promise", &header(&["Promise", "Change", "Before", "After"]), rows, "\n");
-    let cautions = changes.iter().filter_map(Amendment::caution).map(|caution| row([&caution]));
-    page.list("changed promise", &header(&["To look into"]), cautions, "\n");
+    let head = header(&["Promise", "Change", "Before", "After", "Note"]);
+    page.list("changed promise", &head, rows, "\n");
 }
 
 fn findings(page: &mut Page, findings: &[Finding]) {

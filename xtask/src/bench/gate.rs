@@ -135,30 +135,34 @@ fn single_edits(repository: &Repository<'_>, base: &Matrix) -> Result<usize> {
     Ok(wrong)
 }
 
-/// The two tests of semver that reach no mutant make `--since` try every one.
+/// It is warm from a full run at the base. Each loss has to be confirmed there.
 fn speed(repository: &Repository<'_>) -> Result<()> {
     let file = repository.root.join("tests/test_version.rs");
-    let check = "assert_eq!(version(\"1.2.3\"), version(\"1.2.3\"));";
+    let check = "assert_ne!(version(\"1.2.3+23\"), version(\"1.2.3+42\"));";
+    let first = "assert_eq!(version(\"1.2.3\"), version(\"1.2.3\"));";
     let text = fs_err::read_to_string(&file)?;
-    ensure!(text.contains(check), "semver's tests have no `{check}`");
+    ensure!(text.contains(check) && text.contains(first), "semver's tests have changed");
     let edits = std::cell::Cell::new(0);
-    let after = |kept: &str, time: &dyn Fn() -> Result<f64>| {
+    let after = |old: &str, new: &str, time: &dyn Fn() -> Result<f64>| {
         median(|| {
             // Each text is new, so that no finished run applies.
             edits.set(edits.get() + 1);
-            write(&file, text.replacen(check, &format!("{kept} let _ = {};", edits.get()), 1))?;
+            write(&file, text.replacen(old, &format!("{new} let _ = {};", edits.get()), 1))?;
             time()
         })
     };
     repository.bench.cargo(&repository.root, &["test"])?;
-    let test = after(check, &|| repository.bench.cargo(&repository.root, &["test"]))?;
+    let test = after(check, check, &|| repository.bench.cargo(&repository.root, &["test"]))?;
     println!("semver, after an edit to one test: `cargo test` {test:.3} s");
     repository.reset()?;
     repository.matrix(None)?;
     let since = || Ok(repository.impish(&["mutate", "--since=HEAD"], None)?.seconds);
-    show("mutate --since HEAD", after(check, &since)?, test);
-    let blunted = "if true { version(\"1.2.3\"); return; }";
-    show("the same, confirming what the edit has lost", after(blunted, &since)?, test);
+    let early_return = "if true { version(\"1.2.3\"); return; }";
+    for (old, new) in [(check, check), (check, ""), (first, early_return)] {
+        let seconds = after(old, new, &since)?;
+        let lost = Losses::named_in(&repository.since(None)?).len();
+        show(&format!("mutate --since HEAD, with {lost} lost kills"), seconds, test);
+    }
     repository.reset()
 }
 
