@@ -28,6 +28,7 @@ struct Miss<'a> {
     name: &'a str,
     file: &'a Utf8Path,
     is_equivalent: bool,
+    spent_reason: Option<&'a str>,
 }
 
 pub(crate) fn run(project: &Project, options: &args::Accept) -> Result<Edited> {
@@ -75,12 +76,17 @@ fn accept<'r>(
         let is_open_survivor = miss.obligation.is_none() && !miss.is_equivalent && known.is_none();
         let is_wanted = chosen.contains(&index) || options.all && is_open_survivor;
         let Some(list) = lists.get_mut(miss.primitive).filter(|_| is_wanted) else { continue };
+        let message =
+            format!("the base has that reason already, for an earlier loss of `{}`", miss.name);
+        let spent = Finding::new(Id::BadArgument, message).help("say why this change gives it up");
+        ensure!(miss.spent_reason != Some(reason), spent);
         let mut entry = Entry {
             obligation: miss.obligation.map(str::to_owned),
             id: miss.id.to_owned(),
             file: miss.file.to_owned(),
             mutant: change_of(miss.name).to_owned(),
             reason: reason.to_owned(),
+            is_in_the_base: false,
             written: Default::default(),
         };
         match known {
@@ -115,6 +121,7 @@ fn misses(run: &Run) -> Vec<Miss<'_>> {
             name: &it.name,
             file: &it.file,
             is_equivalent: it.is_equivalent(),
+            spent_reason: None,
         }));
         for (tag, obligation) in obligations {
             found.extend(obligation.losses.iter().map(|it| Miss {
@@ -124,6 +131,7 @@ fn misses(run: &Run) -> Vec<Miss<'_>> {
                 name: &it.name,
                 file: &it.file,
                 is_equivalent: false,
+                spent_reason: it.spent_reason.as_deref(),
             }));
         }
     }

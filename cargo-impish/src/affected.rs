@@ -9,7 +9,7 @@ mod files;
 mod hybrid;
 mod reach;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
 use anyhow::Result;
 use camino::Utf8PathBuf;
@@ -23,6 +23,8 @@ use crate::git::Base;
 use crate::mutate::run::Test;
 use crate::project::Project;
 use code::Code;
+pub(crate) use files::is_for_cargo;
+use hybrid::NewCode;
 
 pub(crate) struct Affected {
     /// The Contract and the settings of the base.
@@ -30,10 +32,11 @@ pub(crate) struct Affected {
     pub(crate) config: Config,
     /// Whether cargo-mutants may now leave out mutants that it listed.
     pub(crate) may_exclude_more: bool,
+    /// Whether cargo's configuration has changed, which is today's for the base too.
+    pub(crate) has_new_cargo_config: bool,
     /// The files outside the workspace that differ, and that a test can depend on.
     pub(crate) outside: Vec<Utf8PathBuf>,
-    /// By absolute path, the files whose covered code has changed, each with the base's tests in it.
-    pub(crate) new_code: BTreeMap<Utf8PathBuf, String>,
+    pub(crate) new_code: NewCode,
     code: Code,
     /// Whether something has changed that any test may depend on, such as a manifest or a data file.
     is_everything: bool,
@@ -90,6 +93,9 @@ impl Affected {
         }
         Ok(Self {
             may_exclude_more: code.has_new_skip || has_new_exclusions,
+            has_new_cargo_config: others
+                .iter()
+                .any(|it| it.ends_with(".cargo/config.toml") || it.ends_with(".cargo/config")),
             is_everything: !others.is_empty() || !config.runs_tests_like(&project.config),
             has_new_data: others.iter().any(|file| files::is_test_data(project, file)),
             outside: others.into_iter().filter(|it| !it.starts_with(project.workspace())).collect(),

@@ -7,6 +7,7 @@ use crate::affected::Affected;
 use crate::amendments::Amendments;
 use crate::args;
 use crate::contract::Contract;
+use crate::contract::accepted::Accepted;
 use crate::coverage::Coverage;
 use crate::covers::Resolver;
 use crate::finding::Findings;
@@ -33,6 +34,8 @@ pub(crate) fn run(
 ) -> Result<Checked> {
     let base = options.base.as_deref().map(|to| Base::find(project.workspace(), to)).transpose()?;
     let contract = Contract::read(project, findings)?;
+    let lists = contract.primitives.keys().map(|name| Accepted::read(project, name));
+    findings.extend(lists.filter_map(Result::err).map(Into::into));
     let mut resolver = Resolver::new(project);
     let covered = contract
         .primitives

@@ -75,10 +75,13 @@ pub(crate) fn run(
         return Ok(None);
     }
     let accepted = targets.iter().map(|target| Accepted::read(project, target.name));
-    let accepted = accepted.collect::<Result<Vec<_>>>()?;
+    let mut accepted = accepted.collect::<Result<Vec<_>>>()?;
     let (mut since, mut amendments) = (None, None);
     if let Some(reference) = &options.since {
         let base = Base::find(project.workspace(), reference)?;
+        for (list, target) in accepted.iter_mut().zip(targets) {
+            list.compare_with(&base, target.name);
+        }
         let changes = Changes::since(project, &base, targets)?;
         let affected = Affected::since(project, contract, &base, &mut resolver)?;
         amendments = Some(Amendments::since(project, contract, &base, &mut resolver)?);

@@ -1,6 +1,7 @@
 //! The mutants of a workspace, as cargo-mutants defines them.
 
 mod id;
+mod sites;
 
 use std::collections::HashSet;
 use std::ops::Range;

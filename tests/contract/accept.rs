@@ -80,8 +80,21 @@ fn an_accepted_loss_covers_those_mutants_and_that_obligation_only() {
     let flipped = "src/lib.rs:2:11: replace >= with < in is_free";
     assert_eq!(
         [lost("calc/A1"), lost("calc/A2")],
-        [json!([flipped]), json!([flipped, ALWAYS_FREE])]
+        [json!([flipped]), json!([ALWAYS_FREE, flipped])]
     );
+}
+
+#[impish::contract("accept/A3")]
+fn an_entry_from_an_earlier_change_excuses_no_new_loss() {
+    let project = committed();
+    let weakened = || project.replace("tests/contract.rs", NOT_FREE, "").run("mutate --since HEAD");
+    weakened().expect(1, &[]);
+    accept(&project, "calc/A1", "for now").expect(0, &[]);
+    project.git("checkout -q tests").commit();
+    weakened().expect(1, &["its entry in accepted.toml is from an earlier change"]);
+    accept(&project, "calc/A1", "for now").expect(2, &["the base has that reason already"]);
+    accept(&project, "calc/A1", "for good").expect(0, &[]);
+    project.run("mutate --since HEAD").expect(0, &["accepted: for good"]);
 }
 
 #[impish::contract("accept/A4")]
@@ -134,6 +147,7 @@ fn bad_input_leaves_the_file_as_it_was() {
     ] {
         project.write(LIST, &damaged).run("mutate").expect(2, &[said]);
         accept(&project, "--all", "x").expect(2, &[said]);
+        project.run("check").expect(2, &[said]);
         assert_eq!(project.read(LIST), damaged);
     }
     project.write(LIST, &good).append("src/lib.rs", "\n");

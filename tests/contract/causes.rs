@@ -35,6 +35,7 @@ pub fn exits() { if limit() < 3 { std::process::exit(0) } }
 pub fn refuses(n: usize) { assert!(n != limit(), "at the limit"); }
 pub fn never() { panic!("never") }
 pub fn calls_back(check: impl Fn(usize)) { check(limit()) }
+#[macro_export] macro_rules! pick { () => { vec![7; $crate::limit()][2] } }
 pub fn leans_on_a_dependency() { used::expect_three(limit()) }
 "#;
 
@@ -47,6 +48,9 @@ macro_rules! check { ($call:expr) => { let _ = $call; } }
 #[test] fn assertion_by_an_error() -> Result<(), String> { (limit() == 3).then_some(()).ok_or("no")?; Ok(()) }
 #[test] fn assertion_in_a_helper() { common::expect_three(limit()); }
 #[test] fn assertion_in_a_dev_dependency() { helper::expect_three(limit()); }
+#[test] fn assertion_that_a_dev_dependency_blames_on_it() { helper::check(limit()); }
+#[test] fn assertion_in_a_dev_dependencys_macro() { helper::verify!(limit()); }
+#[test] fn crash_in_the_codes_macro() { let _ = calc::pick!(); }
 #[test] fn assertion_in_a_callback() { calls_back(|n| assert!(n == 3)); }
 #[test] fn assertion_by_a_named_function() { [(limit() == 3).then_some(())].into_iter().for_each(Option::unwrap); }
 #[test] #[should_panic] fn assertion_by_no_panic() { refuses(3); }
@@ -67,6 +71,9 @@ macro_rules! check { ($call:expr) => { let _ = $call; } }
 "#;
 
 const EXPECT_THREE: &str = "pub fn expect_three(n: usize) { assert!(n == 3); }";
+
+const BLAMING_HELPERS: &str = "\n#[track_caller] pub fn check(n: usize) { assert!(n == 3); }
+    #[macro_export] macro_rules! verify { ($n:expr) => { $crate::check($n) } }";
 
 #[track_caller]
 fn assert_named_causes(run: &Output, mutants: usize, tests: usize) {
@@ -90,7 +97,7 @@ fn every_failure_gets_its_cause_on_every_path() {
     project
         .write("Cargo.toml", manifest("calc", dependencies))
         .write("helper/Cargo.toml", package("helper"))
-        .write("helper/src/lib.rs", EXPECT_THREE)
+        .write("helper/src/lib.rs", format!("{EXPECT_THREE}{BLAMING_HELPERS}"))
         .write("../used/Cargo.toml", package("used") + "[workspace]")
         .write("../used/src/lib.rs", EXPECT_THREE)
         .write("src/lib.rs", LIBRARY)

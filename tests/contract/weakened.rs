@@ -87,6 +87,22 @@ fn a_crash_where_a_test_had_objected_is_a_loss() {
     assert_loses(&project, json!({ "calc/A1": ["crash"] }));
 }
 
+#[impish::contract("weakened/A1")]
+fn a_refactoring_hides_no_loss() {
+    let project = committed();
+    for (old, new) in [("is_free", "ships_free"), ("cents", "amount")] {
+        project.replace(TESTS, NOT_FREE, "").replace(
+            TESTS,
+            FREE,
+            "assert!(calc::is_free(50) || calc::is_free(1));",
+        );
+        for file in [TESTS, "src/lib.rs"] {
+            project.write(file, project.read(file).replace(old, new));
+        }
+        assert_loses(&project, json!({ "calc/A1": ["missed", "missed"] }));
+    }
+}
+
 #[impish::contract("weakened/A2")]
 fn every_road_through_the_tests_counts() {
     let project = committed();
@@ -181,6 +197,12 @@ fn code_changes_and_rearranged_tests_weaken_nothing() {
         masked().replace(TESTS, "t1() {", "t1() { assert!(calc::ships_free(99));"),
         json!({}),
     );
+
+    // With the old manifest, this code doesn't build.
+    masked()
+        .append("src/lib.rs", "#[cfg(not(feature = \"x\"))] compile_error!(\"it needs x\");")
+        .append("Cargo.toml", "[features]\ndefault = [\"x\"]\nx = []");
+    assert_loses(&project, json!({}));
 
     project.replace(README, "active\n\n```", "retired\n\n```");
     assert_loses(

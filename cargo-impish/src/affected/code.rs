@@ -1,6 +1,6 @@
 //! What has changed in the Rust files of the workspace's crates.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use impish_engine::source::items::{self, Item, Kind};
@@ -8,7 +8,7 @@ use impish_engine::source::{normalised, written};
 use proc_macro2::{Delimiter, TokenTree};
 
 use super::diff::{self, Entry, Side};
-use super::hybrid;
+use super::hybrid::{self, NewCode};
 use super::reach::Reach;
 use crate::covers::Covered;
 use crate::git::Base;
@@ -35,7 +35,7 @@ pub(super) struct Code {
     pub(super) files: HashSet<Utf8PathBuf>,
     pub(super) has_new_skip: bool,
     pub(super) has_changed_outside_tests: bool,
-    pub(super) new_code: BTreeMap<Utf8PathBuf, String>,
+    pub(super) new_code: NewCode,
     /// The parts between the slashes of every string in the sources.
     path_parts: HashSet<String>,
     has_lost_a_clause: bool,

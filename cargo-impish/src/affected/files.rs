@@ -68,7 +68,7 @@ fn is_the_contracts(project: &Project, file: &Utf8Path) -> bool {
         || *file == project.root.join(config::FILE)
 }
 
-fn is_for_cargo(path: &Utf8Path) -> bool {
+pub(crate) fn is_for_cargo(path: &Utf8Path) -> bool {
     let name = path.file_name().unwrap_or_default();
     ["Cargo.toml", "Cargo.lock", "build.rs"].contains(&name) || name.starts_with("rust-toolchain")
 }

@@ -5,16 +5,35 @@ use std::collections::{BTreeMap, HashSet};
 use camino::{Utf8Path, Utf8PathBuf};
 use impish_engine::source::{items, written};
 
-use super::diff::{Crate, Side};
+use super::diff::{Crate, Entry, Side};
 use crate::edits;
 
-/// Each file whose covered code has changed, as it is now, but with the test code that it had.
+/// By absolute path, files as they are now, but with the test code that they had.
+#[derive(Default)]
+pub(crate) struct NewCode {
+    /// Those whose covered code has changed.
+    pub(crate) covered: BTreeMap<Utf8PathBuf, String>,
+    /// Those with any change outside their tests.
+    pub(crate) all: BTreeMap<Utf8PathBuf, String>,
+}
+
 pub(super) fn new_code(
     crates: &[Crate],
     read_old: &dyn Fn(&Utf8Path) -> Option<String>,
+) -> NewCode {
+    NewCode {
+        covered: with_old_tests(crates, |entry| entry.is_covered, read_old),
+        all: with_old_tests(crates, |entry| !entry.item.is_test_code, read_old),
+    }
+}
+
+fn with_old_tests(
+    crates: &[Crate],
+    counts: fn(&Entry) -> bool,
+    read_old: &dyn Fn(&Utf8Path) -> Option<String>,
 ) -> BTreeMap<Utf8PathBuf, String> {
     let entries = crates.iter().flat_map(|found| &found.entries);
-    let changed = entries.filter(|entry| entry.is_covered && entry.side != Side::Both);
+    let changed = entries.filter(|entry| counts(entry) && entry.side != Side::Both);
     let mut texts = BTreeMap::new();
     for file in HashSet::<&Utf8PathBuf>::from_iter(changed.map(|entry| &entry.item.file)) {
         let Some(new) = written::from_disk(file) else { continue };

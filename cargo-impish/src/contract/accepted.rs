@@ -1,6 +1,6 @@
 //! `contract/<primitive>/accepted.toml`: the misses that a team has looked at, each with its reason.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{ErrorKind, Read};
 
 use anyhow::{Result, bail, ensure};
@@ -12,6 +12,7 @@ use toml_edit::{ArrayOfTables, Document, DocumentMut, Item, Table, Value, value}
 use crate::config::line_at;
 use crate::edits::line_ending;
 use crate::finding::{Finding, Id};
+use crate::git::Base;
 use crate::mutate::run::{Loss, Mutant};
 use crate::project::Project;
 
@@ -41,6 +42,8 @@ pub(crate) struct Entry {
     /// The mutant's name without its place.
     pub(crate) mutant: String,
     pub(crate) reason: String,
+    /// With `--since`, whether the base has it, with the same reason.
+    pub(crate) is_in_the_base: bool,
     /// As it was read, with its comments.
     pub(crate) written: Table,
 }
@@ -93,6 +96,18 @@ impl Accepted {
             };
             fault.into()
         })
+    }
+
+    pub(crate) fn compare_with(&mut self, base: &Base<'_>, primitive: &PrimitiveName) {
+        let old = base
+            .read(&self.path)
+            .and_then(|text| Self::parse(self.path.clone(), &text, primitive).ok());
+        let key =
+            |entry: &Entry| (entry.obligation.clone(), entry.id.clone(), entry.reason.clone());
+        let old: HashSet<_> = old.iter().flat_map(|list| &list.entries).map(key).collect();
+        for entry in &mut self.entries {
+            entry.is_in_the_base = old.contains(&key(entry));
+        }
     }
 
     fn parse(path: Utf8PathBuf, text: &str, primitive: &PrimitiveName) -> Result<Self, Fault> {
@@ -209,7 +224,15 @@ impl Entry {
             return Err(fault("obligation", &format!("is not a tag of {primitive}")));
         }
         let (file, mutant, reason) = (text("file")?.into(), text("mutant")?, text("reason")?);
-        Ok(Self { obligation, id, file, mutant, reason, written: Table::new() })
+        Ok(Self {
+            obligation,
+            id,
+            file,
+            mutant,
+            reason,
+            is_in_the_base: false,
+            written: Table::new(),
+        })
     }
 
     fn comments(&self) -> String {

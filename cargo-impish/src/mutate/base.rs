@@ -46,6 +46,11 @@ impl<'a> BaseRun<'a> {
         if !affected.is_any() || !names.any(|it| affected.contract.primitives.contains_key(it)) {
             return Ok(Earlier::default());
         }
+        if affected.has_new_cargo_config {
+            let message = "cargo's configuration has changed, but the base is built with today's, so a \
+                           kill that is lost through it isn't seen";
+            self.findings.push(self.warning(message.to_owned()));
+        }
         let kills = self.stored_or_new();
         let mut kills = self.unless_broken(kills)?.unwrap_or_default();
         kills.hollow.retain(|tag, hollow| affected.leaves_alone(tag, &hollow.tests));
@@ -56,18 +61,23 @@ impl<'a> BaseRun<'a> {
     /// tried on the new code: what they miss there as well is the code's doing, and no loss.
     pub(super) fn confirm(&mut self, mut suspects: Vec<Suspect>) -> Result<Vec<(Tag, Loss)>> {
         let mut losses = Vec::new();
-        for code in [Code::New, Code::Old] {
-            if suspects.is_empty() || code == Code::New && self.since.affected.new_code.is_empty() {
-                continue;
+        let mut try_with = |code, suspects: &mut Vec<Suspect>| {
+            let version = Version::open(self.session, self.since, code)?;
+            confirm::repeat(self.session, &version, code, suspects, &mut losses)
+        };
+        if !suspects.is_empty() && !self.since.affected.new_code.covered.is_empty() {
+            for code in [Code::New, Code::AllNew] {
+                match try_with(code, &mut suspects) {
+                    // The old tests needn't build with the new code.
+                    Err(error) if is_the_versions_fault(&error)? => {}
+                    Err(error) => return Err(error),
+                    Ok(()) => break,
+                }
             }
-            let tried = Version::open(self.session, self.since, code).and_then(|version| {
-                confirm::repeat(self.session, &version, code, &mut suspects, &mut losses)
-            });
-            match tried {
-                // The old tests needn't build with the new code.
-                Err(error) if code == Code::New && is_the_versions_fault(&error)? => {}
-                tried => _ = self.unless_broken(tried)?,
-            }
+        }
+        if !suspects.is_empty() {
+            let tried = try_with(Code::Old, &mut suspects);
+            self.unless_broken(tried)?;
         }
         Ok(losses)
     }

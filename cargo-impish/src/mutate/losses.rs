@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use camino::Utf8PathBuf;
 use impish_engine::lab::{Cause, Place};
 use impish_engine::source::Source;
-use impish_engine::{Identity, Mutant};
+use impish_engine::{ID_DIGITS, Identity, Mutant};
 use impish_format::{PrimitiveName, Tag};
 
 use super::jury::Case;
@@ -56,34 +56,35 @@ pub(super) struct Suspect {
 }
 
 /// Finds the mutant of one version among those of another.
-struct Counterparts<'a> {
-    by_id: HashMap<&'a str, Vec<&'a Mutant>>,
-    by_site: HashMap<(&'a str, &'a str), Vec<&'a Mutant>>,
-}
+struct Counterparts<'a>(HashMap<(&'a str, &'a str), Vec<&'a Mutant>>);
 
 impl<'a> Counterparts<'a> {
     fn among(mutants: &'a [Mutant]) -> Self {
-        let mut found = Self { by_id: HashMap::new(), by_site: HashMap::new() };
+        let mut by_alias = HashMap::<_, Vec<_>>::new();
         for mutant in mutants {
-            let Identity { id, site, is_sole } = &mutant.identity;
-            found.by_id.entry(id).or_default().push(mutant);
-            if *is_sole {
-                found.by_site.entry((site, &mutant.replacement)).or_default().push(mutant);
+            for alias in mutant.identity.aliases.iter().chain([&mutant.identity.id]) {
+                by_alias
+                    .entry((alias.as_str(), mutant.replacement.as_str()))
+                    .or_default()
+                    .push(mutant);
             }
         }
-        found
+        Self(by_alias)
     }
 
-    /// An edit to the branch around a mutant, or a new namesake, changes its id. It is still known
-    /// where its file has only one such site.
+    /// In its own file by an alias. Or else by its id, if its function has moved to another.
     fn of(&self, kill: &BaseKill) -> Option<&'a Mutant> {
         let Killed { identity, replacement, .. } = &kill.mutant;
-        let is_in_its_file = |it: &&&Mutant| kill.path.ends_with(&it.file);
-        let same_site = self.by_site.get(&(&identity.site, replacement));
-        let same_site = same_site.filter(|_| identity.is_sole).into_iter().flatten();
-        let same_id = self.by_id.get(identity.id.as_str()).into_iter().flatten();
-        let mut same_id = same_id.filter(|it| it.identity.site == identity.site);
-        same_site.into_iter().find(is_in_its_file).or_else(|| same_id.next()).copied()
+        let named =
+            |name: &str| self.0.get(&(name, replacement.as_str())).cloned().unwrap_or_default();
+        let is_in_its_file = |mutant: &&Mutant| kill.path.ends_with(&mutant.file);
+        let by_alias = identity.aliases.iter().flat_map(|alias| named(alias)).find(is_in_its_file);
+        // Namesakes in one file, under different `cfg`s or modules, share their aliases.
+        let is_a_twin = |identity: &Identity| identity.id.len() > ID_DIGITS;
+        let is_it = |mutant: &&Mutant| {
+            !is_in_its_file(mutant) || is_a_twin(&mutant.identity) || is_a_twin(identity)
+        };
+        by_alias.or_else(|| named(&identity.id).into_iter().find(is_it))
     }
 }
 
@@ -186,13 +187,26 @@ impl Suspect {
     pub(super) fn into_loss(mut self, killer: usize) -> (Tag, Loss) {
         let Killer { test, cause, at } = self.kill.killers.swap_remove(killer);
         let Killed { identity, file, line, .. } = self.kill.mutant;
+        let base_id = identity.id.clone();
         let (name, id, file, line) = match self.mutant {
             Some(now) => (now.name, now.identity.id, now.file, now.span.start.line),
             None => (self.kill.name, identity.id, file, line),
         };
         (
             self.kill.tag,
-            Loss { name, id, file, line, test, cause, at, now: self.miss, accepted: None },
+            Loss {
+                name,
+                id,
+                base_id,
+                file,
+                line,
+                test,
+                cause,
+                at,
+                now: self.miss,
+                accepted: None,
+                spent_reason: None,
+            },
         )
     }
 }

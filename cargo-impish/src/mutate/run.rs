@@ -144,6 +144,8 @@ pub(crate) struct FailedTest {
 pub(crate) struct Loss {
     pub(crate) name: String,
     pub(crate) id: String,
+    /// An edit to its function may have changed it.
+    pub(crate) base_id: String,
     pub(crate) file: Utf8PathBuf,
     pub(crate) line: usize,
     /// The test that made it, how, and where in the base.
@@ -153,6 +155,10 @@ pub(crate) struct Loss {
     pub(crate) now: Miss,
     /// The reason in `accepted.toml`.
     pub(crate) accepted: Option<String>,
+    /// The reason of an entry that the base has too. It was about an earlier loss, and no reviewer
+    /// of this change sees it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) spent_reason: Option<String>,
 }
 
 /// What has become of a lost kill.

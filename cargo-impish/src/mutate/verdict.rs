@@ -36,7 +36,10 @@ pub(super) fn apply(run: &mut Run, accepted: &[Accepted]) {
             let candidates = Vec::from_iter(obligation.losses.iter().map(Candidate::from));
             let entries = accepted.entries_for(Some(tag), &candidates);
             for (loss, entry) in obligation.losses.iter_mut().zip(entries) {
-                loss.accepted = entry.map(|place| accepted.entries[place].reason.clone());
+                let Some(entry) = entry.map(|place| &accepted.entries[place]) else { continue };
+                let reason =
+                    if entry.is_in_the_base { &mut loss.spent_reason } else { &mut loss.accepted };
+                *reason = Some(entry.reason.clone());
             }
         }
     }
@@ -197,7 +200,12 @@ pub(crate) fn describe_loss(loss: &Loss) -> String {
         Miss::Exempt => "; now the obligation is exempt",
         Miss::NotChecked => "; now the obligation's `when` is false",
     };
-    format!("was caught by {}{place}{now}", loss.test)
+    let spent = if loss.spent_reason.is_some() {
+        "; its entry in accepted.toml is from an earlier change"
+    } else {
+        ""
+    };
+    format!("was caught by {}{place}{now}{spent}", loss.test)
 }
 
 fn nothing_viable(name: &str, primitive: &Primitive, is_full: bool) -> Finding {

@@ -97,9 +97,19 @@ impl<'a> Causes<'a> {
             },
         };
         let place = self.place_of(panic, mutant);
-        let owner = match self.owner_by_place(panic, place.as_ref(), mutant, &test.id) {
+        let is_under_test = |package: &str| {
+            let mut subjects = [&mutant.package, &test.id.package].into_iter();
+            subjects.any(|it| self.needs.get(it.as_str()).is_none_or(|all| all.contains(package)))
+        };
+        let owner = match self.owner_by_place(panic, place.as_ref(), &is_under_test) {
             Some(owner) => owner,
-            None => self.owner_by_backtrace(panic, place.as_ref(), &test.id, with_backtraces)?,
+            None => self.owner_by_backtrace(
+                panic,
+                place.as_ref(),
+                &test.id,
+                &is_under_test,
+                with_backtraces,
+            )?,
         };
         Ok(match owner {
             Owner::Test => (Cause::Assertion, place),
@@ -127,28 +137,21 @@ impl<'a> Causes<'a> {
         &self,
         panic: &Panic,
         place: Option<&Place>,
-        mutant: &Mutant,
-        test: &TestId,
+        is_under_test: &dyn Fn(&str) -> bool,
     ) -> Option<Owner> {
         if panic.message.starts_with(VIOLATED) {
             return Some(Owner::Test);
         }
-        let is_under_test = |package: &String| {
-            let mut subjects = [&mutant.package, &test.package].into_iter();
-            subjects.any(|it| self.needs.get(it.as_str()).is_none_or(|all| all.contains(package)))
-        };
         let package = self.package_of(&panic.file);
         let is_dev_dependency = package.is_some_and(|package| !is_under_test(&package.name));
         match place {
             Some(place) => match self.test_code.owner_of_line(&place.file, place.line)? {
                 Owner::Code if is_dev_dependency => Some(Owner::Test),
                 Owner::Code => Some(Owner::Code),
-                Owner::Test => self.test_code.owner_of_call(
-                    &place.file,
-                    place.line,
-                    panic.column,
-                    &panic.message,
-                ),
+                Owner::Test => {
+                    let at = (&*place.file, place.line, panic.column);
+                    self.test_code.owner_of_call(at, &panic.message, is_under_test)
+                }
             },
             None if is_dev_dependency => Some(Owner::Test),
             // A file that is included or generated, which may be either's.
@@ -171,6 +174,7 @@ impl<'a> Causes<'a> {
         panic: &Panic,
         place: Option<&Place>,
         test: &TestId,
+        is_under_test: &dyn Fn(&str) -> bool,
         with_backtraces: impl FnOnce() -> Result<Panics>,
     ) -> Result<Owner> {
         let traced = || self.traced.lock().unwrap_or_else(PoisonError::into_inner);
@@ -181,7 +185,8 @@ impl<'a> Causes<'a> {
         let again = with_backtraces()?.all;
         let place_of = |it: &Panic| (it.file.clone(), it.line, it.column);
         let same = again.iter().find(|it| place_of(it) == place_of(panic));
-        let Some(owner) = same.and_then(|it| self.test_code.owner_of_stack(&it.frames, test))
+        let Some(owner) =
+            same.and_then(|it| self.test_code.owner_of_stack(&it.frames, test, is_under_test))
         else {
             // A randomised test needn't fail in the same way twice.
             let written = place.and_then(|it| self.test_code.owner_of_line(&it.file, it.line));

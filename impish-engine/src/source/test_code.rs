@@ -46,9 +46,12 @@ pub(crate) struct TestCode {
     /// The names of crates and items, on either side.
     test_names: HashSet<String>,
     code_names: HashSet<String>,
-    crates: HashSet<String>,
-    /// The functions under test that report a panic at their caller's line.
-    caller_blamers: HashSet<String>,
+    /// Each crate's package.
+    crates: HashMap<String, String>,
+    /// The functions outside tests that report a panic at their caller's line, with their packages.
+    caller_blamers: HashMap<String, Vec<String>>,
+    /// The same for exported macros, whose panics stand at the call too.
+    macros: HashMap<String, Vec<String>>,
     /// Whether any of those compares values as a test does.
     blamers_compare: bool,
 }
@@ -57,7 +60,7 @@ pub(crate) struct TestCode {
 struct File {
     /// Whose items stand on each line, by its number.
     lines: Vec<Line>,
-    /// Kept only where some function blames its caller.
+    /// Kept only where some function or macro blames its caller.
     text: Vec<String>,
 }
 
@@ -88,14 +91,16 @@ pub fn normalised(path: &Utf8Path) -> Utf8PathBuf {
 impl TestCode {
     pub(crate) fn survey(cargo: &Cargo) -> Self {
         let (mut found, workspace) = (Self::default(), &cargo.metadata.workspace_root);
-        let mut targets = Vec::from_iter(cargo.metadata.packages.iter().flat_map(|it| &it.targets));
-        targets.retain(|target| target.test || !is_test_target(target));
-        targets.sort_by_key(|target| is_test_target(target));
-        for target in targets {
+        let members = cargo.metadata.packages.iter();
+        let targets =
+            members.flat_map(|it| it.targets.iter().map(|target| (it.name.as_str(), target)));
+        let mut targets = Vec::from_iter(targets.filter(|(_, it)| it.test || !is_test_target(it)));
+        targets.sort_by_key(|(_, target)| is_test_target(target));
+        for (package, target) in targets {
             let is_test = is_test_target(target);
             let name = target.name.replace('-', "_");
             found.names_of(is_test).insert(name.clone());
-            found.crates.insert(name);
+            found.crates.entry(name).or_insert_with(|| package.to_owned());
             let mut items = items::of_crate(&target.src_path, is_test, &written::from_disk);
             for item in &mut items {
                 let file = normalised(&item.file);
@@ -103,11 +108,11 @@ impl TestCode {
             }
             // A test target may declare a file of the library as a module of its own.
             items.retain(|item| !is_test || !found.files.contains_key(&item.file));
-            found.add(&items);
+            found.add(package, &items);
         }
         for (path, file) in &mut found.files {
             let text = written::from_disk(&workspace.join(path)).unwrap_or_default();
-            if !found.caller_blamers.is_empty() {
+            if !found.caller_blamers.is_empty() || !found.macros.is_empty() {
                 // The compiler counts a tab as four columns.
                 file.text = text.lines().map(|line| line.replace('\t', "    ")).collect();
             }
@@ -124,7 +129,7 @@ impl TestCode {
         if is_test { &mut self.test_names } else { &mut self.code_names }
     }
 
-    fn add(&mut self, items: &[Item]) {
+    fn add(&mut self, package: &str, items: &[Item]) {
         let macros = Vec::from_iter(items.iter().filter(|item| item.kind == Kind::Macro));
         let test_makers = macros.iter().filter(|item| item.holds_a_test());
         let test_makers: HashSet<_> = test_makers.filter_map(|item| item.name.clone()).collect();
@@ -148,13 +153,20 @@ impl TestCode {
                 self.names_of(item.is_test_code).extend(item.name.clone());
             }
             if !item.is_test_code {
-                self.add_blamer(item);
+                self.add_blamer(package, item);
             }
         }
     }
 
     /// A method inherits `#[track_caller]` from its trait, and shares its name with it.
-    fn add_blamer(&mut self, item: &Item) {
+    fn add_blamer(&mut self, package: &str, item: &Item) {
+        // An exported assertion is there to object for its callers.
+        let is_exported = item.attributes.iter().any(|attribute| attribute.name == "macro_export");
+        if let Some(name) =
+            item.name.as_ref().filter(|name| is_exported && !name.contains("assert"))
+        {
+            self.macros.entry(name.clone()).or_default().push(package.to_owned());
+        }
         let is_indexing = item.kind == Kind::OfATrait
             && item.name.as_deref().is_some_and(|name| INDEXING_METHODS.contains(&name));
         let is_marked = item.attributes.iter().any(|it| it.text.contains("track_caller"));
@@ -166,10 +178,9 @@ impl TestCode {
             ["track_caller", "Index", "IndexMut"].iter().any(|it| mentions.contains(*it));
         if is_indexing || is_marked || writes_one {
             self.blamers_compare |= mentions.iter().any(|word| word.contains("assert_"));
-            match item.kind {
-                Kind::Macro => self.caller_blamers.insert(INDEXING_METHODS[0].to_owned()),
-                _ => self.caller_blamers.insert(item.name.clone().unwrap_or_default()),
-            };
+            // What a macro writes has no name that we could know.
+            let name = item.name.clone().filter(|_| item.kind != Kind::Macro).unwrap_or_default();
+            self.caller_blamers.entry(name).or_default().push(package.to_owned());
         }
     }
 
@@ -190,35 +201,52 @@ impl TestCode {
     /// blaming its caller.
     pub(crate) fn owner_of_call(
         &self,
-        file: &Utf8Path,
-        line: usize,
-        column: usize,
+        (file, line, column): (&Utf8Path, usize, usize),
         message: &str,
+        is_under_test: &dyn Fn(&str) -> bool,
     ) -> Option<Owner> {
+        let counts = |packages: &Vec<String>| packages.iter().any(|it| is_under_test(it));
+        let (name, next) = self.name_at(file, line, column).unwrap_or_default();
+        if next == '!'
+            && self.macros.get(&name).is_some_and(counts)
+            && !self.test_names.contains(&name)
+        {
+            return Some(Owner::Code);
+        }
         let is_comparison = message.starts_with("assertion `left");
-        if self.caller_blamers.is_empty() || is_comparison && !self.blamers_compare {
+        if is_comparison && !self.blamers_compare || !self.caller_blamers.values().any(counts) {
             return Some(Owner::Test);
         }
-        let text = self.files.get(file)?.text.get(line.checked_sub(1)?)?;
-        let text = String::from_iter(text.chars().skip(column.checked_sub(1)?));
-        let is_path = |c: char| c.is_alphanumeric() || c == '_' || c == ':';
-        let (path, rest) = text.split_at(text.find(|c| !is_path(c))?);
-        let name = words(path).last()?;
-        let is_unwrapping = UNWRAPPING_METHODS.contains(&name);
-        match (rest.chars().next()?, self.caller_blamers.contains(name)) {
-            ('!', _) if PANICKING_MACROS.contains(&name) => Some(Owner::Test),
+        let is_unwrapping = UNWRAPPING_METHODS.contains(&&*name);
+        match (next, self.caller_blamers.get(&name).is_some_and(counts)) {
+            ('!', _) if PANICKING_MACROS.contains(&&*name) => Some(Owner::Test),
             ('(', false) if is_unwrapping => Some(Owner::Test),
             // It may be inlined, and then a backtrace wouldn't show it.
-            ('(', true) if !is_unwrapping && !self.test_names.contains(name) => Some(Owner::Code),
+            ('(', true) if !is_unwrapping && !self.test_names.contains(&name) => Some(Owner::Code),
             _ => None,
         }
     }
 
-    /// Of the innermost frame that is the workspace's.
-    pub(crate) fn owner_of_stack(&self, frames: &[String], test: &TestId) -> Option<Owner> {
+    /// The last name of the path that starts there, and the character after it.
+    fn name_at(&self, file: &Utf8Path, line: usize, column: usize) -> Option<(String, char)> {
+        let text = self.files.get(file)?.text.get(line.checked_sub(1)?)?;
+        let text = String::from_iter(text.chars().skip(column.checked_sub(1)?));
+        let is_path = |c: char| c.is_alphanumeric() || c == '_' || c == ':';
+        let (path, rest) = text.split_at(text.find(|c| !is_path(c))?);
+        Some((words(path).last()?.to_owned(), rest.chars().next()?))
+    }
+
+    /// Of the innermost frame that is the test's or the code's.
+    pub(crate) fn owner_of_stack(
+        &self,
+        frames: &[String],
+        test: &TestId,
+        is_under_test: &dyn Fn(&str) -> bool,
+    ) -> Option<Owner> {
         let is_ours = |symbol: &String| {
             let paths = symbol.trim_start_matches(['<', '&']).split(" as ");
-            paths.filter_map(|path| words(path).next()).any(|name| self.crates.contains(name))
+            let mut packages = paths.filter_map(|path| self.crates.get(words(path).next()?));
+            packages.any(|package| is_under_test(package))
         };
         let symbol = frames.iter().map(|symbol| without_generics(symbol)).find(is_ours)?;
         let own_name = words(&test.name).last();
@@ -253,8 +281,9 @@ mod tests {
         fn t() { lib::at(); x.unwrap(); check!(); assert!(a); }\n}\nfn a() {} #[test] fn b() {}";
 
     fn library() -> TestCode {
-        let mut found = TestCode { crates: ["lib".to_owned()].into(), ..TestCode::default() };
-        found.add(&items::of_crate("lib.rs".as_ref(), false, &|_| Some(LIBRARY.to_owned())));
+        let mut found =
+            TestCode { crates: [("lib".into(), "lib".into())].into(), ..TestCode::default() };
+        found.add("lib", &items::of_crate("lib.rs".as_ref(), false, &|_| Some(LIBRARY.to_owned())));
         let file = found.files.values_mut().next().unwrap();
         file.text = LIBRARY.lines().map(str::to_owned).collect();
         found
@@ -270,7 +299,7 @@ mod tests {
     fn a_call_in_a_test_may_be_blamed_for_the_codes_panic() {
         let owner = |call: &str| {
             let column = LIBRARY.lines().nth(2).unwrap().find(call).unwrap() + 1;
-            library().owner_of_call("lib.rs".as_ref(), 3, column, "boom")
+            library().owner_of_call(("lib.rs".as_ref(), 3, column), "boom", &|_| true)
         };
         let owners = ["lib::at", "unwrap", "check!", "assert!"].map(owner);
         assert_eq!(owners, [Some(Owner::Code), Some(Owner::Test), None, Some(Owner::Test)]);
@@ -280,7 +309,11 @@ mod tests {
     fn the_innermost_frame_of_the_workspace_decides() {
         let test = TestId { package: "lib".into(), target: TargetName::Lib, name: "made".into() };
         let owner = |frames: &[&str]| {
-            library().owner_of_stack(&Vec::from_iter(frames.iter().map(|&it| it.into())), &test)
+            library().owner_of_stack(
+                &Vec::from_iter(frames.iter().map(|&it| it.into())),
+                &test,
+                &|_| true,
+            )
         };
         let indexing = "<lib::Grid<lib::tests::Cell> as core::ops::Index<usize>>::index";
         assert_eq!(owner(&["core::panic", indexing, "lib::tests::t"]), Some(Owner::Code));

@@ -20,7 +20,8 @@ use matrix::{Losses, Matrix};
 
 const MORE_SUBJECTS: [Subject; 2] =
     [subject(&[("shlex", "1.3.0")], 1, 5), subject(&[("heck", "0.5.0")], 1, 5)];
-const EDITS_FOR_A_CRATE: usize = 20;
+/// For each subject. Those that take longest get fewest.
+const EDITS: [usize; 5] = [10, 30, 10, 25, 25];
 /// The base is measured this often, and what varies between the runs is left out of the comparison.
 const BASE_RUNS: usize = 3;
 
@@ -49,7 +50,7 @@ pub(super) fn run(bench: &Bench<'_>, parts: &[Part]) -> Result<()> {
     let is_chosen = |part| parts.is_empty() || parts.contains(&part);
     let mut wrong = 0;
     if is_chosen(Part::Gutted) || is_chosen(Part::Edits) {
-        for subject in SUBJECTS[..3].iter().chain(&MORE_SUBJECTS) {
+        for (subject, edits) in SUBJECTS[..3].iter().chain(&MORE_SUBJECTS).zip(EDITS) {
             let repository = Repository::of(bench, subject)?;
             let runs = (0..BASE_RUNS).map(|_| repository.matrix(None));
             let base = Matrix::common_to(runs.collect::<Result<_>>()?);
@@ -58,7 +59,7 @@ pub(super) fn run(bench: &Bench<'_>, parts: &[Part]) -> Result<()> {
                 wrong += gutted(&repository, &base)? + rearranged(&repository)?;
             }
             if is_chosen(Part::Edits) {
-                wrong += single_edits(&repository, &base)?;
+                wrong += single_edits(&repository, &base, edits)?;
             }
         }
     }
@@ -108,11 +109,11 @@ fn rearranged(repository: &Repository<'_>) -> Result<usize> {
     Ok(named.len())
 }
 
-fn single_edits(repository: &Repository<'_>, base: &Matrix) -> Result<usize> {
+fn single_edits(repository: &Repository<'_>, base: &Matrix, count: usize) -> Result<usize> {
     let files = TestFile::all_in(&repository.root)?;
     let mut candidates = edits::single(&files, &mut fastrand::Rng::with_seed(12)).into_iter();
     let (mut tried, mut with_a_loss, mut wrong) = (BTreeMap::<_, usize>::new(), 0, 0);
-    while tried.values().sum::<usize>() < EDITS_FOR_A_CRATE {
+    while tried.values().sum::<usize>() < count {
         let Some(edit) = candidates.next() else { break };
         write(&edit.path, &edit.text)?;
         // An edit may leave a type unknown, or a test red.

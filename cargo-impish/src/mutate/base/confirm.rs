@@ -35,7 +35,9 @@ pub(super) fn repeat(
     let mut mutants = lab.mutants(&version.project.owners(Vec::from_iter(paths).iter()))?;
     let id_of = |suspect: &Suspect| match code {
         Code::Old => Some(suspect.kill.mutant.identity.id.clone()),
-        Code::New => suspect.mutant.as_ref().map(|mutant| mutant.identity.id.clone()),
+        Code::New | Code::AllNew => {
+            suspect.mutant.as_ref().map(|mutant| mutant.identity.id.clone())
+        }
     };
     let wanted: HashSet<_> = suspects.iter().filter_map(id_of).collect();
     mutants.retain(|mutant| wanted.contains(&mutant.identity.id));

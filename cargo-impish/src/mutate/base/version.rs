@@ -6,6 +6,7 @@ use anyhow::Result;
 use impish_engine::Revision;
 use impish_engine::lab::{Baseline, Flaky, Lab, Outcome, Shared};
 
+use crate::affected;
 use crate::contract::{Contract, history};
 use crate::covers::Resolver;
 use crate::finding::Findings;
@@ -28,6 +29,8 @@ pub(super) struct Version {
 pub(super) enum Code {
     Old,
     New,
+    /// Also the new manifests and the rest of the new code, which it may need to build.
+    AllNew,
 }
 
 impl Version {
@@ -35,7 +38,10 @@ impl Version {
         let (real, Since { base, affected, .. }) = (session.project, since);
         let store = real.cargo.store().join("base");
         let revision = Revision::open(&real.cargo, &store)?;
-        let checkout = base.checkout(&affected.outside)?;
+        let mut checkout = base.checkout(&affected.outside)?;
+        if code == Code::AllNew {
+            checkout.files.retain(|file, old| old.is_some() && !affected::is_for_cargo(file));
+        }
         // A file may have become a folder, or the other way round.
         for (file, _) in checkout.files.iter().filter(|(_, written)| written.is_none()) {
             revision.put(file, None)?;
@@ -43,7 +49,12 @@ impl Version {
         for (file, written) in checkout.files.iter().filter(|(_, written)| written.is_some()) {
             revision.put(file, written.as_deref())?;
         }
-        for (file, text) in affected.new_code.iter().filter(|_| code == Code::New) {
+        let new_code = match code {
+            Code::Old => None,
+            Code::New => Some(&affected.new_code.covered),
+            Code::AllNew => Some(&affected.new_code.all),
+        };
+        for (file, text) in new_code.into_iter().flatten() {
             revision.write(file, text)?;
         }
         let (mut outside, mut target) =

@@ -74,6 +74,13 @@ impl Matrix {
         Losses(self.kills.iter().filter(is_lost).map(|(pair, _)| pair.clone()).collect())
     }
 
+    /// Whether a loss that `--since` names is one, though the mutant's id may have changed.
+    pub(super) fn bears_out(&self, now: &Self, tag: &str, loss: &Value) -> bool {
+        let kill =
+            |matrix: &Self, id: &str| matrix.kills.get(&(tag.to_owned(), text(&loss[id]))).copied();
+        now.mutants.contains_key(&text(&loss["id"])) && kill(now, "id") < kill(self, "base_id")
+    }
+
     /// Prints each kill that only one of the two has, and counts them.
     pub(super) fn disagreements(&self, what: &str, lost: &Losses, named: &Losses) -> usize {
         let differing = lost.0.symmetric_difference(&named.0);

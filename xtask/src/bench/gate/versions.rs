@@ -1,10 +1,8 @@
 //! Replays published versions as commits. Each loss that `--since` names has to be in their matrices.
 
-use std::collections::BTreeSet;
-
 use anyhow::Result;
 
-use super::matrix::{Losses, Matrix};
+use super::matrix::{Losses, Matrix, list, obligations, text};
 use super::{Bench, Repository};
 use crate::bench::subject::{Tags, lay_out};
 use crate::tools::root;
@@ -31,26 +29,24 @@ pub(super) fn run(bench: &Bench<'_>) -> Result<usize> {
             let since = ["mutate", "--since=HEAD~"];
             let named = old.is_some().then(|| repository.json(&since, None)).transpose()?;
             let new = repository.matrix(None)?;
-            if let (Some(old), Some(named)) = (&old, named.as_ref().map(Losses::named_in)) {
-                let lost = old.lost_in(&new);
-                let unreal = BTreeSet::from_iter(named.0.difference(&lost.0));
+            if let (Some(old), Some(run)) = (&old, &named) {
+                let (named, lost) = (Losses::named_in(run), old.lost_in(&new));
                 println!(
                     "{name} {version}: --since names {} lost kills, the matrices {}",
                     named.len(),
                     lost.len()
                 );
-                for pair in named.0.union(&lost.0) {
-                    let note = match (unreal.contains(pair), named.0.contains(pair)) {
-                        (true, _) => "NOT REAL",
-                        (false, true) => "lost",
-                        (false, false) => "put down to the code",
-                    };
-                    println!("    {note}: {}", new.describe(pair));
+                for (tag, obligation) in obligations(run) {
+                    for loss in list(&obligation["losses"]) {
+                        let is_real = old.bears_out(&new, tag, loss);
+                        let what = new.describe(&(tag.clone(), text(&loss["id"])));
+                        println!("    {}: {what}", if is_real { "lost" } else { "NOT REAL" });
+                        wrong += usize::from(!is_real);
+                    }
                 }
                 pairs += 1;
                 weakened += named.obligations();
                 kills += named.len();
-                wrong += unreal.len();
             }
             old = Some(new);
         }
