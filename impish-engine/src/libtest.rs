@@ -97,8 +97,21 @@ pub(crate) const RUN_ONE: [&str; 3] = ["--exact", "--test-threads=1", "--color=n
 /// What libtest captures is lost when the test passes or aborts, and panics with it.
 pub(crate) const NO_CAPTURE: &str = "--nocapture";
 
-/// A process can exit 0 in the middle of a test, so only the harness's last word counts.
+/// A process can exit 0 in the middle of a test, so only the harness's last word counts. Its counts
+/// are written in one piece, which a thread that is still printing can't split.
 pub(crate) fn reports_a_pass(output: &str) -> bool {
-    let summary = output.rsplit_once("test result: ").map(|(_, summary)| summary);
-    summary.is_some_and(|summary| summary.starts_with("ok. "))
+    output.rsplit_once(" passed; ").is_some_and(|(_, rest)| rest.starts_with("0 failed; "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::reports_a_pass;
+
+    #[test]
+    fn only_the_last_summary_counts_whatever_is_printed_into_it() {
+        let passed = "\ntest result: tick\nok. 1 passed; 0 failed; 0 ignored";
+        assert!(reports_a_pass(passed));
+        assert!(!reports_a_pass(&format!("{passed}\ntest result: FAILED. 0 passed; 1 failed; ")));
+        assert!(!reports_a_pass("running 1 test\n"));
+    }
 }
