@@ -38,6 +38,8 @@ pub struct Lab<'a> {
     observer: &'a dyn Observer,
     scratch: Scratch,
     test_code: Arc<TestCode>,
+    /// The sources of the shared build, while a mutant's own build has taken its place.
+    displaced: Option<BTreeMap<camino::Utf8PathBuf, String>>,
     /// Empty until the first test is to run.
     workers: Vec<Worker>,
     _lock: &'a Lock,
@@ -121,7 +123,16 @@ impl<'a> Lab<'a> {
         observer.stage(Stage::Listing, None);
         let scratch = Scratch::open(cargo, &cargo.store())?;
         let test_code = Arc::new(TestCode::survey(cargo));
-        Ok(Self { cargo, settings, observer, scratch, test_code, workers: Vec::new(), _lock: lock })
+        Ok(Self {
+            cargo,
+            settings,
+            observer,
+            scratch,
+            test_code,
+            displaced: None,
+            workers: Vec::new(),
+            _lock: lock,
+        })
     }
 
     /// The mutants of these packages. Call it before any build.

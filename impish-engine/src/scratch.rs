@@ -111,6 +111,13 @@ impl Scratch {
         edits.iter().try_for_each(|(file, text)| self.amend(file, text))
     }
 
+    /// Each source that has been edited, as it is now.
+    pub(crate) fn edited(&self) -> Result<BTreeMap<Utf8PathBuf, String>> {
+        let read =
+            |file: &Utf8PathBuf| Ok((file.clone(), fs_err::read_to_string(self.root.join(file))?));
+        self.unedited.keys().map(read).collect()
+    }
+
     /// Changes one more source, until the next [`Scratch::edit`].
     pub(crate) fn amend(&mut self, file: &Utf8Path, text: &str) -> Result<()> {
         if !self.unedited.contains_key(file) {

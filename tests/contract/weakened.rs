@@ -103,6 +103,14 @@ fn a_refactoring_hides_no_loss() {
     }
 }
 
+#[impish::contract("weakened/A1")]
+fn a_loss_is_found_after_another_mutant_has_had_its_own_build() {
+    let checks = format!("assert_eq!(calc::LIMIT, 3); {FREE} {NOT_FREE}");
+    let project = Project::calc(&format!("{LIBRARY}pub static LIMIT: u8 = 2 + 1;"), &[&checks]);
+    project.commit().replace(TESTS, NOT_FREE, "");
+    assert_loses(&project, json!({ "calc/A1": ["missed"] }));
+}
+
 #[impish::contract("weakened/A2")]
 fn every_road_through_the_tests_counts() {
     let project = committed();

@@ -35,6 +35,7 @@ impl Lab<'_> {
     /// Builds the tests with as many of `mutants` in them as can be switched.
     pub fn build<'m>(&mut self, mutants: &'m [Mutant]) -> Result<Shared<'m>> {
         self.observer.stage(Stage::Building, None);
+        self.displaced = None;
         let start = Instant::now();
         let mut shared = Shared {
             binaries: Vec::new(),
@@ -116,6 +117,14 @@ impl Lab<'_> {
         shared.adopt(build, false)
     }
 
+    /// A mutant's own build overwrites the shared one's binaries, so those have to be made again.
+    pub(super) fn bring_back_shared_build(&mut self) -> Result<()> {
+        let Some(sources) = self.displaced.take() else { return Ok(()) };
+        self.observer.stage(Stage::Building, None);
+        self.scratch.edit(&sources.iter().map(|(file, text)| (&**file, text.clone())).collect())?;
+        self.compile(None, &[])?.into_binaries().map(drop)
+    }
+
     /// The tests with one mutant in them, or with none. `None` when the mutant is unviable.
     /// With no target in `only`, it builds them all.
     pub(super) fn build_alone(
@@ -124,6 +133,9 @@ impl Lab<'_> {
         mutant: Option<usize>,
         only: &[&TargetName],
     ) -> Result<Option<Vec<TestBinary>>> {
+        if self.displaced.is_none() {
+            self.displaced = Some(self.scratch.edited()?);
+        }
         let Some(index) = mutant else {
             shared.plan.write_alone(&mut self.scratch, None, shared.is_switched)?;
             return self.compile(None, only)?.into_binaries().map(Some);

@@ -142,6 +142,12 @@ impl Lab<'_> {
 
     /// All sealed tests run first, while nothing can write to the files that they read.
     fn judge_switched(&mut self, court: &Court<'_>, mutants: &[(usize, Setting)]) -> Result<()> {
+        let has_tests = |&(mutant, setting): &(usize, Setting)| {
+            court.tests_for(mutant, Some(setting.site)).next().is_some()
+        };
+        if mutants.iter().any(has_tests) {
+            self.bring_back_shared_build()?;
+        }
         self.observer.stage(Stage::Running, Some(mutants.len()));
         self.connect_workers(court.shared.is_switched.then_some(court.shared))?;
         let (observer, scratch) = (self.observer, &self.scratch);
