@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::{Result, bail, ensure};
 use camino::Utf8Path;
+use impish_engine::change_of;
 use impish_engine::lab::Cause;
 use impish_format::{PrimitiveName, Tag};
 
@@ -12,7 +13,7 @@ use crate::contract::accepted::{Accepted, Candidate, Entry};
 use crate::edits::{Edited, Edits};
 use crate::finding::{Finding, Id, counted};
 use crate::mutate::last;
-use crate::mutate::run::{Primitive, Run, Status, Verdict, change_of};
+use crate::mutate::run::{Primitive, Run, Status, Verdict};
 use crate::project::Project;
 
 /// An id can be cut to this many digits.

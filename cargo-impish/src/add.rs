@@ -28,8 +28,9 @@ pub(crate) fn run(
 
     // Without a repository, the README is all the history that there is.
     let head = Base::find(project.workspace(), "HEAD").ok();
-    let earlier = head.map(|head| history::ever_declared(project, &head, name)).transpose()?;
-    let used = readme.obligations.keys().chain(earlier.iter().flat_map(|earlier| earlier.keys()));
+    let taken =
+        head.map(|head| history::numbers_on_any_branch(project, &head, name)).transpose()?;
+    let used = readme.obligations.keys().chain(taken.iter().flatten());
     let number = Number(used.max().map_or(1, |last| last.0.saturating_add(1)));
     let tag = name.tag(number);
 

@@ -32,8 +32,6 @@ pub(crate) struct Affected {
     pub(crate) config: Config,
     /// Whether cargo-mutants may now leave out mutants that it listed.
     pub(crate) may_exclude_more: bool,
-    /// Whether cargo's configuration has changed, which is today's for the base too.
-    pub(crate) has_new_cargo_config: bool,
     /// The files outside the workspace that differ, and that a test can depend on.
     pub(crate) outside: Vec<Utf8PathBuf>,
     pub(crate) new_code: NewCode,
@@ -54,10 +52,10 @@ impl Affected {
     pub(crate) fn since(
         project: &Project,
         contract: &Contract,
+        before: Contract,
         base: &Base<'_>,
         resolver: &mut Resolver<'_>,
     ) -> Result<Self> {
-        let before = history::at(project, base)?;
         let config =
             Config::earlier(base.read(&history::root_in(project, base).join(config::FILE)));
         let covered = contract.primitives.iter();
@@ -93,9 +91,6 @@ impl Affected {
         }
         Ok(Self {
             may_exclude_more: code.has_new_skip || has_new_exclusions,
-            has_new_cargo_config: others
-                .iter()
-                .any(|it| it.ends_with(".cargo/config.toml") || it.ends_with(".cargo/config")),
             is_everything: !others.is_empty() || !config.runs_tests_like(&project.config),
             has_new_data: others.iter().any(|file| files::is_test_data(project, file)),
             outside: others.into_iter().filter(|it| !it.starts_with(project.workspace())).collect(),

@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::affected::Affected;
-use crate::contract::{Contract, history};
+use crate::contract::Contract;
 use crate::covers::Resolver;
 use crate::finding::{Finding, Id, Location};
 use crate::git::Base;
@@ -46,6 +46,8 @@ pub(crate) enum Change {
     Deleted,
     Renumbered,
     Reused,
+    /// The reference has given the number to another promise, since the two parted.
+    Taken,
     Revived,
     Retired,
     Reworded,
@@ -58,13 +60,13 @@ impl Amendments {
     pub(crate) fn since(
         project: &Project,
         contract: &Contract,
+        before: &Contract,
         base: &Base<'_>,
         resolver: &mut Resolver<'_>,
     ) -> Result<Self> {
-        let before = history::at(project, base)?;
-        let mut changes = promises::compare(project, &before, contract, base)?;
-        changes.extend(evidence::lost_code(project, &before, contract, resolver));
-        changes.extend(evidence::lost_tests(project, &before, contract, base));
+        let mut changes = promises::compare(project, before, contract, base)?;
+        changes.extend(evidence::lost_code(project, before, contract, resolver));
+        changes.extend(evidence::lost_tests(project, before, contract, base));
         changes.sort_by_key(|amendment| amendment.change);
         Ok(Self { base: base.reference.to_owned(), changes })
     }
@@ -106,6 +108,10 @@ impl Amendments {
                 Change::Reused => (
                     "reuses the number of an earlier promise".into(),
                     "leave that number retired, and give this promise one that has never been used",
+                ),
+                Change::Taken => (
+                    format!("is the number of another promise on {}", self.base),
+                    "merge that branch, keep its promise, and give this one the next free number",
                 ),
                 Change::Revived => (
                     "was retired, and can't be revived".into(),
@@ -151,6 +157,7 @@ impl Amendment {
             Change::Deleted => "deleted",
             Change::Renumbered => "renumbered",
             Change::Reused => "number reused",
+            Change::Taken => "number taken",
             Change::Revived => "revived",
             Change::Retired => "retired",
             Change::Reworded => "reworded",

@@ -6,8 +6,8 @@ use impish_engine::interrupt;
 use crate::affected::Affected;
 use crate::amendments::Amendments;
 use crate::args;
-use crate::contract::Contract;
 use crate::contract::accepted::Accepted;
+use crate::contract::{Contract, history};
 use crate::coverage::Coverage;
 use crate::covers::Resolver;
 use crate::finding::Findings;
@@ -45,17 +45,20 @@ pub(crate) fn run(
     findings.extend(holes::problems(project, &covered, &mut resolver));
     // What a broken README hides would look deleted.
     let base = base.filter(|_| contract.is_sound);
-    let amendments =
-        base.as_ref().map(|base| Amendments::since(project, &contract, base, &mut resolver));
+    let before = base.as_ref().map(|base| history::at(project, base)).transpose()?;
+    let amendments = base
+        .as_ref()
+        .zip(before.as_ref())
+        .map(|(base, before)| Amendments::since(project, &contract, before, base, &mut resolver));
     let mut amendments = amendments.transpose()?;
     findings.extend(amendments.iter().flat_map(Amendments::breaches));
     let inventory = check_tests(project, &contract, findings);
     interrupt::check()?;
     let inventory = inventory.map_err(|error| findings.push(error.into())).unwrap_or_default();
-    if let (Some(amendments), Some(base)) = (&mut amendments, &base)
+    if let (Some(amendments), Some(base), Some(before)) = (&mut amendments, &base, before)
         && amendments.rewords_a_must()
     {
-        let affected = Affected::since(project, &contract, base, &mut resolver)?;
+        let affected = Affected::since(project, &contract, before, base, &mut resolver)?;
         amendments.note_unchanged_tests(&affected, |tag| {
             let tests = tag.parse().ok().into_iter().flat_map(|tag| inventory.tests_of(&tag));
             tests.map(|test| (&test.id).into()).collect()

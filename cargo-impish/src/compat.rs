@@ -3,11 +3,9 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, bail, ensure};
-use camino::Utf8Path;
 use impish_engine::cargo::Crate;
-use impish_engine::lab::Lock;
 use impish_engine::rig::Rig;
-use impish_engine::{Cargo, Fingerprint};
+use impish_engine::{Cargo, Fingerprint, Lock};
 use impish_prove::compare::{Comparison, Compatibility, OfTheOldVersion, Scope};
 use impish_prove::{Prover, Span};
 
@@ -52,18 +50,26 @@ pub(crate) fn run(
     findings: &mut Findings,
 ) -> Result<Compatible> {
     let (cargo, stages) = (&project.cargo, Stages::start(false));
-    let (_lock, store) = (Lock::take(cargo, &stages)?, cargo.store().join("compat"));
+    let (lock, store) = (stages.lock(cargo)?, cargo.store().join("compat"));
     let solver = solving::solver_with_a_log(&options.solving, &store)?;
     let coverage = Coverage::of(project, findings)?;
     let fingerprint = Fingerprint::take(cargo)?.contents;
-    let (mut old_rig, old_name) = old_copy(project, options, &store.join("old"))?;
-    let mut new_rig = Rig::open(cargo, &store.join("new"))?;
-    let old = cargo.moved_to(old_rig.root()).context(OfTheOldVersion).map_err(blame)?;
-    let new = cargo.moved_to(new_rig.root())?;
-    let prover =
-        Prover { cargo, solver: &solver, jobs: project.jobs(options.jobs), observer: &stages };
-    let is_wanted =
-        |at: &Span| coverage.as_ref().is_none_or(|it| it.primitives_at(at).next().is_some());
+    let (mut old_rig, old_name) = old_copy(project, options, &lock)?;
+    let mut new_rig = Rig::open(cargo, &lock, "compat-new")?;
+    let old = old_rig.cargo(cargo).context(OfTheOldVersion).map_err(blame)?;
+    let new = new_rig.cargo(cargo)?;
+    let prover = Prover {
+        cargo,
+        lock: &lock,
+        solver: &solver,
+        jobs: project.jobs(options.jobs),
+        observer: &stages,
+    };
+    // Nothing can cover a file that is gone.
+    let is_wanted = |at: &Span| {
+        coverage.as_ref().is_none_or(|it| it.primitives_at(at).next().is_some())
+            || !project.workspace().join(&*at.file).exists()
+    };
     let scope =
         Scope { named: &options.functions, renames: &options.new_function, is_wanted: &is_wanted };
     let mut all = Compatible {
@@ -92,6 +98,8 @@ pub(crate) fn run(
         all.unchanged.extend(compared.unchanged);
         matched.extend(compared.matched);
     }
+    let refused = &old_rig.permits().refused() | &new_rig.permits().refused();
+    findings.extend(Finding::refused_writes("a generated call", refused));
     let asked =
         options.functions.iter().chain(options.new_function.iter().flat_map(|it| [&it.0, &it.1]));
     if let Some(name) = asked.into_iter().find(|it| !matched.contains(it)) {
@@ -134,7 +142,8 @@ fn compatible_tags(all: &Compatible, coverage: &Coverage<'_>) -> Vec<String> {
     good.difference(&doubtful).copied().flatten().cloned().collect()
 }
 
-fn old_copy(project: &Project, options: &args::Compat, store: &Utf8Path) -> Result<(Rig, String)> {
+fn old_copy(project: &Project, options: &args::Compat, lock: &Lock) -> Result<(Rig, String)> {
+    const NAME: &str = "compat-old";
     let (cargo, workspace) = (&project.cargo, project.workspace());
     let Some(reference) = &options.base else {
         let folder = options.old.as_deref().unwrap_or(workspace);
@@ -143,11 +152,11 @@ fn old_copy(project: &Project, options: &args::Compat, store: &Utf8Path) -> Resu
             folder.join("Cargo.toml").is_file(),
             Finding::new(Id::BadArgument, format!("{folder} has no Cargo.toml")).help(help)
         );
-        let old =
-            cargo.moved_to(&folder.canonicalize_utf8()?).context(OfTheOldVersion).map_err(blame)?;
-        return Ok((Rig::open(&old, store)?, folder.to_string()));
+        let root = folder.canonicalize_utf8()?;
+        let old = cargo.moved_to(&root, &root).context(OfTheOldVersion).map_err(blame)?;
+        return Ok((Rig::open(&old, lock, NAME)?, folder.to_string()));
     };
-    let (base, mut rig) = (Base::find(workspace, reference)?, Rig::open(cargo, store)?);
+    let (base, mut rig) = (Base::find(workspace, reference)?, Rig::open(cargo, lock, NAME)?);
     let checkout = base.checkout(&[])?;
     for (path, written) in &checkout.files {
         if let Ok(file) = path.strip_prefix(workspace) {
@@ -203,7 +212,11 @@ fn finding(
                 .showing(&format!("old: {old}\nnew: {new}"))
                 .help(help)
         }
-        Compatibility::Inconclusive { reason, .. } | Compatibility::Unsupported { reason }
+        Compatibility::Unsupported { reason, breaks_callers: true } => {
+            Finding::new(Id::Incompatible, format!("the callers of {name} no longer compile"))
+                .help(reason)
+        }
+        Compatibility::Inconclusive { reason, .. } | Compatibility::Unsupported { reason, .. }
             if is_strict =>
         {
             Finding::new(Id::Unproved, format!("{name} isn't proved compatible")).help(reason)

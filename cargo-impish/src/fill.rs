@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, bail, ensure};
-use impish_engine::lab::Lock;
 use impish_engine::rig::Rig;
 use impish_engine::source::written;
 use impish_prove::fill::{Filler, Filling, Fits, Hole};
@@ -26,8 +25,8 @@ pub(crate) fn run(
     findings: &mut Findings,
 ) -> Result<Filled> {
     let (cargo, stages) = (&project.cargo, Stages::start(false));
-    let _lock = Lock::take(cargo, &stages)?;
-    let mut rig = Rig::open(cargo, &cargo.store().join("fill"))?;
+    let lock = stages.lock(cargo)?;
+    let mut rig = Rig::open(cargo, &lock, "fill")?;
     let read = |file: &camino::Utf8Path| rig.original(&project.locate(file, None).file).ok();
     let files =
         cargo.crates()?.into_iter().flat_map(|it| written::files(&it.target.src_path, &read));
@@ -43,10 +42,11 @@ pub(crate) fn run(
         )
     );
 
-    let (copy, jobs) = (cargo.moved_to(rig.root())?, project.jobs(options.jobs));
+    let (copy, jobs) = (rig.cargo(cargo)?, project.jobs(options.jobs));
     let filler =
         Filler { cargo: &copy, holes: &holes, jobs, budget: options.time, observer: &stages };
     let fillings = filler.fill(&mut rig).map_err(with_a_hint)?;
+    findings.extend(Finding::refused_writes("a candidate", rig.permits().refused()));
     findings.extend(
         holes
             .iter()

@@ -1,12 +1,16 @@
 //! Something that a command has to say, as data.
 
+use std::collections::BTreeSet;
 use std::fmt;
+use std::path::PathBuf;
 
 use camino::Utf8PathBuf;
 use impish_engine::Refusal;
 use impish_engine::lab::Flaky;
 use impish_prove::Span;
 use serde::{Deserialize, Serialize};
+
+use crate::secrets;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Finding {
@@ -43,6 +47,7 @@ pub(crate) enum Id {
     UnsatisfiableRequires,
     Unproved,
     Differs,
+    Incompatible,
     Hole,
     NothingFits,
 
@@ -67,6 +72,9 @@ pub(crate) enum Id {
     StaleRun,
     BrokenBase,
     LeftOut,
+    RefusedWrite,
+    StaleLockfile,
+    UnknownMir,
     BrokenProofs,
     OtherContract,
     Indistinct,
@@ -116,13 +124,14 @@ impl Id {
             | UnsatisfiableRequires
             | Unproved
             | Differs
+            | Incompatible
             | Hole
             | NothingFits => Level::Problem,
             NoContract | BadArgument | BadRunFile | BrokenAccepted | UnknownCause
             | BrokenConfig | BrokenSource | BrokenTheory | SurfaceCommand | RedBaseline
             | NothingToJudge | Unsearched | Failure => Level::Error,
             RepeatedTest | NotATest | NoMutants | UnknownCondition | StaleRun | BrokenBase
-            | LeftOut | BrokenProofs => Level::Warning,
+            | LeftOut | RefusedWrite | StaleLockfile | UnknownMir | BrokenProofs => Level::Warning,
             OtherContract | Indistinct | SeveralFit => Level::Note,
         }
     }
@@ -143,7 +152,22 @@ impl Finding {
     }
 
     pub(crate) fn showing(self, output: &str) -> Self {
-        Self { output: Some(output.trim_end().to_owned()).filter(|o| !o.is_empty()), ..self }
+        Self { output: Some(secrets::masked(output.trim_end())).filter(|o| !o.is_empty()), ..self }
+    }
+
+    /// `None` if the sandbox has refused nothing.
+    pub(crate) fn refused_writes(who: &str, files: BTreeSet<PathBuf>) -> Option<Self> {
+        const SHOWN: usize = 5;
+        let others = files.len().checked_sub(1)?;
+        let mut shown = files.iter().take(SHOWN).map(|file| file.display().to_string());
+        let more = if others > 0 {
+            format!(" and {}", counted(others, "other file"))
+        } else {
+            String::new()
+        };
+        let message = format!("{who} tried to change {}{more}, which was refused", shown.next()?);
+        let help = "nothing was changed; only what the tests change without a mutant may be";
+        Some(Self { details: shown.collect(), ..Self::new(Id::RefusedWrite, message).help(help) })
     }
 }
 
@@ -155,8 +179,14 @@ impl From<anyhow::Error> for Finding {
             return Self::new(Id::RedBaseline, flaky.to_string()).showing(&flaky.output).help(help);
         }
         error.downcast::<Self>().unwrap_or_else(|error| match error.downcast::<Refusal>() {
-            Ok(Refusal { message, help, output, .. }) => {
-                Self::new(Id::Failure, message).help(help).showing(&output)
+            Ok(Refusal { message, help, output, place, .. }) => {
+                let id = match &place {
+                    Some((file, _)) if file.extension() == Some("rs") => Id::BrokenSource,
+                    Some(_) => Id::BrokenConfig,
+                    None => Id::Failure,
+                };
+                let location = place.map(|(file, line)| Location { file, line: Some(line) });
+                Self::new(id, message).at(location).help(help).showing(&output)
             }
             Err(error) => Self::new(Id::Failure, format!("{error:#}")),
         })

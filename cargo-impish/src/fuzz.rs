@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use impish_engine::TestBinary;
 use impish_engine::libtest::{self, Ran};
+use impish_engine::{TestBinary, TestCopy};
 use impish_format::{LEVEL_VARIABLE, Marker};
 use serde::Serialize;
 
@@ -48,7 +48,9 @@ pub(crate) fn run(
         project.cargo.variables.push((LEVEL_VARIABLE.into(), "all".into()));
     }
     let progress = Progress::start("building the tests");
-    let binaries = project.cargo.build_tests()?;
+    let mut binaries = project.cargo.build_tests()?;
+    let copy = TestCopy::open(&project.cargo)?;
+    binaries.iter_mut().for_each(|binary| copy.adopt(binary));
     let mut chosen = Vec::new();
     for binary in &binaries {
         let found = markers::scan(binary)?.into_iter().filter(|marker| !marker.fuzzes.is_empty());
@@ -91,13 +93,19 @@ fn fuzz(
     let listed = libtest::list(binary)?.into_iter().find(|it| it.name.replace("r#", "") == path);
     let test = listed.map_or(path, |listed| listed.name);
     let variables = [budget, ("IMPISH_FUZZ_SEED", options.seed.to_string())];
-    let Ran { passed, ending, output } =
+    let Ran { passed, ending, output, refused } =
         libtest::run(binary, Some(&test), &variables, Duration::MAX)?;
     let output = format!("{output}it {ending}");
     let after = |start: &str| output.split_once(&format!("\n{start}")).map(|(_, rest)| rest);
     let line = |start: &str| after(start).and_then(|rest| rest.lines().next());
     let location = project.locate(project.workspace().join(&marker.file), marker.line);
     let report = |id, message| Finding::new(id, message).at(location.clone());
+    if let Some(refusal) = Finding::refused_writes(&format!("a call of {name}"), refused) {
+        let help = "no result can rest on that: rule out such inputs with a `requires`, or have \
+                    the function write under a temporary folder";
+        findings.push(Finding { id: Id::Failure, ..refusal }.at(location).help(help));
+        return Ok(None);
+    }
     let Some((cases, discards)) = line("fuzz: ").and_then(tally) else {
         let help = format!("see that `cargo test {test}` runs it, with {LEVEL_VARIABLE}=all");
         let finding = report(Id::Failure, format!("the generated test of {name} didn't finish"));

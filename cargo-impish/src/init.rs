@@ -44,10 +44,13 @@ pub(crate) fn run(
         paths => draft::write(project, &name, paths, &mut edits, findings)?,
     };
     *edits.text(&readme)? = started.readme;
-    manifest::add_dependency(&project.cargo, &started.packages, Use::Tags, origin, &mut edits)?;
+    let is_local =
+        manifest::add_dependency(&project.cargo, &started.packages, Use::Tags, origin, &mut edits)?;
     manifest::keep_features(project, flags, &mut edits)?;
     let reminder = "Give each command --no-default-features too: impish.toml can't keep that flag.";
     started.next_steps.extend(flags.no_default_features.then(|| reminder.to_owned()));
     let edited = edits.finish(project, options.dry_run)?;
+    findings.extend(manifest::update_lockfile(project, &edited));
+    started.next_steps.extend(is_local.then(|| manifest::LOCAL_SOURCE.to_owned()));
     Ok(Edited { summary: started.summary, next_steps: started.next_steps, ..edited })
 }

@@ -224,5 +224,6 @@ fn untagged(entry: &Entry) -> Finding {
 fn repeated(entry: &Entry) -> Finding {
     Finding::new(Id::RepeatedTest, format!("{} is listed twice, and counts once", entry.name))
         .at(entry.tagged_at.clone())
-        .help("a macro adds #[test] too: write #[impish::contract(\"…\", test = false)]")
+        .help("two attributes each make it a test: put one such as #[test_case] above one such as \
+               #[tokio::test], or, if a macro hides the other, write #[impish::contract(\"…\", test = false)]")
 }

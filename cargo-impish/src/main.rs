@@ -28,6 +28,7 @@ mod proofs;
 mod prose;
 mod render;
 mod report;
+mod secrets;
 mod show;
 mod solving;
 mod suggest;
@@ -43,8 +44,8 @@ use project::{Need, Project};
 use report::{Body, Exit, Report};
 
 fn main() -> ExitCode {
-    if cargo::serve_as_runner() {
-        return ExitCode::SUCCESS;
+    if let Some(code) = cargo::serve() {
+        return code;
     }
     let arguments = Arguments::from_command_line();
     let run = move || {

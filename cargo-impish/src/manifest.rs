@@ -11,7 +11,8 @@ use toml_edit::{Array, ArrayOfTables, DocumentMut, InlineTable, Item, Table, Tab
 
 use crate::args::CargoArguments;
 use crate::config;
-use crate::edits::{self, Edits};
+use crate::edits::{self, Edited, Edits};
+use crate::finding::{Finding, Id};
 use crate::project::Project;
 pub(crate) use origin::Origin;
 
@@ -22,23 +23,34 @@ pub(crate) enum Use {
     Clauses,
 }
 
-/// Gives the dependency to those of `packages` that lack it.
+pub(crate) const LOCAL_SOURCE: &str = "Cargo.toml names impish by a path on this machine, since \
+    this program comes from no published commit. Before you share it, write `git = \"<url>\"` there.";
+
+/// A warning, if the lockfile can't be made to fit the manifests that have been `edited`.
+pub(crate) fn update_lockfile(project: &Project, edited: &Edited) -> Option<Finding> {
+    let is_due =
+        edited.diff.is_none() && edited.files.iter().any(|it| it.0.ends_with("Cargo.toml"));
+    let error = is_due.then(|| project.cargo.update_lockfile())?.err()?;
+    Some(Finding { id: Id::StaleLockfile, ..error.into() })
+}
+
+/// Gives the dependency to those of `packages` that lack it. Returns whether it had to choose a
+/// source that no other machine has.
 pub(crate) fn add_dependency(
     cargo: &Cargo,
     packages: &[String],
     purpose: Use,
     given: Option<Origin>,
     edits: &mut Edits,
-) -> Result<()> {
+) -> Result<bool> {
     let named = cargo.metadata.packages.iter().filter(|it| packages.contains(&it.name));
     let (served, lacking): (Vec<_>, Vec<_>) = named.partition(|package| has_impish(package));
-    if !lacking.is_empty() {
-        add_source(cargo, &lacking, purpose, given, edits)?;
-    }
+    let is_local = !lacking.is_empty() && add_source(cargo, &lacking, purpose, given, edits)?;
     let for_clauses = served.into_iter().chain(lacking).filter(|_| purpose == Use::Clauses);
-    for_clauses
-        .into_iter()
-        .try_for_each(|package| change(&package.manifest_path, edits, turn_on_clauses))
+    for package in for_clauses {
+        change(&package.manifest_path, edits, turn_on_clauses)?;
+    }
+    Ok(is_local)
 }
 
 /// A dev-dependency is copied, so that both come from one place.
@@ -78,7 +90,8 @@ fn add_source(
     purpose: Use,
     given: Option<Origin>,
     edits: &mut Edits,
-) -> Result<()> {
+) -> Result<bool> {
+    let is_chosen_by_us = given.is_none();
     let workspace = cargo.metadata.workspace_root.join("Cargo.toml");
     let is_shared = change(&workspace, edits, |manifest| {
         Some(
@@ -103,7 +116,7 @@ fn add_source(
             Some(table(manifest.as_table_mut(), key)?.insert("impish", value(source)))
         })?;
     }
-    let Some(Origin::Path { folder, .. }) = &origin else { return Ok(()) };
+    let Some(Origin::Path { folder, .. }) = &origin else { return Ok(false) };
     origin::unpacked_siblings(folder).into_iter().try_for_each(|(name, folder)| {
         change(&workspace, edits, |manifest| {
             let patches = table(table(manifest.as_table_mut(), "patch")?, "crates-io")?;
@@ -112,7 +125,8 @@ fn add_source(
                 .or_insert(value(InlineTable::from_iter([("path", folder.as_str())])));
             Some(())
         })
-    })
+    })?;
+    Ok(is_chosen_by_us)
 }
 
 /// Tests behind these features would be missing from a later `check` without the flags.

@@ -2,6 +2,7 @@
 
 mod base;
 mod changes;
+mod checksum;
 mod docket;
 mod explain;
 mod hearing;
@@ -19,14 +20,14 @@ mod targets;
 mod verdict;
 
 use anyhow::Result;
-use impish_engine::Fingerprint;
-use impish_engine::lab::{Flaky, Lab, Lock, Settings};
+use impish_engine::lab::{Flaky, Lab, Settings};
+use impish_engine::{Fingerprint, Lock, mutants_version};
 
 use crate::affected::Affected;
 use crate::amendments::Amendments;
 use crate::args;
-use crate::contract::Contract;
 use crate::contract::accepted::Accepted;
+use crate::contract::{Contract, history};
 use crate::covers::Resolver;
 use crate::finding::{Findings, Level};
 use crate::git::Base;
@@ -83,14 +84,16 @@ pub(crate) fn run(
             list.compare_with(&base, target.name);
         }
         let changes = Changes::since(project, &base, targets)?;
-        let affected = Affected::since(project, contract, &base, &mut resolver)?;
-        amendments = Some(Amendments::since(project, contract, &base, &mut resolver)?);
+        let before = history::at(project, &base)?;
+        amendments = Some(Amendments::since(project, contract, &before, &base, &mut resolver)?);
+        let affected = Affected::since(project, contract, before, &base, &mut resolver)?;
         since = Some(Since { base, changes, affected });
     }
     let stages = &Stages::start(options.timings);
-    let lock = &Lock::take(&project.cargo, stages)?;
+    let lock = &stages.lock(&project.cargo)?;
     let solver = options.explain.then(|| explain::solver(project, options)).transpose()?;
-    let fingerprint = &Fingerprint::take(&project.cargo)?;
+    let fingerprint =
+        &Fingerprint::take(&project.cargo)?.with_tool(&mutants_version(&project.cargo)?);
     let session = Session { project, contract, targets, options, fingerprint, lock, stages };
     let (mut run, found) = session.stored_or_new(since.as_ref(), &mut resolver)?;
     findings.extend(found);
@@ -100,7 +103,7 @@ pub(crate) fn run(
     run.amendments = amendments;
     verdict::apply(&mut run, &accepted);
     if let Some(solver) = &solver {
-        explain::survivors(project, options, &mut run, solver, stages)?;
+        findings.extend(explain::survivors(&session, &mut run, solver)?);
     }
     verdict::judge(&mut run, findings);
     last::climb(project, &mut run, fingerprint);

@@ -5,6 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use impish_engine::lab::{Observer, Stage};
+use impish_engine::{Cargo, Lock};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::render::plain;
@@ -62,21 +63,22 @@ impl Stages {
             prints_timings,
         }
     }
+
+    /// Takes the project's lock, and says so if that means waiting.
+    pub(crate) fn lock(&self, cargo: &Cargo) -> anyhow::Result<Lock> {
+        Lock::take(cargo, || self.progress.say("waiting for another run in this project"))
+    }
 }
 
 impl Observer for Stages {
     fn stage(&self, stage: Stage, steps: Option<usize>) {
         let what = match stage {
-            Stage::Waiting => "waiting for another run in this project",
             Stage::Listing => "listing mutants",
             Stage::Building => "building",
             Stage::Baseline => "running the tests without a mutant",
             Stage::Running => "running mutants",
             Stage::SeparateBuilds => "building the other mutants one by one",
         };
-        if stage == Stage::Waiting {
-            self.progress.say(what);
-        }
         self.progress.stage(what, steps);
         self.starts.lock().unwrap_or_else(PoisonError::into_inner).push((stage, Instant::now()));
     }

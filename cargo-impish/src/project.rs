@@ -1,13 +1,14 @@
 //! Finds the one Contract that a run judges, and the packages that belong to it.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::Metadata;
-use impish_engine::Cargo;
 use impish_engine::cargo::{self, Flags};
 use impish_engine::lab::Settings;
+use impish_engine::{Cargo, Revision};
 use impish_format::{CONTRACT_FOLDER, RELAX_VARIABLE};
 
 use crate::args::{CargoArguments, Jobs};
@@ -47,7 +48,8 @@ impl Project {
         need: Need,
         findings: &mut Findings,
     ) -> Result<Self> {
-        let metadata = cargo::metadata(arguments.manifest_path.as_deref())?;
+        let folder = std::env::current_dir()?;
+        let metadata = cargo::metadata(&folder, arguments.manifest_path.as_deref())?;
         let workspace = &metadata.workspace_root;
         let mut members = members_of(&metadata);
         let start = start(arguments, workspace, &members)?;
@@ -71,19 +73,17 @@ impl Project {
                 .help(format!("this run doesn't judge it; -p {name} does"))
         }));
         let packages = own.iter().map(|member| member.name.clone()).collect();
-        Self::with(arguments, metadata, packages, root, start)
+        let project = Self::with(arguments, &folder, metadata, packages, root, start)?;
+        impish_engine::tidy(&project.cargo);
+        Ok(project)
     }
 
     /// Another version of it, in a copy of the workspace, whose Contract is at `root` in there. It
-    /// is built with its own `impish.toml`, and with `target` as its target folder.
-    pub(crate) fn in_copy(
-        &self,
-        copy: &Utf8Path,
-        root: &Utf8Path,
-        target: &Utf8Path,
-    ) -> Result<Self> {
-        let mut metadata = cargo::metadata(Some(&copy.join("Cargo.toml")))?;
-        metadata.target_directory = target.to_owned();
+    /// is built with its own settings, and shares our store.
+    pub(crate) fn in_copy(&self, copy: &Revision, root: &Utf8Path) -> Result<Self> {
+        let folder = copy.working_folder().as_std_path();
+        let mut metadata = cargo::metadata(folder, Some(&copy.root().join("Cargo.toml")))?;
+        metadata.target_directory.clone_from(&self.cargo.metadata.target_directory);
         let root: Utf8PathBuf = metadata.workspace_root.join(root).components().collect();
         let members = members_of(&metadata);
         let is_excluded = |member: &Member| {
@@ -91,12 +91,13 @@ impl Project {
         };
         let own = members.iter().filter(|it| it.root.as_ref() == Some(&root) && !is_excluded(it));
         let packages = own.map(|member| member.name.clone()).collect();
-        let found = Self::with(&self.arguments, metadata, packages, root.clone(), root)?;
+        let found = Self::with(&self.arguments, folder, metadata, packages, root.clone(), root)?;
         Ok(Self { cargo: found.cargo.unlocked(), ..found })
     }
 
     fn with(
         arguments: &CargoArguments,
+        folder: &Path,
         metadata: Metadata,
         packages: Vec<String>,
         root: Utf8PathBuf,
@@ -104,7 +105,7 @@ impl Project {
     ) -> Result<Self> {
         let shown = relative(&root, &metadata.workspace_root).join(config::FILE);
         let config = Config::read(&root, &shown)?;
-        let mut cargo = Cargo::new(metadata, packages, flags(arguments, &config))?;
+        let mut cargo = Cargo::new(folder, metadata, packages, flags(arguments, &config))?;
         cargo.variables.push((RELAX_VARIABLE.into(), "1".into()));
         Ok(Self { root, start, config, cargo, arguments: arguments.clone() })
     }

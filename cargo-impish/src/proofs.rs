@@ -143,7 +143,7 @@ fn when(project: &Project, package: &Package) -> Result<Vec<String>> {
 
 fn forwarded(project: &Project, package: &Package) -> Vec<String> {
     let features = project.cargo.features_of(package).into_iter().filter(|name| name.contains('/'));
-    features.chain(project.cargo.cfg_flags().cloned()).collect()
+    features.chain(project.cargo.cfg_flags()).collect()
 }
 
 /// `files` are those that the compiler read, after `start`.

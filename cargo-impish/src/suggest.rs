@@ -4,7 +4,6 @@ use anyhow::{Result, bail, ensure};
 use camino::Utf8Path;
 use cargo_metadata::Edition;
 use impish_engine::cargo::Crate;
-use impish_engine::lab::Lock;
 use impish_engine::rig::{Addition, Rig, Site};
 use impish_engine::source::{Position, Source};
 use impish_prove::Span;
@@ -33,12 +32,12 @@ pub(crate) fn run(
 ) -> Result<Suggested> {
     let (cargo, stages) = (&project.cargo, Stages::start(false));
     let (solver, origin) = (solving::solver(&options.solving)?, Origin::given(&options.source)?);
-    let (_lock, coverage) = (Lock::take(cargo, &stages)?, Coverage::of(project, findings)?);
-    let mut rig = Rig::open(cargo, &cargo.store().join("suggest"))?;
+    let (lock, coverage) = (stages.lock(cargo)?, Coverage::of(project, findings)?);
+    let mut rig = Rig::open(cargo, &lock, "suggest")?;
     let mutants = rig.mutants(&cargo.packages)?;
     let mut in_the_copy = Edits::default();
     manifest::add_dependency(
-        &cargo.moved_to(rig.root())?,
+        &rig.cargo(cargo)?,
         &cargo.packages,
         Use::Clauses,
         origin.clone().map(Origin::absolute),
@@ -46,12 +45,13 @@ pub(crate) fn run(
     )?;
     in_the_copy.apply()?;
 
-    let (copy, named) = (cargo.moved_to(rig.root())?.unlocked(), &options.functions);
+    let (copy, named) = (rig.cargo(cargo)?.unlocked(), &options.functions);
     let is_wanted =
         |at: &Span| coverage.as_ref().is_none_or(|it| it.primitives_at(at).next().is_some());
     let jobs = project.jobs(options.jobs);
     let suggester = Suggester {
         cargo: &copy,
+        lock: &lock,
         solver: &solver,
         mutants: &mutants,
         named,
@@ -70,6 +70,7 @@ pub(crate) fn run(
         }
         functions.extend(found.into_iter().map(|it| (of.package.name.to_string(), it)));
     }
+    findings.extend(Finding::refused_writes("a generated call", rig.permits().refused()));
     if let Some(name) =
         named.iter().find(|name| functions.iter().all(|it| !it.1.picked_by.contains(name)))
     {
@@ -88,7 +89,8 @@ pub(crate) fn run(
         manifest::add_dependency(cargo, &packages, Use::Clauses, origin, &mut edits)?;
         insert(project, &rig, additions, &mut edits)?;
         edits.format(project);
-        edited = Some(edits.finish(project, false)?);
+        let done = edited.insert(edits.finish(project, false)?);
+        findings.extend(manifest::update_lockfile(project, done));
     }
     Ok(Suggested { functions, edited })
 }

@@ -4,7 +4,6 @@ use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
 use impish_engine::cargo::Package;
-use impish_engine::lab::Lock;
 use impish_prove::{Judged, Prover, Ruling, Subject, Verdict};
 
 use crate::args;
@@ -36,9 +35,9 @@ pub(crate) fn run(
     let (cargo, start) = (&project.cargo, SystemTime::now());
     let solver = solving::solver(&options.solving)?;
     let stages = Stages::start(false);
-    let _lock = Lock::take(cargo, &stages)?;
+    let lock = stages.lock(cargo)?;
     let jobs = project.jobs(options.jobs);
-    let prover = Prover { cargo, solver: &solver, jobs, observer: &stages };
+    let prover = Prover { cargo, lock: &lock, solver: &solver, jobs, observer: &stages };
     let mut verified = Verified { solver: solver.version.clone(), ..Verified::default() };
     let (crates, mut records) = (cargo.crates()?, Vec::new());
     for crates in crates.chunk_by(|a, b| a.package.id == b.package.id) {
@@ -133,6 +132,11 @@ fn finding(
             Finding::new(Id::Unproved, format!("{name}: `{what}` is unknown"))
                 .at(Location::from(at))
                 .help(reason)
+        }
+        Verdict::Unknown { reason, at } if reason.contains(impish_prove::UNRECOGNISED) => {
+            Finding::new(Id::UnknownMir, format!("{name} can't be judged: {reason}"))
+                .at(Location::from(at))
+                .help("update cargo-impish, or use an older toolchain")
         }
         Verdict::Unknown { .. } => return None,
     })

@@ -2,19 +2,23 @@
 
 mod build;
 mod cfg;
+pub(crate) mod config;
 mod describe;
 mod features;
 mod graph;
 mod inspect;
 mod launch;
+mod wrapper;
 
+use std::collections::BTreeSet;
 use std::io::{Seek, Write};
-use std::process::Command;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
-use cargo_metadata::Metadata;
 pub use cargo_metadata::Package;
+use cargo_metadata::{DependencyKind, Metadata};
 
 pub(crate) use build::{Build, BuiltPackage};
 pub use build::{TargetName, TestBinary, TestId};
@@ -22,9 +26,9 @@ pub use cfg::Truth;
 pub use describe::Description;
 pub(crate) use graph::Graph;
 pub use inspect::Crate;
-pub use launch::serve_as_runner;
+use wrapper::Orders;
 
-use crate::{Refusal, process};
+use crate::{Refusal, process, source};
 
 /// The flags that are handed on to cargo.
 #[derive(Clone, Debug, Default)]
@@ -45,6 +49,13 @@ pub struct Flags {
     pub offline: bool,
 }
 
+/// A workspace's root, and the folder that cargo is started in for it.
+#[derive(Clone, Copy)]
+pub(crate) struct Place<'a> {
+    pub(crate) root: &'a Utf8Path,
+    pub(crate) folder: &'a Path,
+}
+
 /// Some packages of a workspace, and how to build their tests.
 #[derive(Clone)]
 pub struct Cargo {
@@ -55,17 +66,26 @@ pub struct Cargo {
     /// Variables that every build gets.
     pub variables: Vec<(String, String)>,
     pub(crate) flags: Flags,
+    /// Where cargo is started, which decides the configuration that it reads.
+    pub(crate) folder: PathBuf,
     /// The triple that tests are built for.
     pub(crate) triple: String,
-    pub(crate) rustflags: Vec<String>,
+    /// The triple that a procedural macro's tests are built for.
+    host: String,
     /// The program and arguments that the user has cargo start tests with.
     pub(crate) runner: Vec<std::ffi::OsString>,
     config: cargo_config2::Config,
 }
 
-/// Describes the workspace of `manifest`, or of the working folder.
-pub fn metadata(manifest: Option<&Utf8Path>) -> Result<Metadata> {
-    let mut command = command();
+/// Does the work of a test runner or the compiler, if cargo has started this process as one. A
+/// program that uses the engine calls this first, and exits with the code that it returns.
+pub fn serve() -> Option<ExitCode> {
+    launch::serve().or_else(wrapper::serve)
+}
+
+/// Describes the workspace of `manifest`, or else of `folder`, where cargo is started.
+pub fn metadata(folder: &Path, manifest: Option<&Utf8Path>) -> Result<Metadata> {
+    let mut command = command(folder);
     command.args(["metadata", "--format-version=1", "--no-deps", "--color=never"]);
     command.args(manifest.map(|manifest| format!("--manifest-path={manifest}")));
     let finished = process::run(&mut command, None)?;
@@ -89,15 +109,21 @@ pub(crate) fn folder_variables(target: &Utf8Path) -> [(&'static str, &Utf8Path);
     ["CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"].map(|name| (name, target))
 }
 
-pub(crate) fn command() -> Command {
-    Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+pub(crate) fn command(folder: impl AsRef<Path>) -> Command {
+    let mut command = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    command.current_dir(folder);
+    command
 }
 
 impl Cargo {
-    /// Reads the configuration that cargo would, from the working folder upwards.
-    pub fn new(metadata: Metadata, packages: Vec<String>, flags: Flags) -> Result<Self> {
-        let config =
-            cargo_config2::Config::load().context("cargo's configuration can't be read")?;
+    /// For a cargo that is started in `folder`.
+    pub fn new(
+        folder: &Path,
+        metadata: Metadata,
+        packages: Vec<String>,
+        flags: Flags,
+    ) -> Result<Self> {
+        let config = config::load(folder)?;
         let targets = config.build_target_for_config(&flags.target)?;
         let [target] = targets.as_slice() else {
             let message = "cargo is configured to build for several targets";
@@ -112,25 +138,39 @@ impl Cargo {
             variables: Vec::new(),
             flags,
             triple: target.triple().to_owned(),
-            rustflags: config.rustflags(target)?.map(|found| found.flags).unwrap_or_default(),
+            host: config.host_triple()?.to_owned(),
+            folder: folder.to_owned(),
             runner: runner.unwrap_or_default(),
             config,
         })
     }
 
     /// The same flags, for another version or a copy of the workspace. Where that has none of
-    /// these packages, all of its own are chosen.
-    pub fn moved_to(&self, folder: &Utf8Path) -> Result<Self> {
-        let metadata = metadata(Some(&folder.join("Cargo.toml")))?;
+    /// these packages, all of its own are chosen. Cargo is started in `folder`.
+    pub fn moved_to(&self, root: &Utf8Path, folder: &Utf8Path) -> Result<Self> {
+        let mut metadata = metadata(folder.as_ref(), Some(&root.join("Cargo.toml")))?;
+        metadata.target_directory.clone_from(&self.metadata.target_directory);
         let all = metadata.packages.iter().map(|package| package.name.to_string());
         let (same, others): (Vec<_>, Vec<_>) = all.partition(|name| self.packages.contains(name));
         let packages = if same.is_empty() { others } else { same };
-        Ok(Self { metadata, packages, ..self.clone() })
+        Ok(Self { metadata, packages, folder: folder.into(), ..self.clone() })
     }
 
     /// Without `--locked`, for a copy that gets a new dependency.
     pub fn unlocked(self) -> Self {
         Self { flags: Flags { locked: false, ..self.flags }, ..self }
+    }
+
+    /// Adds what the manifests now ask for to the lockfile, and changes nothing else in it.
+    pub fn update_lockfile(&self) -> Result<()> {
+        let mut update = command(&self.folder);
+        update.args(["update", "--workspace", "--color=never", "--manifest-path"]);
+        update.arg(self.metadata.workspace_root.join("Cargo.toml"));
+        let finished = process::run(update.args(self.flags.offline.then_some("--offline")), None)?;
+        let help = "mend what cargo names, and run `cargo update --workspace`";
+        let failure = Refusal::new("Cargo.lock lacks the new dependency", help);
+        ensure!(finished.succeeded(), failure.showing(finished.stderr));
+        Ok(())
     }
 
     /// Whether `--profile` was given.
@@ -140,19 +180,25 @@ impl Cargo {
 
     /// Builds the tests where `cargo test` does, and starts none.
     pub fn build_tests(&self) -> Result<Vec<TestBinary>> {
-        let root = &self.metadata.workspace_root;
-        let finished = process::run(&mut self.test_command(root, &[])?, None)?;
+        let finished = process::run(&mut self.test_command(self.place(), &[])?, None)?;
+        if !finished.succeeded() {
+            source::check_nesting(self)?;
+        }
         Build::read(self, &finished, finished.succeeded(), &[])?.into_binaries()
     }
 
-    /// The same for a copy at `root`, in a target folder of its own.
+    fn place(&self) -> Place<'_> {
+        Place { root: &self.metadata.workspace_root, folder: &self.folder }
+    }
+
+    /// The same for a copy, in a target folder of its own.
     pub(crate) fn build_in_copy(
         &self,
-        root: &Utf8Path,
+        copy: Place<'_>,
         target: &Utf8Path,
         flags: &[String],
     ) -> Result<Build> {
-        let (mut command, variables) = (self.test_command(root, &[])?, self.lean_variables(flags));
+        let (mut command, variables) = (self.test_command(copy, &[])?, self.lean_variables(flags)?);
         command.envs(folder_variables(target)).envs(variables.clone());
         let finished = process::run(&mut command, None)?;
         let ours = Vec::from_iter(variables.into_iter().map(|(name, _)| name));
@@ -160,23 +206,25 @@ impl Cargo {
     }
 
     /// For a build with no lints and no debug information, and with more flags for the compiler.
-    pub(crate) fn lean_variables(&self, more: &[String]) -> Vec<(String, String)> {
-        let flags =
-            [&["--cap-lints=allow".to_owned()], more, &self.rustflags].concat().join("\u{1f}");
+    pub(crate) fn lean_variables(&self, more: &[String]) -> Result<Vec<(String, String)>> {
+        let flags = [&["--cap-lints=allow".to_owned()], more].concat();
+        let mut variables = Vec::from(Orders { flags, ..self.orders() }.variables()?);
         let profile = self.flags.profile.as_deref().unwrap_or("test");
-        let profile = profile.to_uppercase().replace('-', "_");
-        vec![
-            ("CARGO_ENCODED_RUSTFLAGS".into(), flags),
-            ("CARGO_PROFILE_DEV_DEBUG".into(), "0".into()),
-            (format!("CARGO_PROFILE_{profile}_DEBUG"), "0".into()),
-        ]
+        for profile in ["DEV", &profile.to_uppercase().replace('-', "_")] {
+            variables.push((format!("CARGO_PROFILE_{profile}_DEBUG"), "0".into()));
+        }
+        Ok(variables)
     }
 
-    /// A `cargo test` on the workspace at `root` that tells us how it would start each binary.
+    fn orders(&self) -> Orders {
+        Orders { inner: self.config.build.rustc_workspace_wrapper.clone(), ..Orders::default() }
+    }
+
+    /// A `cargo test` that tells us how it would start each binary.
     /// With no target in `only`, it builds them all.
-    pub(crate) fn test_command(&self, root: &Utf8Path, only: &[&TargetName]) -> Result<Command> {
-        let mut command = command();
-        command.arg("test").arg("--manifest-path").arg(root.join("Cargo.toml"));
+    pub(crate) fn test_command(&self, at: Place<'_>, only: &[&TargetName]) -> Result<Command> {
+        let mut command = command(at.folder);
+        command.arg("test").arg("--manifest-path").arg(at.root.join("Cargo.toml"));
         command.args(self.packages.iter().map(|name| format!("--package={}", self.spec(name))));
         command.args(self.test_arguments(only)?);
         self.prepare(&mut command)?;
@@ -195,6 +243,15 @@ impl Cargo {
         })
     }
 
+    /// Whether the compiler or a build script may run code of the workspace that has mutants.
+    pub(crate) fn runs_own_code_in_builds(&self) -> bool {
+        self.metadata.packages.iter().any(|package| {
+            let mut dependencies = package.dependencies.iter();
+            package.targets.iter().any(|target| target.is_proc_macro())
+                || dependencies.any(|it| it.kind == DependencyKind::Build && it.path.is_some())
+        })
+    }
+
     /// With its version, a member can't be taken for a dependency of the same name.
     fn spec(&self, name: &str) -> String {
         let package = self.metadata.packages.iter().find(|package| *package.name == name);
@@ -207,7 +264,7 @@ impl Cargo {
             .chain(self.build_arguments())
             .chain(self.flags.features.iter().map(|feature| format!("--features={feature}")))
             .chain(self.flags.profile.iter().map(|profile| format!("--profile={profile}")))
-            .chain(launch::runner_argument(&self.triple)?)
+            .chain(launch::runner_arguments(&self.triples())?)
             .collect())
     }
 
@@ -226,8 +283,13 @@ impl Cargo {
     /// Sets the variables that go with [`Cargo::test_arguments`].
     pub(crate) fn prepare(&self, command: &mut Command) -> Result<()> {
         command.envs(self.variables.iter().cloned()).env("CARGO_TERM_COLOR", "never");
-        command.envs(launch::runner_variable(&self.triple)?);
+        command.envs(launch::runner_variables(&self.triples())?);
         Ok(())
+    }
+
+    /// Those that tests may be built for.
+    fn triples(&self) -> BTreeSet<&str> {
+        [&*self.triple, &self.host].into()
     }
 
     /// The crate root of a test's target, among the user's own files.
@@ -261,11 +323,8 @@ impl Cargo {
     /// The compiler's version and cargo's configuration, as text.
     pub(crate) fn toolchain(&self) -> Result<String> {
         let mut rustc = Command::from(self.config.rustc());
-        let mut text = process::run(rustc.arg("-vV"), None)?.stdout;
-        for file in cargo_config2::Walk::new(&std::env::current_dir()?) {
-            text += &fs_err::read_to_string(file)?;
-        }
-        Ok(text)
+        let version = process::run(rustc.arg("-vV"), None)?.stdout;
+        Ok(version + &config::Files::all(&self.folder)?.text())
     }
 
     /// The folder for all that impish keeps between runs.

@@ -1,8 +1,8 @@
-//! Writes files so that no reader sees half of one.
+//! Small tools for files and paths.
 
 use std::fs::File;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use camino::Utf8Path;
@@ -25,6 +25,38 @@ pub fn write_atomically(path: &Utf8Path, contents: &[u8]) -> Result<()> {
         file.persist(path).map_err(|failure| failure.error)
     };
     write().map(drop).with_context(|| format!("{path} can't be written"))
+}
+
+/// Removes whatever is at `path`, if anything. It never follows a link.
+pub(crate) fn remove(path: &Path) -> Result<()> {
+    match path.symlink_metadata() {
+        Ok(found) if !found.is_dir() => fs_err::remove_file(path)?,
+        // A test may leave a folder that is closed to its own user.
+        Ok(_) if std::fs::remove_dir_all(path).is_err() => {
+            platform::open_up(path);
+            for entry in fs_err::read_dir(path)? {
+                remove(&entry?.path())?;
+            }
+            fs_err::remove_dir(path)?;
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// Resolves `.` and `..` in the text of a path, without looking for links, as cargo does.
+pub(crate) fn lexical(path: &Path) -> PathBuf {
+    let mut result = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if result.file_name().is_some() || result.has_root() => {
+                result.pop();
+            }
+            _ => result.push(part),
+        }
+    }
+    result
 }
 
 pub(crate) fn check_space(folder: &Path) -> Result<()> {

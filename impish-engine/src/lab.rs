@@ -4,6 +4,7 @@ mod baseline;
 mod builds;
 mod cause;
 mod clauses;
+mod flakes;
 mod judge;
 mod panics;
 mod pool;
@@ -12,19 +13,20 @@ mod server;
 mod worker;
 
 use std::collections::BTreeMap;
-use std::fs::{File, TryLockError};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
+use crate::sandbox::{self, Permits};
 use crate::scratch::Scratch;
 use crate::source::test_code::TestCode;
-use crate::{Cargo, Mutant, Refusal, interrupt, mutant, process};
+use crate::{Cargo, Lock, Mutant, Refusal, mutant, process, source};
 pub use baseline::Baseline;
 pub use builds::Shared;
 pub use cause::{Cause, Place};
 pub use clauses::Broken;
+use flakes::Flakes;
 pub use judge::{Failure, Jury, Outcome, TestOutcome, TestRun, Tested};
 pub use referee::Flaky;
 use worker::Worker;
@@ -33,10 +35,13 @@ const SETUP_DEADLINE: Duration = Duration::from_secs(1800);
 
 /// A scratch copy of the workspace, and workers to run tests in it. One is open at a time.
 pub struct Lab<'a> {
-    cargo: &'a Cargo,
+    cargo: Arc<Cargo>,
     settings: Settings,
     observer: &'a dyn Observer,
     scratch: Scratch,
+    /// Where mutants may write.
+    permits: Permits,
+    flakes: Flakes,
     test_code: Arc<TestCode>,
     /// The sources of the shared build, while a mutant's own build has taken its place.
     displaced: Option<BTreeMap<camino::Utf8PathBuf, String>>,
@@ -73,8 +78,6 @@ pub trait Observer: Sync {
 /// What the lab is doing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
-    /// Waiting for another run in the same project.
-    Waiting,
     /// Copying the workspace and listing its mutants.
     Listing,
     /// Making the shared build.
@@ -87,44 +90,22 @@ pub enum Stage {
     SeparateBuilds,
 }
 
-/// The right to use what is stored for a workspace. The system frees it however the process ends.
-pub struct Lock {
-    _file: File,
-}
-
-impl Lock {
-    /// Waits for any other run to finish.
-    pub fn take(cargo: &Cargo, observer: &dyn Observer) -> Result<Self> {
-        fs_err::create_dir_all(cargo.store())?;
-        let file = fs_err::File::create(cargo.store().join("lock"))?.into_file();
-        for attempt in 0.. {
-            match file.try_lock() {
-                Ok(()) => break,
-                Err(TryLockError::Error(error)) => return Err(error.into()),
-                Err(TryLockError::WouldBlock) if attempt == 0 => {
-                    observer.stage(Stage::Waiting, None)
-                }
-                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(50)),
-            }
-            interrupt::check()?;
-        }
-        Ok(Self { _file: file })
-    }
-}
-
 impl<'a> Lab<'a> {
     /// Brings the scratch copy up to date.
     pub fn open(
-        cargo: &'a Cargo,
+        cargo: &Cargo,
         lock: &'a Lock,
         settings: Settings,
         observer: &'a dyn Observer,
     ) -> Result<Self> {
         observer.stage(Stage::Listing, None);
-        let scratch = Scratch::open(cargo, &cargo.store())?;
-        let test_code = Arc::new(TestCode::survey(cargo));
+        let (scratch, mut cargo) = (Scratch::open(cargo, lock, "mutate")?, cargo.clone());
+        mutant::Settings::read(&scratch.root)?.add_to(&mut cargo.flags)?;
+        let test_code = Arc::new(TestCode::survey(&cargo));
         Ok(Self {
-            cargo,
+            permits: scratch.permits(&[])?,
+            flakes: Flakes::read(&cargo),
+            cargo: Arc::new(cargo),
             settings,
             observer,
             scratch,
@@ -140,7 +121,13 @@ impl<'a> Lab<'a> {
         if packages.is_empty() {
             return Ok(Vec::new());
         }
-        let mut mutants = mutant::list(&self.scratch.root, packages)?;
+        let listed = mutant::Tool::on(self.scratch.place())?.list(packages);
+        // The compiler says better what is wrong with a file.
+        if listed.is_err() {
+            source::check_nesting(&self.cargo)?;
+            self.compile(None, &[])?.into_binaries()?;
+        }
+        let mut mutants = listed?;
         mutant::identify(&mut mutants, |file| self.scratch.read(file))?;
         Ok(mutants)
     }
@@ -150,7 +137,7 @@ impl<'a> Lab<'a> {
             return Ok(());
         }
         for number in 0..self.settings.jobs {
-            let worker = Worker::new(number, &self.settings)?;
+            let worker = Worker::new(number, &self.settings, &self.permits)?;
             if let Some((folder, setup)) = &self.settings.setup {
                 let mut command = process::command_in(&self.scratch.root.join(folder), setup);
                 let finished =
@@ -170,7 +157,7 @@ impl<'a> Lab<'a> {
 impl Drop for Lab<'_> {
     fn drop(&mut self) {
         if !self.workers.is_empty() {
-            worker::end_strays();
+            sandbox::end_strays();
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Speaks to the harness of a test binary.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
@@ -49,6 +50,8 @@ pub struct Ran {
     pub ending: Ending,
     /// What it printed.
     pub output: String,
+    /// The files that it has tried to change in vain. With any, it hasn't passed.
+    pub refused: BTreeSet<PathBuf>,
 }
 
 impl Ran {
@@ -71,14 +74,20 @@ pub fn run(
     let mut command = as_a_judge(binary);
     command.args(test.iter().flat_map(|name| [*name].into_iter().chain(RUN_ONE)));
     command.arg("--show-output").envs(variables.iter().cloned()).env_remove("RUST_TEST_NOCAPTURE");
-    let finished = process::run(&mut command, Some(deadline))?;
-    let passed = finished.succeeded() && reports_a_pass(&finished.stdout);
-    Ok(Ran { passed, ending: finished.ending, output: finished.stdout + &finished.stderr })
+    let (finished, refused) = match binary.sandbox()? {
+        Some(sandbox) => (sandbox.run(&mut command, Some(deadline))?, sandbox.refused()),
+        None => (process::run(&mut command, Some(deadline))?, BTreeSet::new()),
+    };
+    let passed = finished.succeeded() && reports_a_pass(&finished.stdout) && refused.is_empty();
+    Ok(Ran { passed, ending: finished.ending, output: finished.stdout + &finished.stderr, refused })
 }
 
 /// Starts a test that reads its standard input, and answers on its output.
 pub fn converse(binary: &TestBinary, test: &str) -> Result<Dialogue> {
-    Dialogue::start(as_a_judge(binary).arg(test).args(RUN_ONE).arg(NO_CAPTURE))
+    Dialogue::start_in(
+        binary.sandbox()?,
+        as_a_judge(binary).arg(test).args(RUN_ONE).arg(NO_CAPTURE),
+    )
 }
 
 /// Backtraces are slow, and a test that rewrites its own snapshot notices nothing.

@@ -1,6 +1,7 @@
 //! The mutants of a workspace, as cargo-mutants defines them.
 
 mod id;
+mod settings;
 mod sites;
 
 use std::collections::HashSet;
@@ -8,15 +9,18 @@ use std::ops::Range;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use serde::Deserialize;
 
+use crate::cargo::{self, Place};
 use crate::process::{self, Finished};
 use crate::source::Position;
-use crate::{Refusal, cargo};
+use crate::{Cargo, Refusal, TempFolder};
 pub(crate) use id::identify;
 pub use id::{ID_DIGITS, Identity, sites_in};
+pub(crate) use settings::Settings;
 
+const SETTINGS: &str = "mutants.toml";
 const INSTALL: &str = "install it with `cargo install --locked cargo-mutants@27.1.0`";
 
 /// One small change to one file.
@@ -63,10 +67,15 @@ pub(crate) enum Genre {
     Unknown,
 }
 
+/// A mutant's name without its place.
+pub fn change_of(name: &str) -> &str {
+    name.split_once(": ").map_or(name, |(_, change)| change)
+}
+
 impl Mutant {
     /// Its name without its place.
     pub fn change(&self) -> &str {
-        self.name.split_once(": ").map_or(&self.name, |(_, change)| change)
+        change_of(&self.name)
     }
 
     /// Whether it replaces a function's whole body, which is the easiest kind to notice.
@@ -75,42 +84,68 @@ impl Mutant {
     }
 }
 
-/// The mutants of `packages`, each once.
-pub(crate) fn list(root: &Utf8Path, packages: &[String]) -> Result<Vec<Mutant>> {
-    let mut mutants = list_as_given(root, packages)?;
-    // A module that two targets declare is listed for each.
-    let mut seen = HashSet::new();
-    mutants.retain(|mutant| seen.insert(mutant.name.clone()));
-    Ok(mutants)
+/// cargo-mutants, on a copy of the workspace.
+pub(crate) struct Tool<'a> {
+    copy: Place<'a>,
+    settings: Settings,
+    /// It holds the settings as cargo-mutants is to see them, and what that writes.
+    pub(crate) folder: TempFolder,
 }
 
-pub(crate) fn list_as_given(root: &Utf8Path, packages: &[String]) -> Result<Vec<Mutant>> {
-    let finished = process::run(command(root, packages).args(["--list", "--json"]), None)?;
+/// The version of cargo-mutants, which decides what the mutants are and what they are called.
+pub fn mutants_version(cargo: &Cargo) -> Result<String> {
+    let finished =
+        process::run(cargo::command(&cargo.folder).args(["mutants", "--version"]), None)?;
     ensure!(finished.succeeded(), failure(&finished));
-    if finished.stdout.trim().is_empty() {
-        return Ok(Vec::new());
+    Ok(finished.stdout)
+}
+
+impl<'a> Tool<'a> {
+    pub(crate) fn on(copy: Place<'a>) -> Result<Self> {
+        let (settings, folder) = (Settings::read(copy.root)?, TempFolder::new()?);
+        fs_err::write(folder.path().join(SETTINGS), settings.for_listing()?)?;
+        Ok(Self { copy, settings, folder })
     }
-    serde_json::from_str(&finished.stdout).map_err(|error| {
-        Refusal::new(format!("the list of this cargo-mutants can't be read: {error}"), INSTALL)
-            .into()
-    })
+
+    /// The mutants of `packages`, each once.
+    pub(crate) fn list(&self, packages: &[String]) -> Result<Vec<Mutant>> {
+        let (mut mutants, is_wanted) =
+            (self.list_as_given(packages)?, self.settings.name_filter()?);
+        // A module that two targets declare is listed for each.
+        let mut seen = HashSet::new();
+        mutants.retain(|mutant| is_wanted(&mutant.name) && seen.insert(mutant.name.clone()));
+        Ok(mutants)
+    }
+
+    pub(crate) fn list_as_given(&self, packages: &[String]) -> Result<Vec<Mutant>> {
+        let finished = process::run(self.command(packages).args(["--list", "--json"]), None)?;
+        ensure!(finished.succeeded(), failure(&finished));
+        if finished.stdout.trim().is_empty() {
+            return Ok(Vec::new());
+        }
+        serde_json::from_str(&finished.stdout).map_err(|error| {
+            let message = format!("the list of this cargo-mutants can't be read: {error}");
+            Refusal::new(message, INSTALL).into()
+        })
+    }
+
+    pub(crate) fn command(&self, packages: &[String]) -> Command {
+        let mut command = cargo::command(self.copy.folder);
+        command.args(["mutants", "--no-shuffle", "--colors=never", "--dir"]).arg(self.copy.root);
+        command.arg("--config").arg(self.folder.path().join(SETTINGS));
+        command.args(packages.iter().map(|package| format!("--package={package}")));
+        command.env_remove("CARGO_MUTANTS_JOBS").env_remove("CARGO_MUTANTS_OUTPUT");
+        command.env("CARGO_TERM_COLOR", "never");
+        command
+    }
 }
 
-pub(crate) fn command(root: &Utf8Path, packages: &[String]) -> Command {
-    let mut command = cargo::command();
-    command.args(["mutants", "--no-shuffle", "--colors=never", "--dir"]).arg(root);
-    command.args(packages.iter().map(|package| format!("--package={package}")));
-    command.env_remove("CARGO_MUTANTS_JOBS").env_remove("CARGO_MUTANTS_OUTPUT");
-    command.env("CARGO_TERM_COLOR", "never");
-    command
-}
-
-pub(crate) fn failure(finished: &Finished) -> Refusal {
+fn failure(finished: &Finished) -> Refusal {
     if finished.stderr.contains("no such command") {
         return Refusal::new("cargo-mutants is not installed", INSTALL);
     }
     let help = format!("mend what it names; if it is not version 27, {INSTALL}");
-    Refusal::new(format!("cargo-mutants {}", finished.ending), help)
+    Refusal::new("cargo-mutants can't list the mutants", help)
         .showing(&finished.stderr)
         .blaming_the_project()
 }

@@ -3,9 +3,10 @@
 mod dialogue;
 
 use std::fs::File;
-use std::io::{Read, Seek};
+use std::io::{self, Read, Seek};
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::time::{Duration, Instant};
+use std::sync::LazyLock;
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result};
 
@@ -14,6 +15,24 @@ pub use dialogue::Dialogue;
 
 /// The most that a tool may print.
 pub const MAX_OUTPUT_BYTES: u64 = 512 << 20;
+
+pub(crate) const MARK_PREFIX: &str = "IMPISH_RUN_";
+/// Git gives its hooks these. They would point a child's git at the user's own repository, and at
+/// the wrong folder of it.
+const SET_FOR_HOOKS: [&str; 9] = [
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_DIR",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_QUARANTINE_PATH",
+    "GIT_WORK_TREE",
+];
+
+/// A way to start a process.
+pub(crate) type Spawn = fn(&mut Command) -> io::Result<Child>;
 
 /// What a tool left behind.
 #[derive(Debug)]
@@ -59,16 +78,41 @@ impl std::fmt::Display for Ending {
 
 /// Runs `command` with no input. When it is stopped, so is everything that it started.
 pub fn run(command: &mut Command, deadline: Option<Duration>) -> Result<Finished> {
-    run_by(platform::spawn, command, deadline)
+    run_by(&spawn, command, deadline)
 }
 
-/// The same, and quicker to start, for a program that would soon end even if we were killed.
-pub fn run_brief(command: &mut Command, deadline: Duration) -> Result<Finished> {
-    run_by(platform::spawn_brief, command, Some(deadline))
+/// Every process that we start inherits this variable, so a later run can end what is left of them.
+pub(crate) fn mark() -> &'static str {
+    static MARK: LazyLock<String> = LazyLock::new(|| {
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        format!("{MARK_PREFIX}{}_{}", std::process::id(), now.subsec_nanos())
+    });
+    &MARK
 }
 
-fn run_by(
-    spawn: fn(&mut Command) -> std::io::Result<Child>,
+pub(crate) fn spawn(command: &mut Command) -> io::Result<Child> {
+    platform::spawn(prepared(command))
+}
+
+pub(crate) fn spawn_brief(command: &mut Command) -> io::Result<Child> {
+    platform::spawn_brief(prepared(command))
+}
+
+fn prepared(command: &mut Command) -> &mut Command {
+    for name in SET_FOR_HOOKS {
+        if command.get_envs().all(|(given, _)| given != name) {
+            command.env_remove(name);
+        }
+    }
+    // Our own would lead a script out of the scratch copy.
+    if let Some(folder) = command.get_current_dir().filter(|folder| folder.is_absolute()) {
+        command.env("PWD", folder.to_owned());
+    }
+    command.env(mark(), "1")
+}
+
+pub(crate) fn run_by(
+    spawn: &dyn Fn(&mut Command) -> io::Result<Child>,
     command: &mut Command,
     deadline: Option<Duration>,
 ) -> Result<Finished> {

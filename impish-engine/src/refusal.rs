@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use camino::Utf8PathBuf;
+
 /// Why the engine can't go on, and the way out.
 #[derive(Debug)]
 pub struct Refusal {
@@ -11,6 +13,8 @@ pub struct Refusal {
     pub help: String,
     /// What the program at fault printed.
     pub output: String,
+    /// The file at fault, from the workspace's root, and the line.
+    pub place: Option<(Utf8PathBuf, usize)>,
     /// Whether the project's own files are to blame, and not the machine.
     pub is_the_projects_fault: bool,
 }
@@ -19,7 +23,11 @@ impl Refusal {
     /// A refusal with no output to show.
     pub fn new(message: impl Into<String>, help: impl Into<String>) -> Self {
         let (message, help) = (message.into(), help.into());
-        Self { message, help, output: String::new(), is_the_projects_fault: false }
+        Self { message, help, output: String::new(), place: None, is_the_projects_fault: false }
+    }
+
+    pub(crate) fn at(self, file: impl Into<Utf8PathBuf>, line: usize) -> Self {
+        Self { place: Some((file.into(), line)), ..self }
     }
 
     pub(crate) fn blaming_the_project(self) -> Self {

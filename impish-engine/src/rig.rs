@@ -11,15 +11,19 @@ use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::diagnostic::Diagnostic;
 
-use crate::cargo::Crate;
+use crate::cargo::{Crate, Place};
+use crate::sandbox::Permits;
 use crate::scratch::Scratch;
-use crate::{Cargo, Mutant, TestBinary, mutant};
+use crate::{Cargo, Lock, Mutant, TestBinary, files, mutant};
 pub use additions::{Addition, Site};
 pub use survivors::{Change, SWITCH, original_of};
 
-/// The copy. Its user holds the [`crate::lab::Lock`].
+const PROGRAMS: &str = "programs";
+
+/// The copy. It is gone once the [`Lock`] that it was opened with is.
 pub struct Rig {
     scratch: Scratch,
+    permits: Permits,
     /// The sources that differ from the user's, without the additions.
     changed: BTreeMap<Utf8PathBuf, String>,
     /// Where the additions are kept.
@@ -37,16 +41,29 @@ pub struct Library {
 }
 
 impl Rig {
-    /// Brings the copy in `store` up to date.
-    pub fn open(cargo: &Cargo, store: &Utf8Path) -> Result<Self> {
-        let folder = store.join("additions");
-        fs_err::create_dir_all(&folder)?;
-        Ok(Self {
-            scratch: Scratch::open(cargo, store)?,
-            changed: BTreeMap::new(),
-            folder,
-            linking: Vec::new(),
-        })
+    /// Makes the copy of this name.
+    pub fn open(cargo: &Cargo, lock: &Lock, name: &str) -> Result<Self> {
+        let (scratch, folder) = (Scratch::open(cargo, lock, name)?, cargo.store().join(name));
+        let folder = folder.join("additions");
+        files::remove(folder.join(PROGRAMS).as_ref())?;
+        fs_err::create_dir_all(folder.join(PROGRAMS))?;
+        let permits = scratch.permits(&[])?;
+        Ok(Self { scratch, permits, changed: BTreeMap::new(), folder, linking: Vec::new() })
+    }
+
+    /// The same packages and flags, in the copy.
+    pub fn cargo(&self, original: &Cargo) -> Result<Cargo> {
+        original.moved_to(&self.scratch.root, &self.scratch.working_folder)
+    }
+
+    /// The target folder of the copy's builds.
+    pub fn target(&self) -> Utf8PathBuf {
+        self.scratch.target()
+    }
+
+    /// Where the programs and tests that are built in it may write.
+    pub fn permits(&self) -> &Permits {
+        &self.permits
     }
 
     /// The copy of the workspace's root.
@@ -54,9 +71,9 @@ impl Rig {
         &self.scratch.root
     }
 
-    /// A folder for what is built.
-    pub fn store(&self) -> &Utf8Path {
-        &self.folder
+    /// A folder for the programs of this run.
+    pub fn programs(&self) -> Utf8PathBuf {
+        self.folder.join(PROGRAMS)
     }
 
     /// Gives a file of the copy these bytes, or removes it.
@@ -80,7 +97,7 @@ impl Rig {
 
     /// The mutants of these packages. Call it before any change to the sources.
     pub fn mutants(&self, packages: &[String]) -> Result<Vec<Mutant>> {
-        mutant::list(&self.scratch.root, packages)
+        mutant::Tool::on(self.scratch.place())?.list(packages)
     }
 
     /// What a file held when the copy was made.
@@ -99,15 +116,17 @@ impl Rig {
         folder: &std::path::Path,
     ) -> Result<Result<Command, String>> {
         let (root, flags) = (self.scratch.root.clone(), self.linking.clone());
-        let built =
-            match self.compile(additions, &|| cargo.build_program(of, &root, variables, &flags))? {
-                Ok(built) => built,
-                Err(errors) => {
-                    return Ok(Err(errors
-                        .first()
-                        .map_or("cargo failed".into(), |it| it.message.clone())));
-                }
-            };
+        let (start, target) = (self.scratch.working_folder.clone(), self.target());
+        let copy = Place { root: &root, folder: start.as_ref() };
+        let compile = || cargo.build_program(of, copy, &target, variables, &flags);
+        let built = match self.compile(additions, &compile)? {
+            Ok(built) => built,
+            Err(errors) => {
+                return Ok(Err(errors
+                    .first()
+                    .map_or("cargo failed".into(), |it| it.message.clone())));
+            }
+        };
         let kept = folder.join(built.file_name().unwrap_or_default());
         fs_err::copy(built, &kept)?;
         let mut words = cargo.runner.iter().map(AsRef::as_ref).chain([kept.as_os_str()]);
@@ -122,15 +141,21 @@ impl Rig {
         cargo: &Cargo,
         additions: &mut [Addition],
     ) -> Result<Vec<TestBinary>> {
-        let (root, failure) = (self.scratch.root.clone(), Cell::new(Ok(Vec::new())));
+        let root = self.scratch.root.clone();
+        let failure = Cell::<Result<_>>::new(Ok(Vec::new()));
         let flags = self.linking.clone();
+        let (start, target) = (self.scratch.working_folder.clone(), self.target().join("tests"));
         let compile = || {
-            let mut build = cargo.build_in_copy(&root, &root.join("target/tests"), &flags)?;
+            let copy = Place { root: &root, folder: start.as_ref() };
+            let mut build = cargo.build_in_copy(copy, &target, &flags)?;
             failure.set(Err(build.failure("the tests don't build", "mend the errors").into()));
             let errors = Vec::from_iter(build.errors().map(|it| it.message.clone()));
             Ok(build.binaries.take().ok_or(errors))
         };
-        self.compile(additions, &compile)?.or_else(|_| failure.replace(Ok(Vec::new())))
+        let mut binaries =
+            self.compile(additions, &compile)?.or_else(|_| failure.replace(Ok(Vec::new())))?;
+        binaries.iter_mut().for_each(|binary| binary.confine(&self.permits));
+        Ok(binaries)
     }
 
     /// Each addition that doesn't compile is emptied, and so is each switched mutant.

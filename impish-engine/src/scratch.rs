@@ -1,77 +1,136 @@
 //! A copy of the workspace that may be changed. Nothing here writes anywhere else.
+//!
+//! It lies in a temporary folder and goes when the run ends, so that no secret stays behind and cargo
+//! finds no configuration but the copy's. Only what is built from it is kept, under the target folder.
 
 mod fingerprint;
 mod git;
+mod layout;
 mod mirror;
 mod neighbours;
 mod revision;
+mod test_copy;
+mod times;
 
 use std::collections::{BTreeMap, HashSet};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 
+use crate::cargo::{Place, config};
 use crate::files::{check_space, write_atomically};
+use crate::sandbox::Permits;
 use crate::source::Source;
-use crate::{Cargo, Refusal};
+use crate::{Cargo, Lock, Refusal, TempFolder, temporary};
 pub use fingerprint::Fingerprint;
+use layout::Layout;
 use mirror::Mirror;
 pub use revision::Revision;
+pub use test_copy::TestCopy;
+
+const TIMES: &str = "times.json";
 
 pub(crate) struct Scratch {
     /// The copy of the workspace's root.
     pub(crate) root: Utf8PathBuf,
+    /// Where cargo is started.
+    pub(crate) working_folder: Utf8PathBuf,
     original: Utf8PathBuf,
-    original_target: Utf8PathBuf,
-    /// Files that differ from the user's on purpose.
+    /// It holds the whole copy.
+    base: Utf8PathBuf,
+    /// For the tests' temporary files.
+    temporary: Utf8PathBuf,
+    /// What is kept for the next run, if anything is built.
+    builds: Option<Utf8PathBuf>,
+    mirror: Mirror,
+    /// The absolute paths that differ from the user's on purpose.
     kept: HashSet<PathBuf>,
     /// What each edited file held at first.
     unedited: BTreeMap<Utf8PathBuf, Vec<u8>>,
 }
 
 impl Scratch {
-    /// Brings the copy up to date. Unchanged files keep their times, so cargo keeps their builds.
-    pub(crate) fn open(cargo: &Cargo, store: &Utf8Path) -> Result<Self> {
-        let original = cargo.metadata.workspace_root.clone();
-        let dependencies = neighbours::path_dependencies(cargo);
-        let repository = git::repository_of(original.as_ref());
-        let top = neighbours::top(original.as_ref(), repository, &dependencies);
-        // Cargo stops looking for an enclosing workspace at a folder named target/package.
-        let base = store.join("copy/target/package");
-        let copy_of = |path: &Path| {
-            let inside = path.strip_prefix(top.parent().unwrap_or(&top)).unwrap_or(path);
-            let parts = inside.components().filter(|part| matches!(part, Component::Normal(_)));
-            base.as_std_path().join(parts.collect::<PathBuf>())
-        };
-        neighbours::link(original.as_ref(), &top, copy_of)?;
-        let mut scratch = Self {
-            root: copy_of(original.as_ref()).try_into()?,
-            original: original.clone(),
-            original_target: cargo.metadata.target_directory.clone(),
-            kept: HashSet::new(),
-            unedited: BTreeMap::new(),
-        };
-        scratch.restore()?;
-        if let Some(repository) = repository {
-            git::copy(repository, &copy_of(repository))?;
-        }
-        scratch.redirect_absolute_paths(cargo)?;
+    /// Makes the copy of this name, or brings it up to date. A file that is as the last run left it
+    /// gets the same time, so cargo keeps its builds.
+    pub(crate) fn open(cargo: &Cargo, lock: &Lock, name: &str) -> Result<Self> {
+        let mut scratch = Self::without_builds(cargo, lock.folder(), name)?;
+        let builds = cargo.store().join("builds").join(name);
+        fs_err::create_dir_all(builds.join("target"))?;
+        // Some tests look for their programs there. Windows may refuse the link.
+        _ = mirror::make_link(builds.join("target").as_ref(), scratch.root.join("target").as_ref());
+        times::restore(scratch.base.as_ref(), &builds.join(TIMES))?;
+        scratch.builds = Some(builds);
         Ok(scratch)
     }
 
+    fn without_builds(cargo: &Cargo, folder: &TempFolder, name: &str) -> Result<Self> {
+        refuse_foreign_configuration(cargo, folder.path())?;
+        // Cargo stops looking for an enclosing workspace at a folder named target/package.
+        let base = folder.path().join(name).join("target/package");
+        let original = cargo.metadata.workspace_root.clone();
+        let layout = Layout::of(cargo, base.as_ref())?;
+        let root = Utf8PathBuf::try_from(layout.copy_of(original.as_ref()))?;
+        let working_folder = layout.working_folder(&cargo.folder).try_into()?;
+        let configuration = config::Files::of_the_project(&cargo.folder)?;
+        let configuration = Vec::from_iter(configuration.paths().map(|it| layout.copy_of(it)));
+        let mut kept = HashSet::from_iter(layout.repositories.iter().map(|it| it.1.join(".git")));
+        kept.insert(root.join("target").into());
+        // Without one, cargo would ask the registry again for every build.
+        kept.extend(
+            (!original.join("Cargo.lock").exists()).then(|| root.join("Cargo.lock").into()),
+        );
+        let mut scratch = Self {
+            mirror: Mirror::new(base.clone().into(), layout.entries),
+            temporary: folder.path().join("tmp"),
+            builds: None,
+            unedited: BTreeMap::new(),
+            root,
+            working_folder,
+            original,
+            base,
+            kept,
+        };
+        scratch.restore()?;
+        for (repository, copy) in &layout.repositories {
+            git::copy(repository, copy, scratch.root.join("target").as_ref())?;
+        }
+        let manifests = neighbours::manifests(cargo).into_iter();
+        let manifests = manifests
+            .filter_map(|it| Some(scratch.root.join(it.strip_prefix(&scratch.original).ok()?)));
+        for file in Vec::from_iter(manifests.map(PathBuf::from).chain(configuration)) {
+            scratch.redirect_absolute_paths(&file)?;
+        }
+        Ok(scratch)
+    }
+
+    pub(crate) fn place(&self) -> Place<'_> {
+        Place { root: &self.root, folder: self.working_folder.as_ref() }
+    }
+
+    /// The target folder of its builds.
     pub(crate) fn target(&self) -> Utf8PathBuf {
-        self.root.join("target")
+        let linked = self.root.join("target");
+        let real = self.builds.as_ref().filter(|_| !linked.is_symlink());
+        real.map_or(linked, |builds| builds.join("target"))
+    }
+
+    /// For what runs in it, which may change `more` too.
+    pub(crate) fn permits(&self, more: &[&Path]) -> Result<Permits> {
+        fs_err::create_dir_all(&self.temporary)?;
+        let target = self.target();
+        let own = [&[self.base.as_ref(), target.as_ref()], more].concat();
+        Ok(Permits::new(self.temporary.as_ref(), &own))
     }
 
     /// Undoes whatever tests have written.
     pub(crate) fn restore(&self) -> Result<()> {
-        self.mirror().apply()
+        self.mirror.apply(&|path| self.kept.contains(path))
     }
 
     /// From now on, files that only the copy has are left in it.
     pub(crate) fn keep_new_files(&mut self) -> Result<()> {
-        let new = self.mirror().extra_paths()?;
+        let new = self.mirror.extra_paths(&|path| self.kept.contains(path))?;
         self.kept.extend(new);
         Ok(())
     }
@@ -145,10 +204,8 @@ impl Scratch {
         let message = format!("{file} is behind a link that leaves the workspace");
         ensure!(self.owns(file), Refusal::new(message, "leave it out of `covers`"));
         let path = self.root.join(file);
-        self.kept.insert(file.into());
-        self.kept.extend(path.canonicalize().ok().and_then(|real| {
-            Some(real.strip_prefix(self.root.canonicalize().ok()?).ok()?.to_owned())
-        }));
+        self.kept.insert(crate::files::lexical(path.as_ref()));
+        self.kept.extend(path.canonicalize());
         if std::fs::read(&path).is_ok_and(|present| present == bytes) {
             return Ok(());
         }
@@ -157,37 +214,43 @@ impl Scratch {
 
     pub(crate) fn check_space(&self) -> Result<()> {
         check_space(self.root.as_ref())?;
-        check_space(&std::env::temp_dir())
-    }
-
-    fn mirror(&self) -> Mirror<'_, impl Fn(&Path) -> bool> {
-        let leave = |path: &Path| {
-            let original = self.original.as_std_path().join(path);
-            self.kept.contains(path)
-                || is_left_out(path, &original, &self.original_target)
-                // Without one, cargo would ask the registry again on every run.
-                || path == Path::new("Cargo.lock") && !original.exists()
-        };
-        Mirror { from: self.original.as_ref(), to: self.root.as_ref(), leave }
+        check_space(self.target().as_ref())
     }
 
     /// A dependency by absolute path would lead back to the unmutated code.
-    fn redirect_absolute_paths(&mut self, cargo: &Cargo) -> Result<()> {
-        for manifest in neighbours::manifests(cargo) {
-            let Ok(file) = manifest.strip_prefix(&self.original) else { continue };
-            let Some(mut document) = neighbours::read_manifest(manifest.as_ref()) else { continue };
-            let mut changed = false;
-            neighbours::for_each_path(&mut document, &mut |path| {
-                if let Ok(inside) = Utf8Path::new(path).strip_prefix(&self.original) {
-                    (*path, changed) = (self.root.join(inside).into(), true);
-                }
-            });
-            if changed {
-                self.write(file, document.to_string().as_bytes())?;
+    fn redirect_absolute_paths(&mut self, file: &Path) -> Result<()> {
+        let Some(mut document) = neighbours::read_manifest(file) else { return Ok(()) };
+        let mut changed = false;
+        neighbours::for_each_path(&mut document, &mut |path| {
+            if let Ok(inside) = Utf8Path::new(path).strip_prefix(&self.original) {
+                (*path, changed) = (self.root.join(inside).into(), true);
             }
+        });
+        if changed && file.canonicalize()?.starts_with(self.base.canonicalize()?) {
+            write_atomically(file.try_into()?, document.to_string().as_bytes())?;
+            self.kept.insert(file.to_owned());
         }
         Ok(())
     }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        if let Some(builds) = &self.builds {
+            // Without them, the next run only builds more.
+            _ = times::save(self.base.as_ref(), &builds.join(TIMES));
+        }
+    }
+}
+
+/// Cargo would read it in the copy, and any user of the machine may have put it there.
+fn refuse_foreign_configuration(cargo: &Cargo, folder: &Utf8Path) -> Result<()> {
+    let own = config::Files::all(&cargo.folder)?;
+    let above = config::Files::of_the_project(folder.as_ref())?;
+    let foreign = above.paths().find(|file| own.paths().all(|own| own != *file));
+    let Some(file) = foreign else { return Ok(()) };
+    let message = format!("{} would apply to the copy of the workspace", file.display());
+    Err(Refusal::new(message, "remove it, or name another temporary folder in TMPDIR").into())
 }
 
 /// The folders of the packages outside the workspace that it depends on by path.
@@ -201,5 +264,6 @@ fn is_left_out(inside: &Path, path: &Path, target: &Utf8Path) -> bool {
         .iter()
         .any(|name| inside == Path::new(name))
         || path == target
-        || inside.ends_with("target") && path.join("CACHEDIR.TAG").exists()
+        || path.ends_with("target") && path.join("CACHEDIR.TAG").exists()
+        || temporary::is_ours(path)
 }

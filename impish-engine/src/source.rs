@@ -4,6 +4,7 @@ pub mod items;
 pub(crate) mod test_code;
 pub mod written;
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use anyhow::{Context, Result, ensure};
@@ -11,7 +12,7 @@ use camino::Utf8Path;
 use proc_macro2::{TokenStream, TokenTree};
 use serde::{Deserialize, Serialize};
 
-use crate::Refusal;
+use crate::{Cargo, Refusal};
 pub use test_code::{is_test_target, normalised};
 
 /// The largest source file that is parsed.
@@ -109,6 +110,29 @@ impl Source {
         let bytes = offset(span.start).zip(offset(span.end)).map(|(start, end)| start..end);
         bytes.context("a source file changed while it was being read")
     }
+}
+
+/// Fails for the first module of the workspace that nests too deep. Other tools only crash on it.
+pub(crate) fn check_nesting(cargo: &Cargo) -> Result<()> {
+    let found = OnceCell::new();
+    let read = |file: &Utf8Path| {
+        let text = written::from_disk(file)?;
+        let error = Source::new(&text).tokens().err().filter(is_too_deep);
+        error.into_iter().for_each(|error| _ = found.set((file.to_owned(), error)));
+        Some(text)
+    };
+    for target in cargo.metadata.packages.iter().flat_map(|package| &package.targets) {
+        written::modules(&target.src_path, &read);
+    }
+    let Some((file, error)) = found.into_inner() else { return Ok(()) };
+    let file = file.strip_prefix(&cargo.metadata.workspace_root).unwrap_or(&file);
+    let refusal = Refusal::new(format!("{file} can't be parsed: {error}"), "nest them less deeply");
+    Err(refusal.at(file, error.span().start().line).blaming_the_project().into())
+}
+
+/// Whether this error of [`Source::tokens`] is for [`MAX_NESTING`].
+pub(crate) fn is_too_deep(error: &syn::Error) -> bool {
+    error.to_string().starts_with("brackets nest")
 }
 
 impl From<proc_macro2::LineColumn> for Position {

@@ -8,6 +8,7 @@ mod clause;
 mod condition;
 mod conditional;
 mod exits;
+mod fragments;
 mod function;
 mod generate;
 mod impls;
@@ -40,6 +41,7 @@ pub(crate) fn gather(name: &str, args: TokenStream, item: TokenStream) -> TokenS
     if clause::is_taken(&args) {
         return item;
     }
+    let (args, item) = (fragments::in_arguments(args), fragments::in_item(item));
     let split = |input: ParseStream<'_>| Ok((Attribute::parse_outer(input)?, input.parse()?));
     let Ok::<(_, TokenStream), _>((mut attributes, rest)) = split.parse2(item.clone()) else {
         return item;
@@ -63,6 +65,8 @@ pub(crate) fn gather(name: &str, args: TokenStream, item: TokenStream) -> TokenS
 
 /// On an error the item is still emitted, so that the error is the only one.
 pub(crate) fn apply(args: TokenStream, item: TokenStream) -> TokenStream {
+    // Another attribute's macro may have run since.
+    let item = fragments::in_item(item);
     if let Some(both) = conditional::split(&args, &item) {
         return both;
     }
@@ -105,7 +109,8 @@ pub(crate) fn lemma(args: TokenStream, item: TokenStream) -> TokenStream {
     let is_a_test = |it: &syn::ItemFn| {
         quote::ToTokens::to_token_stream(&it.sig.output).to_string() == "-> bool"
     };
-    let Some(mut lemma) = syn::parse2(item).ok().filter(|it| args.is_empty() && is_a_test(it))
+    let Some(mut lemma) =
+        syn::parse2(fragments::in_item(item)).ok().filter(|it| args.is_empty() && is_a_test(it))
     else {
         let message = "write #[lemma] without arguments, on a function that returns `bool`";
         return syn::Error::new(proc_macro2::Span::call_site(), message).into_compile_error();

@@ -43,11 +43,21 @@ impl Function {
 
     /// The function, with `statement` ahead of the body's own.
     pub(crate) fn starting_with(self, statement: TokenStream) -> TokenStream {
-        let mut inner: Vec<_> = self.body.stream().into_iter().collect();
+        let inner: Vec<_> = self.body.stream().into_iter().collect();
         let is_inner_attribute = |tokens: &&[TokenTree]| matches!(tokens, [TokenTree::Punct(hash), TokenTree::Punct(bang), _] if *hash == '#' && *bang == '!');
-        let start = inner.chunks_exact(3).take_while(is_inner_attribute).count() * 3;
-        inner.splice(start..start, statement);
-        let mut body = Group::new(Delimiter::Brace, inner.into_iter().collect());
+        let (attributes, own) =
+            inner.split_at(inner.chunks_exact(3).take_while(is_inner_attribute).count() * 3);
+        // Tokens that are put together anew lose the groups that keep a macro's fragments together.
+        let is_a_fragment = |token: &TokenTree| matches!(token, TokenTree::Group(group) if group.delimiter() == Delimiter::None);
+        let own = if attributes.is_empty() {
+            self.body.stream()
+        } else if own.iter().any(is_a_fragment) {
+            TokenTree::from(self.body.clone()).into()
+        } else {
+            own.iter().cloned().collect()
+        };
+        let parts = [attributes.iter().cloned().collect(), statement, own];
+        let mut body = Group::new(Delimiter::Brace, parts.into_iter().collect());
         body.set_span(self.body.span());
         [self.attributes, self.signature, TokenTree::from(body).into()].into_iter().collect()
     }

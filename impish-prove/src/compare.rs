@@ -99,6 +99,8 @@ pub enum Compatibility {
     Unsupported {
         /// Why not.
         reason: String,
+        /// Whether a public function is gone or has another signature.
+        breaks_callers: bool,
     },
 }
 

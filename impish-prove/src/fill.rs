@@ -160,7 +160,7 @@ impl Filler<'_> {
         }
         let others = self.others(Some(index), fillings, &written);
         rig.add(&[&others[..], &[hole.replaced(written[index].exit(index))]].concat())?;
-        let described = self.describe(index, &rig.root().join("target/described"))?;
+        let described = self.describe(index, &rig.target().join("described"))?;
         let Some((of, program)) = &described else { return Ok(Filling::Unbuilt) };
         let Some(site) = Site::find(program, hole, index, &written[index]) else {
             return Ok(Filling::Unbuilt);

@@ -56,6 +56,8 @@ pub(crate) struct Goal {
     pub(crate) beyond: Option<String>,
     /// In a comparison, what the `&mut` arguments point at there.
     pub(crate) lent: Vec<Value>,
+    /// In a comparison, the values that a panic there may print.
+    pub(crate) shown: Vec<Value>,
 }
 
 /// What a proof takes from another.

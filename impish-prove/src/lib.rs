@@ -30,9 +30,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 use camino::Utf8PathBuf;
-use impish_engine::Cargo;
 use impish_engine::cargo::Crate;
 use impish_engine::rig::Rig;
+use impish_engine::{Cargo, Lock};
 
 use attempt::Attempt;
 use goal::Kind;
@@ -51,6 +51,8 @@ const REPLAY_LIMIT: Duration = Duration::from_secs(20);
 pub struct Prover<'a> {
     /// The workspace.
     pub cargo: &'a Cargo,
+    /// The right to use its store.
+    pub lock: &'a Lock,
     /// It decides each goal.
     pub solver: &'a Solver,
     /// How many functions are judged at once.
@@ -58,6 +60,9 @@ pub struct Prover<'a> {
     /// Is told how the work goes.
     pub observer: &'a dyn Observer,
 }
+
+/// A reason that holds this is about compiler output that this version can't read.
+pub const UNRECOGNISED: &str = "MIR that isn't recognised";
 
 /// Is told how the work goes.
 pub trait Observer: Sync {
@@ -161,7 +166,7 @@ impl Prover<'_> {
         if !harmless.is_empty() {
             self.observer.stage(Stage::Confirming, Some(witnesses.len()));
             harmless.iter().for_each(|&id| writer.add_call(&Callable::first(program, id)));
-            let mut rig = Rig::open(self.cargo, &self.cargo.store().join("verify"))?;
+            let mut rig = Rig::open(self.cargo, self.lock, "verify")?;
             harness = Some(Harness::build(writer, self.cargo, of, &mut rig, "all")?);
         }
         let (names, mut evidence) =

@@ -73,6 +73,8 @@ pub(crate) struct Machine<'a> {
     /// The root's arguments that its caller keeps.
     lent: Vec<(Ty, Value)>,
     /// Where the run is one of two that are compared.
+    /// In a comparison, the values that a panic at this point may print.
+    shown: Vec<Value>,
     comparing: Option<comparing::Comparing<'a>>,
     pub(crate) found: Found,
 }
@@ -149,6 +151,7 @@ impl<'a> Machine<'a> {
             keeps: Vec::new(),
             lent: Vec::new(),
             comparing: None,
+            shown: Vec::new(),
             found: Found::default(),
         }
     }
@@ -200,7 +203,7 @@ impl<'a> Machine<'a> {
         if !self.is_pure() {
             let failure = state.condition() & !holds.clone().unwrap_or(truth(false));
             let (beyond, lent) = (holds.err().map(|it| it.0), self.lent(state));
-            self.found.goals.push(Goal { claim, failure, beyond, lent });
+            self.found.goals.push(Goal { claim, failure, beyond, lent, shown: self.shown.clone() });
         }
     }
 

@@ -75,6 +75,8 @@ pub(crate) enum Terminator {
         condition: Operand,
         expected: bool,
         message: String,
+        /// The values that the panic prints.
+        shown: Vec<Operand>,
         next: usize,
     },
     Call {

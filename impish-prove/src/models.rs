@@ -158,12 +158,15 @@ impl Machine<'_> {
             {
                 self.panic(state, "a failed assertion or a `panic!`")
             }
-            ("fmt::Arguments", ..) => Value::Opaque,
+            // The first argument is the fixed text.
+            ("fmt::Arguments", _, arguments) => {
+                self.formatting(state, arguments.get(1..2).unwrap_or_default())
+            }
             // Only the library's own formatting is known not to panic.
-            ("fmt::Argument", name, _)
+            ("fmt::Argument", name, arguments)
                 if name.starts_with("new_") && self.is_plain(first.behind_references()) =>
             {
-                Value::Opaque
+                self.formatting(state, arguments)
             }
             ("fmt", "format", _) => self.unknown(state, &call.result),
             ("hint", "must_use" | "black_box", [value]) | ("convert", "identity", [value]) => {

@@ -21,6 +21,8 @@ const HOOKS: [&str; 2] = ["__impish_checked_", "__impish_body_"];
 pub(crate) type BodyId = usize;
 
 pub(crate) struct Program {
+    /// The first line of `rustc -vV`.
+    pub(crate) compiler: String,
     pub(crate) bodies: Vec<Body>,
     pub(crate) items: Items,
     /// By the last segment of their names.
@@ -42,7 +44,7 @@ pub(crate) enum Callee {
 }
 
 impl Program {
-    pub(crate) fn new(text: &str, items: Items) -> Self {
+    pub(crate) fn new(text: &str, items: Items, compiler: String) -> Self {
         let bodies = mir::read(text, &items.names);
         let (mut named, mut at) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
         for (id, body) in bodies.iter().enumerate() {
@@ -60,6 +62,7 @@ impl Program {
         let impls = bodies.iter().map(impl_of).collect();
         let worldly = vec![OnceLock::new(); bodies.len()];
         let mut program = Self {
+            compiler,
             bodies,
             items,
             named,

@@ -13,9 +13,10 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::Result;
+use impish_engine::Cargo;
 use impish_engine::cargo::Crate;
 use impish_engine::rig::{Library, Rig};
-use impish_engine::{Cargo, process};
+use impish_engine::sandbox::{self, Permits};
 use impish_format::LEVEL_VARIABLE;
 
 use crate::mir::Span;
@@ -58,6 +59,7 @@ pub(crate) struct Harness {
     cases: HashMap<String, usize>,
     /// Its program and arguments, and its folder.
     program: Result<Command, String>,
+    permits: Permits,
     /// A later build would overwrite the program where cargo left it.
     _folder: tempfile::TempDir,
 }
@@ -80,12 +82,12 @@ impl Harness {
         level: &str,
     ) -> Result<Self> {
         let (mut cases, mut additions) = writer.finish(cargo.root_file(of));
-        let folder = tempfile::tempdir_in(rig.store())?;
+        let folder = tempfile::tempdir_in(rig.programs())?;
         rig.link(cargo, &DRIVER)?;
         let program =
             rig.build(cargo, of, &mut additions, &[(LEVEL_VARIABLE, level)], folder.path())?;
         cases.retain(|_, index| !additions[*index].code.is_empty());
-        Ok(Self { cases, program, _folder: folder })
+        Ok(Self { cases, program, permits: rig.permits().clone(), _folder: folder })
     }
 
     /// Why this case can't be run, if it can't.
@@ -112,7 +114,8 @@ impl Runner<'_> {
         if calls.is_empty() {
             return Ok(Vec::new());
         }
-        let file = tempfile::NamedTempFile::new()?;
+        let permits = &self.harness.permits;
+        let file = tempfile::NamedTempFile::new_in(permits.temporary_folder())?;
         // Only what a function has made may differ from what was asked for.
         let is_made = calls
             .iter()
@@ -127,14 +130,19 @@ impl Runner<'_> {
             .args(program.get_args())
             .current_dir(program.get_current_dir().unwrap_or(".".as_ref()));
         let deadline = limit * 2 + Duration::from_secs(60);
-        let Ok(finished) = process::run_brief(command.env("IMPISH_CASES", file.path()), deadline)
-        else {
+        command.env("IMPISH_CASES", file.path());
+        let Ok((finished, refused)) = sandbox::run_brief(permits, &mut command, deadline) else {
             impish_engine::interrupt::check()?;
             return Ok(vec![
                 impossible("the target's programs don't start here".to_owned());
                 calls.len()
             ]);
         };
+        // Whatever such a call did next, it isn't what it would do for real.
+        if let Some(file) = refused.first() {
+            let why = format!("a call tried to change {}, which was refused", file.display());
+            return Ok(vec![impossible(why); calls.len()]);
+        }
         let mut outcomes =
             read(&finished.stdout, &format!("the run {}", finished.ending), calls.len());
         outcomes.resize(calls.len(), impossible("an earlier call never answered".to_owned()));

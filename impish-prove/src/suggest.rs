@@ -31,6 +31,8 @@ const LEAST_RUNS: usize = 20;
 pub struct Suggester<'a> {
     /// The workspace in the rig's copy, whose packages can use clauses.
     pub cargo: &'a Cargo,
+    /// The right to use its store.
+    pub lock: &'a impish_engine::Lock,
     /// It decides each goal.
     pub solver: &'a Solver,
     /// Those of the chosen packages.

@@ -252,3 +252,12 @@ fn show_prints_tests_code_and_kills() {
         .expect(0, &["the sources have changed since"]);
     project.run("show calc/A9").expect(2, &["doesn't declare A9"]);
 }
+
+#[impish::contract("adopt/A7")]
+fn the_lockfile_fits_the_manifest_that_init_leaves() {
+    let project = Project::empty();
+    project.write("Cargo.toml", "[package]\nname = \"calc\"\nedition = \"2024\"\n[workspace]");
+    project.write("src/lib.rs", "").cargo("generate-lockfile").expect(0, &[]);
+    project.run("init calc").expect(0, &[]);
+    project.run("check --locked").expect(0, &[]);
+}

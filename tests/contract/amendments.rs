@@ -164,3 +164,44 @@ fn what_the_reference_gained_later_is_no_deletion() {
         .lacks("A3");
     project.run("check --base nowhere").expect(2, &["`nowhere`", "git fetch origin nowhere"]);
 }
+
+#[impish::contract("amendments/A5")]
+fn two_branches_cant_give_one_number_to_two_promises() {
+    let project = Project::calc(crate::mutate::CALC, &[""]);
+    let tag = "#[impish::contract(\"calc/A2\")] fn t2() {}";
+    project.commit().git("branch other").run("add calc Theirs").expect(0, &["calc/A2"]);
+    project.append("tests/contract.rs", tag).commit().git("checkout -q other");
+    project.run("add calc Ours").expect(0, &["calc/A3"]);
+    project.replace("contract/calc/README.md", "A3", "A2").append("tests/contract.rs", tag);
+    project
+        .run("check --base main")
+        .expect(1, &["calc/A2 is the number of another promise on main"]);
+    project.replace("contract/calc/README.md", "Ours", "Theirs").replace(
+        "contract/calc/README.md",
+        "Ours",
+        "Theirs",
+    );
+    project.run("check --base main").expect(0, &[]);
+}
+
+#[impish::contract("amendments/A6")]
+fn a_test_that_the_manifest_leaves_out_is_lost() {
+    let project = Project::calc(crate::mutate::CALC, &[""]);
+    let more =
+        "#[cfg(feature = \"slow\")] #[impish::contract(\"calc/A1\")] fn second() {}\nfn main() {}";
+    project
+        .write("tests/more.rs", more)
+        .append("Cargo.toml", "[features]\ndefault = [\"slow\"]\nslow = []\nrare = []\n");
+    let manifest = project.commit().read("Cargo.toml");
+    let target = |line: &str| format!("{manifest}[[test]]\nname = \"more\"\n{line}");
+    for changed in [
+        target("test = false"),
+        target("required-features = [\"rare\"]"),
+        manifest.replace("[\"slow\"]", "[]"),
+        manifest.replace("edition", "autotests = false\nedition") + "[[test]]\nname = \"contract\"",
+    ] {
+        let run = project.write("Cargo.toml", changed).run("check --base HEAD");
+        run.expect(0, &["calc/A1", "lost a test", "second"]);
+    }
+    project.write("Cargo.toml", target("")).run("check --base HEAD").expect(0, &[]).lacks("lost");
+}

@@ -136,3 +136,70 @@ fn merged_shards_give_the_report_of_one_run() {
         .expect(2, &["2.json is not part of the same run as 0.json"]);
     project.run("mutate --shard 3/3").expect(2, &["K from 0 to N-1"]);
 }
+
+#[impish::contract("changes/A6")]
+fn a_hook_in_a_linked_worktree_gets_the_same_answer() {
+    let project = Project::empty();
+    project
+        .write("app/Cargo.toml", manifest("calc", "[workspace]"))
+        .write("app/src/lib.rs", CALC)
+        .write("app/tests/contract.rs", crate::support::tests(&[ADDS]))
+        .write("app/contract/calc/README.md", crate::support::readme(1, "src/lib.rs"))
+        .commit()
+        .git("worktree add -q ../linked")
+        .replace("../linked/app/contract/calc/README.md", "A1", "A2")
+        .replace("../linked/app/tests/contract.rs", "A1", "A2");
+    let own = project.root.join(".git/worktrees/linked");
+    let mut hook = project.impish("check --base main");
+    hook.current_dir(project.root.join("../linked/app"))
+        .env("CARGO_TARGET_DIR", project.root.join("target"));
+    hook.env("GIT_DIR", &own).env("GIT_INDEX_FILE", own.join("index"));
+    Output::of(&mut hook).expect(1, &["calc/A1 was renumbered"]);
+}
+
+#[impish::contract("changes/A6")]
+fn a_change_inside_a_submodule_is_judged() {
+    let project = Project::calc("mod inner; pub use inner::*;", &[ADDS]);
+    project
+        .with_submodule("src/inner", "mod.rs", &format!("{CALC}\n"))
+        .write("contract/calc/README.md", crate::support::readme(1, "src/inner/mod.rs"))
+        .write("impish.toml", "mutate.fail-on-survivors = true")
+        .commit()
+        .append("src/inner/mod.rs", "pub fn untested() -> bool { true }\n");
+    let fails =
+        || _ = project.run("mutate --since main").expect(1, &["untested", "1 mutant survived"]);
+    fails();
+    project.git("-C src/inner commit -q -am more").git("checkout -q -b other").commit();
+    fails();
+}
+
+#[impish::contract("changes/A4")]
+fn a_stored_verdict_dies_with_its_cargo_mutants_and_with_any_damage() {
+    let project = Project::calc(CALC, &[ADDS, "calc::add(2, 3);"]);
+    project.run("mutate").expect(1, &["calc/A2 is hollow"]);
+    for file in ["target/impish/finished.json", "target/impish/verdicts.jsonl"] {
+        project
+            .write(file, project.read(file).replace("[\"calc/A1\"]", "[\"calc/A1\",\"calc/A2\"]"));
+    }
+    project.run("mutate").expect(1, &["calc/A2 is hollow"]);
+
+    let path = std::env::var("PATH").unwrap();
+    let newer = "#!/bin/sh\ncase $2 in --version) echo cargo-mutants 99.0.0;; *) echo '[]';; esac";
+    project.write("../bin/cargo-mutants", newer);
+    Output::of(&mut project.command("chmod", "+x ../bin/cargo-mutants")).expect(0, &[]);
+    let path = format!("{}:{path}", project.root.join("../bin").display());
+    Output::of(project.impish("mutate").env("PATH", path)).expect(2, &["no viable mutant"]);
+}
+
+#[impish::contract("changes/A5")]
+fn the_shards_report_keeps_what_compat_found() {
+    let project = Project::calc(CALC, &[ADDS]);
+    project.commit().run("compat --base HEAD").expect(0, &[]);
+    for index in 0..2 {
+        let shard = project.run(&format!("mutate --shard {index}/2 --format json"));
+        project.write(format!("../{index}.json"), &shard.expect(0, &[]).stdout);
+    }
+    let report = project.run("report ../0.json ../1.json --format json").json();
+    let rungs = &report["primitives"]["calc"]["obligations"]["calc/A1"]["rungs"];
+    assert_eq!(*rungs, serde_json::json!(["tested", "sharp", "compatible"]));
+}

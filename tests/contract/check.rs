@@ -229,3 +229,13 @@ fn users_text_stays_text() {
         .lacks("##[");
     assert!(!run.stdout.lines().any(|line| line.trim_start().starts_with("::")));
 }
+
+#[impish::contract("check/A3")]
+fn a_tag_counts_in_a_target_that_is_named_like_a_keyword() {
+    let project = Project::calc("", &["", ""]);
+    project
+        .write("tests/async.rs", "#[impish::contract(\"calc/A1\")] fn t() {}")
+        .write("tests/match.rs", "mod r#loop { #[impish::contract(\"calc/A2\")] fn t() {} }")
+        .write("tests/contract.rs", "");
+    project.run("check").expect(0, &[]);
+}

@@ -273,3 +273,28 @@ fn the_comparison_in_the_docs_does_what_it_shows() {
     let shown = Vec::from_iter(transcript.lines());
     project.run(shown[0].trim_start_matches("$ cargo impish")).expect(1, &shown[1..]);
 }
+
+#[impish::contract("compat/A6")]
+fn a_public_function_that_is_gone_or_retyped_fails() {
+    let old = "pub fn keep() {}\npub fn one(a: i32) -> i32 { a }\npub fn any<T>(a: T) -> T { a }\n\
+               fn hidden(a: i32) -> i32 { a }\npub struct S;\nimpl Clone for S { fn clone(&self) -> S { S } }\n";
+    let project = Project::empty();
+    project.write("Cargo.toml", "[package]\nname = \"calc\"\nedition = \"2024\"\n[workspace]");
+    project.write("src/lib.rs", old).commit();
+    for (from, to, reason) in [
+        ("pub fn one(a: i32) -> i32 { a }", "", "it is gone"),
+        ("one(a: i32) -> i32", "one(a: i64) -> i64", "its signature has changed"),
+        ("pub fn one", "pub(crate) fn one", "it is no longer public"),
+    ] {
+        let run = project.write("src/lib.rs", old.replace(from, to)).run("compat --base HEAD");
+        run.expect(1, &[reason, "the callers of one no longer compile"]);
+    }
+    let harmless = old
+        .replace("<T>(a: T) -> T", "<U>(a: U) -> U")
+        .replace("hidden(a: i32) -> i32", "hidden(a: u8) -> u8")
+        .replace(
+            "pub struct S;\nimpl Clone for S { fn clone(&self) -> S { S } }",
+            "#[derive(Clone)] pub struct S;",
+        );
+    project.write("src/lib.rs", harmless).run("compat --base HEAD").expect(0, &[]);
+}

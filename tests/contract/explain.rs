@@ -167,3 +167,20 @@ fn no_mutant_that_a_test_kills_is_called_equivalent() {
         Vec::<&Value>::new()
     );
 }
+
+#[impish::contract("explain/A2")]
+fn a_mutant_that_changes_only_a_panics_message_is_not_equivalent() {
+    let library = "pub fn told(n: u8) { if n > 200 { let over = n / 100; panic!(\"{over}\") } }\n\
+                   pub fn past(xs: &[u8; 2], n: u8) { if n > 200 { let _ = xs[usize::from(n / 2)]; } }\n\
+                   pub fn failed(n: u8) { if n > 200 { Err::<(), u8>(n / 2).unwrap() } }\n\
+                   pub fn larger(a: u8, b: u8) -> u8 { assert!(a != 7, \"{b}\"); if a > b { a } else { b } }";
+    let project = Project::calc(library, &["assert_eq!(calc::larger(1, 2), 2);"]);
+    project.write(
+        ".cargo/mutants.toml",
+        "examine_re = ['replace / with %', 'with >= in larger', 'larger -> u8 with 0']",
+    );
+    let document = project.run("mutate --explain --format json").json();
+    let mutants = document["primitives"]["calc"]["mutants"].as_array().unwrap();
+    let equivalent = mutants.iter().filter(|it| it["explanation"]["kind"] == "equivalent");
+    assert_eq!(Vec::from_iter(equivalent.map(|it| &it["function"])), ["larger"], "{mutants:#?}");
+}

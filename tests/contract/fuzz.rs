@@ -123,3 +123,11 @@ fn too_few_cases_or_functions_are_no_pass() {
     project.replace("Cargo.toml", "[\"fuzz\"]", "[]");
     project.run("fuzz").expect(2, &["no function has a generated test", "features = [\"fuzz\"]"]);
 }
+
+#[impish::contract("fuzz/A5")]
+fn the_attribute_without_its_feature_fails_the_tests_and_not_the_library() {
+    let project = Project::with_clauses("#[impish::fuzz] pub fn same(n: u8) -> u8 { n }", &[""]);
+    project.replace("Cargo.toml", "impish.features = [\"fuzz\"]\n", "");
+    project.cargo("check").expect(0, &[]);
+    project.run("check").expect(2, &["generates no test without the `fuzz` feature"]);
+}

@@ -11,15 +11,8 @@ fn unless_sane(what: &str) -> String {
 
 const SANE: &str = "pub fn sane() -> bool { std::hint::black_box(true) }";
 
-/// The processes that run in the project's scratch copy.
-fn processes(project: &Project) -> usize {
-    let folders = std::fs::read_dir("/proc").unwrap().flatten();
-    let folders = folders.filter_map(|process| std::fs::read_link(process.path().join("cwd")).ok());
-    folders.filter(|folder| folder.starts_with(project.root.join("target"))).count()
-}
-
 /// The deadline only keeps a broken build from hanging the suite.
-fn wait_until(what: &str, holds: impl Fn() -> bool) {
+pub(crate) fn wait_until(what: &str, holds: impl Fn() -> bool) {
     let came = (0..6000).any(|_| {
         holds() || {
             std::thread::sleep(Duration::from_millis(20));
@@ -29,7 +22,7 @@ fn wait_until(what: &str, holds: impl Fn() -> bool) {
     assert!(came, "never saw {what}");
 }
 
-fn start(project: &Project, words: &str) -> Child {
+pub(crate) fn start(project: &Project, words: &str) -> Child {
     project.impish(words).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
 }
 
@@ -50,7 +43,7 @@ fn a_mutant_that_runs_away_is_stopped_and_credits_nobody() {
     let run = project.run("mutate --format json");
     run.expect(1, &["calc/A1 is hollow", "calc/A8 is hollow"])
         .verdicts(&[("with false", "timed_out")]);
-    wait_until("the last process end", || processes(&project) == 0);
+    wait_until("the last process end", || project.processes() == 0);
 }
 
 #[impish::contract("safety/A1")]
@@ -79,8 +72,13 @@ fn a_stopped_run_leaves_nothing_behind_and_the_next_takes_it_up() {
     let project = Project::calc(CALC, &["LOGS", "HANGS"]);
     let [log, hang, hanging] =
         ["log", "hang", "hanging"].map(|name| project.root.join("..").join(name));
+    // A mutant may only write where the tests do without one.
+    let opens = format!(
+        "std::fs::write({log:?}.to_owned() + \"0\", \"\").unwrap(); \
+                         std::fs::remove_file({log:?}.to_owned() + \"0\").unwrap();"
+    );
     let logs = format!(
-        "if calc::add(2, 3) != 5 {{ std::fs::write({log:?}, \"ran\").unwrap(); panic!() }}"
+        "{opens} if calc::add(2, 3) != 5 {{ std::fs::write({log:?}, \"ran\").unwrap(); panic!() }}"
     );
     let hangs = format!(
         "if calc::sub(3, 2) != 1 {{ if std::fs::exists({hang:?}).unwrap() {{ \
@@ -101,7 +99,7 @@ fn a_stopped_run_leaves_nothing_behind_and_the_next_takes_it_up() {
         if signal != "KILL" {
             output.expect(2, &["interrupted"]);
             std::thread::sleep(Duration::from_millis(500));
-            assert_eq!(processes(&project), 0);
+            assert_eq!(project.processes(), 0);
         }
         project.git("diff --exit-code");
         [&log, &hang, &hanging].iter().for_each(|file| std::fs::remove_file(file).unwrap());
@@ -139,5 +137,33 @@ fn after_writes_have_failed_the_next_run_is_right() {
         Output::of(command.args([&script, env!("CARGO_BIN_EXE_cargo-impish")]))
             .expect(2, &["Can't tell"]);
         project.run("mutate").expect(0, &["5 killed, 5 survived, 0 timed out, 0 unviable"]);
+    }
+}
+
+#[impish::contract("safety/A7")]
+fn the_next_command_ends_what_a_killed_run_has_left() {
+    let project = Project::calc(CALC, &["HANGS"]);
+    let (temporary, hang) = (tempfile::tempdir().unwrap(), project.root.join("../hang"));
+    let hangs = |when: &str| {
+        format!(
+            "if {when} && std::fs::read_to_string({hang:?}).unwrap() == \"{when}\" {{ \
+             let _ = std::process::Command::new(\"sh\").args([\"-c\", \"setsid sleep 600\"]).status(); }}"
+        )
+    };
+    let phases = ["true", "calc::add(2, 3) != 5"];
+    project
+        .replace("tests/contract.rs", "HANGS", &format!("{} {ADDS}", hangs(phases[1])))
+        .write("build.rs", format!("fn main() {{ {} }}", hangs(phases[0])));
+    for phase in phases {
+        project.write("../hang", phase);
+        let mut command = project.impish("mutate");
+        let mut run =
+            command.env("TMPDIR", temporary.path()).stderr(Stdio::null()).spawn().unwrap();
+        wait_until("the run hang", || project.has_a_process("sleep"));
+        run.kill().and_then(|()| run.wait()).unwrap();
+        project.write("../hang", "");
+        Output::of(project.impish("check").env("TMPDIR", temporary.path())).expect(0, &[]);
+        wait_until("the last process end", || project.processes() == 0);
+        assert_eq!(std::fs::read_dir(&temporary).unwrap().count(), 0);
     }
 }

@@ -70,6 +70,7 @@ fn a_test_that_starts_to_fail_by_itself_is_named_and_credited_with_nothing() {
         .expect(2, &["t2 sometimes fails without a mutant", "AlreadyExists"])
         .lacks("killed by");
     assert_eq!(project.read("target/impish/verdicts.jsonl"), "");
+    assert_eq!(project.read("target/impish/flaky.txt"), "calc contract t2\n");
 }
 
 #[impish::contract("suites/A3")]
@@ -142,4 +143,43 @@ fn the_users_runner_starts_the_tests() {
     );
     project.write(".cargo/config.toml", "[target.'cfg(all())']\nrunner = \"env BY_RUNNER=1\"");
     Output::of(&mut project.impish("mutate")).expect(0, &["5 killed"]);
+}
+
+#[impish::contract("suites/A3")]
+fn git_works_in_the_copy_of_a_repository_with_a_submodule() {
+    let test = format!(
+        "for folder in [\".\", \"inner\"] {{ let mut git = std::process::Command::new(\"git\"); \
+         let status = git.args([\"status\", \"--porcelain\", \"--\", \".\", \":!src\", \":!tests\"]).current_dir(folder).output().unwrap(); \
+         assert!(status.status.success() && status.stdout.is_empty(), \"{{status:?}}\"); }} {ADDS}"
+    );
+    let project = Project::calc(CALC, &[&test]);
+    project
+        .write(".gitignore", "target/\nCargo.lock")
+        .with_submodule("inner", "data", "x")
+        .commit();
+    project.run("mutate").expect(0, &["5 killed"]);
+}
+
+/// It fails on a mutant of `sub` only at the first try, which is the one that a server forks.
+fn unlucky(wait: &str) -> String {
+    format!(
+        "{ADDS} {wait} let is_first = \
+         std::fs::read_to_string(format!(\"/proc/{{}}/cmdline\", std::os::unix::process::parent_id())).is_ok_and(|it| it.contains(\"--impish-serve\")); \
+         assert!(calc::sub(3, 2) == 1 || !is_first);"
+    )
+}
+
+#[impish::contract("suites/A6")]
+fn a_failure_after_a_timed_wait_is_tried_again() {
+    let waits = [
+        "let (_kept, receiver) = std::sync::mpsc::channel::<()>(); _ = receiver.recv_timeout(std::time::Duration::from_millis(1));",
+        "unsafe extern \"C\" { fn poll(_: *mut u8, _: usize, _: i32) -> i32; } unsafe { poll(std::ptr::null_mut(), 0, 1) };",
+        "",
+    ];
+    let bodies = waits.map(unlucky);
+    let project = Project::calc(CALC, &bodies.each_ref().map(String::as_str));
+    let run = project.run("mutate --format json");
+    run.verdicts(&[("add -> i32 with 0", "killed t1 t2 t3"), ("sub -> i32 with 0", "killed t3")]);
+    project.write("target/impish/flaky.txt", "calc contract t3\n");
+    project.run("mutate --fresh --format json").verdicts(&[("sub -> i32 with 0", "survived")]);
 }

@@ -10,6 +10,9 @@ use std::process::Command;
 pub(crate) use browser::Browser;
 pub(crate) use output::Output;
 
+/// Every process of a project's commands has this variable, with its root.
+const MARK: &str = "PROJECT_UNDER_TEST";
+
 /// A project in a folder that later tests take over, so that the `impish` crate is built once.
 pub(crate) struct Project {
     pub(crate) root: PathBuf,
@@ -18,6 +21,11 @@ pub(crate) struct Project {
 
 pub(crate) fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+/// The folder of another cargo and rustc, for the projects alone.
+fn toolchain() -> Option<PathBuf> {
+    std::env::var_os("IMPISH_TEST_TOOLCHAIN").map(PathBuf::from)
 }
 
 /// A package that depends on impish, with `more` after its `[dev-dependencies]`.
@@ -97,7 +105,7 @@ impl Project {
         for (folder, kept) in [
             ("..", &["project"][..]),
             (".", &["target", "Cargo.lock"]),
-            ("target/impish", &["copy", "verify", "compat", "explain", "fill", "suggest"]),
+            ("target/impish", &["layout-2", "builds", "verify", "explain", "fill", "suggest"]),
         ] {
             for entry in fs::read_dir(project.root.join(folder)).unwrap() {
                 let path = entry.unwrap().path();
@@ -141,14 +149,47 @@ impl Project {
         Output::of(&mut self.impish(words))
     }
 
+    /// How many of its commands' processes are running.
+    pub(crate) fn processes(&self) -> usize {
+        self.process_folders().count()
+    }
+
+    pub(crate) fn has_a_process(&self, name: &str) -> bool {
+        let mut names = self.process_folders().flat_map(|it| fs::read_to_string(it.join("comm")));
+        names.any(|found| found.trim() == name)
+    }
+
+    fn process_folders(&self) -> impl Iterator<Item = PathBuf> {
+        let mark = format!("{MARK}={}\0", self.root.display());
+        let all = fs::read_dir("/proc").unwrap().flatten();
+        all.map(|process| process.path()).filter(move |folder| {
+            let environment = fs::read(folder.join("environ")).unwrap_or_default();
+            String::from_utf8_lossy(&environment).contains(&mark)
+        })
+    }
+
     pub(crate) fn cargo(&self, words: &str) -> Output {
-        Output::of(&mut self.command(env!("CARGO"), words))
+        let cargo = toolchain().map_or(env!("CARGO").into(), |folder| folder.join("cargo"));
+        Output::of(&mut self.command(cargo, words))
     }
 
     pub(crate) fn git(&self, words: &str) -> &Self {
         let words = format!("-c user.name=test -c user.email= -c commit.gpgsign=false {words}");
         Output::of(&mut self.command("git", &words)).expect(0, &[]);
         self
+    }
+
+    /// Adds a submodule that holds one file.
+    pub(crate) fn with_submodule(&self, folder: &str, file: &str, text: &str) -> &Self {
+        self.write(format!("../origin/{file}"), text);
+        for words in ["init -q", "add -A", "commit -q -m first"] {
+            self.git(&format!("-C ../origin {words}"));
+        }
+        let origin = self.root.join("../origin");
+        self.git(&format!(
+            "-c protocol.file.allow=always submodule -q add {} {folder}",
+            origin.display()
+        ))
     }
 
     pub(crate) fn commit(&self) -> &Self {
@@ -169,7 +210,11 @@ impl Project {
         ] {
             command.env_remove(name);
         }
-        command.env("CARGO_PROFILE_DEV_DEBUG", "0");
+        if let Some(toolchain) = toolchain() {
+            let path = format!("{}:{}", toolchain.display(), std::env::var("PATH").unwrap());
+            command.env("PATH", path).env("CARGO", toolchain.join("cargo"));
+        }
+        command.env("CARGO_PROFILE_DEV_DEBUG", "0").env(MARK, &self.root);
         command
     }
 }

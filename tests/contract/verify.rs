@@ -277,3 +277,69 @@ fn the_proofs_in_the_docs_do_what_they_show() {
     );
     run.expect(0, &["Every goal is proved", "Wrote contract/proofs.json", "The Contract holds"]);
 }
+
+#[cfg(target_arch = "x86_64")]
+#[impish::contract("verify/A1")]
+fn types_are_those_of_the_flags_that_the_code_is_compiled_with() {
+    let library = |condition: &str| {
+        format!(
+            "#[derive(Clone, Copy)] pub enum Path {{ A, B, #[cfg({condition})] C }}\n\
+             pub fn width(p: Path) -> u8 {{ [1, 4][p as usize] }}"
+        )
+    };
+    let project = Project::empty();
+    project
+        .write("Cargo.toml", "[package]\nname = \"calc\"\nedition = \"2024\"\n[profile.dev]\npanic = \"abort\"\n[workspace]")
+        .write(".cargo/config.toml", "build.rustflags = [\"-Ctarget-cpu=x86-64-v2\"]");
+    for condition in ["target_feature = \"sse4.2\"", "panic = \"abort\""] {
+        let run = project.write("src/lib.rs", library(condition)).run("verify width");
+        run.lacks("1 proved");
+        if condition.starts_with("target") {
+            run.expect(1, &["Path::C"]);
+        }
+    }
+}
+
+#[impish::contract("verify/A6")]
+fn a_second_run_builds_no_dependency_again() {
+    let project = Project::empty();
+    let package =
+        |name: &str, more: &str| format!("[package]\nname = {name:?}\nedition = \"2024\"\n{more}");
+    let script = format!(
+        "fn main() {{ println!(\"cargo::rerun-if-env-changed=RUSTC_BOOTSTRAP\"); let log = {:?}; \
+         std::fs::write(log, std::fs::read_to_string(log).unwrap() + \"x\").unwrap() }}",
+        project.root.join("../log")
+    );
+    project
+        .write("Cargo.toml", "[workspace]\nmembers = [\"a\", \"b\"]\nresolver = \"3\"")
+        .write("../probing/Cargo.toml", package("probing", "[workspace]"))
+        .write("../probing/src/lib.rs", "")
+        .write("../probing/build.rs", script)
+        .write("../log", "");
+    for name in ["a", "b"] {
+        let manifest = package(name, "[dependencies]\nprobing.path = \"../../probing\"");
+        project
+            .write(format!("{name}/Cargo.toml"), manifest)
+            .write(format!("{name}/src/lib.rs"), "pub fn calm() {}");
+    }
+    for _ in 0..2 {
+        project.run("verify calm").expect(0, &["2 proved"]);
+        assert_eq!(project.read("../log"), "x");
+    }
+}
+
+#[impish::contract("verify/A1")]
+fn an_alias_that_rustdoc_sees_as_another_type_proves_nothing() {
+    let project = Project::empty();
+    let library =
+        "mod names;\npub struct Wrap(pub names::Count);\npub fn add(it: Wrap) -> u16 { it.0 + 1 }";
+    project
+        .write("Cargo.toml", "[package]\nname = \"calc\"\nedition = \"2024\"\n[workspace]")
+        .write("src/lib.rs", library);
+    for names in [
+        "#[cfg(doc)] pub type Count = u8; #[cfg(not(doc))] pub type Count = u16;",
+        "#[cfg(doc)] pub use u8 as Count; #[cfg(not(doc))] pub use u16 as Count;",
+    ] {
+        project.write("src/names.rs", names).run("verify add").lacks("1 proved").lacks("build");
+    }
+}

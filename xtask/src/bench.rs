@@ -8,6 +8,7 @@ mod gate;
 mod measure;
 mod peer;
 mod subject;
+mod tags;
 mod verify;
 
 use std::collections::BTreeMap;
@@ -31,7 +32,7 @@ const STAGES: [(&str, &str); 5] = [
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// Crates to run, `clauses`, `verify`, `explain`, `fill`, `suggest`, `gate`, or `everyday` for `check`, a second run and `--since` [default: all]
+    /// Crates to run, `clauses`, `verify`, `explain`, `fill`, `suggest`, `gate`, `tags`, or `everyday` for `check`, a second run and `--since` [default: all]
     names: Vec<String>,
     /// Leave out cargo-mutants, which takes most of the time
     #[arg(long)]
@@ -39,6 +40,9 @@ pub(crate) struct Options {
     /// Run only these parts of `gate`
     #[arg(long, value_delimiter = ',')]
     parts: Vec<gate::Part>,
+    /// Gut and edit only these crates in `gate`
+    #[arg(long, value_delimiter = ',')]
+    crates: Vec<String>,
 }
 
 struct Bench<'a> {
@@ -52,7 +56,7 @@ pub(crate) fn run(tools: &Tools, options: &Options) -> Result<()> {
     let known: Vec<_> = SUBJECTS
         .iter()
         .map(|subject| subject.name)
-        .chain(["everyday", "clauses", "verify", "explain", "fill", "suggest", "gate"])
+        .chain(["everyday", "clauses", "verify", "explain", "fill", "suggest", "gate", "tags"])
         .collect();
     let is_known = |name: &String| known.contains(&name.as_str());
     ensure!(options.names.iter().all(is_known), "choose among {}", known.join(", "));
@@ -108,7 +112,10 @@ pub(crate) fn run(tools: &Tools, options: &Options) -> Result<()> {
         fill::suggestions(&bench)?;
     }
     if is_chosen("gate") {
-        gate::run(&bench, &options.parts)?;
+        gate::run(&bench, &options.parts, &options.crates)?;
+    }
+    if is_chosen("tags") {
+        tags::run(&bench)?;
     }
     ensure!(mismatches == 0, "{mismatches} verdicts differ from cargo-mutants'");
     Ok(())

@@ -18,6 +18,8 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
+    /// Compile the project with the oldest supported Rust, and prove the fixtures with that
+    Oldest,
     /// Run this checkout's `cargo impish` in the working folder
     #[command(disable_help_flag = true)]
     Impish {
@@ -47,6 +49,31 @@ fn main() -> Result<()> {
                 .args(["test", "--workspace", "--all-features", "--locked"])
                 .args(arguments)
                 .current_dir(root()))
+        }
+        Task::Oldest => {
+            let toolchain = tools.install_oldest_rust()?;
+            let mut check = tools.command(toolchain.join("cargo"));
+            check.args([
+                "check",
+                "--workspace",
+                "--all-features",
+                "--locked",
+                "--target-dir=target/oldest",
+            ]);
+            run(check.env("RUSTC", toolchain.join("rustc")).current_dir(root()))?;
+            tools.install_solvers()?;
+            let mut test = tools.cargo();
+            test.args([
+                "test",
+                "--workspace",
+                "--all-features",
+                "--locked",
+                "--test=contract",
+                "--",
+            ]);
+            test.args(["verify::z3", "soundness::each_model"])
+                .env("IMPISH_TEST_TOOLCHAIN", toolchain);
+            run(test.current_dir(root()))
         }
         Task::Impish { arguments } => {
             let status =

@@ -8,6 +8,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 
 const CARGO_MUTANTS: &str = "27.1.0";
+const OLDEST_RUST: &str = "1.91.0";
 
 pub(crate) struct Tools {
     /// `PATH`, with the project's own tools first.
@@ -55,6 +56,25 @@ impl Tools {
 
     pub(crate) fn install_valgrind(&self) -> Result<()> {
         self.install_with_apt("valgrind".as_ref(), "valgrind").context("install valgrind")
+    }
+
+    /// From rustup, or else from conda-forge. Returns the folder of its programs.
+    pub(crate) fn install_oldest_rust(&self) -> Result<PathBuf> {
+        let folder = root().join(format!(".tools/rust-{OLDEST_RUST}"));
+        if folder.join("bin/rustc").exists() {
+            return Ok(folder.join("bin"));
+        }
+        let rustup = |arguments: &[&str]| output(self.command("rustup").args(arguments));
+        if rustup(&["toolchain", "install", "--profile=minimal", "--no-self-update", OLDEST_RUST])
+            .is_ok()
+        {
+            let rustc = rustup(&["which", "--toolchain", OLDEST_RUST, "rustc"])?;
+            return Ok(Path::new(rustc.trim()).with_file_name(""));
+        }
+        let mut create = self.command("micromamba");
+        create.args(["create", "-qy", "-c", "conda-forge", &format!("rust={OLDEST_RUST}"), "-p"]);
+        run(create.arg(&folder)).context("install rustup or micromamba")?;
+        Ok(folder.join("bin"))
     }
 
     fn install_with_apt(&self, program: &OsStr, package: &str) -> Result<()> {

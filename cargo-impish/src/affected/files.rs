@@ -48,7 +48,8 @@ pub(super) fn relevant(project: &Project, base: &Base<'_>, code: &Code) -> Vec<U
                 file.starts_with(package) && !is_prose(path)
                     || is_for_cargo(path) && package.starts_with(folder)
             });
-            if is_used || code.may_name(path) {
+            let configures_cargo = path.iter().any(|part| part == ".cargo");
+            if is_used || configures_cargo || code.may_name(path) {
                 found.push(file.clone());
             }
         }

@@ -2,13 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use camino::Utf8Path;
+use anyhow::Result;
+use camino::{Utf8Path, Utf8PathBuf};
+use impish_engine::TempFolder;
 use impish_engine::source::written;
 use impish_format::{Readme, Status, Tag};
 
 use super::{Amendment, Change};
 use crate::clauses::Clauses;
-use crate::contract::Contract;
+use crate::config;
+use crate::contract::{Contract, history};
 use crate::covers::Resolver;
 use crate::finding::Findings;
 use crate::git::Base;
@@ -50,7 +53,7 @@ pub(super) fn lost_code(
     found
 }
 
-/// Tests that were removed, untagged, ignored or put behind a `cfg`. A move to another module is
+/// Tests that were removed, untagged, ignored, put behind a `cfg` or left out by a manifest. A move to another module is
 /// no loss, but a new name looks like one.
 pub(super) fn lost_tests(
     project: &Project,
@@ -59,14 +62,21 @@ pub(super) fn lost_tests(
     base: &Base<'_>,
 ) -> Vec<Amendment> {
     let (mut old, mut new) = (entries(before), entries(now));
-    let sources: Vec<_> = base.differing().filter(|file| file.extension() == Some("rs")).collect();
-    if !sources.is_empty() {
-        let packages = project.cargo.metadata.packages.iter();
-        let own = packages.filter(|package| project.cargo.packages.contains(&package.name));
-        let roots = own.flat_map(|package| &package.targets).map(|target| &*target.src_path);
-        let removed = sources.iter().copied().filter(|file| !file.exists());
-        old.extend(tagged(project, roots.clone().chain(removed), &|file| base.read(file)));
-        new.extend(tagged(project, roots, &written::from_disk));
+    let is_built_otherwise =
+        base.differing().any(|file| file.ends_with("Cargo.toml") || file.ends_with(config::FILE));
+    if is_built_otherwise || base.differing().any(|file| file.extension() == Some("rs")) {
+        let roots = Root::all_of(project, project);
+        // A base whose manifests can't be read is taken to have today's targets.
+        let earlier = is_built_otherwise.then(|| Root::at_the_base(project, base).ok()).flatten();
+        let mut earlier = earlier.unwrap_or_else(|| roots.clone());
+        let removed = base.differing().filter(|it| it.extension() == Some("rs") && !it.exists());
+        earlier.extend(removed.map(|file| Root {
+            file: file.into(),
+            is_tested: true,
+            features: BTreeMap::new(),
+        }));
+        old.extend(tagged(project, &earlier, &|file| base.read(file)));
+        new.extend(tagged(project, &roots, &written::from_disk));
     }
     let mut remaining = BTreeMap::<_, Vec<_>>::new();
     for Witness { tag, name, conditions, .. } in &new {
@@ -114,23 +124,79 @@ fn entries(contract: &Contract) -> Vec<Witness> {
     listed.collect()
 }
 
-fn tagged<'a>(
+/// A crate, as its manifest has it built.
+#[derive(Clone)]
+struct Root {
+    file: Utf8PathBuf,
+    is_tested: bool,
+    /// Each of its package's, and whether it is on.
+    features: BTreeMap<String, bool>,
+}
+
+impl Root {
+    /// Those of some `version` of the project, by the paths that they have in the project itself.
+    fn all_of(version: &Project, project: &Project) -> Vec<Self> {
+        let (cargo, mut roots) = (&version.cargo, Vec::new());
+        for package in cargo.metadata.packages.iter().filter(|it| cargo.packages.contains(&it.name))
+        {
+            let on = cargo.features_of(package);
+            let features = package.features.keys().map(|name| (name.clone(), on.contains(name)));
+            roots.extend(package.targets.iter().map(|target| {
+                let file = &target.src_path;
+                Self {
+                    file: project
+                        .workspace()
+                        .join(file.strip_prefix(version.workspace()).unwrap_or(file)),
+                    is_tested: cargo.runs_tests_of(package, target),
+                    features: features.clone().collect(),
+                }
+            }));
+        }
+        roots
+    }
+
+    fn at_the_base(project: &Project, base: &Base<'_>) -> Result<Vec<Self>> {
+        let folder = TempFolder::new()?;
+        let revision = history::revision(project, &base.checkout(&[])?, &folder)?;
+        let root = project.locate(history::root_in(project, base), None).file;
+        Ok(Self::all_of(&project.in_copy(&revision, &root)?, project))
+    }
+
+    /// These `conditions`, and one more for each thing by which the manifest keeps such a test out.
+    fn narrow(&self, conditions: &[String]) -> Vec<String> {
+        let mut all = conditions.to_vec();
+        all.extend((!self.is_tested).then(|| "its target isn't tested".to_owned()));
+        for (name, &is_on) in &self.features {
+            let naming = conditions.iter().filter(|it| it.contains(&format!("{name:?}")));
+            let unmet =
+                naming.filter(|condition| condition.replace(' ', "").contains("not(") == is_on);
+            all.extend(unmet.map(|condition| format!("{condition} is unmet for {name}")));
+        }
+        all
+    }
+}
+
+fn tagged(
     project: &Project,
-    roots: impl Iterator<Item = &'a Utf8Path> + Clone,
+    roots: &[Root],
     read: &dyn Fn(&Utf8Path) -> Option<String>,
 ) -> Vec<Witness> {
-    let clauses = Clauses::read(project, roots.clone(), read).proving.into_iter();
+    let files = roots.iter().map(|root| &*root.file);
+    let clauses = Clauses::read(project, files, read).proving.into_iter();
     let mut found = Vec::from_iter(clauses.filter_map(|clause| {
         let (name, place) =
             (format!("{} on {}", clause.text, clause.on), clause.location.to_string());
         Some(Witness { tag: clause.proves.parse().ok()?, name, place, conditions: Vec::new() })
     }));
-    for function in roots.flat_map(|root| written::functions(root, read)) {
+    let functions = roots.iter().flat_map(|root| {
+        written::functions(&root.file, read).into_iter().map(move |function| (root, function))
+    });
+    for (root, function) in functions {
         found.extend(function.tags().filter_map(|(tag, _)| tag.parse().ok()).map(|tag| Witness {
             tag,
             name: function.name().to_owned(),
             place: format!("{}:{}", function.file, function.line),
-            conditions: function.conditions.clone(),
+            conditions: root.narrow(&function.conditions),
         }));
     }
     found

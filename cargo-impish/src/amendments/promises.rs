@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
-use impish_format::{Obligation, Status, Tag};
+use impish_format::{Obligation, Readme, Status, Tag};
 
 use super::{Amendment, Change};
 use crate::contract::{Contract, history};
@@ -55,7 +55,7 @@ pub(super) fn compare(
             }
         }
     }
-    let mut histories = BTreeMap::new();
+    let (mut histories, mut tips) = (BTreeMap::new(), BTreeMap::new());
     for (tag, new) in now.all().filter(|(tag, _)| before.get(tag).is_none()) {
         if !histories.contains_key(&tag.primitive) {
             histories.insert(
@@ -64,6 +64,14 @@ pub(super) fn compare(
             );
         }
         let added = |change| amend(&tag, change, Some(new.line)).now(&new.must);
+        let tip = tips.entry(tag.primitive.clone()).or_insert_with(|| {
+            let text = base.read_at_the_tip(&project.root.join(tag.primitive.readme_path()));
+            Readme::parse(text.unwrap_or_default().as_bytes()).obligations
+        });
+        if let Some(other) = tip.get(&tag.number).filter(|other| wording(other) != wording(new)) {
+            found.push(added(Change::Taken).old(&other.must));
+            continue;
+        }
         found.push(match histories[&tag.primitive].get(&tag.number) {
             Some(old) if old.must != new.must && new.status == Status::Active => {
                 added(Change::Reused).old(&old.must)

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
+use impish_engine::{Revision, TempFolder};
 use impish_format::{CONTRACT_FOLDER, Number, Obligation, PrimitiveName, Readme};
 
 use super::Contract;
-use crate::git::Base;
+use crate::git::{Base, Checkout};
 use crate::project::Project;
 
 pub(crate) fn at(project: &Project, base: &Base<'_>) -> Result<Contract> {
@@ -28,6 +29,34 @@ pub(crate) fn ever_declared(
 ) -> Result<BTreeMap<Number, Obligation>> {
     let versions = base.versions(&root_in(project, base).join(name.readme_path()))?;
     Ok(versions.iter().flat_map(|text| Readme::parse(text.as_bytes()).obligations).collect())
+}
+
+/// The same numbers, and those of every other branch that this clone knows.
+pub(crate) fn numbers_on_any_branch(
+    project: &Project,
+    base: &Base<'_>,
+    name: &PrimitiveName,
+) -> Result<BTreeSet<Number>> {
+    let others = base.versions_elsewhere(&project.root.join(name.readme_path()))?;
+    let others = others.iter().flat_map(|text| Readme::parse(text.as_bytes()).obligations);
+    Ok(others.chain(ever_declared(project, base, name)?).map(|(number, _)| number).collect())
+}
+
+/// A copy of the workspace in `folder`, with the files of a checkout in it.
+pub(crate) fn revision(
+    project: &Project,
+    checkout: &Checkout,
+    folder: &TempFolder,
+) -> Result<Revision> {
+    let revision = Revision::open(&project.cargo, folder)?;
+    // A file may have become a folder, or the other way round.
+    for (file, _) in checkout.files.iter().filter(|(_, written)| written.is_none()) {
+        revision.put(file, None)?;
+    }
+    for (file, written) in checkout.files.iter().filter(|(_, written)| written.is_some()) {
+        revision.put(file, written.as_deref())?;
+    }
+    Ok(revision)
 }
 
 /// A Contract that has moved with its package is still the same Contract.

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::{Result, bail, ensure};
 use camino::Utf8PathBuf;
-use impish_engine::lab::{self, Baseline, Cause, Flaky, Lab, Lock, Outcome, Shared};
+use impish_engine::lab::{self, Baseline, Cause, Flaky, Lab, Outcome, Shared};
 use impish_engine::source::written::Index;
 use impish_engine::{Mutant, TestId, libtest};
 
@@ -32,7 +32,7 @@ pub(super) fn run(
     findings: &mut Findings,
 ) -> Result<Tried> {
     let stages = Stages::start(false);
-    let lock = Lock::take(&project.cargo, &stages)?;
+    let lock = stages.lock(&project.cargo)?;
     let mut lab =
         Lab::open(&project.cargo, &lock, project.lab_settings(Default::default()), &stages)?;
     let path_of = |mutant: &Mutant| project.workspace().join(&mutant.file);

@@ -15,7 +15,10 @@ const OVERLAP: usize = 1 << 20;
 
 pub(crate) fn scan(binary: &TestBinary) -> Result<BTreeSet<Marker>> {
     let mut markers = in_stream(fs_err::File::open(&binary.path)?)?;
-    markers.retain(|marker| marker.module.split("::").next() == Some(&binary.crate_name));
+    // A crate that is named like a keyword has a raw name there.
+    markers.retain(|marker| {
+        marker.module.trim_start_matches("r#").split("::").next() == Some(&binary.crate_name)
+    });
     Ok(markers)
 }
 

@@ -3,8 +3,8 @@
 use anyhow::{Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::args;
 use crate::finding::{Finding, Id};
+use crate::{args, git, secrets};
 
 const HELP: &str =
     "name impish's repository with --impish-git URL, or a clone of it with --impish-path PATH";
@@ -53,7 +53,18 @@ impl Origin {
         let gone =
             Finding::new(Id::BadArgument, "the sources that this program was built from are gone");
         ensure!(holds_impish(&folder), gone.help(HELP));
-        Ok(Self::Path { folder, is_relative: false })
+        Ok(match git::published_commit(&folder) {
+            Some((url, commit)) => Self::Git { url: for_cargo(&url), revision: Some(commit) },
+            None => Self::Path { folder, is_relative: false },
+        })
+    }
+}
+
+/// Cargo doesn't take git's short form of an SSH address, and a manifest is no place for a password.
+fn for_cargo(url: &str) -> String {
+    match url.split_once(':').filter(|_| !url.contains("://")) {
+        Some((host, path)) => format!("ssh://{host}/{}", path.trim_start_matches('/')),
+        None => secrets::without_credentials(url),
     }
 }
 
@@ -73,7 +84,7 @@ fn installed_from_git() -> Option<Origin> {
     let start = concat!("cargo-impish ", env!("CARGO_PKG_VERSION"), " (git+");
     let source = list.get("v1")?.as_table()?.keys().find_map(|key| key.strip_prefix(start))?;
     let (url, commit) = source.strip_suffix(')')?.rsplit_once('#')?;
-    Some(Origin::Git { url: url.split('?').next()?.to_owned(), revision: Some(commit.to_owned()) })
+    Some(Origin::Git { url: for_cargo(url.split('?').next()?), revision: Some(commit.to_owned()) })
 }
 
 fn holds_impish(folder: &Utf8Path) -> bool {

@@ -46,11 +46,6 @@ impl<'a> BaseRun<'a> {
         if !affected.is_any() || !names.any(|it| affected.contract.primitives.contains_key(it)) {
             return Ok(Earlier::default());
         }
-        if affected.has_new_cargo_config {
-            let message = "cargo's configuration has changed, but the base is built with today's, so a \
-                           kill that is lost through it isn't seen";
-            self.findings.push(self.warning(message.to_owned()));
-        }
         let kills = self.stored_or_new();
         let mut kills = self.unless_broken(kills)?.unwrap_or_default();
         kills.hollow.retain(|tag, hollow| affected.leaves_alone(tag, &hollow.tests));

@@ -282,11 +282,12 @@ impl<'a> Hearing<'a> {
         mut run: Run,
         cases: &[Case<'a>],
         tests: &[Test],
-        Minutes { evidence, judged, findings, .. }: Minutes<'a>,
+        Minutes { evidence, judged, mut findings, .. }: Minutes<'a>,
         resolver: &mut Resolver<'_>,
     ) -> Result<Heard> {
         let killers = evidence.killers_to_store();
-        let Evidence { mut verdicts, mut searches, risks, .. } = evidence;
+        let Evidence { mut verdicts, mut searches, risks, refusals, .. } = evidence;
+        findings.extend(refusals.into_values());
         for (target, primitive) in self.targets.iter().zip(run.primitives.values_mut()) {
             if !judged.contains(target.name) {
                 if primitive.status == Status::Judged {

@@ -5,13 +5,14 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 use impish_engine::Mutant;
-use impish_engine::lab::{self, Cause, Outcome};
+use impish_engine::lab::{self, Outcome};
 use impish_format::{PrimitiveName, Tag};
 
 use super::losses::Risks;
 use super::record;
 use super::run::{self, Search};
 use super::store::Store;
+use crate::finding::Finding;
 use crate::inventory::Test;
 
 /// A mutant of covered code.
@@ -37,6 +38,8 @@ pub(super) struct Evidence<'a> {
     pub(super) has_clauses: BTreeSet<Tag>,
     /// The obligations for which a crash counts.
     pub(super) counts_crashes: BTreeSet<String>,
+    /// By name, the refused writes of mutants that the run doesn't report.
+    pub(super) refusals: BTreeMap<String, Finding>,
 }
 
 pub(super) struct Jury<'a, 'c> {
@@ -79,6 +82,7 @@ impl<'c> Evidence<'c> {
     }
 
     fn add_to_searches(&mut self, primitive: &PrimitiveName, verdict: &run::Mutant) {
+        self.refusals.extend(verdict.refusal().map(|finding| (verdict.name.clone(), finding)));
         let causes = verdict.causes();
         for (tag, search) in self.searches.iter_mut().filter(|(tag, _)| tag.primitive == *primitive)
         {
@@ -87,8 +91,7 @@ impl<'c> Evidence<'c> {
                 continue;
             }
             let cause = causes.get(tag.as_str()).copied();
-            if cause.is_some_and(|it| it == Cause::Assertion || self.counts_crashes.contains(&tag))
-            {
+            if cause.is_some_and(|it| run::counts(it, self.counts_crashes.contains(&tag))) {
                 search.pass_over(&tag, verdict, None);
                 (search.killed, search.cause) = (Some(verdict.name.clone()), cause);
             } else {
@@ -103,7 +106,7 @@ impl<'c> Evidence<'c> {
         self.risks.learn(primitive, verdict);
         let is_cheap = verdict.reached_by.is_some();
         for (tag, cause) in verdict.causes() {
-            let counts = cause == Cause::Assertion || self.counts_crashes.contains(tag);
+            let counts = run::counts(cause, self.counts_crashes.contains(tag));
             if counts && self.killers.get(tag).is_none_or(|(was_cheap, _)| is_cheap && !was_cheap) {
                 self.killers.insert(tag.to_owned(), (is_cheap, verdict.id.clone()));
             }

@@ -11,6 +11,7 @@ use impish_engine::lab::{Cause, Place};
 use impish_engine::{Fingerprint, Identity};
 use serde::{Deserialize, Serialize};
 
+use super::checksum;
 use super::jury::Case;
 use super::run::{self, Run, Search, Status};
 use super::store::FORMAT;
@@ -152,7 +153,7 @@ impl Kills {
         // The version that was asked for last is dropped last.
         _ = std::fs::File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
         let bytes = std::fs::read(path);
-        bytes.ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+        bytes.ok().and_then(|bytes| checksum::record_in(&bytes)).unwrap_or_default()
     }
 
     /// What is stored of other primitives stays.
@@ -166,7 +167,7 @@ impl Kills {
         all.mutants.extend(self.mutants);
         let folder = folder(project);
         fs_err::create_dir_all(&folder)?;
-        write_atomically(&folder.join(format!("{key}.json")), &serde_json::to_vec(&all)?)?;
+        write_atomically(&folder.join(format!("{key}.json")), &checksum::line_of(&all)?)?;
         let mut files = Vec::new();
         for entry in fs_err::read_dir(folder)? {
             let entry = entry?;

@@ -6,7 +6,8 @@ use impish_engine::files::write_atomically;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::merge::{self, Part};
+use super::checksum;
+use super::merge::Part;
 use super::run::Run;
 use super::rungs;
 use crate::finding::{Finding, Findings, Id};
@@ -32,6 +33,8 @@ pub(super) fn keep(
     if run.shard.is_some() {
         return Ok(());
     }
+    // A test may have printed a secret.
+    let findings = Vec::from_iter(findings.iter().map(|it| Finding { output: None, ..it.clone() }));
     let mut document = json!(run);
     (document["version"], document["findings"]) = (json!(JSON_VERSION), json!(findings));
     document["code"] = json!(state.code);
@@ -44,23 +47,22 @@ pub(crate) fn keep_compatible(project: &Project, compatible: &Compatible) -> Res
 
 fn write(project: &Project, name: &str, document: &impl Serialize) -> Result<()> {
     fs_err::create_dir_all(folder(project))?;
-    write_atomically(&folder(project).join(name), &serde_json::to_vec(document)?)
+    write_atomically(&folder(project).join(name), &checksum::line_of(document)?)
 }
 
 /// Gives each obligation its rungs. What `compat` found counts only while nothing has changed.
 pub(super) fn climb(project: &Project, run: &mut Run, now: &Fingerprint) {
     let stored = std::fs::read(folder(project).join(COMPATIBLE_FILE)).unwrap_or_default();
-    let found = serde_json::from_slice::<Compatible>(&stored).ok();
+    let found = checksum::record_in::<Compatible>(&stored);
     let current = found.filter(|it| it.fingerprint == now.contents && run.sources == now.sources);
     rungs::assign(run, &current.map_or(Vec::new(), |it| it.tags));
 }
 
 /// The run with its rungs as they are now, and whether the sources are still those that it judged.
 pub(crate) fn read(project: &Project) -> Result<(Part, bool)> {
-    let file = folder(project).join(FILE);
     let help = "run `cargo impish mutate` first, or name the JSON of a run";
-    ensure!(file.exists(), Finding::new(Id::BadRunFile, "there is no run to show").help(help));
-    let (mut part, now) = (merge::read(&file)?, Fingerprint::take(&project.cargo)?);
+    let none = Finding::new(Id::BadRunFile, "there is no run to show").help(help);
+    let (mut part, now) = (stored(project).ok_or(none)?, Fingerprint::take(&project.cargo)?);
     climb(project, &mut part.run, &now);
     let is_current = now.sources == part.run.sources;
     Ok((part, is_current))
@@ -68,10 +70,9 @@ pub(crate) fn read(project: &Project) -> Result<(Part, bool)> {
 
 /// The run, if it is of the sources as they are now. It may have had other flags.
 pub(crate) fn current(project: &Project) -> Result<Run> {
-    let file = folder(project).join(FILE);
     let none = Finding::new(Id::BadRunFile, "there is no run to accept anything from");
-    ensure!(file.exists(), none.help("run `cargo impish mutate` first, without --shard"));
-    let part = merge::read(&file)?;
+    let part =
+        stored(project).ok_or(none.help("run `cargo impish mutate` first, without --shard"))?;
     let stale = Finding::new(Id::BadRunFile, "the sources have changed since the last run");
     let is_current = part.code == Some(Fingerprint::take(&project.cargo)?.code);
     ensure!(is_current, stale.help("run `cargo impish mutate` again, and then this"));
@@ -84,6 +85,10 @@ pub(crate) fn report(project: &Project, findings: &mut Findings) -> Result<Run> 
     let stale = Finding::new(Id::StaleRun, "the sources or the flags have changed since this run");
     findings.extend((!is_current).then(|| stale.help("run `cargo impish mutate` again")));
     Ok(last.run)
+}
+
+fn stored(project: &Project) -> Option<Part> {
+    checksum::record_in(&std::fs::read(folder(project).join(FILE)).ok()?)
 }
 
 /// A workspace may hold several Contracts.

@@ -53,7 +53,10 @@ pub(crate) fn run(files: &[Utf8PathBuf], findings: &mut Findings) -> Result<Run>
         findings.extend(found);
         return Ok(whole);
     }
+    // One shard's machine may have run `compat`, on the same sources.
+    let mut compatible = rungs::compatible_in(&whole);
     for part in parts {
+        compatible.extend(rungs::compatible_in(&part.run));
         let is_new = |new: &Finding| {
             !found.iter().any(|old| old.message == new.message && old.location == new.location)
         };
@@ -80,11 +83,11 @@ pub(crate) fn run(files: &[Utf8PathBuf], findings: &mut Findings) -> Result<Run>
     }
     findings.extend(found);
     verdict::judge(&mut whole, findings);
-    rungs::assign(&mut whole, &[]);
+    rungs::assign(&mut whole, &compatible);
     Ok(whole)
 }
 
-pub(super) fn read(file: &Utf8Path) -> Result<Part> {
+fn read(file: &Utf8Path) -> Result<Part> {
     let help = "give the output of `cargo impish mutate --format json`";
     let text = std::fs::read_to_string(file)
         .map_err(|e| bad(file, format!("can't be read: {e}"), help))?;

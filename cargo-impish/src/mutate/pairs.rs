@@ -52,6 +52,10 @@ impl lab::Jury for Collector<'_> {
         (self.selection.builds)(mutant)
     }
 
+    fn is_confirming(&self) -> bool {
+        !matches!(self.selection.repeats, Repeats::Once)
+    }
+
     fn repeats(&self, time: Duration) -> usize {
         let affordable = REPEAT_FOR.div_duration_f64(time) as usize;
         match self.selection.repeats {

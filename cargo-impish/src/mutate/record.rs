@@ -59,6 +59,7 @@ pub(super) fn of(
         killed_by,
         broken_clauses: broken.map(|broken| broken.clause.clone()).collect(),
         failed_tests,
+        refused_writes: tested.refused.iter().map(|file| file.display().to_string()).collect(),
         accepted: None,
         explanation: None,
         reached_by: tested.is_traced.then(|| in_order(reaching)),

@@ -9,7 +9,7 @@ use std::str::FromStr;
 use camino::Utf8PathBuf;
 use impish_engine::lab::{Cause, Place};
 use impish_engine::source::Position;
-use impish_engine::{Fingerprint, TestId};
+use impish_engine::{Fingerprint, TestId, change_of};
 use impish_format::Evidence;
 use impish_prove::compare::Explanation;
 use serde::{Deserialize, Serialize};
@@ -19,6 +19,7 @@ use super::targets::Target;
 use crate::amendments::Amendments;
 use crate::args;
 use crate::clauses::Clause;
+use crate::finding::{Finding, Location};
 use crate::project::Project;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -98,6 +99,9 @@ pub(crate) struct Mutant {
     pub(crate) accepted: Option<String>,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) broken_clauses: BTreeSet<String>,
+    /// The files that it has tried to change, and wasn't let.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) refused_writes: BTreeSet<String>,
     /// The obligations whose tests reach it, where that is known.
     pub(crate) reached_by: Option<Vec<String>>,
     /// With `--explain`, for a survivor.
@@ -238,9 +242,9 @@ pub(crate) struct Lines {
     pub(crate) last: usize,
 }
 
-/// A mutant's name without its place.
-pub(crate) fn change_of(name: &str) -> &str {
-    name.split_once(": ").map_or(name, |(_, change)| change)
+/// Whether a kill with this cause shows that an obligation's tests check it.
+pub(super) fn counts(cause: Cause, is_about_not_crashing: bool) -> bool {
+    cause == Cause::Assertion || is_about_not_crashing
 }
 
 /// An obligation's `evidence`, where it isn't the default.
@@ -344,6 +348,13 @@ impl Mutant {
         causes
     }
 
+    /// A warning, if the sandbox has refused it anything.
+    pub(super) fn refusal(&self) -> Option<Finding> {
+        let files = self.refused_writes.iter().map(Into::into).collect();
+        let finding = Finding::refused_writes(&format!("the mutant `{}`", self.change()), files)?;
+        Some(finding.at(Location { file: self.file.clone(), line: Some(self.line) }))
+    }
+
     pub(crate) fn is_equivalent(&self) -> bool {
         matches!(self.explanation, Some(Explanation::Equivalent { .. }))
     }
@@ -369,7 +380,7 @@ impl FailedTest {
 impl Obligation {
     /// Whether a kill with this cause shows that its tests check it.
     pub(crate) fn counts(&self, cause: Cause) -> bool {
-        cause == Cause::Assertion || self.evidence.as_deref() == Some(Evidence::NoPanic.name())
+        counts(cause, self.evidence.as_deref() == Some(Evidence::NoPanic.name()))
     }
 
     /// Whether any of its kills counts.

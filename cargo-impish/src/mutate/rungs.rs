@@ -34,6 +34,12 @@ pub(super) fn assign(run: &mut Run, compatible: &[String]) {
     }
 }
 
+/// The tags that have that rung.
+pub(super) fn compatible_in(run: &Run) -> Vec<String> {
+    let all = run.primitives.values().flat_map(|primitive| &primitive.obligations);
+    all.filter(|(_, it)| it.rungs.contains(&Rung::Compatible)).map(|(tag, _)| tag.clone()).collect()
+}
+
 /// An example speaks of one input, so it neither helps nor hinders.
 fn all_clauses(obligation: &Obligation, holds: fn(&Clause) -> bool) -> bool {
     let mut general = obligation.clauses.iter().filter(|it| it.kind() != "example").peekable();

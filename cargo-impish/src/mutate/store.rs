@@ -13,13 +13,14 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::changes::Changes;
+use super::checksum;
 use super::run::{Mutant, Run};
 use crate::args;
 use crate::finding::{Findings, Id, Level};
 use crate::project::Project;
 
 /// It goes up when what is stored changes its meaning.
-pub(super) const FORMAT: u32 = 2;
+pub(super) const FORMAT: u32 = 3;
 /// A header, and then a line for each verdict as it is reached.
 const JOURNAL: &str = "verdicts.jsonl";
 /// The last whole run, so that the same question needs no build.
@@ -79,9 +80,8 @@ impl Store {
         let mut verdicts = HashMap::new();
         if let Some(lines) = stored.strip_prefix(&*text).filter(|_| !options.fresh) {
             // A run that was killed may have left half a line.
-            for line in lines.split_inclusive(|&byte| byte == b'\n').filter(|l| l.ends_with(b"\n"))
-            {
-                if let Ok((primitive, mutant)) = serde_json::from_slice::<(String, Mutant)>(line) {
+            for line in lines.split_inclusive(|&byte| byte == b'\n') {
+                if let Some((primitive, mutant)) = checksum::record_in::<(String, Mutant)>(line) {
                     verdicts.insert((primitive, mutant.name.clone()), mutant);
                     text.extend(line);
                 }
@@ -101,9 +101,9 @@ impl Store {
     }
 
     pub(super) fn add(&self, primitive: &str, mutant: &Mutant) -> Result<()> {
-        let line = serde_json::to_string(&(primitive, mutant))? + "\n";
+        let line = checksum::line_of(&(primitive, mutant))?;
         let mut journal = self.journal.lock().unwrap_or_else(PoisonError::into_inner);
-        let written = journal.write_all(line.as_bytes());
+        let written = journal.write_all(&line);
         written.with_context(|| format!("{} can't be written", self.folder.join(JOURNAL)))
     }
 
@@ -141,10 +141,10 @@ impl Store {
     }
 
     fn read<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
-        serde_json::from_slice(&std::fs::read(self.folder.join(name)).ok()?).ok()
+        checksum::record_in(&std::fs::read(self.folder.join(name)).ok()?)
     }
 
     fn write(&self, name: &str, value: &impl Serialize) -> Result<()> {
-        write_atomically(&self.folder.join(name), &serde_json::to_vec(value)?)
+        write_atomically(&self.folder.join(name), &checksum::line_of(value)?)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use impish_engine::lab::Cause;
 
-use super::run::{Loss, Miss, Obligation, Primitive, Run, Search, Status, Verdict};
+use super::run::{Loss, Miss, Mutant, Obligation, Primitive, Run, Search, Status, Verdict};
 use crate::contract::accepted::{Accepted, Candidate};
 use crate::finding::{Finding, Findings, Id, Location, counted};
 
@@ -73,6 +73,7 @@ pub(super) fn judge(run: &mut Run, findings: &mut Findings) {
         if run.shard.is_some() {
             continue;
         }
+        findings.extend(primitive.mutants.iter().filter_map(Mutant::refusal));
         let searches = primitive.obligations.values().filter_map(|o| o.search.as_ref());
         let is_viable = primitive.mutants.iter().any(|mutant| mutant.verdict.is_viable())
             || searches.clone().any(|search| search.viable > 0);

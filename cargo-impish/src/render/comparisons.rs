@@ -18,6 +18,13 @@ pub(super) fn word(verdict: &Compatibility) -> &'static str {
     }]
 }
 
+fn is_a_break(verdict: &Compatibility) -> bool {
+    matches!(
+        verdict,
+        Compatibility::Differs { .. } | Compatibility::Unsupported { breaks_callers: true, .. }
+    )
+}
+
 fn count(all: &Compatible, word_of: &str) -> usize {
     all.functions.iter().filter(|it| word(&it.comparison.verdict) == word_of).count()
 }
@@ -35,7 +42,7 @@ pub(super) fn details(verdict: &Compatibility) -> Vec<String> {
         Compatibility::Inconclusive { agreed, reason } => {
             vec![format!("{} agreed", counted(*agreed, "input")), reason.clone()]
         }
-        Compatibility::Unsupported { reason } => vec![reason.clone()],
+        Compatibility::Unsupported { reason, .. } => vec![reason.clone()],
     }
 }
 
@@ -48,7 +55,7 @@ pub(super) fn text(all: &Compatible) -> String {
         let was = if name == old_name { String::new() } else { format!(", which was {old_name}") };
         let (style, mut details) = match verdict {
             Compatibility::Proved { .. } => (GOOD, details(verdict)),
-            Compatibility::Differs { .. } => (BAD, details(verdict)),
+            _ if is_a_break(verdict) => (BAD, details(verdict)),
             _ => (DOUBTFUL, details(verdict)),
         };
         details.extend(
@@ -74,7 +81,9 @@ pub(super) fn conclusion(all: &Compatible) -> String {
         Vec::from_iter(counts.chain([format!("{} unchanged", all.unchanged.len())])).join(", ");
     let (style, head) = match count(all, "proved compatible") == all.functions.len() {
         true => (GOOD, "Compatible with"),
-        false if count(all, "differs") > 0 => (BAD, "Not compatible with"),
+        false if all.functions.iter().any(|it| is_a_break(&it.comparison.verdict)) => {
+            (BAD, "Not compatible with")
+        }
         false => (DOUBTFUL, "Not known to be compatible with"),
     };
     styled(style, format!("{head} {}: {counts}.", all.old))

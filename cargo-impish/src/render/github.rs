@@ -8,10 +8,11 @@ use camino::Utf8PathBuf;
 
 use super::markdown;
 use super::text::{first_details, plain};
+use impish_engine::change_of;
+
 use crate::amendments::{Amendment, Change};
 use crate::finding::{Finding, Level, Location, counted};
 use crate::mutate::describe_loss;
-use crate::mutate::run::change_of;
 use crate::report::{Body, Report};
 
 /// Of each level, GitHub shows this many for a step and drops the rest without a word.

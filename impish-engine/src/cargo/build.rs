@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
+use std::io::Read;
 use std::process::Command;
 use std::{env, fmt};
 
 use anyhow::{Context, Result, ensure};
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::diagnostic::DiagnosticLevel;
-use cargo_metadata::{Artifact, CompilerMessage, Message, Target};
+use cargo_metadata::{Artifact, CompilerMessage, Message, Package, Target};
 use serde::Deserialize;
 
 use super::Cargo;
@@ -16,6 +17,7 @@ use super::cfg::Configuration;
 use super::launch::{Launch, runner_name};
 use crate::Refusal;
 use crate::process::{Ending, Finished};
+use crate::sandbox::{Guard, Permits, Sandbox};
 
 /// A test executable that runs under libtest.
 #[derive(Clone, Debug)]
@@ -34,6 +36,8 @@ pub struct TestBinary {
     pub(super) configuration: Configuration,
     runner: Vec<OsString>,
     launch: Launch,
+    /// Where it may write, and how it is held to that. `None` for the user's own tests.
+    confinement: Option<(Permits, Guard)>,
 }
 
 /// A target as users write it: `lib`, `bin:<name>` or a test target's name.
@@ -82,6 +86,40 @@ impl TestBinary {
     /// Its test with this name.
     pub fn test(&self, name: String) -> TestId {
         TestId { package: self.package.clone(), target: self.target.clone(), name }
+    }
+
+    /// The same for a run in which none of our changes is active. Later runs may write where it does.
+    pub fn unchanged(&self) -> Self {
+        let confinement = self.confinement.clone().map(|(permits, _)| (permits, Guard::Learning));
+        Self { confinement, ..self.clone() }
+    }
+
+    /// A folder that its tests may write to.
+    pub fn temporary_folder(&self) -> std::path::PathBuf {
+        self.confinement.as_ref().map_or_else(env::temp_dir, |it| it.0.temporary_folder().into())
+    }
+
+    pub(crate) fn confine(&mut self, permits: &Permits) {
+        self.confinement = Some((permits.clone(), Guard::Watched));
+    }
+
+    /// For one run.
+    pub(crate) fn sandbox(&self) -> Result<Option<Sandbox>> {
+        self.confinement.as_ref().map(|(permits, guard)| Sandbox::new(permits, *guard)).transpose()
+    }
+
+    /// Has what cargo gives it lead to a copy of the workspace, where that has the same path.
+    pub(crate) fn move_to(&mut self, workspace: &Utf8Path, copy: &Utf8Path) {
+        let moved = |path: &std::path::Path| {
+            let place = copy.as_std_path().join(path.strip_prefix(workspace).ok()?);
+            place.exists().then_some(place)
+        };
+        self.launch.folder = moved(&self.launch.folder).unwrap_or_else(|| copy.into());
+        for value in self.launch.variables.values_mut() {
+            if let Some(place) = moved(value.as_ref()) {
+                *value = place.display().to_string();
+            }
+        }
     }
 
     pub(crate) fn has_runner(&self) -> bool {
@@ -153,6 +191,9 @@ impl Build {
         let mut binaries = Vec::new();
         for artifact in artifacts.iter().filter(|_| succeeded) {
             let Some(path) = &artifact.executable else { continue };
+            let help = "remove that file, and cargo will build it again";
+            let damaged = Refusal::new(format!("the test binary {path} is cut short"), help);
+            ensure!(!is_cut_short(path)?, damaged);
             let launch = launches.get(path.as_str());
             let launch = launch.with_context(|| format!("cargo didn't say how to start {path}"))?;
             let configuration =
@@ -190,6 +231,19 @@ impl Build {
     }
 }
 
+/// It would pass for one without tests. An ELF file ends with the table that its header points to.
+fn is_cut_short(path: &Utf8Path) -> Result<bool> {
+    let (mut file, mut header) = (fs_err::File::open(path)?, [0; 64]);
+    if file.read_exact(&mut header).is_err() {
+        return Ok(true);
+    }
+    let number = |at: usize, len: usize| {
+        header[at..at + len].iter().rev().fold(0, |sum, &byte| sum << 8 | u64::from(byte))
+    };
+    let end = number(0x28, 8).saturating_add(number(0x3a, 2) * number(0x3c, 2));
+    Ok(header.starts_with(b"\x7fELF\x02\x01") && file.metadata()?.len() < end)
+}
+
 /// `None` for a target with `harness = false`.
 fn test_binary(
     cargo: &Cargo,
@@ -199,19 +253,19 @@ fn test_binary(
     ours: &[String],
 ) -> Result<Option<TestBinary>> {
     let target = TargetName::of(&artifact.target);
-    let manifest: Manifest = toml::from_str(&fs_err::read_to_string(&artifact.manifest_path)?)
-        .with_context(|| format!("{} can't be read", artifact.manifest_path))?;
-    if !manifest.has_harness(&target) {
+    if !Manifest::read(&artifact.manifest_path)?.has_harness(&target) {
         return Ok(None);
     }
     let package = launch.variables.get("CARGO_PKG_NAME").cloned().unwrap_or_default();
     // What we set for the build is not for the tests, which may run cargo themselves.
-    let runner = runner_name(&cargo.triple);
-    let ours = cargo.variables.iter().map(|(name, _)| name).chain(ours).map(String::as_str);
-    for name in ours.chain([runner.as_str(), "CARGO_TERM_COLOR"]) {
+    let runners = Vec::from_iter(cargo.triples().into_iter().map(runner_name));
+    let ours = cargo.variables.iter().map(|(name, _)| name).chain(ours).chain(&runners);
+    for name in ours.map(String::as_str).chain(["CARGO_TERM_COLOR", "PWD", "TMPDIR", "TMP", "TEMP"])
+    {
         launch.variables.remove(name);
     }
     launch.variables.retain(|name, value| env::var(name).as_ref() != Ok(value));
+    let is_for_the_host = cargo.triple != cargo.host && artifact.target.is_proc_macro();
     Ok(Some(TestBinary {
         package,
         target,
@@ -219,8 +273,9 @@ fn test_binary(
         source: artifact.target.src_path.clone(),
         path: artifact.executable.clone().unwrap_or_default(),
         configuration,
-        runner: cargo.runner.clone(),
+        runner: if is_for_the_host { Vec::new() } else { cargo.runner.clone() },
         launch,
+        confinement: None,
     }))
 }
 
@@ -278,7 +333,22 @@ struct ManifestTarget {
     harness: Option<bool>,
 }
 
+impl Cargo {
+    /// Whether `cargo test` has libtest run the tests of this target, with these flags.
+    pub fn runs_tests_of(&self, package: &Package, target: &Target) -> bool {
+        let (on, manifest) = (self.features_of(package), Manifest::read(&package.manifest_path));
+        target.test
+            && target.required_features.iter().all(|name| on.contains(name) || name.contains('/'))
+            && manifest.is_ok_and(|manifest| manifest.has_harness(&TargetName::of(target)))
+    }
+}
+
 impl Manifest {
+    fn read(path: &Utf8Path) -> Result<Self> {
+        toml::from_str(&fs_err::read_to_string(path)?)
+            .with_context(|| format!("{path} can't be read"))
+    }
+
     fn has_harness(&self, target: &TargetName) -> bool {
         let (declared, name) = match target {
             TargetName::Lib => (self.lib.as_slice(), None),

@@ -4,13 +4,19 @@ use std::collections::BTreeSet;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
-use cargo_metadata::Artifact;
+use camino::Utf8Path;
 use cargo_metadata::diagnostic::Diagnostic;
+use cargo_metadata::{Artifact, Message};
 
+use super::inspect::messages;
 use super::{Cargo, TestBinary};
-use crate::{Refusal, process};
+use crate::source::{Source, is_too_deep};
+use crate::{Refusal, TempFolder, process};
 
 const HOLDS: &str = "impish-holds";
+/// Cargo compiles the predicates as a package, so that they get the flags that it gives any other.
+const MANIFEST: &str =
+    "package = { name = 'when', edition = '2021' }\nlib.path = 'when.rs'\n[workspace]";
 
 /// What the compiler makes of a predicate.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -55,20 +61,24 @@ impl Cargo {
         let mut source = String::new();
         for (predicate, truth) in predicates.iter().zip(&mut truths) {
             // As tokens, no predicate can reach out of its brackets or its line.
-            match predicate.parse::<proc_macro2::TokenStream>() {
+            match Source::new(predicate).tokens() {
                 Ok(tokens) => source += &format!("#[cfg({tokens})] compile_error!({HOLDS:?});\n"),
-                Err(_) => {
-                    *truth = Truth::Wrong("its brackets or quotes don't match".into());
+                Err(error) => {
+                    let reason = is_too_deep(&error).then(|| error.to_string());
+                    *truth =
+                        Truth::Wrong(reason.unwrap_or("its brackets or quotes don't match".into()));
                     source.push('\n');
                 }
             }
         }
-        let folder = tempfile::tempdir()?;
+        let folder = TempFolder::new()?;
         fs_err::write(folder.path().join("when.rs"), source)?;
-        let mut rustc = self.rustc_as_for(binaries);
-        rustc.arg(folder.path().join("when.rs")).arg("--out-dir").arg(folder.path());
-        let finished = process::run(&mut rustc, None)?;
-        let said = finished.stderr.lines().filter_map(|line| serde_json::from_str(line).ok());
+        fs_err::write(folder.path().join("Cargo.toml"), MANIFEST)?;
+        let finished = process::run(&mut self.rustc_as_for(binaries, folder.path()), None)?;
+        let said = messages(&finished).filter_map(|message| match message {
+            Message::CompilerMessage(it) => Some(it.message),
+            _ => None,
+        });
         let mut is_answered = finished.succeeded();
         for Diagnostic { message, spans, children, code, .. } in said {
             let line = spans.iter().find(|span| span.is_primary).map(|span| span.line_start - 1);
@@ -92,7 +102,7 @@ impl Cargo {
         Ok(truths)
     }
 
-    fn rustc_as_for(&self, binaries: &[TestBinary]) -> Command {
+    fn rustc_as_for(&self, binaries: &[TestBinary], package: &Utf8Path) -> Command {
         let built = binaries.iter().map(|binary| &binary.configuration);
         let options: BTreeSet<_> = built.clone().flat_map(|found| &found.options).collect();
         let checks =
@@ -101,14 +111,17 @@ impl Cargo {
         let features: Vec<_> = features.map(|name| format!("{name:?}")).collect();
         let names = options.iter().map(|option| option.split('=').next().unwrap_or_default());
         let declared = names.filter(|name| *name != "feature").chain(["docsrs", "test"]);
-        let mut rustc = Command::from(self.config.rustc());
+        let mut rustc = super::command(&self.folder);
         rustc
-            .args(["--crate-type=lib", "--emit=metadata", "--error-format=json", "--cfg=test"])
-            .args([format!("--target={}", self.triple), format!("-Cdebug-assertions={checks}")])
+            .envs(super::folder_variables(&package.join("target")))
+            .args(["rustc", "--profile=check", "--message-format=json", "--color=never"])
+            .args(self.flags.offline.then_some("--offline"))
+            .args(self.flags.target.iter().map(|target| format!("--target={target}")))
+            .arg(format!("--manifest-path={}", package.join("Cargo.toml")))
+            .args(["--", "--cfg=test", &format!("-Cdebug-assertions={checks}")])
             .args(options.iter().map(|option| format!("--cfg={option}")))
             .args(declared.map(|name| format!("--check-cfg=cfg({name}, values(any()))")))
             .arg(format!("--check-cfg=cfg(feature, values({}))", features.join(",")))
-            .args(&self.rustflags)
             .arg("--force-warn=unexpected_cfgs");
         rustc
     }

@@ -2,15 +2,14 @@
 
 use std::process::Command;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
-use cargo_metadata::{Message, Target};
 
-use super::inspect::{CHECKED, errors, messages};
-use super::launch::{self, Launch};
+use super::inspect::{CHECKED, errors};
+use super::wrapper::{Orders, Rustdoc};
 use super::{Cargo, Crate};
-use crate::Refusal;
 use crate::process::{self, Finished};
+use crate::{Refusal, TempFolder};
 
 const AS_MIR: [&str; 6] = [
     "-Zunpretty=mir",
@@ -20,12 +19,11 @@ const AS_MIR: [&str; 6] = [
     "-Zspan-free-formats",
     "-Zub-checks=no",
 ];
-const AS_JSON: [&str; 6] = [
+const AS_JSON: [&str; 5] = [
     "-Zunstable-options",
     "--output-format=json",
     "--document-private-items",
     "--document-hidden-items",
-    "-Cdebug-assertions=on",
     "--cap-lints=allow",
 ];
 
@@ -39,6 +37,8 @@ pub struct Description {
     pub files: Vec<Utf8PathBuf>,
     /// The names of the variables that its `env!` and `option_env!` read.
     pub variables: Vec<String>,
+    /// The first line of `rustc -vV`.
+    pub compiler: String,
     /// Of a `usize` on the target.
     pub pointer_bits: u64,
 }
@@ -51,30 +51,33 @@ impl Cargo {
         folder: &Utf8Path,
         variables: &[(&str, &str)],
     ) -> Result<Option<Description>> {
-        let (root, printed) = (&self.metadata.workspace_root, tempfile::tempdir()?);
-        let Some((mut rustdoc, is_settled)) = self.rustdoc(of, folder, variables)? else {
-            return Ok(None);
+        let (root, printed) = (&self.metadata.workspace_root, TempFolder::new()?);
+        let (mir, json) = (printed.path().join("mir"), format!("{}.json", of.name()));
+        let rustdoc = Rustdoc {
+            program: self.config.build.rustdoc.clone().unwrap_or("rustdoc".into()),
+            crate_root: of.target.src_path.clone().into(),
+            flags: AS_JSON
+                .into_iter()
+                .chain(["-o", printed.path().as_str()])
+                .map(Into::into)
+                .collect(),
+            without: AS_MIR.map(Into::into).into(),
         };
-        let triple = self.is_cross().then_some(&self.triple);
-        let json =
-            folder.join(triple.map_or("", String::as_str)).join(format!("doc/{}.json", of.name()));
-        // A library and a program may have one name.
-        _ = std::fs::remove_file(&json);
-        let (mir, mut rustc) =
-            (printed.path().join("mir"), self.on_crate("rustc", of, root, folder));
-        rustc.envs(variables.iter().copied()).args(["--profile=check", "--"]);
-        rustc.args(CHECKED).args(AS_MIR).arg("-o").arg(&mir);
-        let (compiled, documented, pointer_bits) = std::thread::scope(|scope| {
-            let earlier = (!is_settled).then(|| process::run(&mut rustc, None));
-            let documenting = scope.spawn(|| process::run(&mut rustdoc, None));
-            let compiled = earlier.unwrap_or_else(|| process::run(&mut rustc, None));
-            let pointer_bits = self.pointer_bits();
-            let documented = documenting.join().map_err(|_| anyhow!("rustdoc wasn't heard"));
-            anyhow::Ok((compiled?, documented??, pointer_bits?))
-        })?;
-        ensure!(compiled.succeeded(), failure(of, &compiled));
-        ensure!(documented.succeeded(), failure(of, &documented));
-        let rules = rules_in(printed.path())?;
+        let orders = Orders {
+            unstable_with: Some(AS_MIR[0].into()),
+            rustdoc: Some(rustdoc),
+            ..self.orders()
+        };
+        let mut rustc = self.rustc_on(of, self.place(), folder);
+        rustc.envs(variables.iter().copied()).envs(orders.variables()?);
+        rustc.args(["--profile=check", "--"]).args(CHECKED).args(AS_MIR).arg("-o").arg(&mir);
+        let finished = process::run(&mut rustc, None)?;
+        if finished.stderr.contains("requires the features") {
+            return Ok(None);
+        }
+        ensure!(finished.succeeded(), failure(of, &finished));
+        let (json, pointer_bits) = (printed.path().join(json), self.pointer_bits()?);
+        let rules = rules_in(printed.path().as_ref())?;
         let files = rules
             .lines()
             .filter(|rule| !rule.starts_with('#'))
@@ -84,42 +87,14 @@ impl Cargo {
             rules.lines().filter_map(|rule| rule.strip_prefix("# env-dep:")?.split('=').next());
         let variables = variables.map(str::to_owned).collect();
         let (mir, items) = (fs_err::read_to_string(mir)?, fs_err::read_to_string(json)?);
-        Ok(Some(Description { mir, items, files, variables, pointer_bits }))
-    }
-
-    /// rustdoc as cargo would start it. It takes half a second for any crate, and outside cargo's
-    /// lock it can run beside the compiler, if that build is sure to rewrite nothing that it reads.
-    fn rustdoc(
-        &self,
-        of: Crate<'_>,
-        folder: &Utf8Path,
-        variables: &[(&str, &str)],
-    ) -> Result<Option<(Command, bool)>> {
-        let mut cargo = self.on_crate("rustdoc", of, &self.metadata.workspace_root, folder);
-        cargo.envs(variables.iter().copied()).arg("--").args(AS_JSON);
-        // rustdoc takes no RUSTFLAGS, and must see the same code.
-        launch::stand_in_for_rustdoc(cargo.args(self.cfg_flags()))?;
-        let finished = process::run(&mut cargo, None)?;
-        if finished.stderr.contains("requires the features") {
-            return Ok(None);
-        }
-        ensure!(finished.succeeded(), failure(of, &finished));
-        // Before a program, cargo documents its package's library.
-        let mut launches =
-            finished.stdout.lines().filter_map(|it| serde_json::from_str::<Launch>(it).ok());
-        let launch = launches.find(|it| it.arguments.iter().any(|word| word == AS_JSON[1]));
-        let launch = launch.context("cargo didn't say how to start rustdoc")?;
-        let mut rustdoc =
-            Command::new(self.config.build.rustdoc.clone().unwrap_or("rustdoc".into()));
-        let is_for_cargo =
-            |it: &&String| it.starts_with("--error-format") || it.starts_with("--json");
-        rustdoc.args(launch.arguments.iter().filter(|it| !is_for_cargo(it)));
-        rustdoc.current_dir(launch.folder).envs(launch.variables).env_remove("CARGO_MAKEFLAGS");
-        let has_rebuilt = messages(&finished).any(|message| {
-            matches!(message, Message::CompilerArtifact(it) if !it.fresh && it.target != *of.target)
-        });
-        let has_a_script = of.package.targets.iter().any(Target::is_custom_build);
-        Ok(Some((rustdoc, !has_rebuilt && !has_a_script)))
+        Ok(Some(Description {
+            mir,
+            items,
+            files,
+            variables,
+            compiler: self.compiler()?,
+            pointer_bits,
+        }))
     }
 
     /// The bits of a `usize` on the target.

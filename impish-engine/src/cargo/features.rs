@@ -44,7 +44,7 @@ impl Cargo {
 
     /// The folders of the packages that its library or programs are built from, outside registries.
     pub fn path_dependencies_of(&self, package: &Package) -> Result<BTreeSet<Utf8PathBuf>> {
-        let mut command = super::command();
+        let mut command = super::command(&self.folder);
         command.args([
             "metadata",
             "--format-version=1",

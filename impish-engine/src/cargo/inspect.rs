@@ -8,7 +8,8 @@ use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
 use cargo_metadata::{Message, Target};
 
 use super::features::meant_for;
-use super::{Cargo, Package, TargetName};
+use super::wrapper::Orders;
+use super::{Cargo, Package, Place, TargetName};
 use crate::Refusal;
 use crate::files::write_atomically;
 use crate::process::{self, Finished};
@@ -17,6 +18,9 @@ use crate::rig::Library;
 /// Whatever the profile says, an overflow and a `debug_assert!` panic.
 pub(super) const CHECKED: [&str; 3] =
     ["-Coverflow-checks=on", "-Cdebug-assertions=on", "--cap-lints=allow"];
+/// It marks the build of a crate as a program of ours.
+const AS_A_PROGRAM: &str = "--cfg=impish_rig";
+
 /// A package's library, or one of its programs.
 #[derive(Clone, Copy)]
 pub struct Crate<'a> {
@@ -62,16 +66,19 @@ impl Cargo {
         file.strip_prefix(&self.metadata.workspace_root).unwrap_or(file)
     }
 
-    /// Builds a crate of the workspace at `root` as a program whose `main` is a C function.
+    /// Builds a crate of a copy as a program whose `main` is a C function.
     pub(crate) fn build_program(
         &self,
         of: Crate<'_>,
-        root: &Utf8Path,
+        copy: Place<'_>,
+        target: &Utf8Path,
         variables: &[(&str, &str)],
         flags: &[String],
     ) -> Result<Result<Utf8PathBuf, Vec<Diagnostic>>> {
-        let mut rustc = self.on_crate("rustc", of, root, &root.join("target"));
+        let orders = Orders { unstable_with: Some(AS_A_PROGRAM.into()), ..self.orders() };
+        let mut rustc = self.rustc_on(of, copy, target);
         rustc
+            .envs(orders.variables()?)
             .envs(variables.iter().copied())
             .args((!of.target.is_bin()).then_some("--crate-type=bin"));
         let finished = process::run(
@@ -80,7 +87,7 @@ impl Cargo {
                 .args(CHECKED)
                 .args(flags)
                 .arg("-Cdebuginfo=0")
-                .args(["-Zcrate-attr=no_main", "--cfg=impish_rig"]),
+                .args(["-Zcrate-attr=no_main", AS_A_PROGRAM]),
             None,
         )?;
         let built = messages(&finished).filter_map(|message| match message {
@@ -162,15 +169,21 @@ impl Cargo {
         ))
     }
 
-    /// The `--cfg`s among the flags that every build gets.
-    pub fn cfg_flags(&self) -> impl Iterator<Item = &String> {
-        let flags = self
-            .rustflags
-            .iter()
-            .zip([""].into_iter().chain(self.rustflags.iter().map(String::as_str)));
-        flags
-            .filter(|(flag, before)| flag.starts_with("--cfg") || *before == "--cfg")
-            .map(|(flag, _)| flag)
+    /// Those of the flags that every build gets which can change what a `cfg` says.
+    pub fn cfg_flags(&self) -> Vec<String> {
+        let all = self.config.rustflags(&*self.triple).ok().flatten().unwrap_or_default().flags;
+        let mut found = Vec::new();
+        for (index, flag) in all.iter().enumerate() {
+            let before = index.checked_sub(1).map(|before| &*all[before]);
+            let option = flag.trim_start_matches("-C").trim_start_matches("--codegen=");
+            let is_a_cfg = flag.starts_with("--cfg") || before == Some("--cfg");
+            let sets_one =
+                ["target-cpu", "target-feature", "panic"].iter().any(|it| option.starts_with(it));
+            if is_a_cfg || sets_one {
+                found.push(option.to_owned());
+            }
+        }
+        found
     }
 
     /// The first line of `rustc -vV`.
@@ -178,31 +191,16 @@ impl Cargo {
         Ok(self.toolchain()?.lines().next().unwrap_or_default().to_owned())
     }
 
-    pub(super) fn is_cross(&self) -> bool {
-        self.flags.target.is_some() || self.config.build.target.is_some()
-    }
-
-    pub(super) fn on_crate(
-        &self,
-        verb: &str,
-        of: Crate<'_>,
-        root: &Utf8Path,
-        folder: &Utf8Path,
-    ) -> Command {
-        let mut command = super::command();
-        command
-            .arg(verb)
-            .arg("--manifest-path")
-            .arg(root.join("Cargo.toml"))
-            .arg("--target-dir")
-            .arg(folder);
+    /// A `cargo rustc` that builds in `target`.
+    pub(super) fn rustc_on(&self, of: Crate<'_>, at: Place<'_>, target: &Utf8Path) -> Command {
+        let mut command = super::command(at.folder);
+        command.args(["rustc", "--manifest-path"]).arg(at.root.join("Cargo.toml"));
+        command.envs(super::folder_variables(target));
         command.arg(format!("--package={}", self.spec(&of.package.name)));
         command.arg(TargetName::of(of.target).flag()).args(self.build_arguments());
         let features = self.named_features().filter_map(|name| meant_for(of.package, name));
         command.args(features.map(|name| format!("--features={name}")));
-        // It opens the compiler's `-Z` flags, for this crate alone.
-        command.envs(self.variables.iter().cloned()).env("RUSTC_BOOTSTRAP", of.name());
-        command.env("CARGO_TERM_COLOR", "never");
+        command.envs(self.variables.iter().cloned()).env("CARGO_TERM_COLOR", "never");
         command
     }
 }

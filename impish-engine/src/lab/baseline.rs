@@ -9,6 +9,7 @@ use super::clauses::{Breaches, breaches};
 use super::panics::Panics;
 use super::worker::{Cost, End, Mode, Trial, Worker};
 use super::{Lab, Shared, Stage, pool};
+use crate::sandbox::Guard;
 use crate::switch::{Setting, Way};
 use crate::{TestBinary, TestId};
 
@@ -30,6 +31,10 @@ pub(super) struct Profile {
     pub(super) id: TestId,
     pub(super) cost: Cost,
     pub(super) is_sealed: bool,
+    pub(super) guard: Guard,
+    pub(super) has_waited: bool,
+    /// Whether it has ever been seen to fail without a mutant, and then to pass.
+    pub(super) is_flaky: bool,
     /// The clauses that it breaks on purpose. `None` in a build that has no clauses.
     pub(super) expected_breaches: Option<Breaches>,
     /// Those that it has without a mutant, with any promises waived.
@@ -91,9 +96,14 @@ impl Lab<'_> {
         };
         let mut profiles = pool::map(&mut self.workers, tests, |worker, id| {
             let profile = profile(worker, id, true)?;
-            profile.iter().for_each(|_| observer.step());
+            profile.iter().filter(|it| it.failure.is_none()).for_each(|_| observer.step());
             Ok(profile)
         })?;
+        // A sealed test that fails gets another try, as any other.
+        let mut has_failed = Vec::from_iter(profiles.iter().map(|_| false));
+        for (profile, has_failed) in profiles.iter_mut().zip(&mut has_failed) {
+            *has_failed = profile.take_if(|it| it.failure.is_some()).is_some();
+        }
         // The others wait until now, so that no sealed test reads what they write.
         let unsealed: Vec<_> = (0..tests.len()).filter(|&test| profiles[test].is_none()).collect();
         let later = pool::map(&mut self.workers, &unsealed, |worker, &test| {
@@ -104,13 +114,20 @@ impl Lab<'_> {
             if found.as_ref().is_some_and(|found| found.failure.is_some()) && self.workers.len() > 1
             {
                 self.scratch.restore()?;
+                has_failed[test] = true;
                 found = profile(&mut self.workers[0], &tests[test], false)?;
                 collides |= found.as_ref().is_some_and(|found| found.failure.is_none());
             }
             profiles[test] = found;
         }
         self.scratch.check_space()?;
-        let tests: Vec<_> = profiles.into_iter().flatten().collect();
+        let mut tests: Vec<_> = profiles.into_iter().flatten().collect();
+        for (test, has_failed) in tests.iter_mut().zip(has_failed) {
+            if has_failed && test.failure.is_none() {
+                self.flakes.add(&test.id)?;
+            }
+            test.is_flaky = self.flakes.has(&test.id);
+        }
         let (mut red, mut reach) = (BTreeMap::new(), HashMap::<_, Vec<_>>::new());
         for (index, test) in tests.iter().enumerate() {
             red.extend(test.failure.clone().map(|output| (index, output)));
@@ -129,7 +146,7 @@ impl Lab<'_> {
     }
 }
 
-/// `None` when it was to run sealed, and doesn't pass so.
+/// `None` when it was to run sealed, and can't.
 fn profile(
     worker: &mut Worker,
     binary: &TestBinary,
@@ -138,16 +155,23 @@ fn profile(
     has_clauses: bool,
 ) -> Result<Option<Profile>> {
     let (setting, limits) = (Setting::default(), Cost::first_limits());
-    let trial = Trial { binary, test: &id.name, setting, limits, is_sealed, mode: Mode::default() };
+    let (guard, mode) = (Guard::Learning, Mode::default());
+    let mut trial = Trial { binary, test: &id.name, setting, limits, is_sealed, guard, mode };
     worker.take_reached()?;
     let mut run = worker.run(trial)?;
+    let guard = if run.saw_a_listener { Guard::Unwatched } else { Guard::Watched };
+    if run.saw_a_listener && run.end != End::Passed {
+        trial.guard = guard;
+        run = worker.run(trial)?;
+    }
     let first = run.cost;
     if run.end == End::Passed && is_sealed && first.time < REPEAT_BELOW {
         run = worker.run(trial)?;
     }
     let failure = match run.end {
         End::Passed => None,
-        End::Failed | End::Stopped if !is_sealed => Some(worker.output()?),
+        End::Failed => Some(worker.output()?),
+        End::Stopped if !is_sealed => Some(worker.output()?),
         _ if is_sealed => return Ok(None),
         _ => Some(String::new()),
     };
@@ -161,6 +185,9 @@ fn profile(
         id: id.clone(),
         cost,
         is_sealed,
+        guard,
+        has_waited: run.has_waited,
+        is_flaky: false,
         expected_breaches,
         expected_panics: worker.panics()?,
         reached,

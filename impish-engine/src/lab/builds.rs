@@ -1,15 +1,18 @@
 //! The shared build, and the builds of single mutants.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 
 use super::{Lab, Stage, clauses};
 use crate::cargo::{Build, BuiltPackage, folder_variables};
 use crate::process::{self, Ending, Finished};
+use crate::sandbox::{Guard, Sandbox};
 use crate::switch::{Constants, Plan, Way};
-use crate::{Mutant, TargetName, TestBinary, mutant, platform};
+use crate::{Mutant, Refusal, TargetName, TestBinary, mutant, platform};
 
 /// Past this many failed builds, constants are left to builds of their own.
 const ROUNDS_FOR_CONSTANTS: usize = 3;
@@ -31,6 +34,14 @@ pub struct Shared<'m> {
     deadline: Duration,
 }
 
+/// The build of one mutant.
+pub(super) struct Alone {
+    /// `None` when the mutant is unviable.
+    pub(super) binaries: Option<Vec<TestBinary>>,
+    /// What it has tried to change in vain while the compiler ran it.
+    pub(super) refused: BTreeSet<PathBuf>,
+}
+
 impl Lab<'_> {
     /// Builds the tests with as many of `mutants` in them as can be switched.
     pub fn build<'m>(&mut self, mutants: &'m [Mutant]) -> Result<Shared<'m>> {
@@ -41,7 +52,7 @@ impl Lab<'_> {
             binaries: Vec::new(),
             packages: Vec::new(),
             mutants,
-            plan: Plan::new(self.cargo, &mut self.scratch, &self.test_code, mutants)?,
+            plan: Plan::new(&self.cargo, &mut self.scratch, &self.test_code, mutants)?,
             ways: Vec::new(),
             is_switched: false,
             may_switch_constants: true,
@@ -62,7 +73,7 @@ impl Lab<'_> {
 
     /// For each mutant, whether it is likely to need a build of its own. The sources alone decide.
     pub fn forecast(&mut self, mutants: &[Mutant]) -> Result<Vec<bool>> {
-        Ok(Plan::new(self.cargo, &mut self.scratch, &self.test_code, mutants)?.forecast())
+        Ok(Plan::new(&self.cargo, &mut self.scratch, &self.test_code, mutants)?.forecast())
     }
 
     /// Each failed round moves some mutant to a wider placement, so the rounds come to an end.
@@ -125,61 +136,125 @@ impl Lab<'_> {
         self.compile(None, &[])?.into_binaries().map(drop)
     }
 
-    /// The tests with one mutant in them, or with none. `None` when the mutant is unviable.
-    /// With no target in `only`, it builds them all.
+    /// The tests with no mutant in them, and no switch.
+    pub(super) fn build_unmutated(
+        &mut self,
+        shared: &Shared<'_>,
+        sandbox: Option<&Sandbox>,
+    ) -> Result<Vec<TestBinary>> {
+        self.write_alone(shared, None)?;
+        self.compile_in(sandbox, None, &[])?.into_binaries()
+    }
+
+    /// The tests with one mutant in them. With no target in `only`, it builds them all.
     pub(super) fn build_alone(
         &mut self,
         shared: &Shared<'_>,
-        mutant: Option<usize>,
+        mutant: usize,
         only: &[&TargetName],
-    ) -> Result<Option<Vec<TestBinary>>> {
-        if self.displaced.is_none() {
-            self.displaced = Some(self.scratch.edited()?);
+    ) -> Result<Alone> {
+        let alone = self.try_to_build(shared, mutant, only)?;
+        if alone.refused.is_empty() {
+            return Ok(alone);
         }
-        let Some(index) = mutant else {
-            shared.plan.write_alone(&mut self.scratch, None, shared.is_switched)?;
-            return self.compile(None, only)?.into_binaries().map(Some);
-        };
+        // A build script or a macro may write there without a mutant too.
+        self.build_unmutated(shared, Some(&Sandbox::new(&self.permits, Guard::Learning)?))?;
+        self.try_to_build(shared, mutant, only)
+    }
+
+    fn try_to_build(
+        &mut self,
+        shared: &Shared<'_>,
+        index: usize,
+        only: &[&TargetName],
+    ) -> Result<Alone> {
         let mutant = &shared.mutants[index];
+        let sandbox = self.cargo.runs_own_code_in_builds().then(|| self.sandbox_for_a_build());
+        let sandbox = sandbox.transpose()?;
         let build = if self.settings.rebuild_each {
-            shared.plan.write_alone(&mut self.scratch, None, shared.is_switched)?;
-            self.compile_with_cargo_mutants(mutant, shared.deadline)?
+            self.write_alone(shared, None)?;
+            self.compile_with_cargo_mutants(sandbox.as_ref(), mutant, shared.deadline)?
         } else {
-            shared.plan.write_alone(&mut self.scratch, Some(index), shared.is_switched)?;
-            self.compile(Some(shared.deadline), only)?
+            self.write_alone(shared, Some(index))?;
+            self.compile_in(sandbox.as_ref(), Some(shared.deadline), only)?
         };
         self.scratch.check_space()?;
+        let refused = sandbox.map(|sandbox| sandbox.refused()).unwrap_or_default();
         let is_the_mutants_fault = match build.ending {
             Ending::Exited(_) => {
                 build.errors().any(|error| !error.message.spans.is_empty())
                     || build.stderr.contains("failed to run custom build command")
                     || build.stderr.contains("overflowed its stack")
+                    || !refused.is_empty()
             }
             // A mutant that runs only when the tests do can't be what holds up the compiler.
             _ => !matches!(shared.ways[index], Way::Separate(Some(_))),
         };
-        let message =
-            format!("the build of `{}` {}, and not for its code", mutant.name, build.ending);
-        let help = "see that the machine has room and memory, and run the command again";
-        ensure!(build.binaries.is_some() || is_the_mutants_fault, build.failure(&message, help));
-        Ok(build.binaries)
+        if build.binaries.is_some() || is_the_mutants_fault {
+            return Ok(Alone { binaries: build.binaries, refused });
+        }
+        let (how, help) = match build.ending {
+            Ending::Exited(_) if build.stderr.contains("SIGKILL") => {
+                ("was killed".to_owned(), "see that the machine has memory to spare")
+            }
+            Ending::Exited(_) => ("failed".to_owned(), "mend what cargo names"),
+            ending => (ending.to_string(), "run the command again when the machine is less busy"),
+        };
+        bail!(
+            build.failure(
+                &format!("the build of `{}` {how}, and not for its code", mutant.name),
+                help
+            )
+        )
     }
 
-    fn compile(&self, deadline: Option<Duration>, only: &[&TargetName]) -> Result<Build> {
-        let mut command = self.cargo.test_command(&self.scratch.root, only)?;
-        let finished = process::run(self.for_scratch(&mut command), deadline)?;
+    fn write_alone(&mut self, shared: &Shared<'_>, mutant: Option<usize>) -> Result<()> {
+        if self.displaced.is_none() {
+            self.displaced = Some(self.scratch.edited()?);
+        }
+        shared.plan.write_alone(&mut self.scratch, mutant, shared.is_switched)
+    }
+
+    /// Cargo locks files in its home, and keeps a record there.
+    fn sandbox_for_a_build(&self) -> Result<Sandbox> {
+        let home = crate::cargo::config::home(&self.cargo.folder);
+        Sandbox::new(&self.permits.widened(home.as_deref()), Guard::Watched)
+    }
+
+    pub(super) fn compile(
+        &self,
+        deadline: Option<Duration>,
+        only: &[&TargetName],
+    ) -> Result<Build> {
+        self.compile_in(None, deadline, only)
+    }
+
+    fn compile_in(
+        &self,
+        sandbox: Option<&Sandbox>,
+        deadline: Option<Duration>,
+        only: &[&TargetName],
+    ) -> Result<Build> {
+        let mut command = self.cargo.test_command(self.scratch.place(), only)?;
+        let finished = self.run_cargo(sandbox, &mut command, deadline)?;
         self.read(&finished, finished.succeeded())
     }
 
     /// cargo-mutants builds one mutant in place. Its test phase starts only our runner.
-    fn compile_with_cargo_mutants(&self, mutant: &Mutant, deadline: Duration) -> Result<Build> {
-        let (root, package) = (&self.scratch.root, std::slice::from_ref(&mutant.package));
+    fn compile_with_cargo_mutants(
+        &self,
+        sandbox: Option<&Sandbox>,
+        mutant: &Mutant,
+        deadline: Duration,
+    ) -> Result<Build> {
+        let tool = mutant::Tool::on(self.scratch.place())?;
+        let package = std::slice::from_ref(&mutant.package);
         // `--re` doesn't hold for every kind of mutant, but a shard of one does.
-        let all = mutant::list_as_given(root, package)?;
+        let all = tool.list_as_given(package)?;
         let place = all.iter().position(|found| found.name == mutant.name);
         let place = place.with_context(|| format!("cargo-mutants has lost `{}`", mutant.name))?;
-        let output = tempfile::tempdir()?;
-        let mut command = mutant::command(root, package);
+        let output = tempfile::tempdir_in(self.permits.temporary_folder())?;
+        let mut command = tool.command(package);
         command
             .args(["--in-place", "--baseline=skip", "--test-tool=cargo", "--cap-lints=false"])
             .args(["--sharding=slice", "--timeout=600"])
@@ -190,35 +265,50 @@ impl Lab<'_> {
             .arg("--output")
             .arg(output.path());
         self.cargo.prepare(&mut command)?;
-        let finished = process::run(self.for_scratch(&mut command), None)?;
+        let finished = self.run_cargo(sandbox, &mut command, None)?;
         let read =
             |name: &str| std::fs::read_to_string(output.path().join("mutants.out").join(name));
         let lists = |name| read(name).is_ok_and(|list| list.trim_end() == mutant.name);
-        let ending = match () {
-            () if lists("missed.txt") || lists("unviable.txt") => finished.ending,
-            () if lists("timeout.txt") => Ending::OutOfTime,
-            () => bail!(mutant::failure(&finished)),
-        };
-        let outcomes: serde_json::Value = serde_json::from_str(&read("outcomes.json")?)?;
-        let log = read(outcomes["outcomes"][0]["log_path"].as_str().unwrap_or_default())?;
+        let outcomes: serde_json::Value =
+            serde_json::from_str(&read("outcomes.json").unwrap_or_default()).unwrap_or_default();
+        let log = read(outcomes["outcomes"][0]["log_path"].as_str().unwrap_or_default());
+        let has_ended = lists("missed.txt") || lists("unviable.txt");
+        if !has_ended && !lists("timeout.txt") {
+            let message = format!("cargo-mutants can't build `{}`", mutant.name);
+            let errors = log.iter().flat_map(|it| it.lines()).filter(|it| it.starts_with("error"));
+            let said = finished.stderr + &Vec::from_iter(errors).join("\n");
+            bail!(Refusal::new(message, "mend what it names").showing(said));
+        }
+        let (ending, log) = (if has_ended { finished.ending } else { Ending::OutOfTime }, log?);
         self.read(&Finished { ending, stdout: log.clone(), stderr: log }, lists("missed.txt"))
     }
 
+    fn run_cargo(
+        &self,
+        sandbox: Option<&Sandbox>,
+        command: &mut Command,
+        deadline: Option<Duration>,
+    ) -> Result<Finished> {
+        command.envs(folder_variables(&self.scratch.target())).envs(self.build_variables()?);
+        // What a killed compiler leaves there goes with our own files.
+        command.env("TMPDIR", self.permits.temporary_folder());
+        match sandbox {
+            Some(sandbox) => sandbox.run(command, deadline),
+            None => process::run(command, deadline),
+        }
+    }
+
     fn read(&self, finished: &Finished, succeeded: bool) -> Result<Build> {
-        let ours: Vec<_> = self.build_variables().into_iter().map(|(name, _)| name).collect();
-        Build::read(self.cargo, finished, succeeded, &ours)
+        let ours: Vec<_> = self.build_variables()?.into_iter().map(|(name, _)| name).collect();
+        Build::read(&self.cargo, finished, succeeded, &ours)
     }
 
-    fn for_scratch<'c>(&self, command: &'c mut Command) -> &'c mut Command {
-        command.envs(folder_variables(&self.scratch.target())).envs(self.build_variables())
-    }
-
-    fn build_variables(&self) -> Vec<(String, String)> {
+    fn build_variables(&self) -> Result<Vec<(String, String)>> {
         // Deprecation warnings carry the news of which mutants are built.
-        let mut variables = self.cargo.lean_variables(&["--force-warn=deprecated".to_owned()]);
+        let mut variables = self.cargo.lean_variables(&["--force-warn=deprecated".to_owned()])?;
         let (name, level) = clauses::OBSERVED;
         variables.extend(self.settings.has_clauses.then(|| (name.into(), level.into())));
-        variables
+        Ok(variables)
     }
 }
 

@@ -1,13 +1,15 @@
 //! Runs each mutant against the tests that can notice it.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use anyhow::Result;
 
+use super::builds::Alone;
 use super::cause::Causes;
-use super::referee::{Referee, Ruling, Subject};
+use super::referee::{Flaky, Referee, Ruling, Subject};
 use super::worker::End;
 use super::{Baseline, Broken, Cause, Lab, Place, Shared, Stage, pool};
 use crate::TargetName;
@@ -19,12 +21,15 @@ pub trait Jury: Sync {
     fn wants(&self, mutant: usize, test: usize) -> bool;
     /// Whether the mutant is worth a build even when no wanted test reaches it.
     fn needs_verdict(&self, mutant: usize) -> bool;
-    /// How often to run a test that takes this long, at most. A test that is repeated to confirm
-    /// a result always gets its full limits.
+    /// Whether earlier results are being confirmed. Each run then gets its full limits.
+    fn is_confirming(&self) -> bool {
+        false
+    }
+    /// How often to run a test that takes this long, at most.
     fn repeats(&self, _: Duration) -> usize {
         1
     }
-    /// Takes one mutant's outcome. It is void if [`Lab::judge`] then finds a test [`Flaky`](super::Flaky).
+    /// Takes one mutant's outcome. It is void if [`Lab::judge`] then finds a test [`Flaky`].
     fn record(&self, mutant: usize, outcome: Outcome) -> Result<()>;
 }
 
@@ -46,6 +51,8 @@ pub struct Tested {
     pub is_traced: bool,
     /// One for each test, unless the jury had it repeated.
     pub runs: Vec<TestRun>,
+    /// The files that the mutant has tried to change, and wasn't let.
+    pub refused: BTreeSet<PathBuf>,
 }
 
 /// One test on one mutant.
@@ -89,6 +96,13 @@ struct Unfinished {
     left: Vec<usize>,
 }
 
+impl Failure {
+    /// The test may have objected only to the refused write, which is our doing.
+    pub(super) fn after_a_refusal() -> Self {
+        Self { cause: Cause::Crash, at: None, broken: Vec::new(), is_due_to_a_promise: false }
+    }
+}
+
 impl Tested {
     /// Each test that failed, with the reason.
     pub fn failures(&self) -> impl Iterator<Item = (usize, &Failure)> {
@@ -103,7 +117,8 @@ impl Tested {
     }
 
     /// Returns whether the test has yet to run unsealed.
-    fn add(&mut self, test: usize, Ruling { end, failure }: Ruling) -> bool {
+    fn add(&mut self, test: usize, Ruling { end, failure, refused }: Ruling) -> bool {
+        self.refused.extend(refused);
         let outcome = match (end, failure) {
             (End::Unsealed, _) => return true,
             (_, Some(failure)) => TestOutcome::Failed(failure),
@@ -133,11 +148,15 @@ impl Lab<'_> {
                 Way::NotBuilt => jury.record(mutant, Outcome::NotBuilt)?,
             }
         }
-        let test_code = self.test_code.clone();
-        let causes = Causes::new(self.cargo, &test_code, shared, &self.scratch, &self.settings);
+        let (cargo, test_code) = (self.cargo.clone(), self.test_code.clone());
+        let causes = Causes::new(&cargo, &test_code, shared, &self.scratch, &self.settings);
         let court = Court { shared, baseline, jury, referee: Referee::new(baseline, causes) };
-        self.judge_switched(&court, &switched)?;
-        self.judge_separate(&court, &separate)
+        let judged = self.judge_switched(&court, &switched);
+        let judged = judged.and_then(|()| self.judge_separate(&court, &separate));
+        if let Some(flaky) = judged.as_ref().err().and_then(|it| it.downcast_ref::<Flaky>()) {
+            self.flakes.add(&flaky.test)?;
+        }
+        judged
     }
 
     /// All sealed tests run first, while nothing can write to the files that they read.
@@ -216,7 +235,10 @@ impl Lab<'_> {
                 }
                 if let Outcome::Tested(tested) = &outcome {
                     let failed = tested.failures().map(|(test, _)| test);
-                    accusers.extend(failed.filter(|&test| !court.baseline.tests[test].is_sealed));
+                    accusers.extend(failed.filter(|&test| {
+                        let profile = &court.baseline.tests[test];
+                        !profile.is_sealed || profile.is_flaky || profile.has_waited
+                    }));
                 }
                 court.jury.record(mutant, outcome)?;
             }
@@ -224,7 +246,7 @@ impl Lab<'_> {
         }
         // With the mutant compiled in, there was no way to see that they still pass without it.
         if !accusers.is_empty() {
-            let plain = self.build_alone(court.shared, None, &[])?.unwrap_or_default();
+            let plain = self.build_unmutated(court.shared, None)?;
             for test in accusers {
                 court.referee.verify(&mut self.workers[0], &plain, test)?;
             }
@@ -256,13 +278,12 @@ impl Lab<'_> {
         tests: &[usize],
         only: &[&TargetName],
     ) -> Result<Outcome> {
-        let Some(binaries) = self.build_alone(court.shared, Some(mutant), only)? else {
-            return Ok(Outcome::Unviable);
-        };
+        let Alone { binaries, refused } = self.build_alone(court.shared, mutant, only)?;
+        let Some(binaries) = binaries else { return Ok(Outcome::Unviable) };
         let is_traced = court.shared.ways[mutant] != Way::Separate(None);
-        let mut left = tests.to_vec();
+        let (mut left, is_built_amiss) = (tests.to_vec(), !refused.is_empty());
         let (runs_away, mut tested) =
-            (AtomicBool::new(false), Tested { is_traced, ..Tested::default() });
+            (AtomicBool::new(false), Tested { is_traced, refused, runs: Vec::new() });
         for is_sealed in [true, false] {
             let is_due = |test: &mut usize| !is_sealed || court.baseline.tests[*test].is_sealed;
             let tests: Vec<_> = left.extract_if(.., is_due).collect();
@@ -283,7 +304,10 @@ impl Lab<'_> {
             if !is_sealed && !tests.is_empty() {
                 self.scratch.restore()?;
             }
-            for (test, ruling) in tests.into_iter().zip(rulings) {
+            for (test, mut ruling) in tests.into_iter().zip(rulings) {
+                if is_built_amiss {
+                    ruling.failure = ruling.failure.map(|_| Failure::after_a_refusal());
+                }
                 left.extend(tested.add(test, ruling).then_some(test));
             }
         }
@@ -311,7 +335,7 @@ impl Court<'_> {
     }
 
     fn shortens_limits(&self) -> bool {
-        self.jury.repeats(Duration::ZERO) == 1
+        !self.jury.is_confirming()
     }
 
     fn wants(&self, mutant: usize, test: usize) -> bool {

@@ -22,7 +22,7 @@ pub(super) fn map<T: Sync, R: Send>(
         });
         let done: Result<Vec<_>> = done.collect();
         next.fetch_max(items.len(), Ordering::Relaxed);
-        // Its servers would die with this thread anyway.
+        // The next work may have other binaries at the same paths.
         worker.dismiss_servers();
         done
     };

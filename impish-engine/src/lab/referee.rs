@@ -1,9 +1,12 @@
 //! Decides whether a test's failure is the mutant's doing.
 //!
 //! A sealed test can't collide with another, so its result stands, and is only spot-checked for
-//! flakiness. Any other test has to pass alone without the mutant, and then fail alone with it.
+//! flakiness. Any other test has to pass alone without the mutant, and then fail alone with it. So
+//! has a sealed one that waited on a clock or is known to be flaky.
 
+use std::collections::BTreeSet;
 use std::fmt;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError, RwLock};
 
@@ -13,7 +16,8 @@ use super::Failure;
 use super::baseline::{Baseline, binary_of};
 use super::cause::{Cause, Causes};
 use super::clauses::{Breaches, breaches};
-use super::worker::{Cost, End, Mode, Trial, Worker, end_strays};
+use super::worker::{Cost, End, Mode, Run, Trial, Worker};
+use crate::sandbox::end_strays;
 use crate::scratch::Scratch;
 use crate::switch::Setting;
 use crate::{Mutant, TestBinary, TestId};
@@ -21,6 +25,8 @@ use crate::{Mutant, TestBinary, TestId};
 /// A sealed test runs again without the mutant after its first few failures, and then now and then.
 const FIRST_CONTROLS: usize = 4;
 const CONTROL_EVERY: usize = 16;
+/// A test that is known to be flaky has to fail this many more times.
+const REPEATS_IF_FLAKY: usize = 4;
 
 pub(super) struct Referee<'a> {
     baseline: &'a Baseline,
@@ -58,11 +64,13 @@ pub(super) struct Ruling {
     pub(super) end: End,
     /// Why, if it failed.
     pub(super) failure: Option<Failure>,
+    /// The files that the mutant has tried to change in vain.
+    pub(super) refused: BTreeSet<PathBuf>,
 }
 
 impl From<End> for Ruling {
     fn from(end: End) -> Self {
-        Self { end, failure: None }
+        Self { end, failure: None, refused: BTreeSet::new() }
     }
 }
 
@@ -85,7 +93,10 @@ impl<'a> Referee<'a> {
         test: usize,
     ) -> Result<Ruling> {
         let trial = self.trial(subject, test, true)?;
-        let end = worker.run(trial)?.end;
+        let Run { end, has_waited, .. } = worker.run(trial)?;
+        if end == End::Failed && (has_waited || self.baseline.tests[test].is_flaky) {
+            return Ok(End::Unsealed.into());
+        }
         let ruling = self.rule(worker, subject, trial, test, end)?;
         if end == End::Failed && subject.setting.is_some() {
             let failures = self.failures[test].fetch_add(1, Relaxed);
@@ -114,15 +125,16 @@ impl<'a> Referee<'a> {
             let _room = self.room.read().unwrap_or_else(PoisonError::into_inner);
             worker.run(trial)?.end
         };
+        let refused = worker.refused().clone();
         if first == End::Passed {
-            return Ok(first.into());
+            return Ok(Ruling { refused, ..first.into() });
         }
         let _room = alone();
         if first != End::Failed {
             end_strays();
         }
         if first == End::OutOfSteps {
-            return Ok(first.into());
+            return Ok(Ruling { refused, ..first.into() });
         }
         scratch.check_space()?;
         if subject.setting.is_none() {
@@ -134,15 +146,26 @@ impl<'a> Referee<'a> {
             let control = worker.run(self.control(trial, test))?.end;
             self.expect_a_pass(worker, test, control)?;
         }
-        let second = worker.run(trial)?.end;
+        let mut second = worker.run(trial)?.end;
         self.collides.fetch_or(second == End::Passed, Relaxed);
+        let repeats = if self.baseline.tests[test].is_flaky { REPEATS_IF_FLAKY } else { 0 };
+        for _ in 0..repeats {
+            if second == End::Failed {
+                scratch.restore()?;
+                second = worker.run(trial)?.end;
+            }
+        }
         if second == End::Stopped {
             end_strays();
         }
         if second == End::Failed && self.baseline.tests[test].expected_breaches.is_some() {
             scratch.restore()?;
         }
-        self.rule(worker, subject, trial, test, second)
+        let refused = &refused | worker.refused();
+        if second == End::Failed && !refused.is_empty() {
+            return Ok(Ruling { end: second, failure: Some(Failure::after_a_refusal()), refused });
+        }
+        Ok(Ruling { refused, ..self.rule(worker, subject, trial, test, second)? })
     }
 
     /// Call it straight after the run. Where there are clauses, a failed test runs once more.
@@ -175,7 +198,7 @@ impl<'a> Referee<'a> {
                         broken: broken.into_values().collect(),
                         is_due_to_a_promise: true,
                     };
-                    return Ok(Ruling { end, failure: Some(failure) });
+                    return Ok(Ruling { failure: Some(failure), ..end.into() });
                 }
             }
         }
@@ -186,7 +209,8 @@ impl<'a> Referee<'a> {
         };
         let (cause, at) = self.causes.of(subject.mutant, profile, &panics, with_backtraces)?;
         let broken = broken.into_values().collect();
-        Ok(Ruling { end, failure: Some(Failure { cause, at, broken, is_due_to_a_promise: false }) })
+        let failure = Failure { cause, at, broken, is_due_to_a_promise: false };
+        Ok(Ruling { failure: Some(failure), ..end.into() })
     }
 
     /// Only while no other unsealed test runs.
@@ -243,6 +267,7 @@ impl<'a> Referee<'a> {
             setting: Setting::default(),
             limits: profile.cost.limits(),
             is_sealed: false,
+            guard: profile.guard,
             mode: Mode::default(),
         })
     }

@@ -9,7 +9,8 @@ use anyhow::{Result, ensure};
 
 use super::worker::TICK;
 use crate::platform::{self, Channel, Halted};
-use crate::{interrupt, libtest};
+use crate::sandbox::Sandbox;
+use crate::{interrupt, libtest, process};
 
 const ANSWER_DEADLINE: Duration = Duration::from_secs(60);
 /// It stands in place of an exit status, and a halted call follows.
@@ -23,16 +24,31 @@ pub(super) struct Server {
     test: u32,
     /// Whether the last test was ended for reaching outside.
     pub(super) broke_seal: bool,
+    /// Whether it has waited on a clock.
+    pub(super) has_waited: bool,
+    _sandbox: Sandbox,
 }
 
 impl Server {
     /// `None` when the binary has no server, or the system no seal.
-    pub(super) fn start(mut command: Command, own: PathBuf) -> Result<Option<Self>> {
+    pub(super) fn start(
+        sandbox: Sandbox,
+        mut command: Command,
+        own: PathBuf,
+    ) -> Result<Option<Self>> {
         let Some(seal) = platform::seal() else { return Ok(None) };
         let (channel, input) = platform::channel(TICK)?;
         command.arg("--impish-serve").args(libtest::RUN_ONE).arg(libtest::NO_CAPTURE).stdin(input);
-        let process = platform::spawn(&mut command)?;
-        let mut server = Self { process, channel, own, test: 0, broke_seal: false };
+        let process = sandbox.spawn(process::spawn, &mut command)?;
+        let mut server = Self {
+            process,
+            channel,
+            own,
+            test: 0,
+            broke_seal: false,
+            has_waited: false,
+            _sandbox: sandbox,
+        };
         // The command holds the child's end open, which would hide the child's exit.
         drop(command);
         let is_sealed = server.ask(&seal).is_ok_and(|answer| answer == 0);
@@ -44,7 +60,7 @@ impl Server {
     pub(super) fn fork(&mut self, test: &str) -> Result<u32> {
         let pid = self.ask(test.as_bytes())?;
         ensure!(pid.cast_signed() > 0, "the system refuses to start another process");
-        (self.test, self.broke_seal) = (pid, false);
+        (self.test, self.broke_seal, self.has_waited) = (pid, false, false);
         Ok(pid)
     }
 
@@ -63,6 +79,7 @@ impl Server {
     fn decide(&mut self) -> Result<()> {
         let call = Halted(self.await_answer()?);
         let permit = call.permit(&self.own);
+        self.has_waited |= call.is_a_timed_wait();
         if permit.is_none() {
             self.broke_seal = true;
             platform::kill_group(self.test);

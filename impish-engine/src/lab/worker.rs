@@ -1,19 +1,20 @@
 //! Runs one test in one process, and stops it at its limits.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
 use std::io::Seek;
+use std::path::PathBuf;
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
-use tempfile::TempDir;
 
 use super::panics::Panics;
 use super::server::Server;
 use super::{Settings, clauses};
 use crate::platform::{self, Usage};
+use crate::sandbox::{Guard, Permits, Sandbox};
 use crate::switch::{Setting, Slot, Wiring};
 use crate::{TestBinary, files, interrupt, libtest, process};
 
@@ -27,21 +28,17 @@ const MAX_SERVERS: usize = 512;
 const SPARE_STEPS: u64 = 10_000_000;
 const KEPT_OUTPUT_BYTES: u64 = 1 << 20;
 
-/// Every process of a test inherits this variable, which is how strays are found. The name is the
-/// run's own, since a test may run impish in turn.
-fn mark() -> String {
-    format!("IMPISH_RUN_{}", std::process::id())
-}
-
 pub(super) struct Worker {
     variables: Vec<(String, String)>,
-    temporary: TempDir,
+    permits: Permits,
+    temporary: PathBuf,
     output: File,
     switch: Option<(String, Slot)>,
     servers: HashMap<(Utf8PathBuf, Mode), Option<Server>>,
     /// Of the last run.
     mode: Mode,
     program_panics: u32,
+    refused: BTreeSet<PathBuf>,
     max_servers: usize,
 }
 
@@ -53,6 +50,8 @@ pub(super) struct Trial<'a> {
     pub(super) limits: Cost,
     /// Whether it is stopped before it touches anything that another process could see.
     pub(super) is_sealed: bool,
+    /// How it is held when it isn't sealed.
+    pub(super) guard: Guard,
     pub(super) mode: Mode,
 }
 
@@ -73,13 +72,18 @@ pub(super) struct Cost {
     pub(super) output: u64,
 }
 
+#[derive(Default)]
 pub(super) struct Run {
     pub(super) end: End,
     pub(super) cost: Cost,
     pub(super) saw_switch: bool,
+    /// Whether it waited on a clock. That is known only of a sealed run.
+    pub(super) has_waited: bool,
+    /// Whether it wanted a seccomp listener of its own.
+    pub(super) saw_a_listener: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum End {
     Passed,
     Failed,
@@ -87,25 +91,28 @@ pub(super) enum End {
     /// Past any other limit, or deadlocked.
     Stopped,
     /// It can't run sealed.
+    #[default]
     Unsealed,
 }
 
 impl Worker {
-    pub(super) fn new(number: usize, settings: &Settings) -> Result<Self> {
+    pub(super) fn new(number: usize, settings: &Settings, permits: &Permits) -> Result<Self> {
         let number = number.to_string();
         let fill =
             |(name, value): (&String, &String)| (name.clone(), value.replace("{worker}", &number));
         let mut variables: Vec<_> = settings.variables.iter().map(fill).collect();
+        let temporary = permits.temporary_folder().join(&number);
         variables.push(("IMPISH_WORKER".into(), number));
         Ok(Self {
             variables,
-            temporary: TempDir::with_prefix("impish-")
-                .context("no temporary folder can be made")?,
+            permits: permits.clone(),
+            temporary,
             output: platform::memory_file()?,
             switch: None,
             servers: HashMap::new(),
             mode: Mode::default(),
             program_panics: 0,
+            refused: BTreeSet::new(),
             max_servers: (MAX_SERVERS / settings.jobs).max(1),
         })
     }
@@ -127,8 +134,10 @@ impl Worker {
     }
 
     pub(super) fn run(&mut self, trial: Trial<'_>) -> Result<Run> {
+        let mut run = Run::default();
+        self.refused.clear();
         if trial.is_sealed && !self.has_server(trial)? {
-            return Ok(Run { end: End::Unsealed, cost: Cost::default(), saw_switch: false });
+            return Ok(run);
         }
         self.empty_temporary_folder()?;
         self.output.set_len(0)?;
@@ -139,9 +148,16 @@ impl Worker {
         let ((status, mut cost), broke_seal) = match self.servers.get_mut(&trial.server()) {
             Some(Some(server)) if trial.is_sealed => {
                 let test = server.fork(trial.test)?;
-                (watch(test, trial, &self.output, |_| server.poll())?, server.broke_seal)
+                let watched = watch(test, trial, &self.output, |_| server.poll())?;
+                run.has_waited = server.has_waited;
+                (watched, server.broke_seal)
             }
-            _ => (self.spawn(trial)?, false),
+            _ => {
+                let sandbox = Sandbox::new(&self.permits, trial.guard)?;
+                let watched = self.spawn(&sandbox, trial)?;
+                (self.refused, run.saw_a_listener) = (sandbox.refused(), sandbox.saw_a_listener());
+                (watched, false)
+            }
         };
         let reading = self.switch.as_mut().map(|(_, slot)| slot.read()).transpose()?;
         cost.steps = reading.as_ref().map_or(0, |reading| reading.steps);
@@ -157,11 +173,16 @@ impl Worker {
             _ => End::Stopped,
         };
         if end == End::Failed {
-            files::check_space(self.temporary.path())?;
+            files::check_space(&self.temporary)?;
         }
         // A server attached itself before it forked.
         let saw_switch = trial.is_sealed || reading.is_some_and(|reading| reading.is_attached);
-        Ok(Run { end, cost, saw_switch })
+        Ok(Run { end, cost, saw_switch, ..run })
+    }
+
+    /// The files that the last run has tried to change in vain.
+    pub(super) fn refused(&self) -> &BTreeSet<PathBuf> {
+        &self.refused
     }
 
     /// The end of what the last run printed.
@@ -188,8 +209,10 @@ impl Worker {
                 self.dismiss_servers();
             }
             self.empty_temporary_folder()?;
-            let server =
-                Server::start(self.command(trial)?, self.temporary.path().canonicalize()?)?;
+            // The seal is its listener.
+            let sandbox = Sandbox::new(&self.permits, Guard::Unwatched)?;
+            let command = self.command(&sandbox, trial)?;
+            let server = Server::start(sandbox, command, self.temporary.clone())?;
             self.servers.insert(trial.server(), server);
         }
         Ok(self.servers[&trial.server()].is_some())
@@ -197,23 +220,24 @@ impl Worker {
 
     /// What one test leaves there must not fail the next.
     fn empty_temporary_folder(&self) -> Result<()> {
-        if std::fs::read_dir(self.temporary.path()).map_or(true, |mut left| left.next().is_some()) {
-            _ = std::fs::remove_dir_all(self.temporary.path());
-            fs_err::create_dir_all(self.temporary.path())?;
+        if std::fs::read_dir(&self.temporary).map_or(true, |mut left| left.next().is_some()) {
+            _ = files::remove(&self.temporary);
+            fs_err::create_dir_all(&self.temporary)?;
         }
         Ok(())
     }
 
-    fn spawn(&self, trial: Trial<'_>) -> Result<(Option<ExitStatus>, Cost)> {
-        let mut command = self.command(trial)?;
+    fn spawn(&self, sandbox: &Sandbox, trial: Trial<'_>) -> Result<(Option<ExitStatus>, Cost)> {
+        let mut command = self.command(sandbox, trial)?;
         command
             .arg(trial.test)
             .args(libtest::RUN_ONE)
             .arg(libtest::NO_CAPTURE)
             .stdin(Stdio::null());
         let path = &trial.binary.path;
-        let mut child =
-            platform::spawn(&mut command).with_context(|| format!("{path} can't start"))?;
+        let mut child = sandbox
+            .spawn(process::spawn, &mut command)
+            .with_context(|| format!("{path} can't start"))?;
         let watched = watch(child.id(), trial, &self.output, |must_end| {
             if must_end {
                 _ = child.kill();
@@ -225,7 +249,7 @@ impl Worker {
         watched
     }
 
-    fn command(&self, trial: Trial<'_>) -> Result<Command> {
+    fn command(&self, sandbox: &Sandbox, trial: Trial<'_>) -> Result<Command> {
         let mut command = libtest::as_a_judge(trial.binary);
         command.env_remove(clauses::WAIVER);
         if trial.mode.waives_promises {
@@ -234,18 +258,14 @@ impl Worker {
         if trial.mode.prints_backtraces {
             command.envs([("RUST_BACKTRACE", "1"), ("RUST_LIB_BACKTRACE", "0")]);
         }
-        command.envs(["TMPDIR", "TMP", "TEMP", &mark()].map(|name| (name, self.temporary.path())));
+        command.envs(["TMPDIR", "TMP", "TEMP"].map(|name| (name, &self.temporary)));
         command.envs(self.variables());
-        command.envs(self.switch.iter().map(|(variable, slot)| (variable, slot.path())));
+        command.envs(
+            self.switch.iter().map(|(variable, slot)| (variable, sandbox.path_of(slot.file()))),
+        );
         command.stdout(self.output.try_clone()?).stderr(self.output.try_clone()?);
         Ok(command)
     }
-}
-
-/// Ends whatever any worker's tests have left running, even outside their process group. No test
-/// may be running.
-pub(super) fn end_strays() {
-    platform::kill_marked(&mark());
 }
 
 impl Trial<'_> {

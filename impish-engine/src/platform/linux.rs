@@ -70,9 +70,14 @@ pub(crate) fn memory_file() -> io::Result<File> {
     Ok(unsafe { File::from_raw_fd(fd) })
 }
 
-/// A path by which other processes can open one of our files.
-pub(crate) fn path_of(file: &File) -> PathBuf {
-    format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()).into()
+pub(crate) fn thread_id() -> u32 {
+    // SAFETY: the call takes no argument.
+    unsafe { libc::syscall(libc::SYS_gettid) as u32 }
+}
+
+/// A path by which the processes that one of our threads has started can open one of our files.
+pub(crate) fn path_of(thread: u32, file: &File) -> PathBuf {
+    format!("/proc/{thread}/fd/{}", file.as_raw_fd()).into()
 }
 
 /// A channel whose reads give up after `timeout`, and its other end as a child's input.

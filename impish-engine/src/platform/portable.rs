@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
 
-use super::Usage;
+use super::{Usage, Watcher};
 
 pub(crate) const CAN_SWITCH: bool = false;
 
@@ -29,7 +29,11 @@ pub(crate) fn memory_file() -> io::Result<File> {
     tempfile::tempfile()
 }
 
-pub(crate) fn path_of(_file: &File) -> PathBuf {
+pub(crate) fn thread_id() -> u32 {
+    0
+}
+
+pub(crate) fn path_of(_thread: u32, _file: &File) -> PathBuf {
     PathBuf::new()
 }
 
@@ -92,5 +96,27 @@ impl Halted {
         None
     }
 
+    pub(crate) fn is_a_timed_wait(&self) -> bool {
+        false
+    }
+
     pub(crate) fn end_caller(&self) {}
+}
+
+pub(crate) struct Listener;
+
+impl Listener {
+    pub(crate) fn serve(self, _watcher: &dyn Watcher) {}
+}
+
+pub(crate) fn can_confine() -> bool {
+    false
+}
+
+pub(crate) fn confine_thread(_writable: &[PathBuf]) -> anyhow::Result<()> {
+    Ok(())
+}
+
+pub(crate) fn listen_to_thread() -> Option<Listener> {
+    None
 }

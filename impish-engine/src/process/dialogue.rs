@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use super::Ending;
+use crate::sandbox::Sandbox;
 use crate::{interrupt, platform};
 
 /// The most that one answer may hold.
@@ -18,14 +19,22 @@ pub struct Dialogue {
     child: Child,
     questions: Sender<String>,
     lines: Receiver<Vec<u8>>,
+    _sandbox: Option<Sandbox>,
 }
 
 impl Dialogue {
     /// What the tool writes to its standard error counts as part of its answers.
     pub fn start(command: &mut Command) -> Result<Self> {
+        Self::start_in(None, command)
+    }
+
+    pub(crate) fn start_in(sandbox: Option<Sandbox>, command: &mut Command) -> Result<Self> {
         let (output, writer) = std::io::pipe()?;
         command.stdin(Stdio::piped()).stdout(writer.try_clone()?).stderr(writer);
-        let child = platform::spawn(command);
+        let child = match &sandbox {
+            Some(sandbox) => sandbox.spawn(super::spawn, command),
+            None => super::spawn(command),
+        };
         // Our own end would keep the pipe open after the tool has gone.
         command.stdout(Stdio::null()).stderr(Stdio::null());
         let name = command.get_program().display();
@@ -45,7 +54,7 @@ impl Dialogue {
                 }
             }
         });
-        Ok(Self { child, questions, lines })
+        Ok(Self { child, questions, lines, _sandbox: sandbox })
     }
 
     /// The lines before the last one, or how the tool failed to give them.

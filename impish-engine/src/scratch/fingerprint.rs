@@ -121,6 +121,15 @@ impl Fingerprint {
             variables,
         })
     }
+
+    /// Has it depend on the version of a tool too, where it says that a verdict still holds.
+    pub fn with_tool(mut self, version: &str) -> Self {
+        let hash = blake3::hash(version.as_bytes()).to_hex();
+        for state in [&mut self.everything, &mut self.surroundings] {
+            *state += &hash[..8];
+        }
+        self
+    }
 }
 
 /// In a fixed order, and without those in `skipped`.

@@ -1,11 +1,14 @@
 //! Gives the copy a repository of its own, so that tests may ask git and can't change the user's.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::Result;
 use fs_err as fs;
 
-use super::mirror::{Mirror, copy_file};
+use super::mirror::{Entry, Mirror, walk};
+use crate::process;
 
 /// Large, and of no use to a test. Objects are borrowed instead.
 const LEFT_OUT: [&str; 7] = ["objects", "lfs", "logs", "modules", "worktrees", "hooks", "config"];
@@ -14,25 +17,52 @@ const PER_WORKTREE: [&str; 2] = ["HEAD", "index"];
 
 /// The top of the working tree that holds `folder`.
 pub(super) fn repository_of(folder: &Path) -> Option<&Path> {
-    folder.ancestors().find(|folder| own_folder(folder).join("HEAD").is_file())
+    folder.ancestors().find(|folder| is_a_working_tree(folder))
 }
 
-pub(super) fn copy(repository: &Path, copy: &Path) -> Result<()> {
+pub(super) fn is_a_working_tree(folder: &Path) -> bool {
+    own_folder(folder).join("HEAD").is_file()
+}
+
+/// Their absolute paths. There are none where git can't say.
+pub(super) fn ignored_folders(repository: &Path) -> BTreeSet<PathBuf> {
+    let mut git = Command::new("git");
+    git.args(["ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "-z"]);
+    let listed = process::run(git.current_dir(repository), None).map(|it| it.stdout);
+    let listed = listed.unwrap_or_default();
+    listed.split('\0').filter_map(|it| Some(repository.join(it.strip_suffix('/')?))).collect()
+}
+
+/// `builds` is a link of ours, which git is not to show.
+pub(super) fn copy(repository: &Path, copy: &Path, builds: &Path) -> Result<()> {
     let (own, shared, to) = (own_folder(repository), shared_folder(repository), copy.join(".git"));
     let leave = |path: &Path| {
-        LEFT_OUT.iter().chain(&PER_WORKTREE).any(|name| path == Path::new(name))
+        LEFT_OUT.iter().chain(&PER_WORKTREE).any(|name| path == shared.join(name))
             || path.extension().is_some_and(|extension| extension == "lock")
     };
-    Mirror { from: &shared, to: &to, leave }.apply()?;
-    for name in PER_WORKTREE.iter().filter(|name| own.join(name).exists()) {
-        copy_file(&own.join(name), &to.join(name))?;
+    let mut entries = BTreeMap::new();
+    for entry in walk(&shared, leave) {
+        let path = entry?.into_path();
+        let place = to.join(path.strip_prefix(&shared)?);
+        if path.is_dir() {
+            entries.insert(place, Entry::Folder);
+        } else if path.is_file() {
+            entries.insert(place, Entry::File(path));
+        }
     }
+    entries.extend(PER_WORKTREE.map(|name| (to.join(name), Entry::File(own.join(name)))));
+    Mirror::new(to.clone(), entries).apply(&|_| false)?;
     // These settings would point git back at the user's files.
     let points_back =
         |line: &&str| matches!(line.split('=').next().map(str::trim), Some("worktree" | "bare"));
     let config = fs::read_to_string(shared.join("config")).unwrap_or_default();
     let config: String = config.split_inclusive('\n').filter(|line| !points_back(line)).collect();
     fs::write(to.join("config"), config)?;
+    if let Ok(builds) = builds.strip_prefix(copy) {
+        let excluded = fs::read_to_string(shared.join("info/exclude")).unwrap_or_default();
+        fs::create_dir_all(to.join("info"))?;
+        fs::write(to.join("info/exclude"), format!("{excluded}\n/{}\n", builds.display()))?;
+    }
     fs::create_dir_all(to.join("objects/info"))?;
     let objects = shared.join("objects").into_os_string().into_encoded_bytes();
     Ok(fs::write(to.join("objects/info/alternates"), objects)?)

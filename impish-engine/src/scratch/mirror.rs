@@ -1,64 +1,88 @@
-//! Makes one folder hold what another does, touching only what differs.
+//! Makes a folder hold what it should, touching only what differs.
 
+use std::collections::{BTreeMap, HashMap};
 use std::fs::Metadata;
 use std::io::{BufRead, BufReader, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, SystemTime};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use fs_err as fs;
 use walkdir::{DirEntry, WalkDir};
 
+use crate::files::remove;
 use crate::{interrupt, platform};
 
-pub(super) struct Mirror<'a, F> {
-    pub(super) from: &'a Path,
-    pub(super) to: &'a Path,
-    /// Whether a relative path is neither copied nor removed.
-    pub(super) leave: F,
+/// A file that is younger could change again without getting another time.
+const SETTLED_AFTER: Duration = Duration::from_secs(2);
+
+/// What stands at one path of a copy.
+pub(super) enum Entry {
+    Folder,
+    /// A copy of this file.
+    File(PathBuf),
+    Link(PathBuf),
 }
 
-impl<F: Fn(&Path) -> bool> Mirror<'_, F> {
-    pub(super) fn apply(&self) -> Result<()> {
-        make_folder(self.to)?;
-        for path in self.extra_paths()? {
-            remove(&self.to.join(path))?;
+pub(super) struct Mirror {
+    to: PathBuf,
+    /// By absolute path, so parents come before their children.
+    entries: BTreeMap<PathBuf, Entry>,
+    /// How each file looked when it was last found right.
+    verified: Mutex<HashMap<PathBuf, Stamp>>,
+}
+
+#[derive(PartialEq)]
+struct Stamp(u64, SystemTime, std::fs::Permissions);
+
+impl Mirror {
+    pub(super) fn new(to: PathBuf, entries: BTreeMap<PathBuf, Entry>) -> Self {
+        Self { to, entries, verified: Mutex::default() }
+    }
+
+    /// What it is told to `leave` is neither written nor removed.
+    pub(super) fn apply(&self, leave: &dyn Fn(&Path) -> bool) -> Result<()> {
+        make_folder(&self.to)?;
+        for path in self.extra_paths(leave)? {
+            remove(&path)?;
         }
-        for entry in walk(self.from, &self.leave) {
+        for (path, entry) in self.entries.iter().filter(|(path, _)| !leave(path)) {
             interrupt::check()?;
-            let entry = entry?;
-            let copy = self.to.join(entry.path().strip_prefix(self.from)?);
-            if entry.file_type().is_dir() {
-                make_folder(&copy)?;
-            } else if entry.file_type().is_symlink() {
-                make_link(&self.link_target(entry.path())?, &copy)?;
-            } else if entry.file_type().is_file() {
-                copy_file(entry.path(), &copy)?;
+            match entry {
+                Entry::Folder => make_folder(path)?,
+                Entry::File(original) => self.refresh(original, path)?,
+                Entry::Link(target) => make_link(target, path)?,
             }
         }
         Ok(())
     }
 
-    /// The relative paths that only the copy has.
-    pub(super) fn extra_paths(&self) -> Result<Vec<PathBuf>> {
+    /// Those that only the copy has.
+    pub(super) fn extra_paths(&self, leave: &dyn Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
         let mut extra = Vec::new();
-        for entry in walk(self.to, &self.leave) {
-            let path = entry?.path().strip_prefix(self.to)?.to_owned();
-            if self.from.join(&path).symlink_metadata().is_err() {
+        for entry in walk(&self.to, leave) {
+            let path = entry?.into_path();
+            if !self.entries.contains_key(&path) {
                 extra.push(path);
             }
         }
         Ok(extra)
     }
 
-    /// A link inside the folder stays inside the copy. Any other keeps its meaning.
-    fn link_target(&self, link: &Path) -> Result<PathBuf> {
-        let written = fs::read_link(link)?;
-        let Ok(real) = link.canonicalize() else { return Ok(written) };
-        Ok(match real.strip_prefix(fs::canonicalize(self.from)?) {
-            Ok(_) if written.is_relative() => written,
-            Ok(inside) => self.to.join(inside),
-            Err(_) => real,
-        })
+    fn refresh(&self, original: &Path, copy: &Path) -> Result<()> {
+        let stamp = || {
+            let found = copy.symlink_metadata().ok()?;
+            Some(Stamp(found.len(), found.modified().ok()?, found.permissions()))
+        };
+        let mut verified = self.verified.lock().unwrap_or_else(PoisonError::into_inner);
+        if verified.get(copy).is_some_and(|known| stamp().as_ref() == Some(known)) {
+            return Ok(());
+        }
+        copy_file(original, copy)?;
+        let settled = stamp().filter(|it| it.1.elapsed().is_ok_and(|age| age > SETTLED_AFTER));
+        verified.extend(settled.map(|stamp| (copy.to_owned(), stamp)));
+        Ok(())
     }
 }
 
@@ -67,12 +91,15 @@ pub(super) fn walk(
     root: &Path,
     leave: impl Fn(&Path) -> bool,
 ) -> impl Iterator<Item = walkdir::Result<DirEntry>> {
-    let wanted = move |entry: &DirEntry| !entry.path().strip_prefix(root).is_ok_and(&leave);
     let entries = WalkDir::new(root).min_depth(1).sort_by_file_name().into_iter();
-    entries.filter_entry(wanted).filter(|entry| {
-        let error = entry.as_ref().err().and_then(walkdir::Error::io_error);
-        error.is_none_or(|error| error.kind() != ErrorKind::PermissionDenied)
+    entries.filter_entry(move |entry| !leave(entry.path())).filter(|entry| {
+        !entry.as_ref().err().and_then(walkdir::Error::io_error).is_some_and(is_out_of_reach)
     })
+}
+
+/// A file may also be removed while it is being copied.
+fn is_out_of_reach(error: &std::io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::NotFound)
 }
 
 pub(super) fn make_folder(path: &Path) -> Result<()> {
@@ -93,7 +120,7 @@ pub(super) fn make_link(target: &Path, link: &Path) -> Result<()> {
 
 pub(super) fn copy_file(from: &Path, to: &Path) -> Result<()> {
     let original = match fs::File::open(from) {
-        Err(error) if error.kind() == ErrorKind::PermissionDenied => return Ok(()),
+        Err(error) if is_out_of_reach(&error) => return Ok(()),
         opened => opened?,
     };
     let wanted = original.metadata()?;
@@ -104,18 +131,9 @@ pub(super) fn copy_file(from: &Path, to: &Path) -> Result<()> {
         remove(to)?;
         // `fs::copy` keeps the old time on some systems, and cargo would miss the change.
         let mut copy = fs::File::create(to)?;
-        std::io::copy(&mut fs::File::open(from)?, &mut copy)?;
+        let copied = std::io::copy(fs::File::open(from)?.file_mut(), copy.file_mut());
+        copied.with_context(|| format!("{} can't be written", to.display()))?;
         copy.set_permissions(wanted.permissions())?;
-    }
-    Ok(())
-}
-
-/// Never follows a link.
-pub(super) fn remove(path: &Path) -> Result<()> {
-    match path.symlink_metadata() {
-        Ok(found) if found.is_dir() => fs::remove_dir_all(path)?,
-        Ok(_) => fs::remove_file(path)?,
-        Err(_) => {}
     }
     Ok(())
 }

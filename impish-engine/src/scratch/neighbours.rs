@@ -1,15 +1,14 @@
-//! What lies around the workspace and has to be found from its copy: path dependencies, and the
-//! rest of the repository.
+//! The packages outside the workspace that it depends on by path.
 
 use std::collections::BTreeSet;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
 use camino::Utf8PathBuf;
 use toml::{Table, Value};
 
-use super::mirror::{make_folder, make_link, remove};
 use crate::Cargo;
+use crate::cargo::config;
+use crate::files::lexical;
 
 /// A package outside the workspace.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -31,6 +30,15 @@ pub(super) fn path_dependencies(cargo: &Cargo) -> BTreeSet<Dependency> {
         is_relative: true,
     };
     let mut pending: Vec<_> = manifests(cargo).into_iter().map(start).collect();
+    for (root, table) in config::Files::all(&cargo.folder).iter().flat_map(config::Files::tables) {
+        let overrides = table.get("paths").and_then(Value::as_array).into_iter().flatten();
+        let mut paths = Vec::from_iter(overrides.filter_map(Value::as_str).map(str::to_owned));
+        for_each_path(&mut table.clone(), &mut |path| paths.push(path.clone()));
+        pending.extend(paths.iter().map(|path| Dependency {
+            folder: lexical(&root.join(path)),
+            is_relative: Path::new(path).is_relative() && cargo.folder.starts_with(root),
+        }));
+    }
     let mut found = BTreeSet::new();
     while let Some(package) = pending.pop() {
         if found.contains(&package) {
@@ -41,7 +49,7 @@ pub(super) fn path_dependencies(cargo: &Cargo) -> BTreeSet<Dependency> {
             let mut manifest = read_manifest(&folder.join("Cargo.toml")).unwrap_or_default();
             for_each_path(&mut manifest, &mut |path| {
                 let is_relative = package.is_relative && Path::new(path).is_relative();
-                pending.push(Dependency { folder: normalised(&folder.join(path)), is_relative });
+                pending.push(Dependency { folder: lexical(&folder.join(path)), is_relative });
             });
         }
         found.insert(package);
@@ -50,39 +58,12 @@ pub(super) fn path_dependencies(cargo: &Cargo) -> BTreeSet<Dependency> {
     found
 }
 
-/// The nearest folder that holds everything that the workspace finds by a relative path.
-pub(super) fn top(
-    workspace: &Path,
-    repository: Option<&Path>,
-    dependencies: &BTreeSet<Dependency>,
-) -> PathBuf {
-    let relative = dependencies.iter().filter(|found| found.is_relative);
-    let needed = relative.map(|found| workspace_of(&found.folder).unwrap_or(&found.folder));
-    let needed: Vec<_> = needed.chain(repository).collect();
-    let holds_all = |folder: &&Path| needed.iter().all(|path| path.starts_with(folder));
-    workspace.ancestors().find(holds_all).unwrap_or(workspace).to_owned()
-}
-
-/// Makes the folders from `top` down to the workspace, with links to all else that they hold.
-pub(super) fn link(workspace: &Path, top: &Path, copy_of: impl Fn(&Path) -> PathBuf) -> Result<()> {
-    let way: Vec<_> = workspace.ancestors().take_while(|path| path.starts_with(top)).collect();
-    for pair in way.windows(2).rev() {
-        let (next, folder) = (pair[0], pair[1]);
-        make_folder(&copy_of(folder))?;
-        for entry in fs_err::read_dir(copy_of(folder))? {
-            let copy = entry?;
-            if !folder.join(copy.file_name()).exists() {
-                remove(&copy.path())?;
-            }
-        }
-        for entry in fs_err::read_dir(folder)? {
-            let path = entry?.path();
-            if path != next && !path.ends_with(".git") {
-                make_link(&path, &copy_of(&path))?;
-            }
-        }
-    }
-    Ok(())
+/// The folders that a copy has to take along: those of the packages that are found by a relative
+/// path, with their own workspaces.
+pub(super) fn relative_dependencies(cargo: &Cargo) -> BTreeSet<PathBuf> {
+    let relative = path_dependencies(cargo).into_iter().filter(|found| found.is_relative);
+    let whole = relative.map(|it| workspace_of(&it.folder).unwrap_or(&it.folder).to_owned());
+    whole.filter(|folder| folder.exists()).collect()
 }
 
 pub(super) fn read_manifest(path: &Path) -> Option<Table> {
@@ -106,20 +87,8 @@ pub(super) fn for_each_path(table: &mut Table, visit: &mut impl FnMut(&mut Strin
 }
 
 /// The folder whose manifest a package may inherit from.
-pub(super) fn workspace_of(package: &Path) -> Option<&Path> {
+fn workspace_of(package: &Path) -> Option<&Path> {
     package.ancestors().find(|folder| {
         read_manifest(&folder.join("Cargo.toml")).is_some_and(|m| m.contains_key("workspace"))
     })
-}
-
-/// Cargo resolves `..` in the text of a path, without looking for links.
-fn normalised(path: &Path) -> PathBuf {
-    let mut result = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::ParentDir => _ = result.pop(),
-            _ => result.push(part),
-        }
-    }
-    result
 }

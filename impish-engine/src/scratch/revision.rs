@@ -6,16 +6,22 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::Scratch;
-use super::mirror::{copy_file, make_folder, make_link, remove};
-use crate::Cargo;
+use super::mirror::{copy_file, make_folder, make_link};
+use crate::files::remove;
+use crate::{Cargo, TempFolder};
 
 /// It is only read. Mutants are tried in a scratch copy of it, as for the user's own files.
 pub struct Revision(Scratch);
 
 impl Revision {
-    /// Starts as a copy of the workspace, under `store`.
-    pub fn open(cargo: &Cargo, store: &Utf8Path) -> Result<Self> {
-        Scratch::open(cargo, store).map(Self)
+    /// Starts as a copy of the workspace, in `folder`.
+    pub fn open(cargo: &Cargo, folder: &TempFolder) -> Result<Self> {
+        Scratch::without_builds(cargo, folder, "base").map(Self)
+    }
+
+    /// The copy of the folder that cargo is started in.
+    pub fn working_folder(&self) -> &Utf8Path {
+        &self.0.working_folder
     }
 
     /// The copy of the workspace's root.
@@ -40,7 +46,7 @@ impl Revision {
         Ok(fs_err::write(copy, text)?)
     }
 
-    /// Where the copy of `file` goes. A link on the way there leads to the user's own files, so it
+    /// Where the copy of `file` goes. A link on the way there may lead to the user's own files, so it
     /// becomes a folder of links first.
     fn own_place(&self, file: &Utf8Path) -> Result<Utf8PathBuf> {
         let mut pairs = self.0.original.ancestors().zip(self.0.root.ancestors());

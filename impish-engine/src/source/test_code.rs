@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
+use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::Target;
 
 use super::items::{self, Item, Kind, words};
@@ -77,15 +77,7 @@ pub fn is_test_target(target: &Target) -> bool {
 
 /// Without `.` and `..`, which `#[path]` leaves in the compiler's paths.
 pub fn normalised(path: &Utf8Path) -> Utf8PathBuf {
-    let mut result = Utf8PathBuf::new();
-    for part in path.components() {
-        match part {
-            Utf8Component::CurDir => {}
-            Utf8Component::ParentDir if result.file_name().is_some() => _ = result.pop(),
-            _ => result.push(part),
-        }
-    }
-    result
+    crate::files::lexical(path.as_ref()).try_into().unwrap_or_else(|_| path.to_owned())
 }
 
 impl TestCode {

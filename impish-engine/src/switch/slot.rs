@@ -68,9 +68,9 @@ impl Slot {
         Ok(Self { file, sites: wiring.sites })
     }
 
-    /// The value of the wiring's variable.
-    pub(crate) fn path(&self) -> String {
-        platform::path_of(&self.file).display().to_string()
+    /// The wiring's variable holds a path to it.
+    pub(crate) fn file(&self) -> &File {
+        &self.file
     }
 
     /// Readies the slot for one run. A budget of 0 is none.

@@ -8,6 +8,7 @@ use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
 use syn::{Attribute, Error, Expr, Ident, LitStr, Meta, Result, Token, parse_quote};
 
+use super::fragments;
 use super::tokens::{as_written, our_name};
 
 /// A longer clause or message is cut in a failure.
@@ -85,7 +86,7 @@ impl Stated {
             let span = attribute.path().span();
             let args = match &attribute.meta {
                 Meta::Path(_) => TokenStream::new(),
-                other => other.require_list()?.tokens.clone(),
+                other => fragments::in_arguments(other.require_list()?.tokens.clone()),
             };
             stated.kinds.push((kind, span));
             match (kind, args.is_empty()) {

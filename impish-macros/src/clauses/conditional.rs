@@ -39,7 +39,8 @@ fn decided(tokens: TokenStream, predicate: &TokenStream, holds: bool) -> TokenSt
                 let attributes = attributes.iter().filter(|_| holds);
                 quote!(#(#[#attributes])*)
             }
-            (None, TokenTree::Group(group)) => {
+            // Rebuilding any other would lose the groups that keep a macro's fragments together.
+            (None, TokenTree::Group(group)) if first_predicate(group.stream()).is_some() => {
                 regroup(&group, decided(group.stream(), predicate, holds)).into_token_stream()
             }
             (None, other) => other.into(),

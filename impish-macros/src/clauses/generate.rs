@@ -23,7 +23,9 @@ struct Variant<'a> {
 }
 
 pub(crate) fn derive(item: TokenStream) -> TokenStream {
-    syn::parse2(item).and_then(|input| derived(&input)).unwrap_or_else(Error::into_compile_error)
+    syn::parse2(super::fragments::in_item(item))
+        .and_then(|input| derived(&input))
+        .unwrap_or_else(Error::into_compile_error)
 }
 
 fn derived(DeriveInput { attrs, ident, generics, data, .. }: &DeriveInput) -> Result<TokenStream> {

@@ -31,6 +31,7 @@ struct Marks {
 }
 
 pub(crate) fn theory(args: TokenStream, item: TokenStream) -> TokenStream {
+    let item = super::fragments::in_item(item);
     let expanded = match syn::parse2::<ItemMod>(item.clone()) {
         _ if !args.is_empty() => Err(Error::new_spanned(args, "write #[theory] without arguments")),
         Ok(module @ ItemMod { content: Some(_), .. }) => expand(module),

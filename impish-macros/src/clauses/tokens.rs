@@ -164,7 +164,7 @@ pub(super) fn visit_arguments(call: &mut Macro, visitor: &mut impl VisitMut) {
         }
         Ok(tokens)
     };
-    if let Ok(tokens) = visit.parse2(call.tokens.clone()) {
+    if let Ok(tokens) = visit.parse2(super::fragments::in_arguments(call.tokens.clone())) {
         call.tokens = tokens;
     }
 }

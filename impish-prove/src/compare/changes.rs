@@ -86,6 +86,20 @@ pub(super) enum Likeness {
     Other(String),
 }
 
+/// Each list has the result's type first.
+pub(super) fn has_another_signature(types: [&[Ty]; 2]) -> bool {
+    let first = usize::from(hides_its_result(types));
+    let [old, new] = types.map(|types| Vec::from_iter(types[first..].iter().map(Ty::to_string)));
+    old != new
+}
+
+/// The compiler prints the type behind an `impl Iterator`.
+fn hides_its_result(types: [&[Ty]; 2]) -> bool {
+    types
+        .iter()
+        .any(|it| it[0].path().starts_with("std::iter::") || it[0].to_string().starts_with("impl "))
+}
+
 pub(super) fn likeness(programs: [&Program; 2], ids: [BodyId; 2]) -> Likeness {
     let [old, new] = [0, 1].map(|side| {
         let body = &programs[side].bodies[ids[side]];
@@ -98,13 +112,8 @@ pub(super) fn likeness(programs: [&Program; 2], ids: [BodyId; 2]) -> Likeness {
             types[0]
         )
     };
-    // The compiler prints the type behind an `impl Iterator`.
-    let is_hidden = [old, new].iter().any(|it| {
-        it[0].path().starts_with("std::iter::") || it[0].to_string().starts_with("impl ")
-    });
-    let first = usize::from(is_hidden);
-    let names = |types: &[Ty]| Vec::from_iter(types[first..].iter().map(Ty::to_string));
-    if names(old) != names(new) {
+    let first = usize::from(hides_its_result([old, new]));
+    if has_another_signature([old, new]) {
         return Likeness::Other(format!(
             "its signature has changed, from `{}` to `{}`",
             shown(old),

@@ -41,7 +41,7 @@ impl Prover<'_> {
         let [old, new] = sides.each_mut().map(|(cargo, of, rig)| {
             rig.apply(None)?;
             let Some((program, description)) =
-                Program::of(cargo, *of, &rig.root().join("target/described"))?
+                Program::of(cargo, *of, &rig.target().join("described"))?
             else {
                 return Ok(None);
             };

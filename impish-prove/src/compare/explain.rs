@@ -35,7 +35,7 @@ impl Prover<'_> {
         changes: &[Change<'_>],
     ) -> Result<Vec<Explanation>> {
         self.observer.stage(Stage::Compiling, None);
-        let (crates, folder) = (cargo.crates()?, rig.root().join("target/described"));
+        let (crates, folder) = (cargo.crates()?, rig.target().join("described"));
         let roots = Vec::from_iter(crates.iter().map(|it| &*it.target.src_path));
         let mut explained = vec![None; changes.len()];
         for of in crates {

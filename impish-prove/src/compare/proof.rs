@@ -203,7 +203,8 @@ impl Question<'_> {
         ]
     }
 
-    /// Where both panic, and a test that catches that may find something else left behind.
+    /// Where both panic, and a test that catches that may find another message, or something else
+    /// left behind.
     fn after_a_panic(&self, both: &[Behaviour; 2]) -> Term {
         let [old, new] = both.each_ref().map(|behaviour| {
             let is_a_panic = |it: &&Goal| matches!(it.claim, Claim::Calm(..) | Claim::Admitted(..));
@@ -218,7 +219,9 @@ impl Question<'_> {
         any(old.flat_map(|a| {
             let alike = new.clone().filter(|b| a.claim.span().line == b.claim.span().line);
             alike.map(move |b| {
-                a.failure & b.failure & (truth(drops) | !all_same(&a.lent, &b.lent, Use::Denied))
+                let is_alike = all_same(&a.lent, &b.lent, Use::Denied)
+                    & all_same(&a.shown, &b.shown, Use::Denied);
+                a.failure & b.failure & (truth(drops) | !is_alike)
             })
         }))
     }

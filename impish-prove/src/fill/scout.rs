@@ -24,7 +24,7 @@ pub(super) fn suspects(
 ) -> Result<Vec<TestId>> {
     let each = workers::map(jobs, binaries, &|binary| {
         let (mut tests, (ran, told)) =
-            (probe::tests_of(binary)?, probe::run(binary, None, "scouting\n", limit)?);
+            (probe::tests_of(binary)?, probe::run(&binary.unchanged(), None, "scouting\n", limit)?);
         let threads = Vec::from_iter(told.iter().filter(|it| it.0 == "thread").map(|it| &it.1));
         // A test that expects a panic doesn't fail, and is known only by its thread.
         if let Some(failures) =

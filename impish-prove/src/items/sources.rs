@@ -26,6 +26,8 @@ pub(crate) struct Sources {
 struct Uses {
     anywhere: bool,
     in_a_macro: bool,
+    /// On something that decides what a name in another file means.
+    changes_a_name: bool,
     /// Other than as a plain `#[cfg(option)]` on an item.
     changes_code: bool,
 }
@@ -45,10 +47,10 @@ impl Sources {
             let spellings = [file, file.strip_prefix(root).unwrap_or(file)].map(ToOwned::to_owned);
             sources.faithful.extend(spellings.into_iter().filter(|_| !doc.anywhere));
             sources.varies_under_test |= test.changes_code;
-            is_hidden |= doc.in_a_macro;
+            is_hidden |= doc.in_a_macro || doc.changes_a_name;
             syn::parse2(tokens).iter_mut().for_each(|file| sources.visit_file_mut(file));
         }
-        // A macro's items stand in the files that call it.
+        // A macro's items stand in the files that call it, and an alias in those that use it.
         if is_hidden {
             sources.faithful.clear();
         }
@@ -120,6 +122,19 @@ impl Uses {
             let TokenTree::Group(group) = token else { continue };
             let before = |count: usize| word(at.checked_sub(count));
             let is_plain = is_only_under(group.stream(), option);
+            if before(1) == "#" && names_in_a_cfg(group.stream(), option) {
+                let mut rest = (at + 1..tokens.len()).map(|at| word(Some(at)));
+                let keyword =
+                    rest.find(|word| !["", "#", "pub"].contains(&&**word)).unwrap_or_default();
+                // An import for the links in the documentation only adds a name.
+                let is_conditional =
+                    group.stream().into_iter().next().is_some_and(|it| it.to_string() == "cfg");
+                self.changes_a_name |= match &*keyword {
+                    "type" | "const" => is_conditional,
+                    "use" | "mod" => is_conditional && !is_plain || names(group.stream(), "path"),
+                    _ => false,
+                };
+            }
             if is_plain && (before(1) == "!" || ITEMS.contains(&&*word(Some(at + 1)))) {
                 (self.anywhere, self.in_a_macro) = (true, self.in_a_macro || is_in_a_macro);
                 continue;
@@ -143,6 +158,16 @@ fn is_only_under(attribute: TokenStream, option: &str) -> bool {
         matches!(attribute.clone().into_iter().next(), Some(TokenTree::Ident(it)) if it == "cfg");
     let text = if is_cfg { attribute.to_string().replace(' ', "") } else { String::new() };
     text == format!("cfg({option})") || text.starts_with(&format!("cfg(all({option},"))
+}
+
+fn names_in_a_cfg(attribute: TokenStream, option: &str) -> bool {
+    let [TokenTree::Ident(name), TokenTree::Group(arguments)] = &Vec::from_iter(attribute)[..]
+    else {
+        return false;
+    };
+    let is_comma = |it: &TokenTree| matches!(it, TokenTree::Punct(it) if it.as_char() == ',');
+    (name == "cfg" || name == "cfg_attr")
+        && names(arguments.stream().into_iter().take_while(|it| !is_comma(it)), option)
 }
 
 fn names(tokens: impl IntoIterator<Item = TokenTree>, option: &str) -> bool {

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use super::contracts::Role;
 use super::{Aim, Frame, MAX_STEPS, Machine, State};
+use crate::UNRECOGNISED;
 use crate::mir::{Operand, Statement, Terminator};
 use crate::program::BodyId;
 use crate::term::{Term, all, int, truth};
@@ -167,7 +168,7 @@ impl<'a> Machine<'a> {
                     self.assign(frame, state, place, value)?;
                 }
                 Statement::Dead(local) => _ = state.memory.remove(&(frame.base + local)),
-                Statement::Unknown(text) => return unknown(text),
+                Statement::Unknown(text) => return unknown(text, &self.program.compiler),
             }
         }
         state.visit(&block.span);
@@ -178,9 +179,16 @@ impl<'a> Machine<'a> {
             Terminator::Switch { on, cases, otherwise } => {
                 return self.switch(frame, state, on, cases, *otherwise);
             }
-            Terminator::Assert { condition, expected, message, next } => {
+            Terminator::Assert { condition, expected, message, shown, next } => {
                 let holds = self.operand(frame, state, condition)?.truth()?;
+                let shown = if self.is_comparing() {
+                    self.operands(frame, state, shown)?
+                } else {
+                    Vec::new()
+                };
+                let outer = std::mem::replace(&mut self.shown, shown);
                 self.require(state, if *expected { holds } else { !holds }, panic_of(message));
+                self.shown = outer;
                 Some(*next)
             }
             Terminator::Drop(place, next) => {
@@ -197,7 +205,7 @@ impl<'a> Machine<'a> {
                 }
                 *next
             }
-            Terminator::Unknown(text) => return unknown(text),
+            Terminator::Unknown(text) => return unknown(text, &self.program.compiler),
         };
         Ok(Vec::from_iter(next.map(|next| (next, truth(true)))))
     }
@@ -229,7 +237,7 @@ impl<'a> Machine<'a> {
     }
 }
 
-fn unknown<T>(text: &str) -> Reach<T> {
+fn unknown<T>(text: &str, compiler: &str) -> Reach<T> {
     let kinds = [
         ("{coroutine", "an `async` block or function"),
         ("{alloc", "a `static`"),
@@ -242,7 +250,7 @@ fn unknown<T>(text: &str) -> Reach<T> {
     match kinds.iter().find(|(sign, _)| text.contains(sign)) {
         Some((_, construct)) => beyond(*construct),
         None => beyond(format!(
-            "MIR that isn't recognised (`{}`)",
+            "{UNRECOGNISED} (`{}`, from {compiler})",
             String::from_iter(text.chars().take(80))
         )),
     }

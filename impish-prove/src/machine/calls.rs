@@ -35,6 +35,14 @@ impl<'a> Machine<'a> {
     }
 
     pub(crate) fn call(&mut self, state: &mut State, call: Call) -> Reach<Value> {
+        let shown = self.shown_by(state, &call);
+        let outer = std::mem::replace(&mut self.shown, shown);
+        let result = self.dispatch(state, call);
+        self.shown = outer;
+        result
+    }
+
+    fn dispatch(&mut self, state: &mut State, call: Call) -> Reach<Value> {
         let signature = [std::slice::from_ref(&call.result), &call.types].concat();
         let from = self.stack.last().copied().unwrap_or(self.root);
         if let (Some(index), None) =

@@ -139,6 +139,36 @@ impl Machine<'_> {
         cells.map(|cell| state.memory.get(&cell).cloned().unwrap_or(Value::Lost)).collect()
     }
 
+    pub(crate) fn is_comparing(&self) -> bool {
+        self.comparing.is_some()
+    }
+
+    /// In a comparison, the arguments that may go into the message if this call panics.
+    pub(super) fn shown_by(&self, state: &State, call: &Call) -> Vec<Value> {
+        let prints_items =
+            call.path.name.contains("panic") || call.path.name.starts_with("assert_");
+        let shown = |(value, ty): (&Value, &Ty)| {
+            let ty = ty.behind_references();
+            match state.snapshot(value) {
+                // Which assertion it is follows from its place.
+                _ if ty.path().ends_with("AssertKind") => Value::UNIT,
+                Value::Sequence(items) if !prints_items && !ty.is_text() && ty.item().is_some() => {
+                    Value::Int(items.length, Integer::U8)
+                }
+                value => value,
+            }
+        };
+        call.arguments.iter().zip(&call.types).filter(|_| self.is_comparing()).map(shown).collect()
+    }
+
+    /// A value for formatting. In a comparison it keeps the values, since a panic may print them.
+    pub(crate) fn formatting(&self, state: &State, values: &[Value]) -> Value {
+        if !self.is_comparing() {
+            return Value::Opaque;
+        }
+        Value::Fields(values.iter().map(|value| state.snapshot(value)).collect())
+    }
+
     pub(super) fn switch_position(&self, call: &Call) -> Option<bool> {
         let [Value::Int(number, _)] = call.arguments[..] else { return None };
         (call.path.name == SWITCH).then(|| number.as_usize() == self.comparing.map(|it| it.mutant))

@@ -57,8 +57,12 @@ impl Cursor<'_> {
         } else if self.eat("assert(") {
             let (expected, condition, ()) = (!self.eat("!"), self.operand()?, self.expect(", ")?);
             let Operand::Text(message) = self.quoted()? else { return None };
-            self.take(self.rest.rfind(") -> ")? + 1);
-            Terminator::Assert { condition, expected, message, next: self.next()?? }
+            // The other messages leave their values out at run time.
+            let shown = match message.starts_with("index out of bounds") {
+                true => self.expect(", ").and_then(|()| self.list(")", Self::operand))?,
+                false => (Vec::new(), self.take(self.rest.rfind(") -> ")? + 1)).0,
+            };
+            Terminator::Assert { condition, expected, message, shown, next: self.next()?? }
         } else if self.eat("drop(") {
             let (place, ()) = (self.place()?, self.expect(")")?);
             Terminator::Drop(place, self.next()??)
@@ -161,6 +165,8 @@ impl Cursor<'_> {
     }
 
     fn rvalue(&mut self) -> Option<Rvalue> {
+        // It is about Miri's model of aliasing, and changes no value.
+        self.eat("no_retag ");
         Some(if self.eat("&raw const (fake) ") {
             Rvalue::Peek(self.place()?)
         } else if self.eat("&") {
@@ -204,5 +210,18 @@ impl Cursor<'_> {
             return Some(Vec::new());
         }
         self.list(" }", |at| at.word().and(at.expect(": ")).and_then(|()| at.operand()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_newer_compilers_copy_is_read_and_an_unknown_word_is_not() {
+        let read = |line| statement(line, &Names::default());
+        let copy = read("_2 = no_retag copy (*_1);");
+        assert!(matches!(copy, Some(Statement::Assign(_, Rvalue::Use(Operand::Place(_))))));
+        assert!(matches!(read("_2 = new_word copy (*_1);"), Some(Statement::Unknown(_))));
     }
 }

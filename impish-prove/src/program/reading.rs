@@ -35,26 +35,28 @@ impl Program {
             .filter(|it| it.is_lib() && of.target.is_bin())
             .map(|it| it.name.replace('-', "_"));
         let others = Vec::from_iter(declared.chain(libraries));
-        let json =
-            serde_json::from_str(&description.items).context("rustdoc's JSON can't be read")?;
+        let compiler = description.compiler.clone();
+        let json: serde_json::Value = serde_json::from_str(&description.items)
+            .with_context(|| format!("the JSON of the rustdoc of {compiler} can't be read"))?;
         let items = items::read(&json, description.pointer_bits, &others, &sources);
         let help = "update cargo-impish, or use an older toolchain";
-        let items =
-            items.ok_or_else(|| Refusal::new("this rustdoc's JSON isn't recognised", help))?;
+        let format = &json["format_version"];
+        let message = format!("rustdoc's JSON (format {format}, from {compiler}) isn't recognised");
+        let items = items.ok_or_else(|| Refusal::new(message, help))?;
         let message = format!(
             "`{}` has a module named `impish` at its root, which hides its clauses",
             of.target.name
         );
         ensure!(!items.names.is_ambiguous("impish"), Refusal::new(message, "rename the module"));
-        let program = Program::new(&description.mir, items);
+        let program = Program::new(&description.mir, items, compiler);
         // A clause that went unseen would pass for one that isn't there.
         let (printed, read) = (
             mir::clauses_in(&description.mir),
             (0..program.bodies.len()).flat_map(|id| program.clauses(id)).count(),
         );
         let message = format!(
-            "the MIR of `{}` isn't recognised: {read} of its {printed} clauses can be read",
-            of.target.name
+            "the MIR of `{}` from {} isn't recognised: {read} of its {printed} clauses can be read",
+            of.target.name, program.compiler
         );
         ensure!(read == printed, Refusal::new(message, help));
         Ok(Some((program, description)))

@@ -25,7 +25,7 @@ pub(crate) fn run(
     script: &str,
     limit: Duration,
 ) -> Result<(Ran, Told)> {
-    let file = tempfile::NamedTempFile::new()?;
+    let file = tempfile::NamedTempFile::new_in(binary.temporary_folder())?;
     fs_err::write(&file, script)?;
     let ran =
         libtest::run(binary, test, &[("IMPISH_PROBE", file.path().display().to_string())], limit)?;

@@ -152,11 +152,11 @@ impl Trial<'_, '_> {
     }
 
     fn prove(&mut self) -> Result<()> {
-        let Suggester { cargo, solver, jobs, observer, .. } = *self.suggester;
+        let Suggester { cargo, lock, solver, jobs, observer, .. } = *self.suggester;
         self.rig.add(&self.additions())?;
         let has_clauses = self.cases.iter().any(|it| !it.proposals.clauses.is_empty());
         let judged = has_clauses.then(|| {
-            Prover { cargo, solver, jobs, observer }.judge_doubting(
+            Prover { cargo, lock, solver, jobs, observer }.judge_doubting(
                 self.of,
                 None,
                 Attempt::may_break_a_promise,

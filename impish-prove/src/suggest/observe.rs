@@ -76,7 +76,7 @@ pub(super) fn record(
         rig.build_tests(suggester.cargo, &mut writer.finish(suggester.cargo.root_file(of)).1)?;
     let mut recorded = Recorded { calls: vec![Vec::new(); subjects.len()], passing: Vec::new() };
     for binary in &binaries {
-        let (ran, told) = run_suite(binary)?;
+        let (ran, told) = run_suite(&binary.unchanged())?;
         recorded.passing.push(ran.passed);
         for (number, shown) in told {
             number

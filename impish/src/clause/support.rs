@@ -96,5 +96,11 @@ macro_rules! __if_fuzzing {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __if_fuzzing {
-    ($($items:tt)*) => {};
+    ($($items:tt)*) => {
+        #[cfg(test)]
+        ::core::compile_error!(
+            "#[impish::fuzz] generates no test without the `fuzz` feature\n\
+             help: give the `impish` dev-dependency `features = [\"fuzz\"]`"
+        );
+    };
 }

@@ -45,12 +45,15 @@ struct Repository<'a> {
     root: PathBuf,
 }
 
-/// With no part named, it runs them all.
-pub(super) fn run(bench: &Bench<'_>, parts: &[Part]) -> Result<()> {
+/// With no part or crate named, it runs them all.
+pub(super) fn run(bench: &Bench<'_>, parts: &[Part], crates: &[String]) -> Result<()> {
     let is_chosen = |part| parts.is_empty() || parts.contains(&part);
     let mut wrong = 0;
     if is_chosen(Part::Gutted) || is_chosen(Part::Edits) {
         for (subject, edits) in SUBJECTS[..3].iter().chain(&MORE_SUBJECTS).zip(EDITS) {
+            if !crates.is_empty() && crates.iter().all(|name| name != subject.name) {
+                continue;
+            }
             let repository = Repository::of(bench, subject)?;
             let runs = (0..BASE_RUNS).map(|_| repository.matrix(None));
             let base = Matrix::common_to(runs.collect::<Result<_>>()?);

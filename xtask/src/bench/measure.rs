@@ -58,14 +58,16 @@ pub(super) fn measure(command: &mut Command) -> Result<Measured> {
     })
 }
 
-/// Leaves only the dependencies built: touches every source, the scratch copy's too, and removes
-/// the incremental caches.
+/// Leaves only the dependencies built: touches every source, and removes the incremental caches
+/// and the times that impish would give its next copy.
 pub(super) fn forget_own_builds(project: &Path) -> Result<()> {
     let mut walk = WalkDir::new(project).into_iter();
     while let Some(entry) = walk.next().transpose()? {
         if entry.path().ends_with("debug/incremental") {
             fs_err::remove_dir_all(entry.path())?;
             walk.skip_current_dir();
+        } else if entry.file_name() == "times.json" {
+            fs_err::remove_file(entry.path())?;
         } else if entry.path().ends_with("debug/build") {
             walk.skip_current_dir();
         } else if entry.file_type().is_file() && entry.path().extension().is_some_and(|e| e == "rs")

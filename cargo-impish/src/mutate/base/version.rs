@@ -1,9 +1,8 @@
-//! The base as a project of its own, in a copy under the target folder.
+//! The base as a project of its own, in a copy of the workspace.
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use impish_engine::Revision;
 use impish_engine::lab::{Baseline, Flaky, Lab, Outcome, Shared};
 
 use crate::affected;
@@ -36,19 +35,11 @@ pub(super) enum Code {
 impl Version {
     pub(super) fn open(session: &Session<'_>, since: &Since<'_>, code: Code) -> Result<Self> {
         let (real, Since { base, affected, .. }) = (session.project, since);
-        let store = real.cargo.store().join("base");
-        let revision = Revision::open(&real.cargo, &store)?;
         let mut checkout = base.checkout(&affected.outside)?;
         if code == Code::AllNew {
             checkout.files.retain(|file, old| old.is_some() && !affected::is_for_cargo(file));
         }
-        // A file may have become a folder, or the other way round.
-        for (file, _) in checkout.files.iter().filter(|(_, written)| written.is_none()) {
-            revision.put(file, None)?;
-        }
-        for (file, written) in checkout.files.iter().filter(|(_, written)| written.is_some()) {
-            revision.put(file, written.as_deref())?;
-        }
+        let revision = history::revision(real, &checkout, session.lock.folder())?;
         let new_code = match code {
             Code::Old => None,
             Code::New => Some(&affected.new_code.covered),
@@ -57,20 +48,12 @@ impl Version {
         for (file, text) in new_code.into_iter().flatten() {
             revision.write(file, text)?;
         }
-        let (mut outside, mut target) =
-            (String::new(), real.cargo.metadata.target_directory.clone());
-        if !affected.outside.is_empty() {
-            // A copy only links to what lies outside, and cargo would miss a link that went back to
-            // an older file. So these builds are kept apart, and for one set of such files.
-            let name = format!("{} {:?}", base.commit, affected.outside);
-            outside = blake3::hash(name.as_bytes()).to_hex()[..16].to_owned();
-            target = store.join("apart").join(&outside);
-            if !target.exists() && store.join("apart").exists() {
-                fs_err::remove_dir_all(store.join("apart"))?;
-            }
-        }
+        let outside = match affected.outside.as_slice() {
+            [] => String::new(),
+            files => format!("{} {files:?}", base.commit),
+        };
         let root = real.locate(history::root_in(real, base), None).file;
-        let project = real.in_copy(revision.root(), &root, &target)?;
+        let project = real.in_copy(&revision, &root)?;
         let contract = Contract::read(&project, &mut Findings::new())?;
         Ok(Self { project, contract, outside })
     }

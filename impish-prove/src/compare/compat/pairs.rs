@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use impish_engine::cargo::Crate;
 
 use super::{Pair, Versions};
-use crate::compare::changes::{Likeness, likeness, own_digests};
+use crate::compare::changes::{Likeness, has_another_signature, likeness, own_digests};
 use crate::compare::{Compared, Comparison, Compatibility, Scope};
 use crate::items::Impl;
 use crate::mir::Span;
 use crate::program::{BodyId, Program};
+use crate::ty::Ty;
 
 impl Versions {
     /// Each function of the old version's that the new one has, by its key or else by its path.
@@ -57,7 +58,7 @@ impl Versions {
                 name: new.title(id),
                 old_name: new.title(id),
                 at: new.span_of(id),
-                verdict: Compatibility::Unsupported { reason },
+                verdict: Compatibility::Unsupported { reason, breaks_callers: false },
                 queries: Vec::new(),
             })
         })
@@ -99,11 +100,11 @@ impl Versions {
             let at = successor.map_or(Span { line: 0, ..old.span_of(id) }, |id| new.span_of(id));
             let is_wanted =
                 is_named || rename.is_some() || scope.named.is_empty() && (scope.is_wanted)(&at);
-            let unsupported = |reason: String| Comparison {
+            let unsupported = |reason: String, breaks_callers: bool| Comparison {
                 name: successor.map_or(old.title(id), |id| new.title(id)),
                 old_name: old.title(id),
                 at: if successor.is_some() { at.clone() } else { old.span_of(id) },
-                verdict: Compatibility::Unsupported { reason },
+                verdict: Compatibility::Unsupported { reason, breaks_callers },
                 queries: Vec::new(),
             };
             let Some(ids) = successor.map(|it| [id, it]) else {
@@ -112,13 +113,21 @@ impl Versions {
                     unsupported(
                         "it is gone. If it has a new name, give that with --new-function"
                             .to_owned(),
+                        old.is_exported(id) && !self.is_still_provided(id),
                     )
                 }));
                 continue;
             };
+            let is_public = old.is_exported(id) && rename.is_none();
             match likeness([old, new], ids) {
+                _ if is_wanted && is_public && !new.is_exported(ids[1]) => compared
+                    .comparisons
+                    .push(unsupported("it is no longer public".to_owned(), true)),
                 Likeness::Other(reason) => {
-                    compared.comparisons.extend(is_wanted.then(|| unsupported(reason)))
+                    let breaks_callers = is_public && self.is_retyped(ids);
+                    compared
+                        .comparisons
+                        .extend(is_wanted.then(|| unsupported(reason, breaks_callers)))
                 }
                 _ if !is_wanted => others.push(Pair { ids, is_named, is_wanted }),
                 _ if self.has_changed(ids, &|_, _| false) => {
@@ -135,6 +144,26 @@ impl Versions {
                 .filter(|it| called.contains(&it.ids[1]) && self.has_other_code(it.ids)),
         );
         pairs
+    }
+
+    /// Whether a derive, or its trait's default, stands in for a method that is gone.
+    fn is_still_provided(&self, id: BodyId) -> bool {
+        let [old, new] = &self.programs;
+        let Some(Impl { own, of_trait: Some(of_trait), .. }) = old.impl_of(id) else {
+            return false;
+        };
+        let names = |it: &Impl| Some([&it.own, it.of_trait.as_ref()?].map(Ty::to_string));
+        new.items.impls.iter().any(|it| names(it) == Some([own, of_trait].map(Ty::to_string)))
+    }
+
+    /// A type parameter's name is nothing to a caller.
+    fn is_retyped(&self, ids: [BodyId; 2]) -> bool {
+        let [old, new] = [0, 1].map(|side| {
+            let body = &self.programs[side].bodies[ids[side]];
+            let generics = body.generics(|_| Ty::Parameter("_".to_owned()));
+            Vec::from_iter(body.locals[..=body.parameters].iter().map(|ty| ty.with(&generics)))
+        });
+        has_another_signature([&old, &new])
     }
 
     fn has_other_code(&self, ids: [BodyId; 2]) -> bool {
