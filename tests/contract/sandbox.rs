@@ -142,6 +142,22 @@ fn a_mutant_that_the_compiler_runs_is_held_too() {
     run.expect(1, &["tried to change", "outside/appended"]);
 }
 
+#[impish::contract("sandbox/A4")]
+fn a_mutant_cant_signal_a_process_of_the_users() {
+    let mut bystander = std::process::Command::new("sleep").arg("600").spawn().unwrap();
+    let library = "pub fn is_stale(age: u32) -> bool { age > 30 }\n\
+        pub fn reap(pid: u32, age: u32) { if is_stale(age) { \
+        let _ = std::process::Command::new(\"sh\").args([\"-c\", &format!(\"kill {pid}\")]).status(); } }";
+    let body = format!("calc::reap({}, 1); assert!(!calc::is_stale(1));", bystander.id());
+    let project = Project::calc(library, &[&body]);
+    project.write(".cargo/mutants.toml", "examine_re = ['is_stale -> bool with true']");
+    let run = project.run("mutate --format json");
+    let ending = bystander.try_wait().unwrap();
+    bystander.kill().and_then(|()| bystander.wait()).unwrap();
+    assert_eq!(ending, None);
+    run.expect(0, &[]).verdicts(&[("with true", "killed t1")]);
+}
+
 #[impish::contract("sandbox/A3")]
 fn no_command_lets_a_generated_call_reach_a_real_file() {
     let project = Project::with_clauses("", &["assert!(calc::tidy(1));"]);

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use landlock::{
-    ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr,
+    ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr, Scope,
     path_beneath_rules,
 };
 
@@ -29,7 +29,8 @@ pub(crate) struct Listener(OwnedFd);
 fn ruleset() -> Option<Ruleset> {
     let strict = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
     let ruleset = strict.handle_access(AccessFs::from_write(ABI::V2)).ok()?;
-    ruleset.set_compatibility(CompatLevel::BestEffort).handle_access(AccessFs::Truncate).ok()
+    let ruleset = ruleset.set_compatibility(CompatLevel::BestEffort);
+    ruleset.handle_access(AccessFs::Truncate).ok()?.scope(Scope::Signal).ok()
 }
 
 /// Whether the kernel can keep a process from changing files.
@@ -37,7 +38,8 @@ pub(crate) fn can_confine() -> bool {
     ruleset().is_some()
 }
 
-/// From here on, this thread changes nothing but what lies at or under these paths.
+/// From here on, this thread changes nothing but what lies at or under these paths, and signals
+/// only its own processes.
 pub(crate) fn confine_thread(writable: &[PathBuf]) -> Result<()> {
     if let Some(ruleset) = ruleset() {
         // A process may change its own settings.

@@ -110,8 +110,11 @@ pub(crate) fn free_space(folder: &Path) -> Option<u64> {
 
 /// Sends a signal to a process, or to a group when `pid` is negative. It may be gone already.
 pub(super) fn signal(pid: i32, signal: libc::c_int) {
-    // SAFETY: the call takes no pointer.
-    unsafe { libc::kill(pid, signal) };
+    // 0 would be our own group, and -1 everyone.
+    if pid.unsigned_abs() > 1 {
+        // SAFETY: the call takes no pointer.
+        unsafe { libc::kill(pid, signal) };
+    }
 }
 
 pub(crate) fn total_memory() -> u64 {
