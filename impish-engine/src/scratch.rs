@@ -264,6 +264,10 @@ fn is_left_out(inside: &Path, path: &Path, target: &Utf8Path) -> bool {
         .iter()
         .any(|name| inside == Path::new(name))
         || path == target
-        || path.ends_with("target") && path.join("CACHEDIR.TAG").exists()
+        || is_a_target_folder(path)
         || temporary::is_ours(path)
+}
+
+fn is_a_target_folder(path: &Path) -> bool {
+    path.ends_with("target") && path.join("CACHEDIR.TAG").exists()
 }

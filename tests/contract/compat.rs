@@ -126,10 +126,9 @@ fn an_old_folder_needs_no_impish_and_is_left_as_it_is() {
         "it is gone",
         "wide",
         "from `(u8) -> u8` to `(u16) -> u16`",
-        "Not known to be compatible",
+        "Not compatible",
     ];
-    project.run("compat --old ../old").expect(0, &said);
-    project.run("compat --old ../old --strict").expect(1, &["wide isn't proved compatible"]);
+    project.run("compat --old ../old").expect(1, &said);
     project
         .run("compat --old ../old --new-function cost=total")
         .expect(1, &["total, which was cost", "cost(&Cart { cents: 2, items: 0 })"]);
@@ -154,6 +153,7 @@ fn a_change_in_another_crate_of_the_workspace_is_a_change() {
     project
         .run("compat --base HEAD")
         .expect(0, &["fee", "inconclusive", "`rates::rate` may do I/O"]);
+    project.run("compat --base HEAD --strict").expect(1, &["fee isn't proved compatible"]);
     project.run("compat --base HEAD fee").expect(1, &["fee(2)"]);
 }
 
@@ -236,15 +236,18 @@ fn code_that_may_do_io_is_run_only_by_name() {
         )
     };
     project.write("src/lib.rs", library(1)).commit().write("src/lib.rs", library(2));
-    let found = by_name(&project.run("compat --base HEAD --format json"));
+    let run = project.run("compat --base HEAD --format json");
+    assert!(!run.stdout.contains("tried to change") && !run.stderr.contains("tried to change"));
+    let found = by_name(&run);
     for name in ["save", "hooked", "inner", "nap", "clock", "print"] {
         assert!(found[name]["reason"].as_str().unwrap().contains("may do I/O"), "{found:#?}");
     }
     assert!(
         ["vouched", "epoch"].iter().all(|it| found[*it]["verdict"] == "differs") && !trace.exists()
     );
-    project.run("compat --base HEAD save").expect(1, &["save(0)"]);
-    assert!(trace.exists());
+    project.run("compat --base HEAD print").expect(1, &["print()"]);
+    project.run("compat --base HEAD save").expect(0, &["tried to change", "target/trace"]);
+    assert!(!trace.exists());
 }
 
 #[impish::contract("compat/A5", "manual/A1")]

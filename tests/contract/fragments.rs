@@ -37,7 +37,7 @@ const USES: [&str; 22] = [
     "if let $l..=9 = n as i32 - 3 { sum += 1 }",
     "let shown: &$t = &n; sum += format!(\"{shown:?}\").len() as u32;",
     "sum += $path() as u32;",
-    "sum += Width::<$c>::BITS;",
+    "let wide: Option<Width<$b>> = Some(Width); sum += Width::<$b>::BITS;",
     "sum += twice!(3 * $e);",
     "sum += vec![2 * $e][0];",
     "if n > 90 { return $e * 2; } sum += $b;",
@@ -82,6 +82,7 @@ fn case(rng: &mut fastrand::Rng, number: usize) -> String {
     let body = format!("$i let mut sum = helper(); {} sum", uses.map(|it| USES[it]).join(" "));
     let (mut items, mut checks) = (String::new(), String::new());
     for (index, attribute) in ATTRIBUTES.iter().enumerate() {
+        let body = format!("if n > 99 {{ return with_{index}(n - 1); }} {body}");
         writeln!(items, "{attribute} #[$m] $v fn with_{index}(n: u32) -> u32 {{ {body} }}")
             .unwrap();
         write!(checks, "assert_eq!(with_{index}(n), plain(n), {attribute:?});").unwrap();

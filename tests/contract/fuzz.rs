@@ -121,7 +121,7 @@ fn too_few_cases_or_functions_are_no_pass() {
     project.write("src/lib.rs", AVERAGE);
     Output::of(project.impish("fuzz").env("IMPISH_CLAUSES", "none")).expect(1, &["average(-1, 2)"]);
     project.replace("Cargo.toml", "[\"fuzz\"]", "[]");
-    project.run("fuzz").expect(2, &["no function has a generated test", "features = [\"fuzz\"]"]);
+    project.run("fuzz").expect(2, &["generates no test", "features = [\"fuzz\"]"]);
 }
 
 #[impish::contract("fuzz/A5")]

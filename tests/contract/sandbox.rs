@@ -178,6 +178,6 @@ fn no_command_lets_a_generated_call_reach_a_real_file() {
     refuses("compat --base HEAD", 0);
     project.replace("src/lib.rs", "#[impish::fuzz] #[impish::ensures(result)]", "");
     refuses("suggest tidy", 0);
-    project.replace("src/lib.rs", "age < 31", "{ let is_young: bool = impish::hole!(); is_young }");
+    project.replace("src/lib.rs", "age < 31", "let is_young: bool = impish::hole!(); is_young");
     refuses("fill", 0);
 }

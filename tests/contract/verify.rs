@@ -138,9 +138,10 @@ fn a_function_that_may_do_io_is_run_only_by_name() {
     project
         .run("verify sav")
         .expect(0, &["it seems to fail for save(0), which wasn't run", "may do I/O"]);
+    project.run("verify save").expect(0, &["tried to change", "target/trace"]);
     assert!(!trace.exists());
+    project.replace("src/lib.rs", &format!("{trace:?}"), "std::env::temp_dir().join(\"trace\")");
     project.run("verify save").expect(1, &["counterexample"]);
-    assert!(trace.exists());
 }
 
 #[impish::contract("verify/A3")]
@@ -240,7 +241,8 @@ fn mir_that_is_not_recognised_proves_nothing() {
     garbled("s/StorageDead(/Forget(/")
         .expect(0, &["unknown", "MIR that isn't recognised"])
         .lacks("proved  ");
-    garbled("s/^fn /function /").expect(2, &["the MIR of `calc` isn't recognised"]);
+    garbled("s/^fn /function /")
+        .expect(2, &["the MIR of `calc` from rustc 1.", "isn't recognised"]);
 }
 
 #[impish::contract("verify/A6")]
@@ -323,7 +325,7 @@ fn a_second_run_builds_no_dependency_again() {
             .write(format!("{name}/src/lib.rs"), "pub fn calm() {}");
     }
     for _ in 0..2 {
-        project.run("verify calm").expect(0, &["2 proved"]);
+        project.run("verify calm").expect(0, &["Every goal is proved: 2 goals"]);
         assert_eq!(project.read("../log"), "x");
     }
 }

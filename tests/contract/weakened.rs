@@ -223,6 +223,7 @@ fn code_changes_and_rearranged_tests_weaken_nothing() {
 fn a_lucky_kill_is_no_loss() {
     // Of its runs on the mutant that makes everything free, only the first notices.
     let lucky = r#"let seen = std::path::PathBuf::from(std::env::var("LUCK_IN").unwrap());
+        std::fs::File::options().create(true).append(true).open(&seen).unwrap();
         if calc::is_free(49) && calc::is_free(50) { let runs = std::fs::read(&seen).unwrap_or_default();
         std::fs::write(&seen, [&runs[..], b"."].concat()).unwrap(); assert!(runs.len() > 3); }"#;
     let project = Project::calc(LIBRARY, &[&format!("{FREE} {lucky}")]);

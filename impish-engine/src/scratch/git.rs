@@ -1,36 +1,33 @@
 //! Gives the copy a repository of its own, so that tests may ask git and can't change the user's.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::Result;
 use fs_err as fs;
 
 use super::mirror::{Entry, Mirror, walk};
-use crate::process;
+use crate::temporary;
 
 /// Large, and of no use to a test. Objects are borrowed instead.
 const LEFT_OUT: [&str; 7] = ["objects", "lfs", "logs", "modules", "worktrees", "hooks", "config"];
 /// What a linked worktree has for itself.
 const PER_WORKTREE: [&str; 2] = ["HEAD", "index"];
 
-/// The top of the working tree that holds `folder`.
+/// The top of the working tree that holds `folder`. What lies among its builds is no part of it.
 pub(super) fn repository_of(folder: &Path) -> Option<&Path> {
-    folder.ancestors().find(|folder| is_a_working_tree(folder))
+    let mut around = folder.ancestors().take_while(|folder| !is_never_copied(folder));
+    around.find(|folder| is_a_working_tree(folder))
+}
+
+fn is_never_copied(folder: &Path) -> bool {
+    let is_at_the_top =
+        folder.ends_with("target") && folder.parent().is_some_and(is_a_working_tree);
+    is_at_the_top || super::is_a_target_folder(folder) || temporary::is_ours(folder)
 }
 
 pub(super) fn is_a_working_tree(folder: &Path) -> bool {
     own_folder(folder).join("HEAD").is_file()
-}
-
-/// Their absolute paths. There are none where git can't say.
-pub(super) fn ignored_folders(repository: &Path) -> BTreeSet<PathBuf> {
-    let mut git = Command::new("git");
-    git.args(["ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "-z"]);
-    let listed = process::run(git.current_dir(repository), None).map(|it| it.stdout);
-    let listed = listed.unwrap_or_default();
-    listed.split('\0').filter_map(|it| Some(repository.join(it.strip_suffix('/')?))).collect()
 }
 
 /// `builds` is a link of ours, which git is not to show.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::mirror::{Entry, walk};
-use super::{git, is_left_out, neighbours};
+use super::{git, is_a_target_folder, is_left_out, neighbours};
 use crate::cargo::config;
 use crate::files::lexical;
 use crate::{Cargo, interrupt, platform};
@@ -61,15 +61,7 @@ impl Layout {
                 layout.add_tree(path, layout.copy_of(path), !needed.contains(path));
             }
         }
-        let ignored = repository.filter(|top| *top != workspace).map(git::ignored_folders);
-        let mut too_large = ignored.unwrap_or_default();
-        too_large.retain(|folder| {
-            let is_needed = |path: &PathBuf| path.starts_with(folder);
-            !folder.starts_with(workspace)
-                && !needed.iter().any(is_needed)
-                && !is_left_out(Path::new(""), folder, &cargo.metadata.target_directory)
-                && is_too_large(folder)
-        });
+        let too_large = too_large_around(cargo, repository, &needed);
         // A link may add a tree.
         let mut next = 0;
         while let Some(tree) = layout.trees.get(next).cloned() {
@@ -186,6 +178,31 @@ impl Layout {
     }
 }
 
+/// The folders in the rest of the repository that are too large to copy, and not known to be needed.
+fn too_large_around(
+    cargo: &Cargo,
+    repository: Option<&Path>,
+    needed: &BTreeSet<PathBuf>,
+) -> BTreeSet<PathBuf> {
+    let (workspace, target) = (&cargo.metadata.workspace_root, &cargo.metadata.target_directory);
+    let (mut open, mut found) = (Vec::from_iter(repository.map(Path::to_owned)), BTreeSet::new());
+    while let Some(folder) = open.pop() {
+        if folder.starts_with(workspace)
+            || folder.ends_with(".git")
+            || is_left_out(Path::new(""), &folder, target)
+        {
+            continue;
+        } else if needed.iter().any(|path| path.starts_with(&folder) && *path != folder) {
+            let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+            let folders = entries.filter(|it| it.file_type().is_ok_and(|kind| kind.is_dir()));
+            open.extend(folders.map(|entry| entry.path()));
+        } else if !needed.contains(&folder) && is_too_large(&folder) {
+            found.insert(folder);
+        }
+    }
+    found
+}
+
 /// Of what lies around `project`, up to `top`, that which its code names after a `../`.
 fn named_neighbours(cargo: &Cargo, project: &Path, top: &Path) -> BTreeSet<PathBuf> {
     let around = Vec::from_iter(project.ancestors().skip(1).take_while(|it| it.starts_with(top)));
@@ -212,7 +229,10 @@ fn named_neighbours(cargo: &Cargo, project: &Path, top: &Path) -> BTreeSet<PathB
 
 fn is_too_large(path: &Path) -> bool {
     let mut bytes = 0;
-    for (count, entry) in walkdir::WalkDir::new(path).into_iter().flatten().enumerate() {
+    let entries = walkdir::WalkDir::new(path).into_iter();
+    for (count, entry) in
+        entries.filter_entry(|it| !is_a_target_folder(it.path())).flatten().enumerate()
+    {
         bytes += entry.metadata().map_or(0, |found| found.len());
         if count > MAX_OPTIONAL_FILES || bytes > MAX_OPTIONAL_BYTES {
             return true;

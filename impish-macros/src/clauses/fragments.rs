@@ -17,7 +17,7 @@ pub(super) fn in_item(item: TokenStream) -> TokenStream {
         return item;
     }
     let item = outside_expressions(item, Delimiter::Brace);
-    let Ok(mut parsed) = syn::parse2::<syn::File>(item.clone()) else { return item };
+    let Ok(mut parsed) = syn::parse2::<syn::File>(item.clone()) else { return in_arguments(item) };
     Ungroup.visit_file_mut(&mut parsed);
     parsed.into_token_stream()
 }

@@ -162,7 +162,7 @@ impl Versions {
             ),
             (None, None) if unseen > 0 => format!("{unproved}. Its result can't be looked into"),
             (None, None) if agreed == 0 => {
-                format!("{unproved}. No arguments could be made that it admits")
+                format!("{unproved}. No call of it could be made and run")
             }
             (None, None) => unproved,
         };
