@@ -30,6 +30,7 @@ pub use revision::Revision;
 pub use test_copy::TestCopy;
 
 const TIMES: &str = "times.json";
+const LOCKFILE: &str = "Cargo.lock";
 
 pub(crate) struct Scratch {
     /// The copy of the workspace's root.
@@ -59,6 +60,10 @@ impl Scratch {
         fs_err::create_dir_all(builds.join("target"))?;
         // Some tests look for their programs there. Windows may refuse the link.
         _ = mirror::make_link(builds.join("target").as_ref(), scratch.root.join("target").as_ref());
+        if !scratch.original.join(LOCKFILE).exists() {
+            // The last run's, so that cargo keeps its choices and needn't ask the registry.
+            _ = std::fs::copy(builds.join(LOCKFILE), scratch.root.join(LOCKFILE));
+        }
         times::restore(scratch.base.as_ref(), &builds.join(TIMES))?;
         scratch.builds = Some(builds);
         Ok(scratch)
@@ -77,9 +82,7 @@ impl Scratch {
         let mut kept = HashSet::from_iter(layout.repositories.iter().map(|it| it.1.join(".git")));
         kept.insert(root.join("target").into());
         // Without one, cargo would ask the registry again for every build.
-        kept.extend(
-            (!original.join("Cargo.lock").exists()).then(|| root.join("Cargo.lock").into()),
-        );
+        kept.extend((!original.join(LOCKFILE).exists()).then(|| root.join(LOCKFILE).into()));
         let mut scratch = Self {
             mirror: Mirror::new(base.clone().into(), layout.entries),
             temporary: folder.path().join("tmp"),
@@ -239,6 +242,11 @@ impl Drop for Scratch {
         if let Some(builds) = &self.builds {
             // Without them, the next run only builds more.
             _ = times::save(self.base.as_ref(), &builds.join(TIMES));
+            if !self.original.join(LOCKFILE).exists()
+                && let Ok(lockfile) = std::fs::read(self.root.join(LOCKFILE))
+            {
+                _ = write_atomically(&builds.join(LOCKFILE), &lockfile);
+            }
         }
     }
 }

@@ -14,9 +14,9 @@ static CRATES: [(&str, &str); 10] = [
     ("globset", "0.4.16"),
     ("heck", "0.5.0"),
     ("ignore", "0.4.23"),
-    ("Inflector", "0.11.4"),
+    ("integer-sqrt", "0.1.5"),
     ("itoa", "1.0.15"),
-    ("num-integer", "0.1.46"),
+    ("memchr", "2.7.6"),
 ];
 
 pub(super) fn run(bench: &Bench) -> Result<()> {
