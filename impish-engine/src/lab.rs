@@ -13,6 +13,7 @@ mod server;
 mod worker;
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -35,7 +36,7 @@ const SETUP_DEADLINE: Duration = Duration::from_secs(1800);
 
 /// A scratch copy of the workspace, and workers to run tests in it. One is open at a time.
 pub struct Lab<'a> {
-    cargo: Arc<Cargo>,
+    cargo: Rc<Cargo>,
     settings: Settings,
     observer: &'a dyn Observer,
     scratch: Scratch,
@@ -105,7 +106,7 @@ impl<'a> Lab<'a> {
         Ok(Self {
             permits: scratch.permits(&[])?,
             flakes: Flakes::read(&cargo),
-            cargo: Arc::new(cargo),
+            cargo: Rc::new(cargo),
             settings,
             observer,
             scratch,

@@ -105,8 +105,9 @@ fn prepared(command: &mut Command) -> &mut Command {
         }
     }
     // Our own would lead a script out of the scratch copy.
-    if let Some(folder) = command.get_current_dir().filter(|folder| folder.is_absolute()) {
-        command.env("PWD", folder.to_owned());
+    let folder = command.get_current_dir().map(std::path::Path::to_owned);
+    if let Some(folder) = folder.filter(|folder| folder.is_absolute()) {
+        command.env("PWD", folder);
     }
     command.env(mark(), "1")
 }
