@@ -140,6 +140,12 @@ pub(crate) enum Rvalue {
         kind: String,
     },
     Discriminant(Place),
+    /// Of a slice, as older compilers ask for it in a pattern.
+    Length(Place),
+    /// The size or alignment of the array that older compilers allocate for `vec![a, b]`.
+    Layout,
+    /// The `Box` for that array, with nothing in it yet.
+    EmptyBox,
     Tuple(Vec<Operand>),
     Array(Vec<Operand>),
     Repeat(Operand, Ty),
@@ -300,7 +306,12 @@ impl Rvalue {
             Self::Tuple(all) | Self::Array(all) | Self::Apply(_, all) | Self::Closure(_, all) => {
                 all
             }
-            Self::Borrow { .. } | Self::Peek(_) | Self::Discriminant(_) => &[],
+            Self::Borrow { .. }
+            | Self::Peek(_)
+            | Self::Discriminant(_)
+            | Self::Length(_)
+            | Self::Layout
+            | Self::EmptyBox => &[],
         }
     }
 }

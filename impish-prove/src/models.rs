@@ -60,6 +60,7 @@ impl Machine<'_> {
                 _ if *owner == Ty::Bool || [OPTION, RESULT].contains(&owner.path()) => {
                     self.of_an_option(state, call)
                 }
+                _ if call.name() == "into_vec" => self.vec_macro(state, call),
                 _ if owner.item().is_some() => self.of_a_sequence(state, call),
                 _ => self.of_a_module(state, call),
             },
@@ -189,7 +190,7 @@ impl Machine<'_> {
             ("cmp", "min" | "max", [a, b]) => return Ok(self.extreme(call.name(), a, b, &first)),
             ("cmp::Ordering", ..) => return self.of_an_ordering(state, call),
             ("char", ..) => return self.of_a_character(state, call, Integer::CHAR),
-            ("vec" | "boxed" | "boxed::Box", ..) => return self.vec_macro(state, call),
+            ("alloc" | "vec" | "boxed" | "boxed::Box", ..) => return self.vec_macro(state, call),
             _ if module.starts_with("ops::Range") => return self.of_a_range(call),
             _ => return Ok(None),
         }))

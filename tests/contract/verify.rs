@@ -74,18 +74,13 @@ fn judge_the_corpus(solver: &str) -> BTreeMap<String, Vec<(String, String)>> {
 #[impish::contract("verify/A1", "verify/A2")]
 fn z3_proves_what_holds_and_refutes_what_fails() {
     let found = judge_the_corpus("z3");
-    for name in [
-        "loops::search_between",
-        "loops::search",
-        "loops::square_root",
-        "loops::sum_to",
-        "data::Account::withdraw",
-    ] {
-        assert!(
-            found[&format!("holds::{name}")].iter().all(|(_, verdict)| verdict == "proved"),
-            "{name}"
-        );
-    }
+    // The same on every toolchain.
+    let count = |module: &str, verdict: &str| {
+        let goals = found.iter().filter(|it| it.0.starts_with(module)).flat_map(|it| it.1);
+        goals.filter(|goal| goal.1 == verdict).count()
+    };
+    assert_eq!(count("holds", "unknown"), 0);
+    assert_eq!(["proved", "counterexample", "unknown"].map(|it| count("", it)), [261, 91, 37]);
     let calls = found["holds::loops::search_between"]
         .iter()
         .filter(|(text, _)| text.starts_with("requires lo <= hi"));

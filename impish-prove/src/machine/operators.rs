@@ -37,6 +37,12 @@ impl<'a> Machine<'a> {
                 let value = self.read(frame, state, place)?;
                 self.discriminant(&value, &frame.type_of(place), &frame.type_of(to))?
             }
+            Rvalue::Length(place) => {
+                let slice = self.read(frame, state, place)?;
+                Value::Int(state.follow(&slice)?.sequence()?.length, self.usize())
+            }
+            Rvalue::Layout => Value::Opaque,
+            Rvalue::EmptyBox => self.boxed(state, Value::Opaque),
             Rvalue::Cast { operand, to, kind } => {
                 let value = self.operand(frame, state, operand)?;
                 let from = self.type_of_operand(frame, operand, &value);
@@ -126,6 +132,13 @@ impl<'a> Machine<'a> {
             {
                 let length = state.read(&array)?.sequence()?.length;
                 Ok(Value::Pointer(array.then(Step::Part(int(0), length))))
+            }
+            (_, made)
+                if is_unsizing
+                    && to.path() == "std::boxed::Box"
+                    && made.box_pointer().is_some() =>
+            {
+                Ok(made)
             }
             (_, value) if is_unsizing && to.path() != "*" => {
                 self.release(state, &[value], std::slice::from_ref(from))?;

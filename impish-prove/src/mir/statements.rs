@@ -129,7 +129,7 @@ impl Cursor<'_> {
     }
 
     pub(super) fn operand(&mut self) -> Option<Operand> {
-        if self.eat("copy ") || self.eat("move ") {
+        if self.eat("copy ") || self.eat("move ") || self.eat("deref_copy ") {
             return self.place().map(Operand::Place);
         } else if !self.eat("const ") {
             return self.path().map(Operand::Function);
@@ -173,6 +173,12 @@ impl Cursor<'_> {
             Rvalue::Borrow { is_unique: self.eat("mut "), place: self.place()? }
         } else if self.eat("discriminant(") {
             (Rvalue::Discriminant(self.place()?), self.expect(")")?).0
+        } else if let Some(place) = self.attempt(|at| at.expect("Len(").and_then(|()| at.place())) {
+            (Rvalue::Length(place), self.expect(")")?).0
+        } else if self.eat("SizeOf([") || self.eat("AlignOf([") {
+            (Rvalue::Layout, self.take(self.rest.len().checked_sub(1)?)).0
+        } else if self.rest.starts_with("ShallowInitBox(") && self.rest.ends_with("]);") {
+            (Rvalue::EmptyBox, self.take(self.rest.len() - 1)).0
         } else if self.eat("(") {
             Rvalue::Tuple(self.list(")", Self::operand)?)
         } else if self.eat("[") {
@@ -218,10 +224,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_newer_compilers_copy_is_read_and_an_unknown_word_is_not() {
+    fn other_compilers_words_are_read_and_an_unknown_one_is_not() {
         let read = |line| statement(line, &Names::default());
-        let copy = read("_2 = no_retag copy (*_1);");
-        assert!(matches!(copy, Some(Statement::Assign(_, Rvalue::Use(Operand::Place(_))))));
+        for copy in ["_2 = no_retag copy (*_1);", "_2 = deref_copy (*_1);"].map(read) {
+            assert!(matches!(copy, Some(Statement::Assign(_, Rvalue::Use(Operand::Place(_))))));
+        }
+        let [length, variant] = ["_2 = Len((*_1));", "_2 = Len(copy _1);"].map(read);
+        assert!(matches!(length, Some(Statement::Assign(_, Rvalue::Length(_)))));
+        assert!(matches!(variant, Some(Statement::Assign(_, Rvalue::Apply(..)))));
         assert!(matches!(read("_2 = new_word copy (*_1);"), Some(Statement::Unknown(_))));
     }
 }

@@ -110,7 +110,6 @@ impl Machine<'_> {
     }
 
     pub(super) fn vec_macro(&mut self, state: &mut State, call: &Call) -> Modelled {
-        let wrapped = |value: Value| Value::Fields(vec![Value::Fields(vec![value])]);
         Ok(Some(match (call.name(), &call.arguments[..]) {
             ("from_elem", &[ref value, Value::Int(count, _)])
                 if self.is_plain(&call.generic(0)) =>
@@ -121,9 +120,9 @@ impl Machine<'_> {
                 Value::Sequence(Sequence::new(length, move |_| value.clone()))
             }
             // These follow the fields of `Box` and `MaybeUninit`, which the macro's MIR names.
-            ("new_uninit", []) if matches!(call.path.owner.inner(), Ty::Array(..)) => wrapped(
-                self.borrowed(state, Value::Fields(vec![Value::UNIT, wrapped(Value::Opaque)])),
-            ),
+            ("new_uninit", []) if matches!(call.path.owner.inner(), Ty::Array(..)) => {
+                self.boxed(state, Value::Fields(vec![Value::UNIT, wrapped(Value::Opaque)]))
+            }
             ("box_assume_init_into_vec_unsafe", [made]) => {
                 let place = made.part(Step::Field(0))?.part(Step::Field(0))?;
                 let inside =
@@ -135,9 +134,33 @@ impl Machine<'_> {
                 }
                 inside
             }
+            // Older compilers write the array straight into the `Box`.
+            ("exchange_malloc", [_, _]) => Value::Opaque,
+            ("into_vec", [made]) => match made.box_pointer().map(|it| state.follow(it)) {
+                Some(Ok(inside @ Value::Sequence(_))) => inside,
+                _ => return Ok(None),
+            },
             _ => return Ok(None),
         }))
     }
+
+    /// A `Box` that `vec!` makes.
+    pub(crate) fn boxed(&mut self, state: &mut State, value: Value) -> Value {
+        wrapped(self.borrowed(state, value))
+    }
+}
+
+impl Value {
+    /// If this is a `Box` that `vec!` has made.
+    pub(crate) fn box_pointer(&self) -> Option<&Self> {
+        let Self::Fields(outer) = self else { return None };
+        let [Self::Fields(inner)] = &outer[..] else { return None };
+        inner.first().filter(|it| matches!(it, Self::Pointer(_)))
+    }
+}
+
+fn wrapped(value: Value) -> Value {
+    Value::Fields(vec![Value::Fields(vec![value])])
 }
 
 fn encoded(c: Term) -> Sequence {
