@@ -119,6 +119,28 @@ fn a_mutant_may_write_where_the_tests_do_and_not_beside_that() {
 }
 
 #[impish::contract("sandbox/A1")]
+fn a_folder_too_large_to_copy_is_read_through_a_link_and_stays_as_it_is() {
+    let project = Project::empty();
+    let body = "assert!(std::path::Path::new(\"../large\").is_symlink()); \
+                assert!(std::fs::exists(\"../large/cut\").unwrap()); \
+                calc::sweep(\"../large\", 1); assert!(calc::is_stale(31));";
+    project
+        .write("app/Cargo.toml", manifest("calc", "[workspace]"))
+        .write("app/src/lib.rs", SWEEPER)
+        .write("app/tests/contract.rs", tests(&[body]))
+        .write("app/contract/calc/README.md", readme(1, "src/lib.rs"))
+        .write("app/.cargo/mutants.toml", "examine_re = ['is_stale -> bool']");
+    fill_with_files(&project, "large");
+    std::fs::File::create(project.root.join("large/sparse")).unwrap().set_len(1 << 30).unwrap();
+    let mut command = project.impish("mutate --manifest-path app/Cargo.toml");
+    Output::of(command.env("CARGO_TARGET_DIR", project.root.join("target")))
+        .expect(0, &["tried to change", "large/appended"]);
+    for name in ["written", "cut", "renamed", "deleted", "appended"] {
+        assert_eq!(project.read(&format!("large/{name}")), "real");
+    }
+}
+
+#[impish::contract("sandbox/A1")]
 fn a_mutant_that_the_compiler_runs_is_held_too() {
     let project =
         Project::calc("pub const ONE: u8 = maker::one!();", &["assert_eq!(calc::ONE, 1);"]);

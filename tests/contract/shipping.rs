@@ -101,3 +101,13 @@ fn a_git_url_runs_the_quick_start() {
     let dependency = format!("impish = {{ git = \"{url}\", rev = \"{}\" }}", commit.trim());
     assert!(run_the_quick_start(folder.path()).contains(&dependency));
 }
+
+#[impish::contract("shipping/A3")]
+fn a_clone_leaves_a_manifest_that_others_can_build() {
+    let folder = tempfile::tempdir().unwrap();
+    let url = format!("file://{}", clone_into(folder.path()).display());
+    succeed(Command::new("git").args(["clone", "-q", &url, "own"]).current_dir(&folder));
+    succeed(install(folder.path()).args(["--locked", "--path", "own/cargo-impish"]));
+    let manifest = run_the_quick_start(folder.path());
+    assert!(manifest.contains(&format!("impish = {{ git = \"{url}\", rev = ")), "{manifest}");
+}

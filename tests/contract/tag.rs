@@ -19,6 +19,21 @@ fn beside_any_test_attribute_a_test_runs_once_and_counts() {
 }
 
 #[impish::contract("tag/A1")]
+fn the_help_for_a_test_that_is_listed_twice_ends_the_warning() {
+    let project = Project::copy_of("tests/fixtures/neighbours");
+    project.write("contract/calc/README.md", readme(1, ""));
+    let check = |attributes: [&str; 2]| {
+        let tag = "use test_case::test_case;\n#[impish::contract(\"calc/A1\", test = false)]";
+        let test = format!("{tag} {} async fn t(_a: u8, _b: u8) {{}}", attributes.concat());
+        project.write("tests/contract.rs", test).run("check")
+    };
+    let (tokio, case) = ("#[tokio::test]", "#[test_case(2, 6; \"two\")]");
+    check([tokio, case])
+        .expect(0, &["listed twice", "#[test_case] above one such as #[tokio::test]"]);
+    check([case, tokio]).expect(0, &[]).lacks("listed twice");
+}
+
+#[impish::contract("tag/A1")]
 fn every_edition_and_no_std_take_the_tag() {
     let library = "#![no_std]\n#![deny(warnings)]\n#[cfg(test)]\nextern crate impish;\n\
                    #[cfg(test)]\nmod unit {\n#[::impish::contract(\"calc/A1\")]\nfn holds() {}\n}\n";

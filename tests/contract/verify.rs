@@ -90,6 +90,14 @@ fn z3_proves_what_holds_and_refutes_what_fails() {
     );
 }
 
+#[impish::contract("verify/A1")]
+fn z3_follows_references_as_each_compiler_prints_them() {
+    let library = "pub fn f_twice(a: &&u8) -> u8 { **a }\n\
+                   pub fn f_inside(a: &(&u8, u8)) -> u8 { *a.0 }";
+    let project = Project::with_clauses(library, &[]);
+    project.run("verify f_").expect(0, &["Every goal is proved: 2 goals"]);
+}
+
 #[impish::contract("verify/A1", "verify/A2")]
 fn so_does_cvc5() {
     judge_the_corpus("cvc5");
@@ -290,7 +298,7 @@ fn types_are_those_of_the_flags_that_the_code_is_compiled_with() {
         .write(".cargo/config.toml", "build.rustflags = [\"-Ctarget-cpu=x86-64-v2\"]");
     for condition in ["target_feature = \"sse4.2\"", "panic = \"abort\""] {
         let run = project.write("src/lib.rs", library(condition)).run("verify width");
-        run.lacks("1 proved");
+        run.lacks("  proved ");
         if condition.starts_with("target") {
             run.expect(1, &["Path::C"]);
         }
@@ -337,6 +345,10 @@ fn an_alias_that_rustdoc_sees_as_another_type_proves_nothing() {
         "#[cfg(doc)] pub type Count = u8; #[cfg(not(doc))] pub type Count = u16;",
         "#[cfg(doc)] pub use u8 as Count; #[cfg(not(doc))] pub use u16 as Count;",
     ] {
-        project.write("src/names.rs", names).run("verify add").lacks("1 proved").lacks("build");
+        project
+            .write("src/names.rs", names)
+            .run("verify add")
+            .expect(0, &["unknown"])
+            .lacks("  proved ");
     }
 }
