@@ -183,3 +183,19 @@ fn a_failure_after_a_timed_wait_is_tried_again() {
     project.write("target/impish/flaky.txt", "calc contract t3\n");
     project.run("mutate --fresh --format json").verdicts(&[("sub -> i32 with 0", "survived")]);
 }
+
+#[impish::contract("suites/A3")]
+fn a_program_that_its_test_confines_still_shares_the_build() {
+    let test = r#"use std::os::unix::process::CommandExt;
+        unsafe extern "C" { fn syscall(number: isize, ...) -> isize; }
+        let (create_ruleset, restrict_self, writes) = (444, 446, 2u64);
+        let confine = move || unsafe {
+            assert_eq!(syscall(restrict_self, syscall(create_ruleset, &raw const writes, 8usize, 0usize), 0usize), 0);
+            Ok(())
+        };
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_calc"));
+        assert_eq!(unsafe { command.pre_exec(confine) }.output().unwrap().stdout, b"5");"#;
+    let project = Project::calc(CALC, &[test]);
+    project.write("src/main.rs", "fn main() { print!(\"{}\", calc::add(2, 3)) }");
+    project.run("mutate").expect(0, &["5 killed"]).lacks("a build of its own");
+}

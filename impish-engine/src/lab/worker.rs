@@ -260,9 +260,10 @@ impl Worker {
         }
         command.envs(["TMPDIR", "TMP", "TEMP"].map(|name| (name, &self.temporary)));
         command.envs(self.variables());
-        command.envs(
-            self.switch.iter().map(|(variable, slot)| (variable, sandbox.path_of(slot.file()))),
-        );
+        if let Some((variable, slot)) = &self.switch {
+            command.env(variable, sandbox.path_of(slot.file()));
+            platform::inherit(&mut command, slot.file());
+        }
         command.stdout(self.output.try_clone()?).stderr(self.output.try_clone()?);
         Ok(command)
     }

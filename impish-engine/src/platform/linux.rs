@@ -80,6 +80,18 @@ pub(crate) fn path_of(thread: u32, file: &File) -> PathBuf {
     format!("/proc/{thread}/fd/{}", file.as_raw_fd()).into()
 }
 
+/// Keeps the file open in the child, under the same number. It has to be open when that is started.
+pub(crate) fn inherit(command: &mut Command, file: &File) {
+    let fd = file.as_raw_fd();
+    let keep_open = move || {
+        // SAFETY: the call takes no pointer.
+        unsafe { libc::fcntl(fd, libc::F_SETFD, 0) };
+        Ok(())
+    };
+    // SAFETY: `keep_open` neither allocates nor locks.
+    unsafe { command.pre_exec(keep_open) };
+}
+
 /// A channel whose reads give up after `timeout`, and its other end as a child's input.
 pub(crate) fn channel(timeout: Duration) -> io::Result<(Channel, Stdio)> {
     let (ours, theirs) = UnixStream::pair()?;

@@ -37,6 +37,8 @@ pub(crate) fn path_of(_thread: u32, _file: &File) -> PathBuf {
     PathBuf::new()
 }
 
+pub(crate) fn inherit(_command: &mut Command, _file: &File) {}
+
 pub(crate) fn channel(_timeout: Duration) -> io::Result<(Channel, Stdio)> {
     Err(io::ErrorKind::Unsupported.into())
 }

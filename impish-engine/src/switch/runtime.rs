@@ -1,5 +1,5 @@
-// Compiled into the user's crates as `crate::__impish`, after the constants `VARIABLE` and
-// `SLOT_BYTES`. It has to build in every edition and without `std`, and it runs before `main`,
+// Compiled into the user's crates as `crate::__impish`, after the constants `VARIABLE`, `KEY`
+// and `SLOT_BYTES`. It has to build in every edition and without `std`, and it runs before `main`,
 // so it allocates nothing and calls only the C library. `slot.rs` is the other side.
 
 #[repr(C, align(65536))]
@@ -11,7 +11,7 @@ struct Slot {
     steps: u64,
     budget: u64,
     program_panics: u32,
-    padding: u32,
+    key: u32,
     reached: [u8; SLOT_BYTES - 40],
 }
 
@@ -24,7 +24,7 @@ static mut SLOT: Slot = Slot {
     steps: 0,
     budget: 0,
     program_panics: 0,
-    padding: 0,
+    key: 0,
     reached: [0; SLOT_BYTES - 40],
 };
 
@@ -133,6 +133,7 @@ mod c {
         pub fn open(path: *const Char, flags: i32, ...) -> i32;
         pub fn poll(waits: *mut u8, count: usize, timeout: i32) -> i32;
         pub fn prctl(option: i32, ...) -> i32;
+        pub fn pread(fd: i32, buffer: *mut u8, len: usize, skip: isize) -> isize;
         pub fn read(fd: i32, buffer: *mut u8, len: usize) -> isize;
         pub fn setpgid(pid: i32, group: i32) -> i32;
         pub fn snprintf(buffer: *mut Char, len: usize, format: *const Char, ...) -> i32;
@@ -161,13 +162,22 @@ unsafe extern "C" fn attach() {
     if path as usize == 0 {
         return;
     }
-    let (fd, slot) = (c::open(path, READ_WRITE), &raw mut SLOT as *mut u8);
+    let (opened, slot) = (c::open(path, READ_WRITE), &raw mut SLOT as *mut u8);
+    let fd = if opened < 0 { inherited(path) } else { opened };
     // Running on without the switch would pass every mutant.
     if fd < 0 || c::mmap(slot, SLOT_BYTES, READABLE_WRITABLE, SHARED_FIXED, fd, 0) != slot {
         c::abort();
     }
-    c::close(fd);
+    c::close(opened);
     SLOT.is_attached = 1;
+}
+
+/// A program that has been confined, or has changed its user, can't open the path. That ends in the
+/// number of a descriptor, which it still has unless someone has closed it.
+unsafe fn inherited(path: *const u8) -> i32 {
+    let (mut fd, mut key) = (-1, 0u32);
+    c::sscanf(c::strrchr(path, b'/' as i32), b"/%d\0".as_ptr(), &raw mut fd);
+    if c::pread(fd, &raw mut key as *mut u8, 4, 36) == 4 && key == KEY { fd } else { -1 }
 }
 
 /// A test may start the crate's binary with a cleared environment, so ancestors are asked too.

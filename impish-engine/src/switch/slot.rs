@@ -16,6 +16,8 @@ const PAGE_BYTES: usize = 1 << 16;
 pub(crate) struct Wiring {
     /// It is the build's own, so that a run inside a test never reads the outer run's switch.
     pub(crate) variable: String,
+    /// Tells a slot from any other file.
+    key: u32,
     sites: usize,
 }
 
@@ -29,6 +31,7 @@ pub(crate) struct Setting {
 
 pub(crate) struct Slot {
     file: File,
+    key: u32,
     sites: usize,
 }
 
@@ -43,14 +46,17 @@ pub(crate) struct Reading {
 
 impl Wiring {
     pub(crate) fn new(build: &str, sites: usize) -> Self {
-        let key = blake3::hash(build.as_bytes()).to_hex();
-        Self { variable: format!("IMPISH_SWITCH_{}", &key[..12]), sites }
+        let hash = blake3::hash(build.as_bytes());
+        let &[.., a, b, c, d] = hash.as_bytes();
+        let variable = format!("IMPISH_SWITCH_{}", &hash.to_hex()[..12]);
+        Self { variable, key: u32::from_ne_bytes([a, b, c, d]), sites }
     }
 
     pub(crate) fn runtime(&self) -> String {
         format!(
-            "const VARIABLE: &[u8] = b\"{}\\0\";\nconst SLOT_BYTES: usize = {};\n{}",
+            "const VARIABLE: &[u8] = b\"{}\\0\";\nconst KEY: u32 = {};\nconst SLOT_BYTES: usize = {};\n{}",
             self.variable,
+            self.key,
             self.slot_bytes(),
             include_str!("runtime.rs")
         )
@@ -65,7 +71,7 @@ impl Slot {
     pub(crate) fn new(wiring: &Wiring) -> Result<Self> {
         let file = platform::memory_file()?;
         file.set_len(wiring.slot_bytes() as u64)?;
-        Ok(Self { file, sites: wiring.sites })
+        Ok(Self { file, key: wiring.key, sites: wiring.sites })
     }
 
     /// The wiring's variable holds a path to it.
@@ -79,6 +85,7 @@ impl Slot {
         header[..4].copy_from_slice(&u32::try_from(setting.site)?.to_ne_bytes());
         header[4..8].copy_from_slice(&setting.variant.to_ne_bytes());
         header[24..32].copy_from_slice(&budget.to_ne_bytes());
+        header[36..].copy_from_slice(&self.key.to_ne_bytes());
         self.file.rewind()?;
         Ok(self.file.write_all(&header)?)
     }
