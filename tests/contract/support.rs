@@ -114,6 +114,12 @@ impl Project {
                 }
             }
         }
+        // Cargo remembers there even that the compiler failed, as it does behind a mutant of our wrapper.
+        let builds = walkdir::WalkDir::new(project.root.join("target/impish")).max_depth(4);
+        for entry in builds.into_iter().flatten().filter(|it| it.file_name() == ".rustc_info.json")
+        {
+            fs::remove_file(entry.path()).unwrap();
+        }
         // Or else the project would be part of impish's own repository.
         project.write(".gitignore", "target\nCargo.lock\n").git("init -q -b main");
         project

@@ -53,8 +53,8 @@ pub(super) fn lost_code(
     found
 }
 
-/// Tests that were removed, untagged, ignored, put behind a `cfg` or left out by a manifest. A move to another module is
-/// no loss, but a new name looks like one.
+/// Tests that were removed, untagged, ignored, put behind a `cfg` or left out by a manifest. A
+/// move to another module is no loss, but a new name looks like one.
 pub(super) fn lost_tests(
     project: &Project,
     before: &Contract,
