@@ -20,6 +20,7 @@ mod git;
 mod holes;
 mod init;
 mod inventory;
+mod log;
 mod manifest;
 mod mutate;
 mod progress;
@@ -60,6 +61,7 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: &Arguments, report: &mut Report) -> Result<()> {
+    log::start()?;
     interrupt::listen()?;
     report.is_verbose = matches!(
         arguments.command,

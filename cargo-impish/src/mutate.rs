@@ -130,6 +130,7 @@ impl<'a> Session<'a> {
             || Fingerprint::take(&project.cargo)
                 .is_ok_and(|now| now.sources != fingerprint.sources);
         if is_void {
+            tracing::debug!("this run's verdicts are dropped: a test is flaky, or a file changed");
             store.discard()?;
         }
         let Heard { run, findings, kills, .. } = heard?;

@@ -30,6 +30,7 @@ impl Progress {
 
     /// Starts a stage. With a count of steps, it shows the time left.
     pub(crate) fn stage(&self, what: &str, steps: Option<usize>) {
+        tracing::debug!("stage: {what}");
         let template = match steps {
             Some(_) => "{msg} [{bar:24}] {pos}/{len}, {eta} left",
             None => "{msg} ({elapsed})",

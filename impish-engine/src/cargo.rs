@@ -311,12 +311,9 @@ impl Cargo {
         input.write_all(text.as_bytes()).and_then(|()| input.rewind()).ok()?;
         let mut rustfmt =
             Command::new(std::env::var_os("RUSTFMT").unwrap_or_else(|| "rustfmt".into()));
-        let output = rustfmt
-            .args(["--edition", edition.as_str()])
-            .current_dir(file.parent()?)
-            .stdin(input)
-            .output()
-            .ok()?;
+        rustfmt.args(["--edition", edition.as_str()]).current_dir(file.parent()?).stdin(input);
+        process::log(&rustfmt);
+        let output = rustfmt.output().ok()?;
         String::from_utf8(output.stdout).ok().filter(|_| output.status.success())
     }
 

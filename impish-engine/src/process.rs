@@ -109,7 +109,15 @@ fn prepared(command: &mut Command) -> &mut Command {
     if let Some(folder) = folder.filter(|folder| folder.is_absolute()) {
         command.env("PWD", folder);
     }
+    log(command);
     command.env(mark(), "1")
+}
+
+/// Without its variables, which may be secrets.
+pub(crate) fn log(command: &Command) {
+    let folder = command.get_current_dir().unwrap_or(".".as_ref());
+    let words = || [command.get_program()].into_iter().chain(command.get_args());
+    tracing::debug!("starting {:?} in {}", Vec::from_iter(words()), folder.display());
 }
 
 pub(crate) fn run_by(

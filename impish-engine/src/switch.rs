@@ -186,6 +186,12 @@ impl Plan {
         self.places.iter().map(is_costly).collect()
     }
 
+    /// Why the shared build doesn't hold a mutant.
+    pub(crate) fn why_separate(&self, mutant: usize) -> &'static str {
+        let (path, index) = &self.places[mutant];
+        self.files[path].why_separate(*index)
+    }
+
     /// Learns from a failed build. Returns whether the next one will differ.
     pub(crate) fn learn(&mut self, build: &Build, root: &Utf8Path) -> bool {
         let mut real_paths = HashMap::new();

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::support::{Output, Project, readme};
+use crate::support::{Output, Project, readme, tests};
 
 pub(crate) const CALC: &str = "pub fn add(a: i32, b: i32) -> i32 {\n    a + b\n}\n\npub fn sub(a: i32, b: i32) -> i32 {\n    a - b\n}\n";
 pub(crate) const ADDS: &str = "assert_eq!(calc::add(2, 3), 5);";
@@ -174,4 +174,31 @@ fn impish_toml_decides_what_fails() {
         .expect(2, &["`api` has no reason", "`calc/A4` is neither", "impish.toml:4"]);
     project.write("impish.toml", "").write(README, readme(4, "src/lib.rs"));
     project.run("mutate calc").expect(1, &["calc/A4 has no test"]).lacks("calc/A4 is hollow");
+}
+
+#[impish::contract("mutate/A8")]
+fn the_log_explains_a_run_and_keeps_no_secret() {
+    let library = "pub const SIZE: usize = 2 + 3;\npub fn size() -> usize { [0; SIZE].len() }";
+    let project = Project::calc(library, &["assert_eq!(calc::size(), 5);", ""]);
+    let logged = |level| {
+        Output::of(project.impish("mutate").env("IMPISH_LOG", level).env("TOKEN", "made-up-token"))
+    };
+    logged("loud").expect(2, &["IMPISH_LOG names no level", "`debug`"]);
+    logged("debug").expect(
+        1,
+        &[
+            "starting [",
+            "round 1 of the shared build",
+            "t1 passes without a mutant",
+            "replace + with *` gets a build of its own: it is in a constant",
+        ],
+    );
+
+    let leaks = "panic!(\"{}\", std::env::var(\"TOKEN\").unwrap())";
+    project.write("tests/contract.rs", tests(&["assert_eq!(calc::size(), 5);", leaks]));
+    let red = logged("debug");
+    red.expect(2, &["stored verdicts are dropped: ", "t2 fails without a mutant", "$TOKEN"]);
+    red.lacks("made-up-token");
+    let runs = red.stderr.matches("t1 passes without a mutant").count();
+    assert_eq!(runs, 1, "only the red test runs again without the switch");
 }

@@ -212,6 +212,7 @@ impl Project {
             "RUSTFLAGS",
             "GIT_DIR",
             "IMPISH_CLAUSES",
+            "IMPISH_LOG",
             "GITHUB_STEP_SUMMARY",
         ] {
             command.env_remove(name);

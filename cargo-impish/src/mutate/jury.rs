@@ -151,6 +151,9 @@ impl lab::Jury for Jury<'_, '_> {
         let case = self.cases[mutant];
         for &primitive in case.covered_by.keys() {
             let verdict = record::of(case, primitive, self.tests, &outcome);
+            if !verdict.killed_by.is_empty() {
+                tracing::debug!("`{}` is killed by {:?}", verdict.name, verdict.causes());
+            }
             if self.is_open(case, primitive) {
                 self.store.add(primitive.as_str(), &verdict)?;
                 self.evidence().add(primitive, verdict);

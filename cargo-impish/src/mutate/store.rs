@@ -60,6 +60,30 @@ pub(super) fn request(blank: &Run, changes: Option<&Changes>) -> String {
     serde_json::json!([Vec::from_iter(primitives), blank.shard, blank.since, changes]).to_string()
 }
 
+impl Header {
+    fn log_why_dropped(&self, journal: &[u8], is_fresh: bool) {
+        let mut lines = journal.split(|&byte| byte == b'\n');
+        let old = lines.next().and_then(|line| serde_json::from_slice::<Self>(line).ok());
+        let count = lines.filter(|line| !line.is_empty()).count();
+        let reason = match old {
+            _ if count == 0 => return,
+            _ if is_fresh => "--fresh was given",
+            Some(old) if old == *self => "their lines are damaged",
+            Some(old) if old.format == self.format => {
+                if old.rebuild_each != self.rebuild_each {
+                    "only one of the two runs has --rebuild-each"
+                } else if old.variables != self.variables {
+                    "other environment variables are set"
+                } else {
+                    "a file, the commit, a flag, a variable or a tool has changed"
+                }
+            }
+            _ => "they were stored in another format",
+        };
+        tracing::debug!("{count} stored verdicts are dropped: {reason}");
+    }
+}
+
 impl Store {
     pub(super) fn open(
         project: &Project,
@@ -86,6 +110,9 @@ impl Store {
                     text.extend(line);
                 }
             }
+        }
+        if verdicts.is_empty() {
+            header.log_why_dropped(&stored, options.fresh);
         }
         if options.fresh {
             // If this run is stopped, the next must not fall back on the one before it.

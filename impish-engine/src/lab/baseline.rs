@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use tracing::debug;
 
 use super::clauses::{Breaches, breaches};
 use super::panics::Panics;
@@ -61,29 +62,32 @@ impl Lab<'_> {
     pub fn baseline(&mut self, shared: &mut Shared<'_>, tests: &[TestId]) -> Result<Baseline> {
         self.hire_workers()?;
         let switched = self.measure(shared, tests)?;
-        let unwired = switched.tests.iter().position(|test| !test.saw_switch);
-        if !shared.is_switched || switched.red.is_empty() && unwired.is_none() {
+        let is_suspect =
+            |test: &usize| switched.red.contains_key(test) || !switched.tests[*test].saw_switch;
+        let suspects = Vec::from_iter((0..tests.len()).filter(is_suspect));
+        if !shared.is_switched || suspects.is_empty() {
             return Ok(switched);
         }
-        self.observer.stage(Stage::Building, None);
-        // A test that compiles code of its own may name a constant that is now a function.
+        let had_switched_constants = shared.has_switched_constants;
         shared.may_switch_constants = false;
-        if shared.has_switched_constants {
-            self.build_switched(shared)?;
-            return self.baseline(shared, tests);
-        }
+        self.observer.stage(Stage::Building, None);
         self.build_plain(shared)?;
-        let plain = self.measure(shared, tests)?;
-        let is_green = |test: &usize| !plain.red.contains_key(test);
-        let unwired = (0..tests.len()).filter(|&test| !switched.tests[test].saw_switch);
-        if let Some(test) = switched.red.keys().copied().chain(unwired).find(is_green) {
-            let reason = format!("{} doesn't work with the switch compiled in", tests[test].name);
+        let ids = Vec::from_iter(suspects.iter().map(|&test| tests[test].clone()));
+        let plain = self.measure(shared, &ids)?;
+        let green = (0..ids.len()).find(|suspect| !plain.red.contains_key(suspect));
+        if let Some(green) = green.filter(|_| !had_switched_constants) {
+            let reason = format!("{} doesn't work with the switch compiled in", ids[green].name);
             self.observer.slow_path(&reason);
-            return Ok(plain);
+            return self.measure(shared, tests);
         }
         self.observer.stage(Stage::Building, None);
         self.build_switched(shared)?;
-        Ok(Baseline { red: plain.red, ..switched })
+        if green.is_some() {
+            // A test that compiles code of its own may name a constant that was made a function.
+            return self.baseline(shared, tests);
+        }
+        let red = plain.red.into_iter().map(|(suspect, output)| (suspects[suspect], output));
+        Ok(Baseline { red: red.collect(), ..switched })
     }
 
     fn measure(&mut self, shared: &Shared<'_>, tests: &[TestId]) -> Result<Baseline> {
@@ -175,6 +179,10 @@ fn profile(
         _ if is_sealed => return Ok(None),
         _ => Some(String::new()),
     };
+    match &failure {
+        None => debug!("{} passes without a mutant in {:.3?}", id.name, first.time),
+        Some(output) => debug!("{} fails without a mutant: {output}", id.name),
+    }
     let (cost, reached) = (first.max(run.cost), worker.take_reached()?.into_iter().collect());
     let mut expected_breaches = None;
     if has_clauses && failure.is_none() {

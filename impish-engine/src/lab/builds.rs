@@ -6,6 +6,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
+use tracing::debug;
 
 use super::{Lab, Stage, clauses};
 use crate::cargo::{Build, BuiltPackage, folder_variables};
@@ -78,10 +79,12 @@ impl Lab<'_> {
 
     /// Each failed round moves some mutant to a wider placement, so the rounds come to an end.
     pub(super) fn build_switched(&mut self, shared: &mut Shared<'_>) -> Result<()> {
-        let start = Instant::now();
+        let (start, mut round) = (Instant::now(), 0);
         loop {
+            round += 1;
             shared.plan.write(&mut self.scratch, true)?;
             let build = self.compile(None, &[])?;
+            debug!("round {round} of the shared build has {} errors", build.errors().count());
             if build.binaries.is_some() {
                 shared.adopt(build, true)?;
                 return self.switch_constants(shared, deadline_after(start));
@@ -106,6 +109,7 @@ impl Lab<'_> {
             constants.write(&mut self.scratch)?;
             let is_bare = constants.settings().next().is_none();
             let build = self.compile((!is_bare).then_some(deadline), &[])?;
+            debug!("round {round} for the constants has {} errors", build.errors().count());
             if build.binaries.is_some() || is_bare {
                 shared.binaries = build.into_binaries()?;
                 shared.has_switched_constants = !is_bare;
@@ -153,6 +157,11 @@ impl Lab<'_> {
         mutant: usize,
         only: &[&TargetName],
     ) -> Result<Alone> {
+        let reason = match shared.is_switched {
+            true => shared.plan.why_separate(mutant),
+            false => "no mutant is switched in this run",
+        };
+        debug!("`{}` gets a build of its own: {reason}", shared.mutants[mutant].name);
         let alone = self.try_to_build(shared, mutant, only)?;
         if alone.refused.is_empty() {
             return Ok(alone);

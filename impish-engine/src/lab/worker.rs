@@ -175,6 +175,7 @@ impl Worker {
         if end == End::Failed {
             files::check_space(&self.temporary)?;
         }
+        tracing::trace!("{} with {:?}: {end:?} in {:.3?}", trial.test, trial.setting, cost.time);
         // A server attached itself before it forked.
         let saw_switch = trial.is_sealed || reading.is_some_and(|reading| reading.is_attached);
         Ok(Run { end, cost, saw_switch, ..run })

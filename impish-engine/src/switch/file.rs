@@ -118,6 +118,26 @@ impl File {
         }
     }
 
+    pub(super) fn why_separate(&self, index: usize) -> &'static str {
+        let change = &self.changes[index];
+        if !self.is_switched {
+            return "the compiler runs its file, or the file doesn't compile with the switch";
+        }
+        let Some(id) = change.spot.body.filter(|_| change.spot.constant.is_none()) else {
+            return "it is in a constant that the compiler needs, or outside any function";
+        };
+        let body = &self.survey.bodies[id];
+        if body.is_const {
+            "it is in a `const fn` that the compiler may run"
+        } else if self.spoiled.contains(&id) {
+            "its function doesn't compile with the switch"
+        } else if body.copies == Copies::Never {
+            "its function returns `impl Trait` or holds an `impl`, and so can't have two bodies"
+        } else {
+            "its copy doesn't compile beside the original, reads line numbers, or is too large"
+        }
+    }
+
     /// The text of `range` with one mutant in it, on one line.
     pub(super) fn copy(&self, change: &Change, range: &Range<usize>, out: &mut String) {
         let (text, loops) = (&self.source.text, &self.survey.loops);
