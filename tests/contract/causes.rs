@@ -129,6 +129,7 @@ fn a_panic_that_a_test_keeps_quiet_still_has_its_cause() {
         fn run(mode: &str) -> std::process::Output { Command::new(env!("CARGO_BIN_EXE_calc")).arg(mode).env_clear().output().unwrap() }
         #[test] fn assertion_under_a_hook() { hush(); assert_eq!(calc::limit(), 3); }
         #[test] fn crash_under_a_hook() { hush(); calc::third(); }
+        #[test] fn assertion_on_text() { assert_eq!("std::panic::set_hook(h)".split(':').count(), calc::limit() + 2); }
         #[test] fn assertion_on_a_program() { assert_eq!(run("limit").stdout, b"3"); }
         #[test] fn crash_of_a_program() { assert!(run("third").status.success()); }"#;
     let program = r#"fn main() { if std::env::args().any(|it| it == "third") { calc::third(); } print!("{}", calc::limit()); }"#;
@@ -140,7 +141,7 @@ fn a_panic_that_a_test_keeps_quiet_still_has_its_cause() {
         .write("src/main.rs", program)
         .write("tests/contract.rs", tests)
         .write(README, listing("`contract *`", "src/lib.rs::limit"));
-    assert_named_causes(&project.run("mutate --format json"), 2, 4);
+    assert_named_causes(project.run("mutate --format json").lacks("build of its own"), 2, 5);
 
     let out_of_sight = "use std::panic::set_hook as quiet;\n#[test] fn t() { quiet(Box::new(|_| {})); calc::third(); }";
     project.write("tests/contract.rs", out_of_sight);
