@@ -1,6 +1,7 @@
 //! The command line.
 
 use std::num::{NonZeroU64, NonZeroUsize};
+use std::str::FromStr;
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
@@ -8,8 +9,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Args, ColorChoice, CommandFactory, Parser, Subcommand, ValueEnum};
 use clap_complete::Shell;
 use impish_format::Kind;
-
-use crate::mutate::run::Shard;
+use serde::{Deserialize, Serialize};
 
 /// The Contract gate: every promise in contract/ has a test, and the test catches bugs.
 #[derive(Parser)]
@@ -431,4 +431,23 @@ pub(crate) fn completions(shell: Shell) -> String {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Arguments::command(), "cargo-impish", &mut script);
     String::from_utf8_lossy(&script).into_owned()
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Shard {
+    pub(crate) index: usize,
+    pub(crate) count: usize,
+}
+
+impl FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let read = || {
+            let (index, count) = text.split_once('/')?;
+            Some(Self { index: index.parse().ok()?, count: count.parse().ok()? })
+        };
+        let shard = read().filter(|shard| shard.index < shard.count);
+        shard.ok_or("write K/N with K from 0 to N-1, such as 0/4")
+    }
 }

@@ -1,19 +1,30 @@
 //! Reads everything under `contract/`.
 
 pub(crate) mod accepted;
+pub(crate) mod affected;
+pub(crate) mod amendments;
+pub(crate) mod clauses;
+pub(crate) mod coverage;
+pub(crate) mod covers;
+pub(crate) mod evidence;
 pub(crate) mod history;
+pub(crate) mod holes;
+pub(crate) mod inventory;
+pub(crate) mod proofs;
+pub(crate) mod surface;
+pub(crate) mod test_name;
 
 use std::collections::BTreeMap;
 use std::io::Read;
 
 use anyhow::Result;
 use impish_format::{
-    CONTRACT_FOLDER, MAX_README_BYTES, Obligation, PrimitiveName, Readme, Status, Tag, TagError,
-    closest,
+    CONTRACT_FOLDER, EvidenceRule, MAX_README_BYTES, Obligation, PrimitiveName, Readme, Status,
+    Tag, TagError, closest,
 };
 
-use crate::finding::{Finding, Findings, Id};
 use crate::project::Project;
+use crate::project::finding::{Finding, Findings, Id};
 
 pub(crate) struct Contract {
     pub(crate) primitives: BTreeMap<PrimitiveName, Readme>,
@@ -129,4 +140,9 @@ fn names_in(folder: &camino::Utf8Path) -> Result<Vec<String>> {
     names.retain(|name| !name.starts_with('.'));
     names.sort();
     Ok(names)
+}
+
+/// An obligation's `evidence`, where it isn't the default.
+pub(crate) fn stated_evidence(obligation: &impish_format::Obligation) -> Option<&'static str> {
+    (obligation.evidence != EvidenceRule::Assertion).then(|| obligation.evidence.name())
 }

@@ -1,20 +1,29 @@
 //! Finds the one Contract that a run judges, and the packages that belong to it.
 
+pub(crate) mod config;
+pub(crate) mod edits;
+pub(crate) mod escape;
+pub(crate) mod finding;
+pub(crate) mod git;
+pub(crate) mod manifest;
+pub(crate) mod prose;
+pub(crate) mod secrets;
+
 use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
-use cargo_metadata::Metadata;
-use impish_engine::cargo::{self, Flags};
-use impish_engine::lab::Settings;
-use impish_engine::{Cargo, Revision};
-use impish_format::{CONTRACT_FOLDER, RELAX_VARIABLE};
+use cargo_metadata::{Metadata, Package};
+use config::Config;
+use finding::{Finding, Findings, Id, Location};
+use impish_format::CONTRACT_FOLDER;
+use impish_format::protocol::RELAX_VARIABLE;
+use impish_mutate::run::Settings;
+use impish_workspace::cargo::{self, Cargo, Flags};
+use impish_workspace::scratch::Revision;
 
 use crate::args::{CargoArguments, Jobs};
-use crate::clauses;
-use crate::config::{self, Config};
-use crate::finding::{Finding, Findings, Id, Location};
 
 pub(crate) struct Project {
     /// The folder that holds `contract/`.
@@ -74,7 +83,7 @@ impl Project {
         }));
         let packages = own.iter().map(|member| member.name.clone()).collect();
         let project = Self::with(arguments, &folder, metadata, packages, root, start)?;
-        impish_engine::tidy(&project.cargo);
+        impish_workspace::scratch::tidy(&project.cargo);
         Ok(project)
     }
 
@@ -125,7 +134,7 @@ impl Project {
     }
 
     /// The folder that holds this package's Contract, or would.
-    pub(crate) fn root_of(&self, package: &cargo::Package) -> Utf8PathBuf {
+    pub(crate) fn root_of(&self, package: &Package) -> Utf8PathBuf {
         let folder = cargo::folder_of(package);
         let fallback = if folder.starts_with(&self.root) { &self.root } else { folder };
         nearest_root(folder, self.workspace()).unwrap_or(fallback.to_owned())
@@ -149,14 +158,14 @@ impl Project {
         jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, Into::into)
     }
 
-    pub(crate) fn lab_settings(&self, jobs: Jobs) -> Settings {
+    pub(crate) fn runner_settings(&self, jobs: Jobs) -> Settings {
         let config = &self.config.mutate;
         Settings {
             jobs: self.jobs(jobs),
             setup: config.setup.as_ref().map(|argv| (self.locate("", None).file, argv.0.clone())),
             variables: config.env.clone(),
             rebuild_each: false,
-            has_clauses: clauses::are_used(self),
+            has_clauses: are_used(self),
         }
     }
 
@@ -172,7 +181,7 @@ impl Project {
 }
 
 fn members_of(metadata: &Metadata) -> Vec<Member> {
-    let member = |package: &cargo::Package| Member {
+    let member = |package: &Package| Member {
         name: package.name.to_string(),
         folder: cargo::folder_of(package).to_owned(),
         root: nearest_root(cargo::folder_of(package), &metadata.workspace_root),
@@ -310,4 +319,15 @@ fn flags(arguments: &CargoArguments, config: &Config) -> Flags {
 
 fn relative<'a>(path: &'a Utf8Path, base: &Utf8Path) -> &'a Utf8Path {
     path.strip_prefix(base).unwrap_or(path)
+}
+
+/// Whether any package of the workspace can turn on the `clauses` feature.
+pub(crate) fn are_used(project: &Project) -> bool {
+    let asks = |package: &Package| {
+        let direct = package.dependencies.iter().filter(|found| found.name == "impish");
+        let mut forwarded = package.features.values().flatten();
+        direct.flat_map(|found| &found.features).next().is_some()
+            || forwarded.any(|feature| feature.replace('?', "").starts_with("impish/"))
+    };
+    project.cargo.metadata.packages.iter().any(asks)
 }

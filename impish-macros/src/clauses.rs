@@ -11,6 +11,7 @@ mod exits;
 mod fragments;
 mod function;
 mod generate;
+mod hooks;
 mod impls;
 mod inherit;
 mod invariant;
@@ -26,14 +27,13 @@ mod tests;
 mod theory;
 mod tokens;
 
+use clause::{Kind, Stated};
+pub(crate) use generate::derive;
+pub(crate) use level::if_observed;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::parse::{ParseStream, Parser};
 use syn::{Attribute, Error, Item, Meta, Result, TraitItemFn, parse_quote};
-
-use clause::{Kind, Stated};
-pub(crate) use generate::derive;
-pub(crate) use level::if_observed;
 pub(crate) use theory::{stray, theory};
 use tokens::{PRIVATE, mentions};
 

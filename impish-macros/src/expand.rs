@@ -1,6 +1,7 @@
 //! Turns a tagged function into a test that carries its marker.
 
-use impish_format::{Marker, RELAX_VARIABLE};
+use impish_format::Marker;
+use impish_format::protocol::RELAX_VARIABLE;
 use proc_macro::{Delimiter, Group, Ident, Literal, Punct, Spacing, Span, TokenStream, TokenTree};
 
 use crate::args::Args;

@@ -2,8 +2,6 @@
 //!
 //! Every user compiles the tag, so it reads tokens by hand. Only the `clauses` feature has `syn`.
 
-#![expect(missing_docs, reason = "rustdoc would append them to the re-exports' text")]
-
 mod args;
 #[cfg(feature = "clauses")]
 mod clauses;

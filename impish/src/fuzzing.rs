@@ -11,10 +11,10 @@ mod value;
 
 use core::pin::pin;
 use core::task::{Context, Poll, Waker};
+pub use std::vec::Vec;
 
 pub use generate::{Generate, InvariantOnOneImplOnly, Probe, WithInvariant, WithoutInvariant};
 pub use shape::{Field, Shape, Variant};
-pub use std::vec::Vec;
 pub use steer::{Number, Numeric, OfNumbers, OfTheRest, Place, Relation};
 pub use value::Value;
 

@@ -8,6 +8,7 @@
 //! as it runs, and `fuzz`, among the dev-dependencies, turns them into tests.
 
 #![no_std]
+#![warn(missing_docs)]
 
 #[cfg(feature = "fuzz")]
 extern crate std;
@@ -32,7 +33,9 @@ pub use {attributes::*, clause::Violation, logic::*};
 pub mod __private {
     pub use impish_macros::apply;
 
-    pub use crate::clause::{Clause, LEVEL, overflow::*, support::*};
+    pub use crate::clause::overflow::*;
+    pub use crate::clause::support::*;
+    pub use crate::clause::{Clause, LEVEL};
     #[cfg(feature = "fuzz")]
     pub use crate::fuzzing::*;
     pub mod proving {

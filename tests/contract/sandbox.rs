@@ -85,6 +85,7 @@ fn no_road_leads_a_mutant_to_a_real_file() {
         for file in
             [outside.join("written"), outside.join("appended"), project.root.join("data/deleted")]
         {
+            let file = file.canonicalize().unwrap();
             assert!(refused.contains(&format!("{file:?}")), "{file:?} isn't among {refused}");
         }
     }

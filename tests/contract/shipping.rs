@@ -5,8 +5,17 @@ use std::process::Command;
 use crate::manual::blocks;
 use crate::support::{Output, Project, repository};
 
-const CRATES: [&str; 6] =
-    ["cargo-impish", "impish", "impish-engine", "impish-format", "impish-macros", "impish-prove"];
+const CRATES: [&str; 9] = [
+    "cargo-impish",
+    "impish",
+    "impish-format",
+    "impish-macros",
+    "impish-mir",
+    "impish-mutate",
+    "impish-synth",
+    "impish-verify",
+    "impish-workspace",
+];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// A repository outside the checkout, with what the working tree holds.

@@ -4,11 +4,11 @@ pub(crate) mod programs;
 
 use std::collections::BTreeMap;
 
+use programs::Generator;
 use serde_json::Value;
 
 use crate::support::{Output, Project, repository};
 use crate::verify::{corpus, verdicts};
-use programs::Generator;
 
 /// One crate holds this many generated functions.
 const BATCH: usize = 250;

@@ -16,11 +16,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use measure::{Measured, forget_own_builds, measure};
 use serde_json::Value;
+use subject::{SUBJECTS, Subject};
 
 use crate::tools::{Profile, Tools, root};
-use measure::{Measured, forget_own_builds, measure};
-use subject::{SUBJECTS, Subject};
 
 const STAGES: [(&str, &str); 5] = [
     ("Listing", "listing"),

@@ -1,6 +1,8 @@
 //! The project's own commands. Each installs what it needs.
 
 mod bench;
+#[cfg(test)]
+mod layers;
 mod tools;
 
 use anyhow::Result;

@@ -5,16 +5,15 @@ use std::io::{ErrorKind, Read};
 
 use anyhow::{Result, bail, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
-use impish_engine::ID_DIGITS;
 use impish_format::{CONTRACT_FOLDER, PrimitiveName, Tag};
+use impish_mutate::discover::ID_DIGITS;
 use toml_edit::{ArrayOfTables, Document, DocumentMut, Item, Table, Value, value};
 
-use crate::config::line_at;
-use crate::edits::line_ending;
-use crate::finding::{Finding, Id};
-use crate::git::Base;
-use crate::mutate::run::{Loss, Mutant};
 use crate::project::Project;
+use crate::project::config::line_at;
+use crate::project::edits::line_ending;
+use crate::project::finding::{Finding, Id};
+use crate::project::git::Base;
 
 const FILE: &str = "accepted.toml";
 const MAX_BYTES: u64 = 32 << 20;
@@ -263,18 +262,6 @@ fn stem(id: &str) -> &str {
     id.get(..ID_DIGITS).unwrap_or(id)
 }
 
-impl<'a> From<&'a Mutant> for Candidate<'a> {
-    fn from(mutant: &'a Mutant) -> Self {
-        Self { id: &mutant.id, file: &mutant.file }
-    }
-}
-
-impl<'a> From<&'a Loss> for Candidate<'a> {
-    fn from(loss: &'a Loss) -> Self {
-        Self { id: &loss.id, file: &loss.file }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use impish_format::PrimitiveName;
@@ -283,7 +270,9 @@ mod tests {
 
     fn parse(text: &str) -> Result<Accepted, String> {
         let parsed = Accepted::parse("a".into(), text, &PrimitiveName::new("calc").unwrap());
-        parsed.map_err(|Fault(why, at)| format!("{}: {why}", crate::config::line_at(text, at)))
+        parsed.map_err(|Fault(why, at)| {
+            format!("{}: {why}", crate::project::config::line_at(text, at))
+        })
     }
 
     fn entry(id: &str, file: &str) -> String {
@@ -296,8 +285,8 @@ mod tests {
     fn entries_are_sorted_and_keep_their_comments() {
         let [a, b] = [entry("aaaaaaaa", "a.rs"), entry("00000000", "b.rs")];
         let b = b.replace("[[", "# Ask first.\n[[").replace("\"r\"", "\"r\" # still true");
-        let (read, written) =
-            (format!("{HEADER}{b}{a}{a}# End.\n"), format!("{HEADER}{a}{b}# End.\n"));
+        let read = format!("{HEADER}{b}{a}{a}# End.\n");
+        let written = format!("{HEADER}{a}{b}# End.\n");
         assert_eq!(parse(&read).unwrap().render(), written);
         let saved_on_windows = format!("\u{feff}{read}").replace('\n', "\r\n");
         assert_eq!(parse(&saved_on_windows).unwrap().render(), written.replace('\n', "\r\n"));

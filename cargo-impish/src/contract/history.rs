@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
-use impish_engine::{Revision, TempFolder};
 use impish_format::{CONTRACT_FOLDER, Number, Obligation, PrimitiveName, Readme};
+use impish_workspace::process::TempFolder;
+use impish_workspace::scratch::Revision;
 
 use super::Contract;
-use crate::git::{Base, Checkout};
 use crate::project::Project;
+use crate::project::git::{Base, Checkout};
 
 pub(crate) fn at(project: &Project, base: &Base<'_>) -> Result<Contract> {
     let (root, mut primitives) = (root_in(project, base), BTreeMap::new());

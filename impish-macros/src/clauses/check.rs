@@ -29,8 +29,8 @@ impl Site {
         let predicate = level.checks_promises(self.is_fuzzed);
         match clause.kind {
             Kind::Ensures | Kind::Invariant if level == Level::Unproved && !self.binds_others => {
-                let (proved, is_fuzzed) =
-                    (proofs::builds_that_prove(&clause.place()), self.is_fuzzed);
+                let proved = proofs::builds_that_prove(&clause.place());
+                let is_fuzzed = self.is_fuzzed;
                 quote!(::core::cfg!(any(not(#proved), all(test, #is_fuzzed))))
             }
             Kind::GhostEnsures => quote!(false),
@@ -42,7 +42,7 @@ impl Site {
     /// A statement that panics unless the clause holds. It adds the clause's `old` values to `olds`.
     pub(super) fn check(&self, clause: &Clause, olds: &mut Vec<Expr>) -> Result<TokenStream> {
         if Level::is_proving() {
-            return proving::branch(clause, self, olds);
+            return proving::branch(clause, self.is_const, olds);
         }
         let value = self.evaluate(clause, olds)?;
         let holds = quote_spanned!(clause.span=> ::impish::__private::holds(#value));
@@ -69,22 +69,21 @@ impl Site {
         now: &syn::Ident,
     ) -> Result<TokenStream> {
         if Level::is_proving() {
-            return proving::branch(clause, self, &mut Vec::new());
+            return proving::branch(clause, self.is_const, &mut Vec::new());
         }
         let (value, measure) = (self.evaluate(clause, &mut Vec::new())?, hidden("measure"));
-        let check = match self.is_const {
-            true => quote! {
+        let check = if self.is_const {
+            quote! {
                 let #measure = #value;
                 __IMPISH_CLAUSE.check_promise(#measure >= 0, " went negative");
                 if let ::core::option::Option::Some(before) = #before {
                     __IMPISH_CLAUSE.check_promise(#measure < before, " did not decrease");
                 }
                 #now = ::core::option::Option::Some(#measure);
-            },
-            false => {
-                let call = quote_spanned!(clause.span=> descend(#before, #value));
-                quote!(#now = __IMPISH_CLAUSE.#call;)
             }
+        } else {
+            let call = quote_spanned!(clause.span=> descend(#before, #value));
+            quote!(#now = __IMPISH_CLAUSE.#call;)
         };
         Ok(self.guarded(clause, check))
     }
@@ -125,6 +124,15 @@ impl Site {
             };
         }
     }
+}
+
+/// A `bool`: whether all these clauses hold.
+pub(super) fn admitted<'c>(clauses: impl Iterator<Item = &'c Clause>) -> Result<TokenStream> {
+    let plain = |clause: &Clause| {
+        Rewriter::new(clause.kind, Setting::Plain, &mut Vec::new()).rewrite(&clause.condition)
+    };
+    let (conditions, lints) = (clauses.map(plain).collect::<Result<Vec<_>>>()?, lints());
+    Ok(quote!({ #lints let holds = true #(&& ::impish::__private::holds(#conditions))*; holds }))
 }
 
 /// The expression's value, by way of a closure that can't write.

@@ -1,13 +1,14 @@
 //! Turns a clause into plain Rust, and refuses what a clause may not do.
 
-use proc_macro2::Ident;
+use proc_macro2::{Ident, Span};
 use quote::{ToTokens, quote};
 use syn::visit_mut::{self, VisitMut};
 use syn::{BinOp, Error, Expr, ExprBinary, ExprCall, ExprRange, RangeLimits, Result, parse_quote};
 
-use super::clause::Kind;
+use super::clause::{Clause, Kind};
+use super::fragments::visit_arguments;
 use super::level::Level;
-use super::tokens::{PRIVATE, bound_names, find_free, hidden, our_name, visit_arguments};
+use super::tokens::{PRIVATE, bound_names, find_free, hidden, our_name, substitute};
 
 const READS_ONLY: &str = "a clause may only read: to compare, write `==`, and borrow with `&`";
 
@@ -40,6 +41,21 @@ pub(super) struct Rewriter<'a> {
 
 pub(super) fn old(index: usize) -> Ident {
     hidden(format_args!("old{index}"))
+}
+
+/// What the clauses call the returned value.
+pub(super) fn result() -> Ident {
+    Ident::new("result", Span::call_site())
+}
+
+/// A clause that `macro_rules!` wrote has a `result` of its own hygiene.
+pub(super) fn with_our_result(clause: &Clause) -> Result<Clause> {
+    let condition = substitute(clause.condition.to_token_stream(), &|name, _| {
+        (name == "result").then(|| {
+            Ident::new("result", Span::call_site().located_at(name.span())).into_token_stream()
+        })
+    });
+    clause.checking(condition)
 }
 
 impl<'a> Rewriter<'a> {

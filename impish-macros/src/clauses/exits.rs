@@ -94,10 +94,8 @@ fn make_closure(signature: &Signature, body: &TokenStream) -> Option<TokenStream
     // An inner function can't name the outer one's generics, so each type is handed in.
     let (mut parameters, mut arguments) = (Vec::new(), Vec::new());
     for written in call.inputs.iter_mut().chain(output) {
-        let (name, is_borrowed) = (
-            format_ident!("T{}", parameters.len()),
-            matches!(written, Type::Reference(to) if to.lifetime.is_none()),
-        );
+        let name = format_ident!("T{}", parameters.len());
+        let is_borrowed = matches!(written, Type::Reference(to) if to.lifetime.is_none());
         let inner = match written {
             Type::Reference(to) if is_borrowed => &mut *to.elem,
             whole => whole,

@@ -4,9 +4,9 @@
 
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use syn::parse::Parser;
+use syn::parse::{ParseStream, Parser};
 use syn::visit_mut::{self, VisitMut};
-use syn::{Expr, Pat, PathArguments, Stmt, Type, parse_quote};
+use syn::{Expr, Macro, Pat, PathArguments, Stmt, Type, parse_quote};
 
 use super::tokens::{is_punct, regroup};
 
@@ -39,6 +39,26 @@ pub(super) fn in_arguments(tokens: TokenStream) -> TokenStream {
         }
     });
     written.collect()
+}
+
+/// Visits whatever reads as an expression among a macro's arguments.
+pub(super) fn visit_arguments(call: &mut Macro, visitor: &mut impl VisitMut) {
+    let visit = |input: ParseStream<'_>| {
+        let mut tokens = TokenStream::new();
+        while !input.is_empty() {
+            if input.fork().parse::<Expr>().is_ok() {
+                let mut expression = input.parse()?;
+                visitor.visit_expr_mut(&mut expression);
+                expression.to_tokens(&mut tokens);
+            } else {
+                input.parse::<TokenTree>()?.to_tokens(&mut tokens);
+            }
+        }
+        Ok(tokens)
+    };
+    if let Ok(tokens) = visit.parse2(in_arguments(call.tokens.clone())) {
+        call.tokens = tokens;
+    }
 }
 
 fn has_fragments(tokens: &TokenStream) -> bool {

@@ -1,17 +1,17 @@
 //! Puts a function's clauses into its body.
 
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::{Error, Expr, ImplItemFn, Result, parse_quote};
 
 use super::check::{Site, lints, reading};
 use super::clause::{Clause, Kind, Stated};
-use super::condition::{Rewriter, Setting, old};
+use super::condition::{Rewriter, Setting, old, result, with_our_result};
 use super::level::Level;
 use super::parameters::Readers;
 use super::tokens::{
     PRIVATE, about_this, bound_names, find, find_free, mentions, nameable, parameters, returned,
-    substitute, this,
+    this,
 };
 use super::{exits, loops, proving, recursion, tests};
 
@@ -61,8 +61,8 @@ pub(super) fn standing_alone(mut function: ImplItemFn, stated: Stated) -> Result
 }
 
 pub(super) fn site(function: &ImplItemFn, name: String, stated: &Stated) -> Site {
-    let (is_const, is_fuzzed) =
-        (function.sig.constness.is_some(), stated.find(Kind::Fuzz).is_some());
+    let is_const = function.sig.constness.is_some();
+    let is_fuzzed = stated.find(Kind::Fuzz).is_some();
     Site {
         name,
         is_const,
@@ -76,11 +76,6 @@ pub(super) fn can_track_caller(signature: &syn::Signature) -> bool {
     let is_able =
         signature.asyncness.is_none() && signature.abi.is_none() && signature.ident != "main";
     is_able && Level::of_this_build() != Level::None
-}
-
-/// What the clauses call the returned value.
-pub(super) fn result() -> Ident {
-    Ident::new("result", Span::call_site())
 }
 
 /// `invariants` are statements to run on the way out, which may name [`result`].
@@ -103,7 +98,7 @@ pub(super) fn instrument(
             || !made.loop_clauses.is_empty()
             || !invariants.is_empty();
         let contract = is_judged
-            .then(|| proving::contract(function, stated, site, &invariants))
+            .then(|| proving::contract(function, stated, site.is_const, &invariants))
             .transpose()?;
         let statements = &function.block.stmts;
         let mark = site.is_fuzzed.then(|| quote!(#PRIVATE::proving::fuzzed();));
@@ -138,7 +133,9 @@ pub(super) fn instrument(
         quote!(#(#statements)*)
     };
     exits::replace_statements(&mut function.block, quote!(#entry #statements));
-    function.attrs.extend(adds_tracking.then(|| parse_quote!(#[track_caller])));
+    if adds_tracking {
+        function.attrs.push(parse_quote!(#[track_caller]));
+    }
     Ok(made)
 }
 
@@ -163,10 +160,8 @@ fn promises(
         let receiver =
             function.sig.receiver().filter(|it| it.reference.is_none() && it.mutability.is_some());
         if let Some(used) = receiver.and_then(|_| find(&check, "self")) {
-            let (name, copy) = (
-                this(),
-                quote::quote_spanned!(used.span()=> ::impish::__private::on_entry(&#used)),
-            );
+            let name = this();
+            let copy = quote::quote_spanned!(used.span()=> ::impish::__private::on_entry(&#used));
             entry.extend(quote!(let #name = #copy;));
             check = about_this(check);
         }
@@ -185,16 +180,6 @@ fn promises(
         exit.extend(check);
     }
     Ok((entry, exit))
-}
-
-/// A clause that `macro_rules!` wrote has a `result` of its own hygiene.
-pub(super) fn with_our_result(clause: &Clause) -> Result<Clause> {
-    let condition = substitute(clause.condition.to_token_stream(), &|name, _| {
-        (name == "result").then(|| {
-            Ident::new("result", Span::call_site().located_at(name.span())).into_token_stream()
-        })
-    });
-    clause.checking(condition)
 }
 
 fn refuse_result(clause: &Clause, function: &ImplItemFn) -> Result<()> {

@@ -7,10 +7,9 @@ use syn::{
     Data, DeriveInput, Error, Fields, Generics, Ident, ItemImpl, ItemStruct, Result, parse_quote,
 };
 
-use super::check::lints;
+use super::check::{admitted, lints};
 use super::clause::{Clause, Kind, conditions};
 use super::relations::literals;
-use super::tests::admitted;
 use super::tokens::{PRIVATE, hidden};
 
 /// A struct, or one variant of an enum.
@@ -56,9 +55,9 @@ fn derived(DeriveInput { attrs, ident, generics, data, .. }: &DeriveInput) -> Re
         }
     };
     let mut generics = generics.clone();
-    generics
-        .type_params_mut()
-        .for_each(|parameter| parameter.bounds.push(parse_quote!(#PRIVATE::Generate)));
+    for parameter in generics.type_params_mut() {
+        parameter.bounds.push(parse_quote!(#PRIVATE::Generate));
+    }
     Ok(implementation(ident, &generics, &variants, TokenStream::new(), None))
 }
 

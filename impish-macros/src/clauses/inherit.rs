@@ -4,21 +4,17 @@
 //! `body`. A checked implementation puts its code into `body`, and has the method call `checked`.
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, format_ident, quote};
+use quote::{ToTokens, quote};
 use syn::{
-    Attribute, Error, ImplItem, ImplItemFn, ItemImpl, ItemTrait, Path, Result, Signature,
-    TraitItem, TraitItemFn, parse_quote,
+    Attribute, Error, ImplItem, ImplItemFn, ItemImpl, ItemTrait, Result, Signature, TraitItem,
+    TraitItemFn, parse_quote,
 };
 
-use super::check::Site;
+use super::check::{Site, admitted};
 use super::clause::{Kind, Stated, conditions};
 use super::function::{self, can_track_caller};
-use super::tests::admitted;
+use super::hooks::{hook, if_checked};
 use super::tokens::{PRIVATE, forward, is_punct, leaves, parameters, returned};
-
-pub(super) fn hook(role: &str, method: &Ident) -> Ident {
-    format_ident!("__impish_{role}_{}", method, span = Span::call_site().located_at(method.span()))
-}
 
 pub(super) fn declare(mut declared: ItemTrait, stated: Stated) -> Result<TokenStream> {
     stated.allow_only(&[Kind::Checked])?;
@@ -131,8 +127,8 @@ pub(super) fn implement(plain: &ItemImpl, added_requires: &[Span]) -> TokenStrea
         bodies.push(ImplItem::Fn(body));
         method.attrs.retain(|found| is_one_of(found, &["doc", "inline", "cold", "cfg", "allow"]));
         track_caller(&mut method.attrs, &method.sig);
-        let (checked, arguments) =
-            (hook("checked", &method.sig.ident), forward(&mut method.sig, &TokenStream::new()));
+        let checked = hook("checked", &method.sig.ident);
+        let arguments = forward(&mut method.sig, &TokenStream::new());
         let call = call(&method.sig, quote!(<Self as #path>::#checked #arguments));
         method.block = parse_quote!({ #call });
     }
@@ -141,20 +137,6 @@ pub(super) fn implement(plain: &ItemImpl, added_requires: &[Span]) -> TokenStrea
     let errors = added_requires.iter().map(|&span| Error::new(span, message).into_compile_error());
     let chosen = if_checked(path, quote!(#(#errors)* #routed), plain.to_token_stream());
     quote!(const _: () = #chosen;)
-}
-
-/// A block that holds one of two pieces of code, by whether the trait is checked.
-pub(super) fn if_checked(path: &Path, checked: TokenStream, plain: TokenStream) -> TokenStream {
-    let (start, names) = (path.leading_colon, path.segments.iter().map(|segment| &segment.ident));
-    quote!({
-        #[allow(unused_imports)]
-        use #PRIVATE::second as __impish_choose;
-        {
-            #[allow(unused_imports)]
-            use #start #(#names)::* as __impish_choose;
-            __impish_choose! { { #checked } { #plain } }
-        }
-    })
 }
 
 fn call(signature: &Signature, call: TokenStream) -> TokenStream {

@@ -10,7 +10,7 @@ use syn::{
 
 use super::check::Site;
 use super::clause::{Clause, conditions};
-use super::function::result;
+use super::condition::result;
 use super::level::Level;
 use super::tokens::{PRIVATE, about_this, hidden, is_punct, leaves, returned, this};
 
@@ -69,7 +69,9 @@ impl<'a> Invariant<'a> {
                 _ => None,
             });
             self.escapes |= callee.is_none() && tokens[index].to_string() == "self";
-            if let Some(callee) = callee.filter(|_| self.callees.insert(called.to_string())) {
+            if let Some(callee) = callee
+                && self.callees.insert(called.to_string())
+            {
                 self.follow(callee.block.to_token_stream(), block);
             }
         }

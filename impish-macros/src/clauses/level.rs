@@ -1,6 +1,6 @@
 //! What a build checks.
 
-use impish_format::{LEVEL_VARIABLE, OBSERVED_LEVEL, PROVING_LEVEL};
+use impish_format::protocol::{LEVEL_VARIABLE, OBSERVED_LEVEL, PROVING_LEVEL};
 use proc_macro2::TokenStream;
 use quote::quote;
 

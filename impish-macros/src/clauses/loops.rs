@@ -7,8 +7,9 @@ use syn::{Attribute, Block, Expr, ExprForLoop, ExprRange, Pat, RangeLimits, Resu
 
 use super::check::Site;
 use super::clause::{Clause, Kind, Stated, conditions};
+use super::fragments::visit_arguments;
 use super::level::Level;
-use super::tokens::{PRIVATE, binds_any_of, hidden, leaves, mentions, visit_arguments};
+use super::tokens::{PRIVATE, binds_any_of, hidden, leaves, mentions};
 
 /// Returns the clauses that it found.
 pub(super) fn instrument(body: &mut Block, site: &Site) -> Result<Vec<Clause>> {
@@ -85,7 +86,9 @@ fn rewrite(
     for (index, clause) in stated.of(Kind::Decreases).enumerate() {
         let measure = hidden(format_args!("round{index}"));
         descents.extend(site.descend(clause, &measure, &measure)?);
-        measures.extend((!Level::is_proving()).then_some(measure));
+        if !Level::is_proving() {
+            measures.push(measure);
+        }
     }
     let mark = |names_the_item: bool| {
         Level::is_proving().then(|| quote!(#PRIVATE::proving::round(#names_the_item);))

@@ -4,28 +4,29 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::{Expr, Generics, ImplItemFn, Result, Type};
 
-use super::check::Site;
 use super::clause::{Clause, Kind, Stated};
-use super::condition::{Rewriter, Setting, old};
-use super::function::{result, with_our_result};
+use super::condition::{Rewriter, Setting, old, result, with_our_result};
 use super::tokens::{PRIVATE, mentions, returned};
 
 /// The statement that goes before a function's body. `invariants` name those of its type.
 pub(super) fn contract(
     function: &ImplItemFn,
     stated: &Stated,
-    site: &Site,
+    is_const: bool,
     invariants: &TokenStream,
 ) -> Result<TokenStream> {
     let (mut olds, written) = (Vec::new(), returned(&function.sig));
     let entry = stated.of(Kind::Requires).chain(stated.of(Kind::Decreases));
-    let entry = entry.map(|clause| branch(clause, site, &mut Vec::new()));
+    let entry = entry.map(|clause| branch(clause, is_const, &mut Vec::new()));
     let entry = entry.collect::<Result<TokenStream>>()?;
     let is_nameable =
         !matches!(written, Type::Never(_)) && !mentions(&written.to_token_stream(), "impl");
-    let exit = stated.promises().map(|clause| match is_nameable {
-        true => branch(&with_our_result(clause)?, site, &mut olds),
-        false => Ok(marked(clause, quote!(beyond("a result whose type has no name")))),
+    let exit = stated.promises().map(|clause| {
+        if is_nameable {
+            branch(&with_our_result(clause)?, is_const, &mut olds)
+        } else {
+            Ok(marked(clause, quote!(beyond("a result whose type has no name"))))
+        }
     });
     let exit = exit.collect::<Result<TokenStream>>()?;
     let (names, result) = ((0..olds.len()).map(old), result());
@@ -43,7 +44,7 @@ pub(super) fn contract(
 }
 
 /// The statement that stands for one clause. It adds the clause's `old` values to `olds`.
-pub(super) fn branch(clause: &Clause, site: &Site, olds: &mut Vec<Expr>) -> Result<TokenStream> {
+pub(super) fn branch(clause: &Clause, is_const: bool, olds: &mut Vec<Expr>) -> Result<TokenStream> {
     let setting = match clause.kind {
         Kind::GhostEnsures => Setting::Ghost,
         _ => Setting::Plain,
@@ -51,7 +52,7 @@ pub(super) fn branch(clause: &Clause, site: &Site, olds: &mut Vec<Expr>) -> Resu
     let value = Rewriter::new(clause.kind, setting, olds).rewrite(&clause.condition)?;
     let value = match clause.kind {
         Kind::Decreases => value.into_token_stream(),
-        _ if site.is_const => quote!(#PRIVATE::proving::evaluate(&|| #value)),
+        _ if is_const => quote!(#PRIVATE::proving::evaluate(&|| #value)),
         _ => quote!(#PRIVATE::holds(#value)),
     };
     Ok(marked(clause, quote!(evaluates_to(#value))))
@@ -69,7 +70,7 @@ pub(super) fn conditions_of<'c>(
     generics: &Generics,
     clauses: impl IntoIterator<Item = &'c Clause>,
 ) -> Result<TokenStream> {
-    let branches = clauses.into_iter().map(|it| branch(it, &Site::default(), &mut Vec::new()));
+    let branches = clauses.into_iter().map(|it| branch(it, false, &mut Vec::new()));
     let branches = branches.collect::<Result<TokenStream>>()?;
     let (parameters, _, bounds) = generics.split_for_impl();
     let declared = quote! {

@@ -8,10 +8,9 @@ use syn::{Error, Expr, ImplItemFn, Pat, Result, Signature, Type, parse_quote};
 
 use super::check::Site;
 use super::clause::{Clause, conditions};
+use super::fragments::visit_arguments;
 use super::level::Level;
-use super::tokens::{
-    about_this, binds, binds_any_of, hidden, leaves, nameable, parameters, this, visit_arguments,
-};
+use super::tokens::{about_this, binds, binds_any_of, hidden, leaves, nameable, parameters, this};
 
 /// Returns the statements that take the measure on entry.
 pub(super) fn instrument(
@@ -86,11 +85,15 @@ impl Calls<'_> {
         for (index, (typed, argument)) in parameters(self.signature).zip(arguments).enumerate() {
             let name = hidden(format_args!("argument{index}")).into_token_stream();
             let is_measured = binds_any_of(&typed.pat, &self.measure);
-            patterns.extend(is_measured.then_some(&typed.pat));
+            if is_measured {
+                patterns.push(&typed.pat);
+            }
             // It stays in the call, so that a later argument may still read it, as in `f(xs, xs.len())`.
             if matches!((&*typed.ty, argument), (Type::Reference(to), Expr::Path(_)) if to.mutability.is_some())
             {
-                values.extend(is_measured.then(|| quote!(&*#argument)));
+                if is_measured {
+                    values.push(quote!(&*#argument));
+                }
                 passed.push(argument.to_token_stream());
                 continue;
             }
@@ -152,11 +155,13 @@ impl Calls<'_> {
 
 impl VisitMut for Calls<'_> {
     fn visit_expr_mut(&mut self, expression: &mut Expr) {
-        let (has_receiver, count) =
-            (self.signature.receiver().is_some(), self.signature.inputs.len());
+        let has_receiver = self.signature.receiver().is_some();
+        let count = self.signature.inputs.len();
         let rewritten = match expression {
             Expr::Call(call) if self.is_own(&call.func) && call.args.len() == count => {
-                call.args.iter_mut().for_each(|argument| self.visit_expr_mut(argument));
+                for argument in call.args.iter_mut() {
+                    self.visit_expr_mut(argument);
+                }
                 let (callee, arguments) = (&call.func, Vec::from_iter(&call.args));
                 match arguments.split_first() {
                     Some((first, rest)) if has_receiver => self.method(

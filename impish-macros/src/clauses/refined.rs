@@ -23,8 +23,8 @@ pub(super) fn expand(mut declared: ItemStruct, stated: Stated) -> Result<TokenSt
     let (site, this, mut checks) =
         (Site { name: ident.to_string(), ..Site::default() }, this(), TokenStream::new());
     for clause in &stated.clauses {
-        let (constant, holds) =
-            (site.constant(clause), about_this(site.evaluate(clause, &mut Vec::new())?));
+        let constant = site.constant(clause);
+        let holds = about_this(site.evaluate(clause, &mut Vec::new())?);
         let admit = quote::quote_spanned!(clause.span=> admit(#holds));
         checks.extend(quote!({ #constant __IMPISH_CLAUSE.#admit?; }));
     }
@@ -34,8 +34,8 @@ pub(super) fn expand(mut declared: ItemStruct, stated: Stated) -> Result<TokenSt
         Member::Unnamed(_) if fields.len() == 1 => format_ident!("value"),
         Member::Unnamed(index) => format_ident!("value{}", index.index),
     }));
-    let (types, (parameters, arguments, bounds)) =
-        (fields.iter().map(|field| &field.ty), generics.split_for_impl());
+    let types = fields.iter().map(|field| &field.ty);
+    let (parameters, arguments, bounds) = generics.split_for_impl();
     let (generation, lints, made) =
         (generate::refined(&declared, &stated.clauses), lints(), hidden("made"));
     let conditions = stated.clauses.iter().filter(|_| Level::is_proving());

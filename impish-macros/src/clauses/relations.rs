@@ -1,4 +1,4 @@
-//! What the clauses tell the generator: the comparisons to aim at, and the literals to lean on.
+//! What the clauses tell the generator: the comparisons to aim at, and the literals to favour.
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};

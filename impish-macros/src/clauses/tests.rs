@@ -4,7 +4,9 @@ mod concrete;
 
 use std::collections::BTreeSet;
 
-use impish_format::{LEVEL_VARIABLE, Marker};
+use concrete::Concrete;
+use impish_format::Marker;
+use impish_format::protocol::LEVEL_VARIABLE;
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
@@ -12,14 +14,13 @@ use syn::{
     Attribute, BinOp, Error, Expr, FnArg, ItemImpl, Pat, Result, Signature, Type, parse_quote,
 };
 
-use super::check::{Site, lints};
+use super::check::{Site, admitted, lints};
 use super::clause::{Clause, Kind, Stated, conditions};
 use super::condition::{Rewriter, Setting};
 use super::invariant::Invariant;
 use super::level::Level;
 use super::tokens::{PRIVATE, about_this, as_written, hidden, leaves, substitute, this};
-use super::{inherit, relations};
-use concrete::Concrete;
+use super::{hooks, relations};
 
 pub(super) struct Subject<'a> {
     pub(super) signature: &'a Signature,
@@ -35,15 +36,6 @@ pub(super) struct Owner<'a> {
     pub(super) may_inherit: bool,
     /// The method's `cfg` attributes.
     pub(super) conditions: Vec<&'a Attribute>,
-}
-
-/// A `bool`: whether all these clauses hold.
-pub(super) fn admitted<'c>(clauses: impl Iterator<Item = &'c Clause>) -> Result<TokenStream> {
-    let plain = |clause: &Clause| {
-        Rewriter::new(clause.kind, Setting::Plain, &mut Vec::new()).rewrite(&clause.condition)
-    };
-    let (conditions, lints) = (clauses.map(plain).collect::<Result<Vec<_>>>()?, lints());
-    Ok(quote!({ #lints let holds = true #(&& ::impish::__private::holds(#conditions))*; holds }))
 }
 
 impl Subject<'_> {
@@ -110,8 +102,8 @@ impl Subject<'_> {
         });
         let relations =
             Vec::from_iter(plain.collect::<Result<Vec<_>>>()?.iter().flat_map(relations::within));
-        let (described, which) =
-            (relations.iter().map(|relation| relation.describe(&names)), hidden("which"));
+        let described = relations.iter().map(|relation| relation.describe(&names));
+        let which = hidden("which");
         let sides = relations.iter().enumerate().map(|(index, relation)| {
             let ([a, b], left, right) = (&relation.sides, hidden("left"), hidden("right"));
             // The comparison gives a literal its type.
@@ -133,14 +125,12 @@ impl Subject<'_> {
             parse_quote!(fn __impish_admits(#(#patterns: #types),*) -> bool { #admits }),
         );
         let inherited = self.inherited().map(|path| {
-            let hook = concrete.callee(&inherit::hook("admits", &self.signature.ident));
-            let chosen = inherit::if_checked(path, quote!(#hook(#built)), quote!(true));
+            let hook = concrete.callee(&hooks::hook("admits", &self.signature.ident));
+            let chosen = hooks::if_checked(path, quote!(#hook(#built)), quote!(true));
             quote!(&& #chosen)
         });
-        let (callee, written) = (
-            concrete.callee(&self.signature.ident),
-            concrete.written_callee(&self.signature.ident),
-        );
+        let callee = concrete.callee(&self.signature.ident);
+        let written = concrete.written_callee(&self.signature.ident);
         let call = quote!(#callee(#built));
         let call = if self.signature.asyncness.is_some() {
             quote!(#PRIVATE::block_on(#call))
@@ -150,10 +140,8 @@ impl Subject<'_> {
 
         let runs = |clause: &&Clause| !matches!(clause.kind, Kind::Example | Kind::GhostEnsures);
         let clauses = Vec::from_iter(self.stated.clauses.iter().chain(&self.further).filter(runs));
-        let (literals, name) = (
-            relations::literals(conditions(clauses.iter().copied())),
-            self.test_name("fuzz").to_string(),
-        );
+        let literals = relations::literals(conditions(clauses.iter().copied()));
+        let name = self.test_name("fuzz").to_string();
         let body = quote! {
             use #PRIVATE::{OfNumbers as _, OfTheRest as _};
             let target = #PRIVATE::Target {
@@ -258,10 +246,10 @@ impl Subject<'_> {
 
     /// Such as `discounted_fuzz` or `Square_Shape_area_example_1`.
     fn test_name(&self, role: &str) -> syn::Ident {
-        let (block, function) =
-            (self.owner.as_ref().map(|owner| owner.block), &self.signature.ident);
-        let (own, path) =
-            (block.map(|it| &it.self_ty), block.and_then(|it| Some(&it.trait_.as_ref()?.1)));
+        let block = self.owner.as_ref().map(|owner| owner.block);
+        let function = &self.signature.ident;
+        let own = block.map(|it| &it.self_ty);
+        let path = block.and_then(|it| Some(&it.trait_.as_ref()?.1));
         let words =
             leaves(quote!(#own #path #function)).into_iter().filter_map(|token| match token {
                 TokenTree::Punct(mark) => (mark.as_char() == '&').then(|| "ref".to_owned()),

@@ -59,7 +59,9 @@ fn expand(mut module: ItemMod) -> Result<TokenStream> {
             quote!(#[allow(non_camel_case_types, dead_code, unused_imports)] const _: () = { enum #name {} { use #name as _; } };)
         }));
         marks.allow_on(item, name)?;
-        if let (Item::Use(import), true) = (&mut *item, marks.is_import) {
+        if let Item::Use(import) = &mut *item
+            && marks.is_import
+        {
             let (start, path) = (import.leading_colon, imported(&import.tree));
             records.extend(quote!(#conditions #start #(#path::)* __impish_theory(record);));
             import.attrs.push(parse_quote!(#[allow(unused_imports)]));
@@ -73,8 +75,8 @@ fn expand(mut module: ItemMod) -> Result<TokenStream> {
             _ => vec![signature_and_meaning(item, role)],
         };
         for source in sources {
-            let (place, is_total) =
-                (place_of(marks.role_at.unwrap_or(name)), marks.total.is_some());
+            let place = place_of(marks.role_at.unwrap_or(name));
+            let is_total = marks.total.is_some();
             let (proves, source) = (marks.proves.clone(), source.to_string());
             let record = Statement { module: String::new(), place, role, is_total, proves, source }
                 .after_module();
@@ -85,7 +87,9 @@ fn expand(mut module: ItemMod) -> Result<TokenStream> {
         if role == Role::Other {
             continue;
         }
-        if let (Item::Fn(function), false) = (&mut *item, role == Role::Declare) {
+        if let Item::Fn(function) = &mut *item
+            && role != Role::Declare
+        {
             let test = match role {
                 Role::Verify | Role::Falsify => Some(test_of_goal(function)),
                 _ if marks.is_fuzzed => Some(fuzzed_axiom(function)?),
@@ -94,7 +98,9 @@ fn expand(mut module: ItemMod) -> Result<TokenStream> {
             added.extend(test.map(|test| quote!(#conditions #test)));
             make_compile(function, role)?;
         }
-        parts(item).into_iter().for_each(|(all, _)| all.push(parse_quote!(#[allow(dead_code)])));
+        if let Some((all, _)) = parts(item) {
+            all.push(parse_quote!(#[allow(dead_code)]));
+        }
     }
     items.push(Item::Verbatim(quote! {
         #added
@@ -261,8 +267,8 @@ fn test_of_goal(goal: &ItemFn) -> TokenStream {
 
 /// The axiom as a function of its variables, which `#[fuzz]` holds against the real code.
 fn fuzzed_axiom(axiom: &ItemFn) -> Result<TokenStream> {
-    let (block, mut inputs) =
-        (&axiom.block, Vec::from_iter(axiom.sig.inputs.iter().map(ToTokens::to_token_stream)));
+    let block = &axiom.block;
+    let mut inputs = Vec::from_iter(axiom.sig.inputs.iter().map(ToTokens::to_token_stream));
     let mut body: Expr = parse_quote!(#block);
     loop {
         body = match &body {

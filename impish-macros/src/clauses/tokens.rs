@@ -2,11 +2,8 @@
 
 use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use syn::parse::{ParseStream, Parser};
 use syn::visit_mut::{self, VisitMut};
-use syn::{
-    Expr, FnArg, GenericParam, Macro, Pat, PatIdent, ReturnType, Signature, Type, parse_quote,
-};
+use syn::{Expr, FnArg, GenericParam, Pat, PatIdent, ReturnType, Signature, Type, parse_quote};
 
 /// The path of what the generated code calls.
 pub(super) const PRIVATE: Private = Private;
@@ -147,26 +144,6 @@ pub(super) fn as_written(tokens: TokenStream) -> String {
     let mut text = String::new();
     write(tokens, &mut text, &mut None);
     text.replace(['\n', '\r'], " ")
-}
-
-/// Visits whatever reads as an expression among a macro's arguments.
-pub(super) fn visit_arguments(call: &mut Macro, visitor: &mut impl VisitMut) {
-    let visit = |input: ParseStream<'_>| {
-        let mut tokens = TokenStream::new();
-        while !input.is_empty() {
-            if input.fork().parse::<Expr>().is_ok() {
-                let mut expression = input.parse()?;
-                visitor.visit_expr_mut(&mut expression);
-                expression.to_tokens(&mut tokens);
-            } else {
-                input.parse::<TokenTree>()?.to_tokens(&mut tokens);
-            }
-        }
-        Ok(tokens)
-    };
-    if let Ok(tokens) = visit.parse2(super::fragments::in_arguments(call.tokens.clone())) {
-        call.tokens = tokens;
-    }
 }
 
 /// Calls `visit` on each name that a pattern binds.

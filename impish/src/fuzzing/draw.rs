@@ -1,4 +1,4 @@
-//! Draws values, leaning on those that find bugs and meet conditions: small ones, the limits of
+//! Draws values, favouring those that find bugs and meet conditions: small ones, the limits of
 //! types, the clauses' literals, and the numbers and lengths that the case already holds.
 
 use std::vec::Vec;
@@ -24,7 +24,7 @@ pub(super) struct Draw {
     drawn: usize,
 }
 
-/// What one case leans toward.
+/// What one case favours.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Mood {
     /// The longest list.

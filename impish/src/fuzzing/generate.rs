@@ -24,6 +24,14 @@ pub trait Generate: Sized {
     fn build(value: &Value) -> Option<Self>;
 }
 
+impl Shape {
+    /// A type with these variants, whose invariant holds these literals.
+    pub fn choice<T: Generate>(variants: &[Variant], literals: &[Value]) -> Self {
+        let is_valid = |value: &Value| T::build(value).is_some();
+        Kind::Choice { variants: variants.to_vec(), literals: literals.to_vec(), is_valid }.into()
+    }
+}
+
 /// An `impl` block's invariant, where the derive can find it. With two, the compiler shows the name.
 pub trait InvariantOnOneImplOnly<const LINE: usize> {
     /// Whether the value meets it.

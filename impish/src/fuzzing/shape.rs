@@ -38,12 +38,6 @@ pub struct Variant {
 pub type Field = (&'static str, fn() -> Shape);
 
 impl Shape {
-    /// A type with these variants, whose invariant holds these literals.
-    pub fn choice<T: super::Generate>(variants: &[Variant], literals: &[Value]) -> Self {
-        let is_valid = |value: &Value| T::build(value).is_some();
-        Kind::Choice { variants: variants.to_vec(), literals: literals.to_vec(), is_valid }.into()
-    }
-
     pub(super) fn within(self, open: &str, close: &str) -> Self {
         Self { open: format!("{open}{}", self.open), close: self.close + close, kind: self.kind }
     }
@@ -71,9 +65,12 @@ impl Shape {
 impl Variant {
     fn write(&self, values: &[Value]) -> String {
         let has_names = self.close.ends_with('}');
-        let fields = self.fields.iter().zip(values).map(|((name, shape), value)| match has_names {
-            true => format!("{name}: {}", shape().write(value)),
-            false => shape().write(value),
+        let fields = self.fields.iter().zip(values).map(|((name, shape), value)| {
+            if has_names {
+                format!("{name}: {}", shape().write(value))
+            } else {
+                shape().write(value)
+            }
         });
         format!("{}{}{}", self.open, Vec::from_iter(fields).join(", "), self.close)
     }

@@ -40,7 +40,9 @@ impl Value {
         match self {
             Self::Integer(number) => visit(number),
             Self::List(parts) | Self::Variant(_, parts) => {
-                parts.iter_mut().for_each(|part| part.integers(visit));
+                for part in parts.iter_mut() {
+                    part.integers(visit);
+                }
             }
             Self::Float(_) | Self::Char(_) => {}
         }
@@ -60,7 +62,9 @@ pub(super) fn simpler(arguments: &[Value]) -> impl Iterator<Item = Vec<Value>> {
             let mut changed = whole.clone();
             let mut replace =
                 |number: &mut i128| *number = if *number == old { new } else { *number };
-            changed.iter_mut().for_each(|value| value.integers(&mut replace));
+            for value in changed.iter_mut() {
+                value.integers(&mut replace);
+            }
             changed
         })
     });

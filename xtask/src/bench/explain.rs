@@ -43,9 +43,9 @@ pub(super) fn run(bench: &Bench<'_>) -> Result<()> {
             .filter(|it| it["verdict"] == "differs"),
     );
     println!("strsim against 0.10.0, in {:.1} s: {}", run.seconds, document["totals"]);
-    differing
-        .iter()
-        .for_each(|it| println!("  {}: {} and now {}", it["input"], it["old"], it["new"]));
+    for it in differing.iter() {
+        println!("  {}: {} and now {}", it["input"], it["old"], it["new"]);
+    }
     ensure!(
         differing.iter().any(|it| it["name"] == "jaro"),
         "`jaro` differs between them, and that went unseen"

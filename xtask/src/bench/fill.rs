@@ -20,10 +20,8 @@ struct Module<'a> {
 }
 
 pub(super) fn holes(bench: &Bench<'_>) -> Result<()> {
-    let (project, corpus) = (
-        bench.folder.join("holes"),
-        fs_err::read_to_string(root().join("tests/fixtures/holes.txt"))?,
-    );
+    let project = bench.folder.join("holes");
+    let corpus = fs_err::read_to_string(root().join("tests/fixtures/holes.txt"))?;
     let modules = corpus.split("\n== ").skip(1).filter_map(|it| it.split_once('\n'));
     let modules = Vec::from_iter(modules.map(|(name, text)| Module { name, text }));
     let manifest = format!(
@@ -71,7 +69,9 @@ pub(super) fn holes(bench: &Bench<'_>) -> Result<()> {
             module.name,
             best.unwrap_or("nothing")
         );
-        ratios.extend(is_right.then_some(ratio));
+        if is_right {
+            ratios.push(ratio);
+        }
         in_time += usize::from(is_right && ratio <= TARGET);
     }
     ratios.sort_by(f64::total_cmp);

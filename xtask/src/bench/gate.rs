@@ -9,14 +9,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use edits::TestFile;
+use matrix::{Losses, Matrix};
 use serde_json::Value;
 
 use super::Bench;
 use super::measure::{Measured, measure, median, show};
 use super::subject::{SUBJECTS, Subject, subject, write};
 use crate::tools::output;
-use edits::TestFile;
-use matrix::{Losses, Matrix};
 
 const MORE_SUBJECTS: [Subject; 2] =
     [subject(&[("shlex", "1.3.0")], 1, 5), subject(&[("heck", "0.5.0")], 1, 5)];
@@ -119,7 +119,7 @@ fn single_edits(repository: &Repository<'_>, base: &Matrix, count: usize) -> Res
     while tried.values().sum::<usize>() < count {
         let Some(edit) = candidates.next() else { break };
         write(&edit.path, &edit.text)?;
-        // An edit may leave a type unknown, or a test red.
+        // An edit may leave a type unknown, or a test failing.
         if repository.passes_its_tests()? {
             let empty = tempfile::tempdir()?;
             let answers = [repository.since(None)?, repository.since(Some(empty.path()))?];
@@ -243,7 +243,9 @@ impl<'a> Repository<'a> {
         let broken = BTreeSet::from_iter(
             findings.filter(|it| it["id"] == "broken-base").map(|it| it["message"].to_string()),
         );
-        broken.iter().for_each(|message| println!("    warning: {message}"));
+        for message in broken.iter() {
+            println!("    warning: {message}");
+        }
         Ok(document)
     }
 

@@ -75,8 +75,8 @@ pub(super) fn lay_out(
     let is_workspace = crates.len() > 1;
     tags.active.clear();
     for &(name, version) in crates {
-        let (from, to) =
-            (download(tools, name, version)?, project.join(if is_workspace { name } else { "" }));
+        let from = download(tools, name, version)?;
+        let to = project.join(if is_workspace { name } else { "" });
         for entry in WalkDir::new(&from).sort_by_file_name() {
             let path = entry?.into_path();
             let inside = path.strip_prefix(&from)?;
@@ -181,7 +181,9 @@ impl Tags {
     fn number_of(&mut self, name: &str) -> usize {
         let known = self.names.iter().position(|known| self.is_by_name && known == name);
         let index = known.unwrap_or(self.names.len());
-        self.names.extend(known.is_none().then(|| name.to_owned()));
+        if known.is_none() {
+            self.names.push(name.to_owned());
+        }
         self.active.insert(index + 1);
         index + 1
     }

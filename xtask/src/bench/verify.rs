@@ -67,9 +67,10 @@ fn reach(name: &str, document: &Value) -> Result<()> {
         let mut goals = function["goals"].as_array().into_iter().flatten();
         let is_beyond =
             |reason: &str| ["out of reach", "wasn't run"].iter().any(|it| reason.contains(it));
-        let class = match goals.any(|goal| goal["reason"].as_str().is_some_and(is_beyond)) {
-            true => "out of reach",
-            false => function["verdict"].as_str().unwrap_or_default(),
+        let class = if goals.any(|goal| goal["reason"].as_str().is_some_and(is_beyond)) {
+            "out of reach"
+        } else {
+            function["verdict"].as_str().unwrap_or_default()
         };
         *tally.entry(class).or_insert(0) += 1;
     }

@@ -43,7 +43,9 @@ impl<'a> Concrete<'a> {
 
     pub(super) fn code(&self, tokens: TokenStream) -> TokenStream {
         let mut own = self.block.map(|block| (*block.self_ty).clone());
-        own.iter_mut().for_each(|own| Owned.visit_type_mut(own));
+        for own in own.iter_mut() {
+            Owned.visit_type_mut(own);
+        }
         substitute(without_self(tokens, own), &|name, rest| {
             let (_, choice) = self.chosen.iter().find(|(parameter, _)| parameter == name)?;
             // One parameter's choice may name another, as with `I: IntoIterator<Item = T>`.

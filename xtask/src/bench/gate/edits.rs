@@ -167,7 +167,9 @@ impl TestFile {
             }
         }
         let has_result = item.windows(2).any(|pair| format!("{}{}", pair[0], pair[1]) == "->");
-        words.extend((tag.is_some() && has_result).then(|| "->".to_owned()));
+        if tag.is_some() && has_result {
+            words.insert("->".to_owned());
+        }
         self.definitions.push(Definition { name: name.to_string(), name_end, tag, words });
     }
 

@@ -1,0 +1,76 @@
+//! Each command is a short function that composes the layers below it.
+
+mod accept;
+mod add;
+mod check;
+mod checksum;
+mod compat;
+mod fill;
+mod fuzz;
+mod init;
+mod last_run;
+mod mutate;
+pub(crate) mod report;
+pub(crate) mod show;
+mod solving;
+mod suggest;
+mod verify;
+
+use anyhow::Result;
+use impish_workspace::os::interrupt;
+
+use crate::args::{self, Arguments, Command};
+use crate::model::{Body, Report};
+use crate::output::{html, log};
+use crate::project::{Need, Project};
+
+pub(crate) fn run(arguments: &Arguments, report: &mut Report) -> Result<()> {
+    log::start()?;
+    interrupt::listen()?;
+    report.is_verbose = matches!(
+        arguments.command,
+        Command::Mutate(args::Mutate { verbose: true, .. })
+            | Command::Report(args::Report { verbose: true, .. })
+    );
+    let Report { body, findings, workspace, .. } = report;
+    let mut open = |need| {
+        let project = Project::open(&arguments.cargo, need, findings);
+        project.inspect(|project| project.place_in_repository().clone_into(workspace))
+    };
+    *body = match &arguments.command {
+        Command::Check(options) => {
+            Body::Check(check::run(&open(Need::Contract)?, options, findings)?)
+        }
+        Command::Mutate(options) => mutate::run(&open(Need::Contract)?, options, findings)?
+            .map_or(Body::Stopped, Body::Mutate),
+        Command::Init(options) => {
+            Body::Edited(init::run(&open(Need::PlaceForOne)?, options, &arguments.cargo, findings)?)
+        }
+        Command::Add(options) => {
+            add::run(&open(Need::Contract)?, options, findings)?.map_or(Body::Stopped, Body::Edited)
+        }
+        Command::Accept(options) => Body::Edited(accept::run(&open(Need::Contract)?, options)?),
+        Command::Fuzz(options) => Body::Fuzz(fuzz::run(open(Need::Packages)?, options, findings)?),
+        Command::Verify(options) => {
+            Body::Verify(verify::run(&open(Need::Packages)?, options, findings)?)
+        }
+        Command::Compat(options) => {
+            Body::Compat(compat::run(&open(Need::Packages)?, options, findings)?)
+        }
+        Command::Suggest(options) => {
+            Body::Suggest(suggest::run(&open(Need::Packages)?, options, findings)?)
+        }
+        Command::Fill(options) => Body::Fill(fill::run(&open(Need::Packages)?, options, findings)?),
+        Command::Goal(options) => Body::Verify(verify::goal(options, findings)?),
+        Command::Show(options) => Body::Show(show::run(&open(Need::Contract)?, options)?),
+        Command::Report(options) if options.runs.is_empty() => {
+            Body::Mutate(last_run::report(&open(Need::Contract)?, findings)?)
+        }
+        Command::Report(options) => Body::Mutate(report::run(&options.runs, findings)?),
+        Command::Completions { shell } => Body::Script(args::completions(*shell)),
+    };
+    if let Command::Report(args::Report { html: Some(folder), .. }) = &arguments.command {
+        report.page = Some(html::write(report, folder)?);
+    }
+    Ok(())
+}

@@ -1,0 +1,90 @@
+//! `cargo impish check`: do the promises and the tests agree?
+
+use anyhow::Result;
+use impish_workspace::os::interrupt;
+
+use crate::args;
+use crate::contract::accepted::Accepted;
+use crate::contract::affected::Affected;
+use crate::contract::amendments::Amendments;
+use crate::contract::coverage::Coverage;
+use crate::contract::covers::Resolver;
+use crate::contract::inventory::Inventory;
+use crate::contract::{Contract, history, holes, surface};
+use crate::model::results::Checked;
+use crate::output::progress::Progress;
+use crate::project::Project;
+use crate::project::finding::{Findings, or_report};
+use crate::project::git::Base;
+
+/// A stage that fails doesn't stop the others: every problem is reported in one run.
+pub(crate) fn run(
+    project: &Project,
+    options: &args::Check,
+    findings: &mut Findings,
+) -> Result<Checked> {
+    let base = options.base.as_deref().map(|to| Base::find(project.workspace(), to)).transpose()?;
+    let contract = Contract::read(project, findings)?;
+    let lists = contract.primitives.keys().map(|name| Accepted::read(project, name));
+    findings.extend(lists.filter_map(Result::err).map(Into::into));
+    let mut resolver = Resolver::new(project);
+    let covered = contract
+        .primitives
+        .iter()
+        .flat_map(|(name, readme)| resolver.resolve(name, readme, findings));
+    let covered = Vec::from_iter(covered);
+    findings.extend(holes::problems(project, &covered, &mut resolver));
+    // What a broken README hides would look deleted.
+    let base = base.filter(|_| contract.is_sound);
+    let before = base.as_ref().map(|base| history::at(project, base)).transpose()?;
+    let amendments = base
+        .as_ref()
+        .zip(before.as_ref())
+        .map(|(base, before)| Amendments::since(project, &contract, before, base, &mut resolver));
+    let mut amendments = amendments.transpose()?;
+    findings.extend(amendments.iter().flat_map(Amendments::violations));
+    let inventory = check_tests(project, &contract, findings);
+    interrupt::check()?;
+    let inventory = or_report(inventory, findings).unwrap_or_default();
+    if let (Some(amendments), Some(base), Some(before)) = (&mut amendments, &base, before)
+        && amendments.rewords_a_must()
+    {
+        let affected = Affected::since(project, &contract, before, base, &mut resolver)?;
+        amendments.note_unchanged_tests(&affected, |tag| {
+            let tests = tag.parse().ok().into_iter().flat_map(|tag| inventory.tests_of(&tag));
+            tests.map(|test| (&test.id).into()).collect()
+        });
+    }
+    let surface = or_report(surface::compare(project, &contract, findings), findings);
+    let mut wrote_coverage = false;
+    if let Some(surface) = &surface
+        && contract.is_sound
+    {
+        let coverage = Coverage::of(&contract, surface.as_ref());
+        if options.write {
+            coverage.write(project)?;
+            wrote_coverage = true;
+        }
+        findings.extend(coverage.compare(project));
+    }
+    Ok(Checked {
+        contract,
+        inventory,
+        amendments,
+        surface: surface.unwrap_or_default(),
+        wrote_coverage,
+    })
+}
+
+fn check_tests(
+    project: &Project,
+    contract: &Contract,
+    findings: &mut Findings,
+) -> Result<Inventory> {
+    let _progress = Progress::start("building the tests");
+    let binaries = project.cargo.build_tests()?;
+    let mut inventory = Inventory::take(project, contract, &binaries, findings)?;
+    findings.append(&mut inventory.untagged);
+    findings.extend(inventory.untested(project, contract).into_iter().map(|(_, finding)| finding));
+    Ok(inventory)
+}

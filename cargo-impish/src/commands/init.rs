@@ -1,0 +1,61 @@
+//! `cargo impish init`: starts a primitive, from a template or from existing tests.
+
+mod draft;
+mod groups;
+mod tagging;
+mod template;
+mod trial;
+mod wording;
+mod words;
+
+use anyhow::Result;
+use impish_format::PrimitiveName;
+
+use crate::args::{self, CargoArguments};
+use crate::project::Project;
+use crate::project::edits::{Edited, Edits};
+use crate::project::finding::{Finding, Findings, Id};
+use crate::project::manifest::{self, Origin, Use};
+
+/// What either way of starting leaves to do.
+struct Started {
+    readme: String,
+    /// The packages whose tests now carry a tag.
+    packages: Vec<String>,
+    summary: String,
+    next_steps: Vec<String>,
+}
+
+pub(crate) fn run(
+    project: &Project,
+    options: &args::Init,
+    flags: &CargoArguments,
+    findings: &mut Findings,
+) -> Result<Edited> {
+    let name = PrimitiveName::new(&options.primitive).ok_or_else(|| {
+        Finding::new(Id::BadArgument, format!("`{}` can't name a primitive", options.primitive))
+            .help("use letters, digits, `-` and `_`")
+    })?;
+    let (mut edits, readme) = (Edits::default(), project.root.join(name.readme_path()));
+    // These come before the slow part, so that an error comes quickly.
+    edits.create(project, readme.clone())?;
+    let origin = Origin::given(&options.source)?;
+    let mut started = match options.from.as_slice() {
+        [] => template::write(project, &name, &mut edits)?,
+        paths => draft::write(project, &name, paths, &mut edits, findings)?,
+    };
+    *edits.text(&readme)? = started.readme;
+    let is_local =
+        manifest::add_dependency(&project.cargo, &started.packages, Use::Tags, origin, &mut edits)?;
+    manifest::keep_features(project, flags, &mut edits)?;
+    let reminder = "Give each command --no-default-features too: impish.toml can't keep that flag.";
+    if flags.no_default_features {
+        started.next_steps.push(reminder.to_owned());
+    }
+    let edited = edits.finish(project, options.dry_run)?;
+    findings.extend(manifest::update_lockfile(project, &edited));
+    if is_local {
+        started.next_steps.push(manifest::LOCAL_SOURCE.to_owned());
+    }
+    Ok(Edited { summary: started.summary, next_steps: started.next_steps, ..edited })
+}

@@ -1,0 +1,196 @@
+//! Which test kills which mutant in one version of the project. It is kept under the target folder,
+//! for the runs that have that version as their base.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::time::SystemTime;
+
+use anyhow::Result;
+use camino::Utf8PathBuf;
+use impish_mutate::discover::Identity;
+use impish_mutate::run::{Cause, Place};
+use impish_workspace::os::files::write_atomically;
+use impish_workspace::scratch::Fingerprint;
+use serde::{Deserialize, Serialize};
+
+use super::cache::FORMAT;
+use super::selection::CoveredMutant;
+use crate::args;
+use crate::commands::checksum;
+use crate::contract::inventory::Test;
+use crate::contract::test_name::TestName;
+use crate::model::mutant::MutantResult;
+use crate::model::obligation::Search;
+use crate::model::run::{Run, Status};
+use crate::project::Project;
+
+/// The kills of this many versions are kept.
+const KEPT_VERSIONS: usize = 8;
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Kills {
+    /// All the tests of each primitive that has been looked at.
+    pub(super) primitives: BTreeMap<String, Vec<Tried>>,
+    /// By name, the mutants that some test kills.
+    pub(super) mutants: BTreeMap<String, Killed>,
+    /// By tag, what a full run has found hollow.
+    pub(super) hollow: BTreeMap<String, Hollow>,
+}
+
+/// An obligation whose tests have been tried on every mutant, in vain.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Hollow {
+    pub(super) tests: Vec<TestName>,
+    pub(super) search: Search,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Tried {
+    pub(super) test: TestName,
+    pub(super) tags: Vec<String>,
+    /// `None` until it has run on all of the primitive's mutants.
+    pub(super) kills: Option<Vec<Kill>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Kill {
+    /// Its name.
+    pub(super) mutant: String,
+    pub(super) tag: String,
+    pub(super) cause: Cause,
+    pub(super) at: Option<Place>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Killed {
+    pub(super) identity: Identity,
+    pub(super) file: Utf8PathBuf,
+    pub(super) line: usize,
+    pub(super) replacement: String,
+}
+
+/// Names a version. `own` is of its workspace, `real` of the user's, and `outside` says how it
+/// differs from the user's in the rest of the repository.
+pub(super) fn key(
+    own: &Fingerprint,
+    real: &Fingerprint,
+    outside: &str,
+    options: &args::Mutate,
+) -> String {
+    let parts = (FORMAT, &own.inputs, &real.surroundings, outside, options.rebuild_each);
+    blake3::hash(format!("{parts:?}").as_bytes()).to_hex()[..32].to_owned()
+}
+
+impl Kills {
+    pub(super) fn of_run(run: &Run, cases: &[CoveredMutant<'_>], tests: &[Test]) -> Self {
+        let mut kills = Self::default();
+        let cases: HashMap<_, _> = cases.iter().map(|case| (&case.mutant.name, case)).collect();
+        for (name, primitive) in run.primitives.iter().filter(|(_, it)| it.status == Status::Judged)
+        {
+            let records = primitive.mutants.iter().map(|mutant| (cases[&mutant.name], mutant));
+            kills.list_tests(name, tests);
+            kills.add(name, |_| true, records);
+            let causes = Vec::from_iter(primitive.mutants.iter().map(MutantResult::causes));
+            let counting = causes.iter().flatten().filter(|(tag, cause)| {
+                primitive.obligations.get(**tag).is_some_and(|it| it.counts(**cause))
+            });
+            let sharp: HashSet<_> = counting.map(|(tag, _)| *tag).collect();
+            let due = primitive.obligations.iter().filter(|(_, it)| it.must_kill());
+            for (tag, obligation) in due.filter(|(tag, _)| !sharp.contains(tag.as_str())) {
+                let mut search = Search::default();
+                for (mutant, causes) in primitive.mutants.iter().zip(&causes) {
+                    search.pass_over(tag, mutant, causes.get(tag.as_str()).copied());
+                }
+                kills
+                    .hollow
+                    .insert(tag.clone(), Hollow { tests: obligation.tests.clone(), search });
+            }
+        }
+        kills
+    }
+
+    /// Notes which tests a primitive has, unless that is known.
+    pub(super) fn list_tests(&mut self, primitive: &str, tests: &[Test]) {
+        let untried = |test: &Test| {
+            let own = test.tags.iter().filter(|tag| tag.primitive.as_str() == primitive);
+            let tags = Vec::from_iter(own.map(ToString::to_string));
+            (!tags.is_empty()).then(|| Tried { test: (&test.id).into(), tags, kills: None })
+        };
+        let listed = || tests.iter().filter_map(untried).collect();
+        self.primitives.entry(primitive.to_owned()).or_insert_with(listed);
+    }
+
+    /// Takes the records of all of a primitive's mutants, for the tests that `have_run` on them.
+    pub(super) fn add<'r>(
+        &mut self,
+        primitive: &str,
+        have_run: impl Fn(&TestName) -> bool,
+        records: impl Iterator<Item = (&'r CoveredMutant<'r>, &'r MutantResult)>,
+    ) {
+        let mut by_test = BTreeMap::<_, Vec<_>>::new();
+        for (CoveredMutant { mutant, .. }, record) in
+            records.filter(|(_, it)| !it.killed_by.is_empty())
+        {
+            let killed = Killed {
+                identity: mutant.identity.clone(),
+                file: mutant.file.clone(),
+                line: record.line,
+                replacement: mutant.replacement.clone(),
+            };
+            self.mutants.insert(mutant.name.clone(), killed);
+            for failed in &record.failed_tests {
+                let kills = failed.credits().map(|(tag, cause)| Kill {
+                    mutant: mutant.name.clone(),
+                    tag: tag.to_owned(),
+                    cause,
+                    at: failed.at.clone(),
+                });
+                by_test.entry(&failed.test).or_default().extend(kills);
+            }
+        }
+        let tests = self.primitives.get_mut(primitive).into_iter().flatten();
+        for tried in tests.filter(|tried| have_run(&tried.test)) {
+            tried.kills = Some(by_test.remove(&tried.test).unwrap_or_default());
+        }
+    }
+
+    /// What can't be read is worked out again.
+    pub(super) fn stored(project: &Project, key: &str) -> Self {
+        let path = folder(project).join(format!("{key}.json"));
+        // The version that was asked for last is dropped last.
+        _ = std::fs::File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+        let bytes = std::fs::read(path);
+        bytes.ok().and_then(|bytes| checksum::record_in(&bytes)).unwrap_or_default()
+    }
+
+    /// What is stored of other primitives stays.
+    pub(super) fn keep(self, project: &Project, key: &str) -> Result<Self> {
+        let mut all = Self::stored(project, key);
+        let is_replaced =
+            |tag: &String| tag.split('/').next().is_some_and(|it| self.primitives.contains_key(it));
+        all.hollow.retain(|tag, _| !is_replaced(tag));
+        all.hollow.extend(self.hollow);
+        all.primitives.extend(self.primitives);
+        all.mutants.extend(self.mutants);
+        let folder = folder(project);
+        fs_err::create_dir_all(&folder)?;
+        write_atomically(&folder.join(format!("{key}.json")), &checksum::line_of(&all)?)?;
+        let mut files = Vec::new();
+        for entry in fs_err::read_dir(folder)? {
+            let entry = entry?;
+            files.push((entry.metadata()?.modified()?, entry.path()));
+        }
+        files.sort();
+        files
+            .iter()
+            .rev()
+            .skip(KEPT_VERSIONS)
+            .try_for_each(|(_, file)| fs_err::remove_file(file))?;
+        Ok(all)
+    }
+}
+
+/// A workspace may hold several Contracts.
+fn folder(project: &Project) -> Utf8PathBuf {
+    let contract = blake3::hash(project.locate("", None).file.as_str().as_bytes()).to_hex();
+    project.cargo.store().join("kills").join(&contract[..8])
+}

@@ -1,0 +1,171 @@
+//! Tells the runner which tests to try on which mutant, and turns outcomes into credit.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anyhow::Result;
+use impish_format::{EvidenceRule, PrimitiveName, Tag};
+use impish_mutate::run::{Outcome, TestSelector};
+
+use super::cache::Store;
+use super::losses::KillsAtRisk;
+use super::record;
+use super::selection::CoveredMutant;
+use crate::contract::evidence;
+use crate::contract::inventory::Test;
+use crate::model::mutant::MutantResult;
+use crate::model::obligation::Search;
+use crate::project::finding::Finding;
+
+#[derive(Default)]
+pub(super) struct Outcomes<'a> {
+    /// By primitive and place.
+    pub(super) verdicts: BTreeMap<(&'a PrimitiveName, usize), MutantResult>,
+    /// With `--since`, the obligations that have to show a kill.
+    pub(super) searches: BTreeMap<Tag, Search>,
+    /// With `--since`, the kills of the base that have to be made again.
+    pub(super) risks: KillsAtRisk,
+    /// By tag.
+    pub(super) killers: BTreeMap<String, FirstKill>,
+    /// The obligations that a clause names.
+    pub(super) has_clauses: BTreeSet<Tag>,
+    /// By tag, which kills count.
+    pub(super) rules: BTreeMap<String, EvidenceRule>,
+    /// By name, the refused writes of mutants that the run doesn't report.
+    pub(super) refusals: BTreeMap<String, Finding>,
+}
+
+/// A mutant whose kill counts for an obligation.
+pub(super) struct FirstKill {
+    id: String,
+    is_switched: bool,
+}
+
+pub(super) struct ObligationSelector<'a, 'c> {
+    pub(super) cases: &'a [&'a CoveredMutant<'c>],
+    pub(super) tests: &'a [Test],
+    /// The primitives that can be judged.
+    pub(super) judged: &'a BTreeSet<&'c PrimitiveName>,
+    pub(super) store: &'a Store,
+    pub(super) outcomes: Mutex<&'a mut Outcomes<'c>>,
+}
+
+impl<'c> Outcomes<'c> {
+    pub(super) fn lacks_kill(&self, tag: &Tag) -> bool {
+        self.searches.contains_key(tag) && !self.killers.contains_key(&tag.to_string())
+    }
+
+    pub(super) fn killers_to_store(&self) -> Vec<(String, Option<String>)> {
+        self.killers.iter().map(|(tag, kill)| (tag.clone(), Some(kill.id.clone()))).collect()
+    }
+
+    /// The obligations that a test with this tag can kill for. Any test may break another's clause.
+    fn served_by<'t>(&'t self, tag: &'t Tag) -> impl Iterator<Item = &'t Tag> {
+        let others = self.has_clauses.iter().filter(|other| other.primitive == tag.primitive);
+        [tag].into_iter().chain(others)
+    }
+
+    /// Whether a search can gain by this obligation's tests.
+    pub(super) fn needs_tests_of(&self, tag: &Tag) -> bool {
+        self.served_by(tag).any(|served| self.lacks_kill(served))
+    }
+
+    /// Whether this obligation's tests can show that a kill of this mutant isn't lost.
+    pub(super) fn can_restore(&self, case: &CoveredMutant<'_>, tag: &Tag) -> bool {
+        self.served_by(tag).any(|served| self.risks.is_open(&case.mutant.name, served))
+    }
+
+    pub(super) fn add(&mut self, primitive: &'c PrimitiveName, verdict: MutantResult) {
+        self.credit(primitive, &verdict);
+        self.verdicts.insert((primitive, verdict.index), verdict);
+    }
+
+    fn add_to_searches(&mut self, primitive: &PrimitiveName, verdict: &MutantResult) {
+        self.refusals.extend(verdict.refusal().map(|finding| (verdict.name.clone(), finding)));
+        let causes = verdict.causes();
+        for (tag, search) in self.searches.iter_mut().filter(|(tag, _)| tag.primitive == *primitive)
+        {
+            let tag = tag.to_string();
+            if self.killers.contains_key(&tag) {
+                continue;
+            }
+            let cause = causes.get(tag.as_str()).copied();
+            if cause.is_some_and(|it| evidence::counts(it, rule_of(&self.rules, &tag))) {
+                search.pass_over(&tag, verdict, None);
+                (search.killed, search.cause) = (Some(verdict.name.clone()), cause);
+            } else {
+                search.pass_over(&tag, verdict, cause);
+            }
+        }
+        self.credit(primitive, verdict);
+    }
+
+    /// The first killer stays, unless it needs a build of its own and this one doesn't.
+    fn credit(&mut self, primitive: &PrimitiveName, verdict: &MutantResult) {
+        self.risks.learn(primitive, verdict);
+        let is_switched = verdict.reached_by.is_some();
+        for (tag, cause) in verdict.causes() {
+            let counts = evidence::counts(cause, rule_of(&self.rules, tag));
+            let is_better = self.killers.get(tag).is_none_or(|old| is_switched && !old.is_switched);
+            if counts && is_better {
+                self.killers
+                    .insert(tag.to_owned(), FirstKill { id: verdict.id.clone(), is_switched });
+            }
+        }
+    }
+}
+
+fn rule_of(rules: &BTreeMap<String, EvidenceRule>, tag: &str) -> EvidenceRule {
+    rules.get(tag).copied().unwrap_or(EvidenceRule::Assertion)
+}
+
+impl<'a, 'c> ObligationSelector<'a, 'c> {
+    fn outcomes(&self) -> MutexGuard<'_, &'a mut Outcomes<'c>> {
+        self.outcomes.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Whether the primitive still lacks its verdict on a reported mutant.
+    fn is_open(&self, case: &CoveredMutant<'c>, primitive: &'c PrimitiveName) -> bool {
+        case.is_reported
+            && self.judged.contains(primitive)
+            && !self.outcomes().verdicts.contains_key(&(primitive, case.covered_by[primitive]))
+    }
+}
+
+impl TestSelector for ObligationSelector<'_, '_> {
+    fn wants(&self, mutant: usize, test: usize) -> bool {
+        let case = self.cases[mutant];
+        self.tests[test].tags.iter().any(|tag| {
+            match case.covered_by.get_key_value(&tag.primitive) {
+                Some((primitive, _)) if case.is_reported => self.is_open(case, primitive),
+                Some(_) => {
+                    let outcomes = self.outcomes();
+                    outcomes.needs_tests_of(tag) || outcomes.can_restore(case, tag)
+                }
+                None => false,
+            }
+        })
+    }
+
+    fn needs_verdict(&self, mutant: usize) -> bool {
+        let case = self.cases[mutant];
+        case.covered_by.keys().any(|primitive| self.is_open(case, primitive))
+    }
+
+    fn record(&self, mutant: usize, outcome: Outcome) -> Result<()> {
+        let case = self.cases[mutant];
+        for &primitive in case.covered_by.keys() {
+            let verdict = record::of(case, primitive, self.tests, &outcome);
+            if !verdict.killed_by.is_empty() {
+                tracing::debug!("`{}` is killed by {:?}", verdict.name, verdict.causes());
+            }
+            if self.is_open(case, primitive) {
+                self.store.add(primitive.as_str(), &verdict)?;
+                self.outcomes().add(primitive, verdict);
+            } else if !case.is_reported {
+                self.outcomes().add_to_searches(primitive, &verdict);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,342 @@
+//! Gathers the evidence of one run.
+
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::Mutex;
+
+use anyhow::Result;
+use impish_format::PrimitiveName;
+use impish_mutate::run::{Baseline, MutationRunner, SharedBuild};
+use impish_workspace::cargo::TestId;
+use impish_workspace::source::Source;
+
+use super::base::BaseResults;
+use super::cache::Store;
+use super::changes::Changes;
+use super::kills::{Hollow, Kills};
+use super::losses::KillsAtRisk;
+use super::pairs::{self, Repeats};
+use super::record;
+use super::selection::{self, CoveredMutant};
+use super::selector::{ObligationSelector, Outcomes};
+use super::targets::Target;
+use crate::contract::Contract;
+use crate::contract::covers::Resolver;
+use crate::contract::inventory::{Inventory, Test};
+use crate::model::obligation::Search;
+use crate::model::run::{PrimitiveResult, Run, Status};
+use crate::project::Project;
+use crate::project::finding::{Finding, Findings, Id};
+
+pub(super) struct MutationSession<'a> {
+    pub(super) project: &'a Project,
+    pub(super) contract: &'a Contract,
+    pub(super) targets: &'a [Target<'a>],
+    pub(super) changes: Option<&'a Changes>,
+    pub(super) store: &'a Store,
+    pub(super) runner: MutationRunner<'a>,
+}
+
+pub(super) struct SessionResult {
+    pub(super) run: Run,
+    /// Those that don't follow from the run itself.
+    pub(super) findings: Findings,
+    /// With `--since`, the kills of the base that weren't made again.
+    pub(super) risks: KillsAtRisk,
+    /// After a full run, its kills, for a later `--since`.
+    pub(super) kills: Option<Kills>,
+}
+
+/// What grows as the session goes on.
+#[derive(Default)]
+struct PartialResults<'a> {
+    outcomes: Outcomes<'a>,
+    judged: BTreeSet<&'a PrimitiveName>,
+    /// By tag, the obligations that are known to be as hollow as they were at the base.
+    still_hollow: BTreeMap<String, Hollow>,
+    findings: Findings,
+}
+
+impl<'a> MutationSession<'a> {
+    /// Fills in a blank run, and sees whether the kills of the base are made again.
+    pub(super) fn run(
+        mut self,
+        mut run: Run,
+        base_results: BaseResults,
+        resolver: &mut Resolver<'_>,
+    ) -> Result<SessionResult> {
+        let mut partial = PartialResults::default();
+        let mut packages = selection::packages(self.project, self.targets);
+        packages.extend(self.project.owners(base_results.kills.iter().map(|kill| &kill.path)));
+        let listed = self.runner.mutants(&Vec::from_iter(BTreeSet::from_iter(packages)))?;
+        let mut cases =
+            selection::list(self.project, &listed, self.targets, resolver, &mut partial.findings);
+        partial.outcomes.risks = KillsAtRisk::of(base_results.kills, &listed, &cases, &run);
+        let obligations = run.primitives.values().flat_map(|primitive| &primitive.obligations);
+        partial.outcomes.rules = obligations.map(|(tag, it)| (tag.clone(), it.rule())).collect();
+        if let Some(shard) = run.shard {
+            selection::keep_shard(&mut self.runner, &mut cases, shard)?;
+        } else if let Some(changes) = self.changes {
+            for case in cases.iter_mut() {
+                case.is_reported = changes.touch(&case.mutant);
+            }
+        }
+        if !cases.iter().any(|case| case.is_reported) {
+            partial.still_hollow = base_results.hollow;
+        }
+        let (first, rest) = self.split(&cases, &mut partial);
+
+        let mutants: Vec<_> = first.iter().map(|case| case.mutant.clone()).collect();
+        let mut shared = self.runner.build(&mutants)?;
+        let inventory = self.take_inventory(&shared, &mut run, &mut partial)?;
+        let is_judged =
+            |test: &&Test| test.tags.iter().any(|tag| partial.judged.contains(&tag.primitive));
+        let tests: Vec<_> = inventory.tests.iter().filter(is_judged).cloned().collect();
+        let baseline = self.run_tests(&mut shared, &first, &tests, &mut partial)?;
+        self.retry_misses(&shared, &baseline, &first, &tests, &mut partial.outcomes)?;
+
+        let searching =
+            |test: &&Test| test.tags.iter().any(|tag| partial.outcomes.needs_tests_of(tag));
+        let tests: Vec<_> = tests.iter().filter(searching).cloned().collect();
+        let lacking =
+            partial.outcomes.searches.keys().filter(|tag| partial.outcomes.lacks_kill(tag));
+        let lacking: BTreeSet<_> = lacking.map(|tag| &tag.primitive).collect();
+        let can_help =
+            |case: &&CoveredMutant<'_>| case.covered_by.keys().any(|name| lacking.contains(name));
+        let rest: Vec<_> = rest.into_iter().filter(can_help).collect();
+        if !rest.is_empty() {
+            let mutants: Vec<_> = rest.iter().map(|case| case.mutant.clone()).collect();
+            let mut shared = self.runner.build(&mutants)?;
+            self.run_tests(&mut shared, &rest, &tests, &mut partial)?;
+        }
+        self.close(run, &cases, &inventory.tests, partial, resolver)
+    }
+
+    /// Takes up the stored verdicts. Returns the cases for the first build, and those that are
+    /// built only if some obligation then still lacks a kill.
+    fn split<'c>(
+        &self,
+        cases: &'c [CoveredMutant<'a>],
+        PartialResults { outcomes, still_hollow, .. }: &mut PartialResults<'a>,
+    ) -> (Vec<&'c CoveredMutant<'a>>, Vec<&'c CoveredMutant<'a>>) {
+        let mut first = Vec::new();
+        for case in cases.iter().filter(|case| case.is_reported) {
+            let mut is_fully_cached = true;
+            for &primitive in case.covered_by.keys() {
+                match self.store.verdict(primitive.as_str(), &case.mutant.name) {
+                    Some(verdict) => outcomes.add(primitive, verdict.clone()),
+                    None => is_fully_cached = false,
+                }
+            }
+            if !is_fully_cached || outcomes.risks.has_open(&case.mutant.name) {
+                first.push(case);
+            }
+        }
+        let killers = self.store.killers();
+        // A search that found nothing last time is likely to need every mutant again.
+        let tags = self
+            .targets
+            .iter()
+            .flat_map(|it| it.readme.active().map(|own| it.name.tag(own.number)));
+        let hollow = tags.filter(|tag| {
+            killers.get(&tag.to_string()) == Some(&None)
+                && !still_hollow.contains_key(&tag.to_string())
+                && self.project.config.mutate.exemption(tag).is_none()
+        });
+        let hollow: BTreeSet<_> = hollow.map(|tag| tag.primitive).collect();
+        let killers: HashSet<_> = killers.values().flatten().collect();
+        let is_promising = |case: &&CoveredMutant<'_>| {
+            killers.is_empty()
+                || killers.contains(&case.mutant.identity.id)
+                || outcomes.risks.has_open(&case.mutant.name)
+                || case.covered_by.keys().any(|&name| hollow.contains(name))
+        };
+        let unchanged = cases.iter().filter(|case| !case.is_reported && self.changes.is_some());
+        let mut unchanged: Vec<_> = unchanged.collect();
+        unchanged.sort_by_key(|case| !case.mutant.replaces_a_body());
+        let (promising, rest): (Vec<_>, _) = unchanged.into_iter().partition(is_promising);
+        first.extend(promising);
+        (first, rest)
+    }
+
+    fn take_inventory(
+        &self,
+        shared: &SharedBuild<'_>,
+        run: &mut Run,
+        partial: &mut PartialResults<'a>,
+    ) -> Result<Inventory> {
+        let inventory =
+            Inventory::take(self.project, self.contract, &shared.binaries, &mut partial.findings)?;
+        let mut untested = inventory.untested(self.project, self.contract);
+        untested.retain(|(tag, _)| run.primitives.contains_key(tag.primitive.as_str()));
+        partial.findings.extend(untested.into_iter().map(|(_, finding)| finding));
+        for (target, primitive) in self.targets.iter().zip(run.primitives.values_mut()) {
+            let mut tests = HashSet::new();
+            for (tag, obligation) in &mut primitive.obligations {
+                let Ok(tag) = tag.parse() else { continue };
+                obligation.checked = !inventory.unchecked.contains(&tag);
+                obligation.tests = inventory.tests_of(&tag).map(|test| (&test.id).into()).collect();
+                tests.extend(inventory.tests_of(&tag).map(|test| &test.id));
+                obligation.clauses = inventory.clauses_of(&tag).to_vec();
+                if !obligation.clauses.is_empty() {
+                    partial.outcomes.has_clauses.insert(tag);
+                }
+            }
+            primitive.tests = tests.len();
+            self.admit(target, primitive, partial);
+        }
+        Ok(inventory)
+    }
+
+    /// Decides whether a primitive is judged.
+    fn admit(
+        &self,
+        target: &Target<'a>,
+        primitive: &mut PrimitiveResult,
+        partial: &mut PartialResults<'a>,
+    ) {
+        let name = target.name;
+        let binds = primitive
+            .obligations
+            .values()
+            .any(|it| it.checked && it.exempt.is_none() && !it.rests_on_a_proof());
+        if target.is_passed_over || !binds && !target.is_named {
+            primitive.status = Status::PassedOver;
+        } else if target.readme.covers.is_empty() {
+            let message = format!("{name} can't be judged: it has no `covers` block");
+            partial.findings.push(
+                Finding::new(Id::NothingToJudge, message)
+                    .at(self.project.locate(name.readme_path(), None))
+                    .help("name its code in a ```covers block, or exempt it in impish.toml"),
+            );
+        } else {
+            partial.judged.insert(name);
+            let due = primitive.obligations.iter_mut().filter(|(_, it)| it.must_kill());
+            for (tag, obligation) in due.filter(|_| self.changes.is_some()) {
+                // A new test of its own may kill for it, and so may any test through its clauses.
+                let is_same =
+                    |it: &Hollow| it.tests == obligation.tests && obligation.clauses.is_empty();
+                match partial.still_hollow.remove(tag).filter(is_same) {
+                    Some(hollow) => obligation.search = Some(hollow.search),
+                    None => partial
+                        .outcomes
+                        .searches
+                        .extend(tag.parse().map(|it| (it, Search::default()))),
+                }
+            }
+        }
+    }
+
+    fn run_tests(
+        &mut self,
+        shared: &mut SharedBuild<'_>,
+        cases: &[&CoveredMutant<'a>],
+        tests: &[Test],
+        PartialResults { outcomes, judged, findings, .. }: &mut PartialResults<'a>,
+    ) -> Result<Baseline> {
+        let ids: Vec<TestId> = tests.iter().map(|test| test.id.clone()).collect();
+        let baseline = self.runner.baseline(shared, &ids)?;
+        for (&failing, output) in &baseline.failing {
+            let Test { id, tags, location } = &tests[failing];
+            judged.retain(|name| tags.iter().all(|tag| tag.primitive != **name));
+            findings.push(
+                Finding::new(Id::RedBaseline, format!("the baseline is red: {} fails without a mutant", id.name))
+                    .at(location.clone())
+                    .showing(output.trim_start())
+                    .help("mend it first; each test runs alone in its process, in a copy of the workspace"),
+            );
+        }
+        outcomes.searches.retain(|tag, _| judged.contains(&tag.primitive));
+
+        let selector = ObligationSelector {
+            cases,
+            tests,
+            judged,
+            store: self.store,
+            outcomes: Mutex::new(outcomes),
+        };
+        self.runner.run_mutants(shared, &baseline, &selector).inspect_err(|_| {
+            // They are only where the next search starts, so even a void run may leave them.
+            _ = self.store.add_killers(outcomes.killers_to_store().into_iter());
+        })?;
+        Ok(baseline)
+    }
+
+    /// A randomised test may have missed by chance. This also builds each such mutant that no test
+    /// reaches, since one that no longer compiles is no loss.
+    fn retry_misses(
+        &mut self,
+        shared: &SharedBuild<'_>,
+        baseline: &Baseline,
+        cases: &[&CoveredMutant<'a>],
+        tests: &[Test],
+        outcomes: &mut Outcomes<'a>,
+    ) -> Result<()> {
+        let is_missed = |mutant: usize| outcomes.risks.has_open(&cases[mutant].mutant.name);
+        if !(0..cases.len()).any(is_missed) {
+            return Ok(());
+        }
+        let wants = |mutant: usize, test: usize| {
+            tests[test].tags.iter().any(|tag| outcomes.can_restore(cases[mutant], tag))
+        };
+        let selection =
+            pairs::Selection { wants: &wants, builds: &is_missed, repeats: Repeats::Few };
+        for (mutant, outcome) in selection.run(&mut self.runner, shared, baseline)? {
+            let case = cases[mutant];
+            for primitive in case.covered_by.keys() {
+                outcomes.risks.learn(primitive, &record::of(case, primitive, tests, &outcome));
+            }
+        }
+        Ok(())
+    }
+
+    fn close(
+        self,
+        mut run: Run,
+        cases: &[CoveredMutant<'a>],
+        tests: &[Test],
+        PartialResults { outcomes, judged, mut findings, .. }: PartialResults<'a>,
+        resolver: &mut Resolver<'_>,
+    ) -> Result<SessionResult> {
+        let killers = outcomes.killers_to_store();
+        let Outcomes { mut verdicts, mut searches, risks, refusals, .. } = outcomes;
+        findings.extend(refusals.into_values());
+        for (target, primitive) in self.targets.iter().zip(run.primitives.values_mut()) {
+            if !judged.contains(target.name) {
+                if primitive.status == Status::Judged {
+                    primitive.status = Status::NotJudged;
+                }
+                continue;
+            }
+            let mut viable = Vec::new();
+            for case in cases {
+                let Some(&place) = case.covered_by.get(target.name) else { continue };
+                primitive.total_mutants += 1;
+                let Some(verdict) = verdicts.remove(&(target.name, place)) else { continue };
+                if verdict.verdict.is_viable() {
+                    viable.push(&case.mutant);
+                }
+                if let Entry::Vacant(entry) = run.files.entry(verdict.file.clone()) {
+                    let source = Source::read(&self.project.workspace().join(entry.key()))?;
+                    entry.insert(source.into_text());
+                }
+                primitive.mutants.push(verdict);
+            }
+            for (tag, obligation) in &mut primitive.obligations {
+                let search = tag.parse().ok().and_then(|tag| searches.remove(&tag));
+                obligation.search = search.or(obligation.search.take());
+            }
+            if let Some(changes) = self.changes {
+                primitive.not_judged =
+                    changes.not_judged(self.project, target, &viable, resolver)?;
+            }
+        }
+        let searched =
+            run.primitives.values().filter(|it| it.status == Status::Judged && run.shard.is_none());
+        let due = searched.flat_map(|it| &it.obligations).filter(|(_, it)| it.must_kill());
+        self.store.add_killers(due.map(|(tag, _)| (tag.clone(), None)).chain(killers))?;
+        let is_full = run.since.is_none() && run.shard.is_none();
+        let kills = is_full.then(|| Kills::of_run(&run, cases, tests));
+        Ok(SessionResult { run, findings, risks, kills })
+    }
+}

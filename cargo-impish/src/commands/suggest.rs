@@ -1,0 +1,162 @@
+//! `cargo impish suggest`: the clauses that a function's runs bear out.
+
+use anyhow::{Result, bail, ensure};
+use camino::Utf8Path;
+use cargo_metadata::Edition;
+use impish_mir::mir::Span;
+use impish_synth::suggest::{Proposals, Suggester, Suggestion};
+use impish_workspace::cargo::Crate;
+use impish_workspace::scratch::instrumented::{Addition, InstrumentedCopy, Site};
+use impish_workspace::source::{Offsets, Position, Source};
+use syn::spanned::Spanned;
+
+use super::solving;
+use crate::args;
+use crate::contract::covers::Coverage;
+use crate::model::results::Suggested;
+use crate::output::progress::Stages;
+use crate::project::Project;
+use crate::project::edits::{self, Edits};
+use crate::project::finding::{Finding, Findings, Id, Location};
+use crate::project::manifest::{self, Origin, Use};
+
+pub(crate) fn run(
+    project: &Project,
+    options: &args::Suggest,
+    findings: &mut Findings,
+) -> Result<Suggested> {
+    let (cargo, stages) = (&project.cargo, Stages::start(false));
+    let (solver, origin) = (solving::solver(&options.solving)?, Origin::given(&options.source)?);
+    let (lock, coverage) = (stages.lock(cargo)?, Coverage::of(project, findings)?);
+    let mut instrumented = InstrumentedCopy::open(cargo, &lock, "suggest")?;
+    let mutants = impish_mutate::discover::list_mutants(instrumented.place(), &cargo.packages)?;
+    let mut in_the_copy = Edits::default();
+    manifest::add_dependency(
+        &instrumented.cargo(cargo)?,
+        &cargo.packages,
+        Use::Clauses,
+        origin.clone().map(Origin::absolute),
+        &mut in_the_copy,
+    )?;
+    in_the_copy.apply()?;
+
+    let (copy, named) = (instrumented.cargo(cargo)?.unlocked(), &options.functions);
+    let is_wanted =
+        |at: &Span| coverage.as_ref().is_none_or(|it| it.primitives_at(at).next().is_some());
+    let jobs = project.jobs(options.jobs);
+    let suggester = Suggester {
+        cargo: &copy,
+        lock: &lock,
+        solver: &solver,
+        mutants: &mutants,
+        named,
+        is_wanted: &is_wanted,
+        jobs,
+        observer: &stages,
+    };
+    let (mut functions, mut additions, mut packages) = (Vec::new(), Vec::new(), Vec::new());
+    for of in copy.crates()? {
+        let prelude = Vec::from_iter(prelude(of, copy.root_file(of), &instrumented)?);
+        let found = suggester.suggest(&mut instrumented, of, &prelude)?;
+        let attributes = Vec::from_iter(found.iter().flat_map(attributes));
+        if !attributes.is_empty() {
+            packages.push(of.package.name.to_string());
+            additions.extend(prelude.into_iter().chain(attributes));
+        }
+        functions.extend(found.into_iter().map(|it| (of.package.name.to_string(), it)));
+    }
+    findings.extend(Finding::refused_writes("a generated call", instrumented.policy().refused()));
+    if let Some(name) =
+        named.iter().find(|name| functions.iter().all(|it| !it.1.picked_by.contains(name)))
+    {
+        let help = "give the end of a function's path, such as `total` or `Cart::total`";
+        bail!(Finding::new(Id::BadArgument, format!("there is no function `{name}`")).help(help));
+    }
+    let none = Finding::new(Id::NothingToJudge, "there is no function to suggest clauses for");
+    ensure!(!functions.is_empty(), none.help("name the functions, or cover them in the Contract"));
+    let has_run = functions.iter().any(|it| it.1.outcome.is_ok());
+    findings
+        .extend(functions.iter().filter_map(|(_, it)| not_run(it, has_run && named.is_empty())));
+
+    let mut edited = None;
+    if options.apply && !additions.is_empty() {
+        let mut edits = Edits::default();
+        manifest::add_dependency(cargo, &packages, Use::Clauses, origin, &mut edits)?;
+        insert(project, &instrumented, additions, &mut edits)?;
+        edits.format(project);
+        let done = edited.insert(edits.finish(project, false)?);
+        findings.extend(manifest::update_lockfile(project, done));
+    }
+    Ok(Suggested { functions, edited })
+}
+
+/// Before edition 2018, the macros' code finds our crate only at the root.
+fn prelude(
+    of: Crate<'_>,
+    root: &Utf8Path,
+    instrumented: &InstrumentedCopy,
+) -> Result<Option<Addition>> {
+    let text = instrumented.original(root)?;
+    let is_needed = of.target.edition == Edition::E2015 && !text.contains("extern crate impish");
+    let first = Source::new(&text)
+        .parse()
+        .ok()
+        .filter(|_| is_needed)
+        .and_then(|it| Some(it.items.first()?.span().start().into()));
+    Ok(first.map(|at| Addition {
+        file: root.to_owned(),
+        site: Site::At(at),
+        code: "extern crate impish;".to_owned(),
+    }))
+}
+
+fn attributes(Suggestion { at, outcome, .. }: &Suggestion) -> impl Iterator<Item = Addition> {
+    outcome.iter().flat_map(move |Proposals { place, clauses, .. }| {
+        clauses.iter().map(move |it| Addition {
+            file: (*at.file).into(),
+            site: Site::At(*place),
+            code: it.attribute(),
+        })
+    })
+}
+
+/// Each goes on a line of its own, above the item at its place.
+fn insert(
+    project: &Project,
+    instrumented: &InstrumentedCopy,
+    additions: Vec<Addition>,
+    edits: &mut Edits,
+) -> Result<()> {
+    let placed = additions
+        .into_iter()
+        .filter_map(|it| if let Site::At(at) = it.site { Some((at, it)) } else { None });
+    let mut placed: Vec<(Position, _)> = placed.collect();
+    placed.sort_by_key(|it| it.0);
+    // A library and a program may share a file.
+    let mut seen = std::collections::HashSet::new();
+    placed.retain(|(at, it)| seen.insert((it.file.clone(), at.line, at.column, it.code.clone())));
+    for (at, Addition { file, code, .. }) in placed.into_iter().rev() {
+        let text =
+            edits.as_read(&project.workspace().join(&file), instrumented.original(&file)?)?;
+        let offset = Offsets::new(text).of(at);
+        let before = text[..offset].rsplit(['\n', '\u{feff}']).next().unwrap_or_default();
+        let gap = if before.trim().is_empty() {
+            format!("{}{before}", edits::line_ending(text))
+        } else {
+            " ".to_owned()
+        };
+        text.insert_str(offset, &(code + &gap));
+    }
+    Ok(())
+}
+
+/// It is only a warning among many functions that weren't asked for by name.
+fn not_run(
+    Suggestion { name, at, outcome, .. }: &Suggestion,
+    is_one_of_many: bool,
+) -> Option<Finding> {
+    let id = if is_one_of_many { Id::LeftOut } else { Id::Unsearched };
+    let finding =
+        Finding::new(id, format!("nothing is suggested for {name}: {}", outcome.as_ref().err()?));
+    Some(finding.at(Location::from(at)))
+}

@@ -1,0 +1,177 @@
+//! How the Contract differs from that of a base revision.
+
+mod evidence;
+mod promises;
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::Contract;
+use super::affected::Affected;
+use super::covers::Resolver;
+use super::test_name::TestName;
+use crate::project::Project;
+use crate::project::finding::{Finding, Id, Location};
+use crate::project::git::Base;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Amendments {
+    pub(crate) base: String,
+    pub(crate) changes: Vec<Amendment>,
+}
+
+/// It is part of the JSON: keys may be added, and none may change.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Amendment {
+    /// A tag or a primitive.
+    pub(crate) subject: String,
+    pub(crate) change: Change,
+    pub(crate) field: Option<String>,
+    pub(crate) old: Option<String>,
+    pub(crate) new: Option<String>,
+    /// Whether a `must` was reworded while its tests stayed as they were.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) tests_unchanged: bool,
+    #[serde(flatten)]
+    pub(crate) location: Location,
+}
+
+/// In the order of a reviewer's concern.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Change {
+    Deleted,
+    Renumbered,
+    Reused,
+    /// The reference has given the number to another promise, since the two parted.
+    Taken,
+    Revived,
+    Retired,
+    Reworded,
+    LostTest,
+    LostCode,
+    Added,
+}
+
+impl Amendments {
+    pub(crate) fn since(
+        project: &Project,
+        contract: &Contract,
+        before: &Contract,
+        base: &Base<'_>,
+        resolver: &mut Resolver<'_>,
+    ) -> Result<Self> {
+        let mut changes = promises::compare(project, before, contract, base)?;
+        changes.extend(evidence::lost_code(project, before, contract, resolver));
+        changes.extend(evidence::lost_tests(project, before, contract, base));
+        changes.sort_by_key(|amendment| amendment.change);
+        Ok(Self { base: base.reference.to_owned(), changes })
+    }
+
+    pub(crate) fn rewords_a_must(&self) -> bool {
+        self.changes.iter().any(Amendment::rewords_a_must)
+    }
+
+    /// Marks each promise that says something new, while its tests check what they did.
+    pub(crate) fn note_unchanged_tests(
+        &mut self,
+        affected: &Affected,
+        tests_of: impl Fn(&str) -> Vec<TestName>,
+    ) {
+        let lost = self.changes.iter().filter(|it| it.change == Change::LostTest);
+        let lost: HashSet<_> = lost.map(|it| it.subject.clone()).collect();
+        for amendment in self.changes.iter_mut().filter(|it| it.rewords_a_must()) {
+            let tests = tests_of(&amendment.subject);
+            amendment.tests_unchanged = !tests.is_empty()
+                && !lost.contains(&amendment.subject)
+                && !affected.has_edited(&amendment.subject, &tests);
+        }
+    }
+
+    /// A problem for each change that a Contract doesn't allow.
+    pub(crate) fn violations(&self) -> impl Iterator<Item = Finding> {
+        self.changes.iter().filter_map(|Amendment { subject, change, new, location, .. }| {
+            let (what, help) = match change {
+                Change::Deleted if subject.contains('/') => {
+                    ("was deleted".into(), "put it back, and set its status to retired")
+                }
+                Change::Deleted => {
+                    ("was deleted".into(), "put its README back, and retire its obligations")
+                }
+                Change::Renumbered => (
+                    format!("was renumbered to {}", new.as_deref()?),
+                    "give it back its number, which tests and reviews refer to",
+                ),
+                Change::Reused => (
+                    "reuses the number of an earlier promise".into(),
+                    "leave that number retired, and give this promise one that has never been used",
+                ),
+                Change::Taken => (
+                    format!("is the number of another promise on {}", self.base),
+                    "merge that branch, keep its promise, and give this one the next free number",
+                ),
+                Change::Revived => (
+                    "was retired, and can't be revived".into(),
+                    "leave it retired, and make the promise again under a new number",
+                ),
+                _ => return None,
+            };
+            let finding = Finding::new(Id::NotAppendOnly, format!("{subject} {what}"));
+            Some(finding.at(location.clone()).help(help))
+        })
+    }
+}
+
+impl Amendment {
+    fn new(subject: impl ToString, change: Change, location: Location) -> Self {
+        let subject = subject.to_string();
+        Self {
+            subject,
+            change,
+            field: None,
+            old: None,
+            new: None,
+            tests_unchanged: false,
+            location,
+        }
+    }
+
+    fn rewords_a_must(&self) -> bool {
+        self.change == Change::Reworded && self.field.as_deref() == Some("must")
+    }
+
+    fn old(self, old: impl ToString) -> Self {
+        Self { old: Some(old.to_string()), ..self }
+    }
+
+    fn now(self, new: impl ToString) -> Self {
+        Self { new: Some(new.to_string()), ..self }
+    }
+
+    /// What happened, in a word or three.
+    pub(crate) fn label(&self) -> String {
+        let word = match self.change {
+            Change::Deleted => "deleted",
+            Change::Renumbered => "renumbered",
+            Change::Reused => "number reused",
+            Change::Taken => "number taken",
+            Change::Revived => "revived",
+            Change::Retired => "retired",
+            Change::Reworded => "reworded",
+            Change::LostTest => "lost a test",
+            Change::LostCode => "lost covered code",
+            Change::Added => "added",
+        };
+        self.field.as_ref().map_or(word.into(), |field| format!("{word} ({field})"))
+    }
+
+    /// What a reviewer should look into.
+    pub(crate) fn caution(&self) -> Option<String> {
+        let subject = &self.subject;
+        self.tests_unchanged.then(|| {
+            format!("The wording of {subject} changed, but its tests didn't: see that they check what it says now.")
+        })
+    }
+}

@@ -1,0 +1,102 @@
+//! The record of a run. It is also `mutate`'s JSON, which `report` reads back: keys may be added,
+//! and none may change.
+
+use std::collections::BTreeMap;
+
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+
+use super::mutant::{MutantResult, Verdict};
+use super::obligation::ObligationResult;
+use crate::args::Shard;
+use crate::contract::amendments::Amendments;
+use crate::contract::test_name::TestName;
+use crate::project::finding::Findings;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Run {
+    /// Equal in the shards of one run.
+    pub(crate) sources: String,
+    pub(crate) since: Option<String>,
+    pub(crate) shard: Option<Shard>,
+    pub(crate) fail_on_survivors: bool,
+    /// False in a run from before causes were recorded, where any kill counts.
+    #[serde(default)]
+    pub(crate) has_causes: bool,
+    /// Each tag or primitive, with the reason.
+    pub(crate) exempt: BTreeMap<String, String>,
+    pub(crate) primitives: BTreeMap<String, PrimitiveResult>,
+    /// With `--since`, how the promises have changed.
+    pub(crate) amendments: Option<Amendments>,
+    /// The workspace's root, from the repository's.
+    pub(crate) workspace: Utf8PathBuf,
+    /// The text of each file that holds a mutant, so that a report needs no project.
+    pub(crate) files: BTreeMap<Utf8PathBuf, String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct PrimitiveResult {
+    pub(crate) readme: Utf8PathBuf,
+    pub(crate) status: Status,
+    pub(crate) covers: Vec<String>,
+    /// How many tests carry its tags.
+    pub(crate) tests: usize,
+    /// How many mutants its code has, in this run or not.
+    pub(crate) total_mutants: usize,
+    pub(crate) mutants: Vec<MutantResult>,
+    pub(crate) obligations: BTreeMap<String, ObligationResult>,
+    /// With `--since`, changed lines that no viable mutant touches.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) not_judged: Vec<Lines>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Status {
+    Judged,
+    /// All that it promises is exempt, retired or not checked in this build.
+    PassedOver,
+    /// A finding says why.
+    NotJudged,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Lines {
+    pub(crate) file: Utf8PathBuf,
+    pub(crate) first: usize,
+    pub(crate) last: usize,
+}
+
+impl Run {
+    pub(crate) fn obligation(&self, tag: &str) -> Option<&ObligationResult> {
+        self.primitives.get(tag.split('/').next()?)?.obligations.get(tag)
+    }
+
+    pub(crate) fn tests_of(&self, tag: &str) -> Vec<TestName> {
+        self.obligation(tag).map(|obligation| obligation.tests.clone()).unwrap_or_default()
+    }
+}
+
+impl PrimitiveResult {
+    /// By number, where the map has A10 before A2.
+    pub(crate) fn ordered(&self) -> Vec<(&String, &ObligationResult)> {
+        let mut obligations: Vec<_> = self.obligations.iter().collect();
+        obligations.sort_by_key(|(tag, _)| tag.len());
+        obligations
+    }
+
+    /// Equivalent and accepted mutants are counted apart.
+    pub(crate) fn count(&self, verdict: Verdict) -> usize {
+        let is_counted = |it: &&MutantResult| it.verdict != Verdict::Survived || it.is_a_gap();
+        self.mutants.iter().filter(|it| it.verdict == verdict).filter(is_counted).count()
+    }
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Part {
+    #[serde(flatten)]
+    pub(crate) run: Run,
+    pub(crate) findings: Findings,
+    /// In the last run only, the fingerprint of its sources without the flags.
+    pub(crate) code: Option<String>,
+}

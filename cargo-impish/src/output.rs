@@ -1,0 +1,70 @@
+//! Turns a report into output. Each format is one renderer.
+
+mod comparisons;
+mod github;
+pub(crate) mod html;
+mod json;
+pub(crate) mod log;
+mod markdown;
+mod matrix;
+mod obligation;
+pub(crate) mod progress;
+mod proofs;
+mod proposals;
+mod style;
+#[cfg(test)]
+mod tests;
+mod text;
+
+use std::io::{self, BufWriter, ErrorKind, Write};
+
+use anstream::AutoStream;
+use clap::ColorChoice;
+use text::Reader;
+
+use crate::args::{Format, Output};
+use crate::model::{Exit, Report};
+use crate::project::escape::plain;
+
+/// The result goes to stdout and the findings to stderr.
+pub(crate) fn print(report: &Report, output: &Output) -> Exit {
+    let choice = match output.color {
+        ColorChoice::Auto => anstream::ColorChoice::Auto,
+        ColorChoice::Always => anstream::ColorChoice::Always,
+        ColorChoice::Never => anstream::ColorChoice::Never,
+    };
+    let to_stdout = |text: &str| emit(AutoStream::new(io::stdout(), choice), text);
+    let to_stderr = |text: &str| emit(AutoStream::new(io::stderr(), choice), text);
+    let print = || -> anyhow::Result<()> {
+        let is_text = matches!(output.format, Format::Text | Format::Github);
+        to_stdout(&match output.format {
+            Format::Text => text::result(report, Reader::Person),
+            Format::Json => format!("{:#}\n", json::document(report)),
+            Format::Github => github::annotations(report) + &text::result(report, Reader::Runner),
+            Format::Markdown => markdown::summary(report, markdown::MAX_BYTES),
+        })?;
+        to_stderr(&text::findings(report))?;
+        if output.format == Format::Github {
+            github::write_summary(report)?;
+        }
+        Ok(match report.exit() {
+            Exit::Holds if !is_text => Ok(()),
+            Exit::Holds => to_stdout(&text::conclusion(report)),
+            Exit::NotMet | Exit::CannotTell => to_stderr(&text::conclusion(report)),
+        }?)
+    };
+    if let Err(error) = print() {
+        _ = to_stderr(&(plain(format!("the report can't be written: {error:#}")) + "\n"));
+        return Exit::CannotTell;
+    }
+    report.exit()
+}
+
+fn emit(stream: impl Write, text: &str) -> io::Result<()> {
+    let mut stream = BufWriter::new(stream);
+    match stream.write_all(text.as_bytes()).and_then(|()| stream.flush()) {
+        // A reader such as `head` has seen enough.
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written,
+    }
+}

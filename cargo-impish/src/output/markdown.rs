@@ -1,0 +1,232 @@
+//! For reviewers: the changed promises, what is wrong, the matrix, and then every promise.
+
+mod page;
+
+use anstream::adapter::strip_str;
+use page::{Page, fenced, header, row, text as escaped};
+
+use super::{comparisons, matrix, text};
+use crate::contract::amendments::Amendments;
+use crate::contract::clauses::Clause;
+use crate::model::results::{Checked, ComparedFunction, Compatible};
+use crate::model::run::{Lines, Run, Status};
+use crate::model::verdict::describe_loss;
+use crate::model::{Body, Report};
+use crate::project::finding::{Finding, Level, counted};
+
+/// GitHub refuses a larger job summary.
+pub(super) const MAX_BYTES: usize = 1 << 20;
+
+/// An active obligation, as either command knows it.
+struct Promise<'a> {
+    tag: String,
+    title: &'a str,
+    must: &'a str,
+    kind: &'a str,
+    tests: usize,
+    clauses: &'a [Clause],
+    /// Its `when`, if that is false.
+    unless: Option<&'a str>,
+}
+
+pub(super) fn summary(report: &Report, max_bytes: usize) -> String {
+    let mut page = Page::new(max_bytes);
+    page.paragraph(&format!("## {}", escaped(strip_str(text::conclusion(report).trim_end()))));
+    if let Some(found) = report.amendments() {
+        amendments(&mut page, found);
+    }
+    findings(&mut page, &report.findings);
+    match &report.body {
+        Body::Check(checked) => check(&mut page, checked),
+        Body::Mutate(run) => mutate(&mut page, run),
+        Body::Compat(all) => compat(&mut page, all),
+        Body::Stopped => {}
+        _ => page.paragraph(&fenced(
+            strip_str(&text::result(report, text::Reader::Person)).to_string().lines(),
+        )),
+    }
+    page.finish()
+}
+
+fn amendments(page: &mut Page, Amendments { base, changes }: &Amendments) {
+    page.paragraph(&format!("### Changed promises, since {}", escaped(base)));
+    if changes.is_empty() {
+        page.paragraph("None.");
+    }
+    let rows = changes.iter().map(|found| {
+        let [old, new] = [&found.old, &found.new].map(|side| side.as_deref().unwrap_or_default());
+        row([&found.subject, &found.label(), &old, &new, &found.caution().unwrap_or_default()])
+    });
+    let head = header(&["Promise", "Change", "Before", "After", "Note"]);
+    page.list("changed promise", &head, rows, "\n");
+}
+
+fn findings(page: &mut Page, findings: &[Finding]) {
+    let mut findings = Vec::from_iter(findings);
+    findings.sort_by_key(|finding| std::cmp::Reverse(finding.id.level()));
+    let items =
+        findings.into_iter().map(|Finding { id, message, location, help, output, .. }| {
+            let level = match id.level() {
+                Level::Error => "Error",
+                Level::Problem => "Problem",
+                Level::Warning => "Warning",
+                Level::Note => "Note",
+            };
+            let at = location.as_ref().map_or(String::new(), |at| format!(" ({})", escaped(at)));
+            let help = help
+                .as_ref()
+                .map_or(String::new(), |help| format!("\n  - Help: {}", escaped(help)));
+            let output = output
+                .as_ref()
+                .map(|output| format!("\n{}", fenced(text::abridged(output).into_iter())));
+            format!("- **{level}:** {}{at}{help}\n{}", escaped(message), output.unwrap_or_default())
+        });
+    page.list("finding", "### Findings\n\n", items, "\n");
+}
+
+fn check(page: &mut Page, Checked { contract, inventory, surface, .. }: &Checked) {
+    page.paragraph("### Obligations");
+    for (name, readme) in &contract.primitives {
+        let active = readme.active().map(|obligation| {
+            let tag = name.tag(obligation.number);
+            let when = obligation.when.as_ref().filter(|_| inventory.unchecked.contains(&tag));
+            Promise {
+                tag: tag.to_string(),
+                title: &obligation.title,
+                must: &obligation.must,
+                kind: obligation.kind.name(),
+                tests: inventory.tests_of(&tag).count(),
+                clauses: inventory.clauses_of(&tag),
+                unless: when.map(|when| when.value.as_str()),
+            }
+        });
+        promises(page, name.as_str(), active);
+    }
+    let unclaimed = surface.iter().flat_map(|found| &found.unclaimed).map(|line| row([line]));
+    page.list("surface line", &header(&["Surface that no primitive claims"]), unclaimed, "\n");
+}
+
+fn compat(page: &mut Page, all: &Compatible) {
+    let rows =
+        all.functions.iter().map(|ComparedFunction { comparison: it, obligations, .. }| {
+            let word = comparisons::word(&it.verdict);
+            let details = comparisons::details(&it.verdict).join("; ");
+            row([&it.name, &it.at, &word, &details, &obligations.join(", ")])
+        });
+    page.list(
+        "function",
+        &header(&["Function", "Where", "Verdict", "Details", "Covered by"]),
+        rows,
+        "\n",
+    );
+}
+
+fn mutate(page: &mut Page, run: &Run) {
+    losses(page, run);
+    page.paragraph("### Matrix");
+    for (name, primitive) in run.primitives.iter().filter(|(_, it)| it.status == Status::Judged) {
+        let [scope, counts] =
+            [matrix::headline(run, name, primitive), matrix::counts(primitive)].map(escaped);
+        let rows = primitive.ordered().into_iter().map(|(tag, found)| {
+            let unique = found.unique.map_or("–".to_owned(), |unique| unique.to_string());
+            let asserted = found.assertion_kills.map_or("–".to_owned(), |it| it.to_string());
+            let marks = matrix::marks(found).join(", ");
+            let note = if !found.checked {
+                "not checked in this build"
+            } else if found.rests_on_a_proof() && found.exempt.is_none() {
+                matrix::PROVED
+            } else {
+                &marks
+            };
+            row([tag, &found.title, &found.killed, &asserted, &unique, &note])
+        });
+        let head = header(&["Obligation", "Title", "Killed", "By assertion", "Unique", "Note"]);
+        page.list("matrix row", &format!("**{scope}:** {counts}\n\n{head}"), rows, "\n");
+    }
+    page.paragraph(matrix::ONLY_TAGGED);
+    let exempt = run.exempt.iter().map(|(key, why)| row([key, why]));
+    page.list("exemption", &header(&["Exempt", "Reason"]), exempt, "\n");
+    let unjudged = run.primitives.values().flat_map(|primitive| &primitive.not_judged);
+    let unjudged =
+        unjudged.map(|Lines { file, first, last }| row([&format!("{file}:{first}-{last}")]));
+    page.list("unjudged change", &header(&["Changed, but not judged"]), unjudged, "\n");
+    let survivors = run.primitives.iter().flat_map(|(name, primitive)| {
+        let survivors = primitive.mutants.iter().filter(|it| it.is_a_gap());
+        survivors.map(move |it| {
+            let unreached = it.is_unreached().then(|| "no test reaches it.".to_owned());
+            row([
+                name,
+                &it.name,
+                &Vec::from_iter(unreached.into_iter().chain(matrix::explanation(it)))
+                    .join(" ")
+                    .trim_end_matches('.'),
+                &it.id,
+            ])
+        })
+    });
+    let survivors: Vec<_> = survivors.collect();
+    let head =
+        folded(&counted(survivors.len(), "survivor"), &["Primitive", "Mutant", "Note", "Id"]);
+    page.list("survivor", &head, survivors.into_iter(), UNFOLD);
+    let accepted = run.primitives.iter().flat_map(|(name, primitive)| {
+        let mutants = primitive.mutants.iter();
+        mutants.filter_map(move |it| Some(row([name, &it.name, it.accepted.as_ref()?])))
+    });
+    let accepted: Vec<_> = accepted.collect();
+    let label = counted(accepted.len(), "accepted survivor");
+    let head = folded(&label, &["Primitive", "Mutant", "Reason"]);
+    page.list("accepted survivor", &head, accepted.into_iter(), UNFOLD);
+
+    page.paragraph("### Obligations");
+    for (name, primitive) in &run.primitives {
+        let active = primitive.ordered().into_iter().map(|(tag, found)| Promise {
+            tag: tag.clone(),
+            title: &found.title,
+            must: &found.must,
+            kind: &found.kind,
+            tests: found.tests.len(),
+            clauses: &found.clauses,
+            unless: found.when.as_deref().filter(|_| !found.checked),
+        });
+        promises(page, name, active);
+    }
+}
+
+/// Accepted ones too: accepting them is what a reviewer is asked to agree to.
+fn losses(page: &mut Page, run: &Run) {
+    let obligations = run.primitives.values().flat_map(|primitive| primitive.ordered());
+    let losses = obligations.flat_map(|(tag, it)| it.losses.iter().map(move |loss| (tag, loss)));
+    let mut losses = Vec::from_iter(losses);
+    losses.sort_by_key(|(_, loss)| loss.accepted.is_some());
+    let rows = losses.into_iter().map(|(tag, loss)| {
+        let accepted = loss.accepted.as_ref().map_or("no".to_owned(), |it| format!("yes: {it}"));
+        row([tag, &loss.name, &describe_loss(loss), &accepted])
+    });
+    let columns = header(&["Obligation", "Mutant", "At the base", "Accepted"]);
+    page.list("lost kill", &format!("### Lost kills\n\n{columns}"), rows, "\n");
+}
+
+fn promises<'a>(page: &mut Page, primitive: &str, active: impl Iterator<Item = Promise<'a>>) {
+    let active = Vec::from_iter(active);
+    let rows = active.iter().map(|Promise { tag, title, must, kind, tests, unless, .. }| {
+        let tests =
+            unless.map_or(tests.to_string(), |when| format!("not checked in this build ({when})"));
+        row([&tag, &title, &must, &kind, &tests])
+    });
+    let head = format!(
+        "#### {}\n\n{}",
+        escaped(primitive),
+        header(&["Tag", "Title", "Must", "Kind", "Tests"])
+    );
+    page.list("obligation", &head, rows, "\n");
+    let clauses = active.iter().flat_map(|Promise { tag, clauses, .. }| {
+        clauses.iter().map(move |clause| row([tag, &clause.summary(), &clause.location]))
+    });
+    page.list("clause", &header(&["Tag", "Clause", "Where"]), clauses, "\n");
+}
+
+const UNFOLD: &str = "\n</details>\n\n";
+
+fn folded(label: &str, columns: &[&str]) -> String {
+    format!("<details><summary>{label}</summary>\n\n{}", header(columns))
+}

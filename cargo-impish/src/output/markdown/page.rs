@@ -1,0 +1,105 @@
+//! Markdown that keeps within a size, and says what it left out.
+
+use std::fmt::Display;
+
+use crate::project::escape::{plain, printable};
+use crate::project::finding::counted;
+
+/// Kept free for the last line.
+const RESERVE: usize = 512;
+/// One long text mustn't crowd out the others.
+const MAX_CHARACTERS: usize = 2000;
+
+pub(super) struct Page {
+    text: String,
+    room: usize,
+    left_out: Vec<(&'static str, usize)>,
+}
+
+impl Page {
+    pub(super) fn new(max_bytes: usize) -> Self {
+        Self { text: String::new(), room: max_bytes.saturating_sub(RESERVE), left_out: Vec::new() }
+    }
+
+    /// A list that stands between `head` and `tail`, and is absent when it is empty. Once one
+    /// item hasn't fitted, nothing that matters less takes its place.
+    pub(super) fn list(
+        &mut self,
+        noun: &'static str,
+        head: &str,
+        items: impl Iterator<Item = String>,
+        tail: &str,
+    ) {
+        let (mut head, mut missed) = (Some(head), 0);
+        for item in items {
+            let size = head.map_or(0, |head| head.len() + tail.len()) + item.len();
+            if self.left_out.is_empty() && missed == 0 && size <= self.room {
+                self.room -= size;
+                self.text.extend([head.take().unwrap_or_default(), &item]);
+            } else {
+                missed += 1;
+            }
+        }
+        if head.is_none() {
+            self.text.push_str(tail);
+        }
+        match self.left_out.iter_mut().find(|(known, _)| *known == noun) {
+            Some((_, count)) => *count += missed,
+            None => self.left_out.extend((missed > 0).then_some((noun, missed))),
+        }
+    }
+
+    /// A heading or a sentence. Without room, it is dropped and not counted.
+    pub(super) fn paragraph(&mut self, markdown: &str) {
+        if self.left_out.is_empty() && markdown.len() + 2 <= self.room {
+            self.room -= markdown.len() + 2;
+            self.text.extend([markdown, "\n\n"]);
+        }
+    }
+
+    pub(super) fn finish(self) -> String {
+        if self.left_out.is_empty() {
+            return self.text;
+        }
+        let counts =
+            Vec::from_iter(self.left_out.iter().map(|&(noun, count)| counted(count, noun)));
+        format!(
+            "{}**Left out for size:** {}. `--format json` has them all.\n",
+            self.text,
+            counts.join(", ")
+        )
+    }
+}
+
+pub(super) fn header(names: &[&str]) -> String {
+    format!("| {} |\n|{}\n", names.join(" | "), "---|".repeat(names.len()))
+}
+
+pub(super) fn row<const N: usize>(cells: [&dyn Display; N]) -> String {
+    format!("| {} |\n", cells.map(text).join(" | "))
+}
+
+/// Users' text, as Markdown that renders as that text. It can't start a line.
+pub(super) fn text(text: impl Display) -> String {
+    let (text, mut out) = (printable(text), String::new());
+    for c in text.chars().take(MAX_CHARACTERS) {
+        match c {
+            '<' => out += "&lt;",
+            '>' => out += "&gt;",
+            '&' => out += "&amp;",
+            '\\' | '`' | '*' | '_' | '[' | ']' | '#' | '~' | '|' | '$' => out.extend(['\\', c]),
+            _ => out.push(c),
+        }
+    }
+    // A bare address would become a link.
+    let out = out.replace("://", "\\://").replace("www.", "www\\.");
+    out + if text.chars().nth(MAX_CHARACTERS).is_some() { "…" } else { "" }
+}
+
+/// A code block that none of its lines can close.
+pub(super) fn fenced<'t>(lines: impl Iterator<Item = &'t str>) -> String {
+    let clip = |line: &str| plain(String::from_iter(line.chars().take(MAX_CHARACTERS))) + "\n";
+    let body: String = lines.map(clip).collect();
+    let fence = "`".repeat(body.split(|c| c != '`').map(str::len).fold(2, usize::max) + 1);
+    format!("{fence}text\n{body}{fence}\n\n")
+}

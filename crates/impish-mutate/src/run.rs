@@ -1,0 +1,146 @@
+//! Tries mutants against tests: one shared build, a baseline, and then only the runs that matter.
+
+mod baseline;
+mod builds;
+mod cause;
+mod clauses;
+mod confirm;
+mod flakes;
+mod fork_server;
+mod limits;
+mod outcome;
+mod panics;
+mod schedule;
+mod worker;
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+pub use baseline::Baseline;
+pub use builds::SharedBuild;
+pub use cause::{Cause, Place};
+pub use confirm::Flaky;
+use flakes::Flakes;
+use impish_workspace::cargo::{self, Cargo};
+use impish_workspace::os::UserError;
+use impish_workspace::process;
+use impish_workspace::process::progress::{Observer, Stage};
+use impish_workspace::process::sandbox::{self, WritePolicy};
+use impish_workspace::scratch::{Lock, Scratch};
+pub use outcome::{Failure, Outcome, TestOutcome, Tested};
+pub use schedule::TestSelector;
+use worker::Worker;
+
+use crate::discover::{self, Mutant};
+use crate::test_code::TestCode;
+
+const SETUP_DEADLINE: Duration = Duration::from_secs(1800);
+
+/// A scratch copy of the workspace, and workers to run tests in it. One is open at a time.
+pub struct MutationRunner<'a> {
+    cargo: Rc<Cargo>,
+    settings: Settings,
+    observer: &'a dyn Observer,
+    scratch: Scratch,
+    /// Where mutants may write.
+    policy: WritePolicy,
+    flakes: Flakes,
+    test_code: Arc<TestCode>,
+    /// The sources of the shared build, while a mutant's own build has taken its place.
+    displaced: Option<BTreeMap<camino::Utf8PathBuf, String>>,
+    /// Empty until the first test is to run.
+    workers: Vec<Worker>,
+    _lock: &'a Lock,
+}
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub jobs: usize,
+    /// A program and its arguments to run once for each worker, and its folder in the workspace.
+    pub setup: Option<(camino::Utf8PathBuf, Vec<String>)>,
+    /// Variables for the tests, where `{worker}` stands for the worker's number.
+    pub variables: BTreeMap<String, String>,
+    /// Whether cargo-mutants applies and builds each mutant.
+    pub rebuild_each: bool,
+    /// Whether the code may have clauses, which makes each failed test run again without them.
+    pub has_clauses: bool,
+}
+
+impl<'a> MutationRunner<'a> {
+    /// Brings the scratch copy up to date.
+    pub fn open(
+        cargo: &Cargo,
+        lock: &'a Lock,
+        settings: Settings,
+        observer: &'a dyn Observer,
+    ) -> Result<Self> {
+        observer.stage(Stage::Listing, None);
+        let (scratch, mut cargo) = (Scratch::open(cargo, lock, "mutate")?, cargo.clone());
+        discover::Settings::read(&scratch.root)?.add_to(&mut cargo.flags)?;
+        let test_code = Arc::new(TestCode::syntax(&cargo));
+        Ok(Self {
+            policy: scratch.policy(&[])?,
+            flakes: Flakes::read(&cargo),
+            cargo: Rc::new(cargo),
+            settings,
+            observer,
+            scratch,
+            test_code,
+            displaced: None,
+            workers: Vec::new(),
+            _lock: lock,
+        })
+    }
+
+    /// The mutants of these packages. Call it before any build.
+    pub fn mutants(&self, packages: &[String]) -> Result<Vec<Mutant>> {
+        if packages.is_empty() {
+            return Ok(Vec::new());
+        }
+        let listed = discover::list_mutants(self.scratch.place(), packages);
+        // The compiler says better what is wrong with a file.
+        if listed.is_err() {
+            cargo::check_nesting(&self.cargo)?;
+            self.compile(None, &[])?.into_binaries()?;
+        }
+        let mut mutants = listed?;
+        discover::identify(&mut mutants, |file| self.scratch.read(file))?;
+        Ok(mutants)
+    }
+
+    fn announce_slow_path(&self, reason: &str) {
+        self.observer.note(&format!("each mutant gets a build of its own: {reason}"));
+    }
+
+    fn start_workers(&mut self) -> Result<()> {
+        if !self.workers.is_empty() {
+            return Ok(());
+        }
+        for number in 0..self.settings.jobs {
+            let worker = Worker::new(number, &self.settings, &self.policy)?;
+            if let Some((folder, setup)) = &self.settings.setup {
+                let mut command = process::command_in(&self.scratch.root.join(folder), setup);
+                let finished =
+                    process::run(command.envs(worker.variables()), Some(SETUP_DEADLINE))?;
+                let message = format!("the setup command {} for worker {number}", finished.ending);
+                let help = "mend `setup` under [mutate] in impish.toml";
+                let error = UserError::new(message, help).showing(&finished.stderr);
+                ensure!(finished.succeeded(), error.blaming_the_project());
+                self.scratch.keep_new_files()?;
+            }
+            self.workers.push(worker);
+        }
+        Ok(())
+    }
+}
+
+impl Drop for MutationRunner<'_> {
+    fn drop(&mut self) {
+        if !self.workers.is_empty() {
+            sandbox::end_strays();
+        }
+    }
+}

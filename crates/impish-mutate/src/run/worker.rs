@@ -1,0 +1,317 @@
+//! Runs one test in one process, and stops it at its limits.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fs::File;
+use std::io::Seek;
+use std::path::PathBuf;
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use camino::Utf8PathBuf;
+use impish_format::protocol;
+use impish_workspace::cargo::{TestBinary, libtest};
+use impish_workspace::os::{self, Usage, files, interrupt};
+use impish_workspace::process::sandbox::{Guard, Sandbox, WritePolicy};
+use impish_workspace::process::{self, pool};
+
+use super::Settings;
+use super::fork_server::{Server, TICK};
+use super::limits::Cost;
+use super::panics::Panics;
+use crate::runtime::slot::{Setting, Slot, SlotLayout};
+
+/// How often its use of the machine is measured, which means reading every process.
+const CENSUS_EVERY: Duration = Duration::from_millis(25);
+/// Each server holds a file open, and most systems allow a process 1,024.
+const MAX_SERVERS: usize = 512;
+const THREAD_STACK_BYTES: usize = 2 << 20;
+const KEPT_OUTPUT_BYTES: u64 = 1 << 20;
+
+pub(super) struct Worker {
+    variables: Vec<(String, String)>,
+    policy: WritePolicy,
+    temporary: PathBuf,
+    output: File,
+    switch: Option<(String, Slot)>,
+    servers: HashMap<(Utf8PathBuf, Mode), Option<Server>>,
+    /// Of the last run.
+    mode: Mode,
+    program_panics: u32,
+    refused: BTreeSet<PathBuf>,
+    max_servers: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct TestJob<'a> {
+    pub(super) binary: &'a TestBinary,
+    pub(super) test: &'a str,
+    pub(super) setting: Setting,
+    pub(super) limits: Cost,
+    /// Whether it is stopped before it touches anything that another process could see.
+    pub(super) is_hermetic: bool,
+    /// How it is held when it isn't hermetic.
+    pub(super) guard: Guard,
+    pub(super) mode: Mode,
+}
+
+/// How a test's process is set up.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(super) struct Mode {
+    pub(super) waives_promises: bool,
+    pub(super) prints_backtraces: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Run {
+    pub(super) end: End,
+    pub(super) cost: Cost,
+    pub(super) saw_switch: bool,
+    /// Whether it waited on a clock. That is known only of a hermetic run.
+    pub(super) has_waited: bool,
+    /// Whether it wanted a seccomp listener of its own.
+    pub(super) saw_a_listener: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum End {
+    Passed,
+    Failed,
+    OutOfSteps,
+    /// Past any other limit, or deadlocked.
+    Stopped,
+    /// It can't run hermetically.
+    #[default]
+    NotHermetic,
+}
+
+impl Worker {
+    pub(super) fn new(number: usize, settings: &Settings, policy: &WritePolicy) -> Result<Self> {
+        let number = number.to_string();
+        let fill =
+            |(name, value): (&String, &String)| (name.clone(), value.replace("{worker}", &number));
+        let mut variables: Vec<_> = settings.variables.iter().map(fill).collect();
+        let temporary = policy.temporary_folder().join(&number);
+        variables.push(("IMPISH_WORKER".into(), number));
+        Ok(Self {
+            variables,
+            policy: policy.clone(),
+            temporary,
+            output: os::memory_file()?,
+            switch: None,
+            servers: HashMap::new(),
+            mode: Mode::default(),
+            program_panics: 0,
+            refused: BTreeSet::new(),
+            max_servers: (MAX_SERVERS / settings.jobs).max(1),
+        })
+    }
+
+    pub(super) fn variables(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.variables.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    /// Readies it for the binaries of a switched build, or of a plain one.
+    pub(super) fn connect(&mut self, layout: Option<&SlotLayout>) -> Result<()> {
+        let connect =
+            |layout: &SlotLayout| Slot::new(layout).map(|slot| (layout.variable.clone(), slot));
+        self.switch = layout.map(connect).transpose()?;
+        Ok(())
+    }
+
+    fn dismiss_servers(&mut self) {
+        self.servers.clear();
+    }
+
+    pub(super) fn run(&mut self, job: TestJob<'_>) -> Result<Run> {
+        let mut run = Run::default();
+        self.refused.clear();
+        if job.is_hermetic && !self.has_server(job)? {
+            return Ok(run);
+        }
+        self.empty_temporary_folder()?;
+        self.output.set_len(0)?;
+        self.output.rewind()?;
+        if let Some((_, slot)) = &mut self.switch {
+            slot.arm(job.setting, job.limits.steps)?;
+        }
+        let ((status, mut cost), left_isolation) = match self.servers.get_mut(&job.server()) {
+            Some(Some(server)) if job.is_hermetic => {
+                let test = server.fork(job.test)?;
+                let watched = watch(test, job, &self.output, |_| server.poll())?;
+                run.has_waited = server.has_waited;
+                (watched, server.left_isolation)
+            }
+            _ => {
+                let sandbox = Sandbox::new(&self.policy, job.guard)?;
+                let watched = self.spawn(&sandbox, job)?;
+                (self.refused, run.saw_a_listener) = (sandbox.refused(), sandbox.saw_a_listener());
+                (watched, false)
+            }
+        };
+        let reading = self.switch.as_mut().map(|(_, slot)| slot.read()).transpose()?;
+        cost.steps = reading.as_ref().map_or(0, |reading| reading.steps);
+        self.mode = job.mode;
+        self.program_panics = reading.as_ref().map_or(0, |reading| reading.program_panics);
+        let end = match status {
+            _ if reading.as_ref().is_some_and(|reading| reading.ran_away) => End::OutOfSteps,
+            _ if left_isolation => End::NotHermetic,
+            Some(status) if status.success() && libtest::reports_a_pass(&self.output()?) => {
+                End::Passed
+            }
+            Some(status) if !os::was_killed(status) => End::Failed,
+            _ => End::Stopped,
+        };
+        if end == End::Failed {
+            files::check_space(&self.temporary)?;
+        }
+        tracing::trace!("{} with {:?}: {end:?} in {:.3?}", job.test, job.setting, cost.time);
+        // A server attached itself before it forked.
+        let saw_switch = job.is_hermetic || reading.is_some_and(|reading| reading.is_attached);
+        Ok(Run { end, cost, saw_switch, ..run })
+    }
+
+    /// The files that the last run has tried to change in vain.
+    pub(super) fn refused(&self) -> &BTreeSet<PathBuf> {
+        &self.refused
+    }
+
+    /// The end of what the last run printed.
+    pub(super) fn output(&self) -> Result<String> {
+        process::last_text(&self.output, KEPT_OUTPUT_BYTES)
+    }
+
+    /// How the last run panicked. The first panic counts most, so all of the output is read.
+    pub(super) fn panics(&self) -> Result<Panics> {
+        let output = process::last_text(&self.output, process::MAX_OUTPUT_BYTES)?;
+        Ok(Panics::read(&output, self.program_panics, self.mode.waives_promises))
+    }
+
+    /// The sites that runs have reached since the last call.
+    pub(super) fn take_reached(&mut self) -> Result<Vec<usize>> {
+        self.switch.as_mut().map_or(Ok(Vec::new()), |(_, slot)| slot.take_reached())
+    }
+
+    fn has_server(&mut self, job: TestJob<'_>) -> Result<bool> {
+        if self.switch.is_none() || job.binary.has_runner() {
+            return Ok(false);
+        } else if !self.servers.contains_key(&job.server()) {
+            if self.servers.len() >= self.max_servers {
+                self.dismiss_servers();
+            }
+            self.empty_temporary_folder()?;
+            // The hermetic filter is its listener.
+            let sandbox = Sandbox::new(&self.policy, Guard::Unwatched)?;
+            let command = self.command(&sandbox, job)?;
+            let server = Server::start(sandbox, command, self.temporary.clone())?;
+            self.servers.insert(job.server(), server);
+        }
+        Ok(self.servers[&job.server()].is_some())
+    }
+
+    /// What one test leaves there must not fail the next.
+    fn empty_temporary_folder(&self) -> Result<()> {
+        if std::fs::read_dir(&self.temporary).map_or(true, |mut left| left.next().is_some()) {
+            _ = files::remove(&self.temporary);
+            fs_err::create_dir_all(&self.temporary)?;
+        }
+        Ok(())
+    }
+
+    fn spawn(&self, sandbox: &Sandbox, job: TestJob<'_>) -> Result<(Option<ExitStatus>, Cost)> {
+        let mut command = self.command(sandbox, job)?;
+        command.arg(job.test).args(libtest::RUN_ONE).arg(libtest::NO_CAPTURE).stdin(Stdio::null());
+        let path = &job.binary.path;
+        let mut child = sandbox
+            .spawn(process::spawn, &mut command)
+            .with_context(|| format!("{path} can't start"))?;
+        let watched = watch(child.id(), job, &self.output, |must_end| {
+            if must_end {
+                _ = child.kill();
+            }
+            os::await_exit(child.id(), TICK);
+            Ok(child.try_wait()?)
+        });
+        os::kill_group(child.id());
+        watched
+    }
+
+    fn command(&self, sandbox: &Sandbox, job: TestJob<'_>) -> Result<Command> {
+        let mut command = libtest::as_a_judge(job.binary);
+        command.env_remove(protocol::WAIVER_VARIABLE);
+        if job.mode.waives_promises {
+            command.env(protocol::WAIVER_VARIABLE, "1");
+        }
+        if job.mode.prints_backtraces {
+            command.envs([("RUST_BACKTRACE", "1"), ("RUST_LIB_BACKTRACE", "0")]);
+        }
+        command.envs(["TMPDIR", "TMP", "TEMP"].map(|name| (name, &self.temporary)));
+        command.envs(self.variables());
+        if let Some((variable, slot)) = &self.switch {
+            command.env(variable, sandbox.path_of(slot.file()));
+            os::inherit(&mut command, slot.file());
+        }
+        command.stdout(self.output.try_clone()?).stderr(self.output.try_clone()?);
+        Ok(command)
+    }
+}
+
+/// Does `work` on each item, starting them in order.
+pub(super) fn map<T: Sync, R: Send>(
+    workers: &mut [Worker],
+    items: &[T],
+    work: impl Fn(&mut Worker, &T) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    let results = pool::map(workers, THREAD_STACK_BYTES, items, &work);
+    // The next work may have other binaries at the same paths.
+    workers.iter_mut().for_each(Worker::dismiss_servers);
+    results
+}
+
+impl TestJob<'_> {
+    fn server(self) -> (Utf8PathBuf, Mode) {
+        (self.binary.path.clone(), self.mode)
+    }
+
+    pub(super) fn waiving_promises(self) -> Self {
+        Self { mode: Mode { waives_promises: true, ..self.mode }, ..self }
+    }
+
+    pub(super) fn with_backtraces(self) -> Self {
+        Self { mode: Mode { prints_backtraces: true, ..self.mode }, ..self }
+    }
+}
+
+/// Polls until the process has ended. There is no status if it had to be stopped.
+fn watch(
+    pid: u32,
+    job: TestJob<'_>,
+    output: &File,
+    mut poll: impl FnMut(bool) -> Result<Option<ExitStatus>>,
+) -> Result<(Option<ExitStatus>, Cost)> {
+    let (start, mut cost, mut next_census) = (Instant::now(), Cost::default(), CENSUS_EVERY);
+    let mut has_children = false;
+    loop {
+        let status = poll(false)?;
+        (cost.time, cost.output) = (start.elapsed(), output.metadata()?.len());
+        if status.is_some() {
+            return Ok((status, cost));
+        }
+        let blocked = os::blocked_threads(pid, job.is_hermetic).filter(|_| !has_children);
+        if blocked.is_none() && cost.time < next_census {
+            continue;
+        }
+        let Usage { memory, threads, processes } = os::usage_of_tree(pid);
+        (next_census, has_children) = (cost.time + CENSUS_EVERY, processes > 1);
+        let is_deadlocked = blocked.is_some()
+            && !has_children
+            && blocked == os::blocked_threads(pid, job.is_hermetic);
+        (cost.memory, cost.threads) = (cost.memory.max(memory), cost.threads.max(threads));
+        let interrupted = interrupt::check();
+        if interrupted.is_err() || is_deadlocked || cost.exceeds(job.limits) {
+            os::kill_tree(pid);
+            while poll(true)?.is_none() {}
+            return interrupted.map(|()| (None, cost));
+        }
+    }
+}

@@ -1,0 +1,206 @@
+//! Writes the clauses into the copy, and takes out each that the compiler, a test, a run or the prover refutes.
+
+use anyhow::{Result, ensure};
+use impish_format::protocol::VIOLATED;
+use impish_mir::program::Program;
+use impish_verify::harness::naming::{Namer, Reader};
+use impish_verify::harness::{Input, Run, Runner};
+use impish_verify::prove::attempt::Attempt;
+use impish_verify::prove::{Prover, Verdict};
+use impish_workspace::cargo::Crate;
+use impish_workspace::os::UserError;
+use impish_workspace::process::progress::Stage;
+use impish_workspace::scratch::instrumented::{Addition, InstrumentedCopy, Site};
+
+use super::observe::{CALL_LIMIT, Observed, run_suite};
+use super::subject::Subject;
+use super::{Proposal, Proposals, Suggester};
+
+pub(super) struct Case<'a> {
+    pub(super) subject: &'a Subject,
+    pub(super) observed: Observed,
+    pub(super) proposals: Proposals,
+}
+
+struct Trial<'a, 'c> {
+    suggester: &'a Suggester<'a>,
+    program: &'a Program,
+    instrumented: &'a mut InstrumentedCopy,
+    of: Crate<'a>,
+    prelude: &'a [Addition],
+    cases: &'a mut [Case<'c>],
+}
+
+/// `passing` says which test binaries pass without them.
+pub(super) fn all(
+    suggester: &Suggester<'_>,
+    program: &Program,
+    (instrumented, of, prelude): (&mut InstrumentedCopy, Crate<'_>, &[Addition]),
+    cases: &mut [Case<'_>],
+    passing: &[bool],
+) -> Result<()> {
+    let mut trial = Trial { suggester, program, instrumented, of, prelude, cases };
+    // A clause that breaks hides those after it, so each step goes on until it drops none.
+    trial.until_settled(&mut |trial| trial.test(passing))?;
+    trial.until_settled(&mut Trial::run)?;
+    trial.until_settled(&mut Trial::prove)
+}
+
+impl Trial<'_, '_> {
+    fn until_settled(&mut self, step: &mut dyn FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        let count =
+            |trial: &Self| trial.cases.iter().map(|it| it.proposals.clauses.len()).sum::<usize>();
+        loop {
+            let before = count(self);
+            step(self)?;
+            if count(self) == before {
+                return Ok(());
+            }
+        }
+    }
+
+    /// The prelude, and then one for each clause, in order.
+    fn additions(&self) -> Vec<Addition> {
+        let clauses = self.cases.iter().flat_map(|Case { subject, proposals, .. }| {
+            let file = self.program.span_of(subject.id).file;
+            proposals.clauses.iter().map(move |it| Addition {
+                file: (*file).into(),
+                site: Site::At(subject.place),
+                code: it.attribute() + " ",
+            })
+        });
+        self.prelude.iter().cloned().chain(clauses).collect()
+    }
+
+    /// Drops each clause that a failure in this text names.
+    fn drop_broken(&mut self, said: &str) -> bool {
+        let mut has_dropped = false;
+        for message in said.split(VIOLATED).skip(1).filter_map(|it| it.lines().next()) {
+            for Case { subject, proposals, .. } in self.cases.iter_mut() {
+                let name = self.program.bodies[subject.id].last_name();
+                let clause = [" in ", "::"]
+                    .into_iter()
+                    .find_map(|before| message.rsplit_once(&format!("{before}{name}, ")));
+                let clause = clause.map(|it| {
+                    it.0.rsplit_once(" in ").map_or(it.0, |it| it.0).trim_end_matches(" overflowed")
+                });
+                has_dropped |= proposals
+                    .clauses
+                    .extract_if(.., |it| clause.is_some_and(|text| it.is_in(text)))
+                    .count()
+                    > 0;
+            }
+        }
+        has_dropped
+    }
+
+    fn test(&mut self, passing: &[bool]) -> Result<()> {
+        self.suggester.observer.stage(Stage::Testing, None);
+        let mut additions = self.additions();
+        let binaries = self.instrumented.build_tests(self.suggester.cargo, &mut additions)?;
+        let mut compiled = additions[self.prelude.len()..].iter().map(|it| !it.code.is_empty());
+        for it in self.cases.iter_mut() {
+            it.proposals.clauses.retain(|_| compiled.next() == Some(true));
+        }
+        let runs = binaries.iter().map(|it| Ok(run_suite(it)?.0)).collect::<Result<Vec<_>>>()?;
+        let failed = Vec::from_iter(runs.iter().zip(passing).filter(|it| !it.0.passed));
+        let has_dropped =
+            self.drop_broken(&String::from_iter(failed.iter().map(|it| &*it.0.output)));
+        let unexplained =
+            failed.into_iter().find(|it| *it.1 && !has_dropped).map(|it| it.0.output.clone());
+        let error = UserError::new(
+            "the tests fail with the new clauses, and name none of them",
+            "name fewer functions",
+        );
+        ensure!(unexplained.is_none(), error.showing(unexplained.unwrap_or_default()));
+        Ok(())
+    }
+
+    fn run(&mut self) -> Result<()> {
+        self.suggester.observer.stage(Stage::Confirming, None);
+        let (subjects, additions) = (self.cases.iter().map(|it| it.subject), self.additions());
+        let harness = self.suggester.harness(
+            self.program,
+            self.instrumented,
+            self.of,
+            subjects,
+            &additions,
+            "all",
+        )?;
+        let mut said = String::new();
+        for Case { observed: Observed { callable, calls, .. }, proposals, .. } in
+            self.cases.iter_mut()
+        {
+            let runner = Runner { harness: &harness, case: &callable.name, mutant: 0 };
+            let outcomes =
+                runner.run(&Vec::from_iter(calls.iter().map(|it| &it.0[..])), CALL_LIMIT * 10)?;
+            let (mut runs, mut panics) = (0, Vec::new());
+            for ((arguments, before), now) in
+                calls.iter().zip(outcomes).filter(|it| !it.1.run.is_refused())
+            {
+                match (now.run, &before.run) {
+                    (Run::Returned(_), _) => runs += 1,
+                    (Run::Panicked { message, .. }, Run::Returned(_)) => {
+                        said += &format!("{message}\n")
+                    }
+                    (Run::Panicked { message, .. }, _) => panics.push((arguments, message)),
+                    _ => {}
+                }
+            }
+            proposals.clauses.retain(|_| runs > 0);
+            for it in proposals.clauses.iter_mut() {
+                it.runs = runs;
+            }
+            let names = Namer { program: self.program, reader: Reader::Person };
+            let smallest = panics.into_iter().min_by_key(|it| Input::words_of(it.0).len());
+            proposals.still_panics = smallest
+                .map(|(arguments, message)| [names.call_with(callable, arguments), message]);
+        }
+        self.drop_broken(&said);
+        Ok(())
+    }
+
+    fn prove(&mut self) -> Result<()> {
+        let Suggester { cargo, lock, solver, jobs, observer, .. } = *self.suggester;
+        self.instrumented.add(&self.additions())?;
+        let has_clauses = self.cases.iter().any(|it| !it.proposals.clauses.is_empty());
+        let judged = has_clauses.then(|| {
+            Prover { cargo, lock, solver, jobs, observer }.judge_doubting(
+                self.of,
+                None,
+                Attempt::may_break_a_promise,
+            )
+        });
+        let subjects = judged.transpose()?.flatten().map_or(Vec::new(), |it| it.subjects);
+        for Case { subject, proposals, .. } in self.cases.iter_mut() {
+            let (name, at) = (self.program.title(subject.id), self.program.span_of(subject.id));
+            let own = subjects
+                .iter()
+                .filter(|it| it.name == name && (&it.at.file, it.at.line) == (&at.file, at.line));
+            let verdict = |clause: &Proposal| {
+                let is_its_own = |what: &str| {
+                    if clause.kind == "requires" {
+                        what == "never panics"
+                    } else {
+                        clause.is_in(what)
+                    }
+                };
+                own.clone()
+                    .flat_map(|it| &it.goals)
+                    .find(|it| is_its_own(&it.what))
+                    .map(|it| &it.verdict)
+            };
+            for it in proposals.clauses.iter_mut() {
+                it.is_proved = verdict(it) == Some(&Verdict::Proved);
+            }
+            let mut ensures = 0;
+            proposals.clauses.retain(|it| {
+                let is_refuted = matches!(verdict(it), Some(Verdict::Counterexample { .. }))
+                    || it.needs_a_proof && !it.is_proved;
+                ensures += usize::from(it.kind == "ensures" && !is_refuted);
+                it.kind == "requires" || !is_refuted && ensures <= proposals.room
+            });
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,256 @@
+//! For each surviving mutant: an assertion that kills it, or a proof that none can.
+
+mod entries;
+mod survivor;
+
+use anyhow::Result;
+use camino::Utf8PathBuf;
+use entries::{Entry, Survivor};
+use impish_mir::mir::Span;
+use impish_mir::program::Program;
+use impish_workspace::cargo::{Cargo, Crate};
+use impish_workspace::process::progress::Stage;
+use impish_workspace::scratch::instrumented::{Change, InstrumentedCopy};
+use survivor::{Draft, Explainer};
+
+use super::assertion::AssertionWriter;
+use super::changes::own_digests;
+use super::trial::{CONFIRM_LIMIT, Witness};
+use super::{Explanation, Place};
+use crate::harness::draw::Access;
+use crate::harness::naming::{Namer, Reader};
+use crate::harness::{Harness, Purpose, Run, Runner, Writer};
+use crate::prove::Prover;
+use crate::symex::executor::comparing::Version;
+
+/// A test checks every clause.
+const LEVEL: &str = "all";
+
+impl Prover<'_> {
+    /// `cargo` is the workspace in the instrumented copy.
+    pub fn explain(
+        &self,
+        cargo: &Cargo,
+        instrumented: &mut InstrumentedCopy,
+        changes: &[Change<'_>],
+    ) -> Result<Vec<Explanation>> {
+        self.observer.stage(Stage::Compiling, None);
+        let (crates, folder) = (cargo.crates()?, instrumented.target().join("described"));
+        let roots = Vec::from_iter(crates.iter().map(|it| &*it.target.src_path));
+        let mut explained = vec![None; changes.len()];
+        for of in crates {
+            let is_inside = |it: &Change<'_>| {
+                cargo
+                    .metadata
+                    .workspace_root
+                    .join(it.file)
+                    .starts_with(impish_workspace::cargo::folder_of(of.package))
+            };
+            if changes
+                .iter()
+                .zip(&explained)
+                .all(|(change, known)| known.is_some() || !is_inside(change))
+            {
+                continue;
+            }
+            let mut is_switched = true;
+            instrumented.switch(changes, &roots, &|_| true)?;
+            let described = Program::of(cargo, of, &folder).or_else(|_| {
+                // A macro may have rewritten the function, and not its copies.
+                is_switched = false;
+                instrumented
+                    .switch(changes, &roots, &|_| false)
+                    .and_then(|_| Program::of(cargo, of, &folder))
+            });
+            let Some((program, description)) = described? else { continue };
+            let is_here = |at: &usize| {
+                explained[*at].is_none()
+                    && description
+                        .files
+                        .contains(&cargo.metadata.workspace_root.join(changes[*at].file))
+            };
+            let survivors =
+                entries::survivors(&program, changes, (0..changes.len()).filter(is_here));
+            let mut copy = CrateBuilder {
+                prover: self,
+                cargo,
+                of,
+                instrumented,
+                folder: &folder,
+                restore: &|instrumented| {
+                    instrumented.switch(changes, &roots, &|_| is_switched).map(drop)
+                },
+            };
+            for (survivor, explanation) in
+                survivors.iter().zip(copy.explain(&program, &survivors, changes)?)
+            {
+                explained[survivor.index] = Some(explanation);
+            }
+        }
+        let unbuilt = || unknown("only tests compile it, and no library or program".to_owned());
+        Ok(explained.into_iter().map(|it| it.unwrap_or_else(unbuilt)).collect())
+    }
+}
+
+fn unknown(reason: String) -> Explanation {
+    Explanation::Unknown { reason }
+}
+
+/// Builds one crate in the copy.
+struct CrateBuilder<'a> {
+    prover: &'a Prover<'a>,
+    cargo: &'a Cargo,
+    of: Crate<'a>,
+    instrumented: &'a mut InstrumentedCopy,
+    folder: &'a Utf8PathBuf,
+    /// Puts the switched mutants back.
+    restore: &'a dyn Fn(&mut InstrumentedCopy) -> Result<()>,
+}
+
+impl CrateBuilder<'_> {
+    fn harness(&mut self, program: &Program, survivors: &[Survivor]) -> Result<Harness> {
+        let mut writer = Writer::new(program, Purpose::Compare);
+        for it in survivors.iter().flat_map(|it| &it.entries) {
+            writer.add_call(&it.callable);
+        }
+        Harness::build(writer, self.cargo, self.of, self.instrumented, LEVEL)
+    }
+
+    fn explain(
+        &mut self,
+        program: &Program,
+        survivors: &[Survivor],
+        changes: &[Change<'_>],
+    ) -> Result<Vec<Explanation>> {
+        let (harness, prover) = (self.harness(program, survivors)?, self.prover);
+        let explainer = Explainer::new(program, survivors, &harness, &prover.solver.version);
+        let indices = Vec::from_iter(0..survivors.len());
+        let mut drafts = prover.each(Stage::Comparing, &indices, &|&at, session| {
+            let survivor = &survivors[at];
+            let versions = |id| [0, survivor.number].map(|mutant| Version { program, id, mutant });
+            let draft = || {
+                let tried = explainer.search(survivor, &harness)?;
+                explainer.settle(
+                    survivor,
+                    &harness,
+                    tried,
+                    survivor.function.map(versions),
+                    session,
+                )
+            };
+            (survivor.number > 0).then(draft).transpose()
+        })?;
+        let (mut session, mut plain) = (prover.solver.session(""), None);
+        for (survivor, draft) in survivors.iter().zip(&mut drafts).filter(|it| it.1.is_none()) {
+            self.instrumented.apply(Some(&changes[survivor.index]))?;
+            let own = self.harness(program, std::slice::from_ref(survivor))?;
+            let (tried, mut mutated) = (explainer.search(survivor, &own)?, None);
+            if tried.witness.is_none() {
+                mutated = self.described(Some(&changes[survivor.index]))?;
+                plain = plain.map_or_else(|| self.described(None), |it| Ok(Some(it)))?;
+            }
+            let versions =
+                plain.as_ref().zip(mutated.as_ref()).and_then(|(old, new)| only_change(old, new));
+            let versions = versions.filter(|[it, _]| {
+                survivor.function.is_some_and(|id| program.key(id) == it.program.key(it.id))
+            });
+            *draft = Some(explainer.settle(survivor, &own, tried, versions, &mut session)?);
+        }
+        (self.restore)(self.instrumented)?;
+        self.confirm(program, survivors, drafts.into_iter().flatten().collect())
+    }
+
+    fn described(&mut self, change: Option<&Change<'_>>) -> Result<Option<Program>> {
+        self.instrumented.apply(change)?;
+        Ok(Program::of(self.cargo, self.of, self.folder)?.map(|it| it.0))
+    }
+
+    /// Compiles each assertion and runs it, on the mutant too where that is a switch away.
+    fn confirm(
+        &mut self,
+        program: &Program,
+        survivors: &[Survivor],
+        drafts: Vec<Draft<'_>>,
+    ) -> Result<Vec<Explanation>> {
+        let (mut writer, name) = (Writer::new(program, Purpose::Replay), self.of.name());
+        let root = self.cargo.root_file(self.of);
+        let written = |Entry { callable, access }: &Entry, witness: &Witness, root: &str| {
+            AssertionWriter {
+                names: Namer { program, reader: Reader::Test(root) },
+                access: *access,
+                callable,
+            }
+            .assertions(witness)
+        };
+        let inside = |entry: &Entry| {
+            (entry.access == Access::Private).then(|| program.span_of(entry.callable.id))
+        };
+        for (at, draft) in drafts.iter().enumerate() {
+            let Draft::Witness(entry, witness) = draft else { continue };
+            let place =
+                inside(entry).unwrap_or(Span { file: root.as_str().into(), ..Span::default() });
+            for (choice, code) in written(entry, witness, "crate").iter().enumerate() {
+                writer.add_test(&format!("{at} {choice}"), &place, code)
+            }
+        }
+        let is_needed = drafts.iter().any(|it| matches!(it, Draft::Witness(..)));
+        let harness = is_needed
+            .then(|| Harness::build(writer, self.cargo, self.of, self.instrumented, LEVEL))
+            .transpose()?;
+        let explanations =
+            drafts.into_iter().zip(survivors).enumerate().map(|(at, (draft, survivor))| {
+                let (entry, witness, harness) = match (draft, &harness) {
+                    (Draft::Witness(entry, witness), Some(harness)) => (entry, witness, harness),
+                    (Draft::Final(explanation), _) => return Ok(explanation),
+                    (Draft::Witness(..), None) => unreachable!("a witness has a harness"),
+                };
+                let inside =
+                    inside(entry).map(|it| Place { file: (*it.file).into(), line: it.line });
+                for (choice, code) in
+                    written(entry, &witness, if inside.is_some() { "crate" } else { &name })
+                        .into_iter()
+                        .enumerate()
+                {
+                    let run = |mutant| {
+                        anyhow::Ok(
+                            Runner { harness, case: &format!("{at} {choice}"), mutant }
+                                .run(&[&[]], CONFIRM_LIMIT)?
+                                .remove(0)
+                                .run,
+                        )
+                    };
+                    if matches!(run(0)?, Run::Returned(_))
+                        && (survivor.number == 0
+                            || matches!(run(survivor.number)?, Run::Panicked { .. }))
+                    {
+                        return Ok(Explanation::Assertion { code, inside });
+                    }
+                }
+                let call = Namer { program, reader: Reader::Person }
+                    .call_with(&entry.callable, &witness.arguments);
+                let fault = harness
+                    .fault(&format!("{at} 0"))
+                    .unwrap_or("it doesn't hold when it is run alone".to_owned());
+                Ok(unknown(format!(
+                    "it differs on {call}, but no assertion on that can be used: {fault}"
+                )))
+            });
+        explanations.collect()
+    }
+}
+
+/// The one function or constant whose code isn't the same in both.
+fn only_change<'a>(old: &'a Program, new: &'a Program) -> Option<[Version<'a>; 2]> {
+    let [was, is] = [old, new].map(|program| {
+        Vec::from_iter(
+            (0..program.bodies.len())
+                .filter(|&id| !program.bodies[id].is_child() && !program.is_hook(id)),
+        )
+    });
+    let mut changed =
+        was.iter().zip(&is).filter(|(a, b)| own_digests(old, **a) != own_digests(new, **b));
+    let (&a, &b) = changed.next().filter(|(a, b)| {
+        was.len() == is.len() && old.key(**a) == new.key(**b) && changed.next().is_none()
+    })?;
+    Some([Version { program: old, id: a, mutant: 0 }, Version { program: new, id: b, mutant: 0 }])
+}

@@ -1,0 +1,362 @@
+//! Draws arguments, favouring those that tell two versions apart: small ones, the limits of types,
+//! the code's own literals, and near copies of each other.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use fastrand::Rng;
+use impish_mir::mir::Operand;
+use impish_mir::program::{BodyId, Program};
+use impish_mir::ty::{DURATION, Integer, Ty};
+use num_bigint::BigInt;
+
+use super::callable::{Callable, Construction};
+use super::input::{Form, Input};
+
+/// How many calls each batch has, and whether its numbers are gentle.
+pub const BATCHES: [(usize, bool); 6] =
+    [(60, true), (140, false), (300, true), (500, false), (500, true), (1500, false)];
+/// How deep values nest before the draw backs out, and how many one call holds.
+const MAX_DEPTH: usize = 12;
+const MAX_VALUES: usize = 3000;
+/// Where calls hold more values than this on average, there are fewer of them.
+const VALUES_FOR_A_CALL: usize = 40;
+/// A gentle number is no larger, so that a loop up to it soon ends.
+const GENTLE: i64 = 2000;
+/// The last has letters whose other case is longer or shorter, in bytes or in characters.
+const ALPHABETS: [&str; 7] = [
+    "ab",
+    "abc",
+    "abcdef",
+    "0123456789",
+    "aA1 ",
+    "a0 \n\r\t+-.,:;/=_\"\\",
+    "aÉéßİıΐ\u{212a}€🦀\u{a0}",
+];
+
+/// Which values of a user's type may be written down.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Access {
+    /// Those that another crate can make.
+    Public,
+    /// Any fields too, unless the type has an invariant.
+    Private,
+    /// Any fields, and no call.
+    Fields,
+}
+
+pub struct Draw<'a> {
+    program: &'a Program,
+    access: Access,
+    random: Rng,
+    numbers: Vec<BigInt>,
+    floats: Vec<f64>,
+    texts: Vec<String>,
+    makers: HashMap<Ty, Vec<Arc<(Callable, Construction)>>>,
+    /// The words of each call so far.
+    given: HashSet<String>,
+    is_gentle: bool,
+    /// What one call favours.
+    size: usize,
+    is_tame: bool,
+    alphabet: Vec<char>,
+    /// What the call already holds.
+    seen: Vec<Input>,
+    drawn: usize,
+}
+
+impl<'a> Draw<'a> {
+    /// It favours the literals of these bodies.
+    pub fn new<'b>(
+        program: &'a Program,
+        access: Access,
+        bodies: impl Iterator<Item = (&'b Program, BodyId)>,
+    ) -> Self {
+        let (mut numbers, mut floats, mut texts) = (BTreeSet::new(), Vec::new(), BTreeSet::new());
+        for body in bodies.map(|(program, id)| &program.bodies[id]) {
+            for operand in body.blocks.iter().flat_map(|it| it.operands()) {
+                match operand {
+                    Operand::Int(number, _) => _ = numbers.insert(number.clone()),
+                    Operand::Text(text) if text.len() < 20 => _ = texts.insert(text.clone()),
+                    _ => {}
+                }
+            }
+            numbers.extend(body.blocks.iter().flat_map(|it| it.cases()).cloned());
+            let words = body.unknown_text().flat_map(|text| text.split([' ', ',', ')', ';']));
+            floats.extend(words.filter_map(|word| {
+                word.strip_suffix("f64").or(word.strip_suffix("f32"))?.parse::<f64>().ok()
+            }));
+        }
+        Self {
+            program,
+            access,
+            random: Rng::with_seed(0),
+            numbers: numbers.into_iter().collect(),
+            floats,
+            texts: texts.into_iter().collect(),
+            makers: HashMap::new(),
+            given: HashSet::new(),
+            is_gentle: true,
+            size: 0,
+            is_tame: true,
+            alphabet: Vec::new(),
+            seen: Vec::new(),
+            drawn: 0,
+        }
+    }
+
+    /// The same seed gives the same calls. There are fewer where some can't be made, and none comes twice.
+    pub fn calls(
+        &mut self,
+        parameters: &[Ty],
+        seed: u64,
+        count: usize,
+        is_gentle: bool,
+    ) -> Vec<Vec<Input>> {
+        (self.random, self.is_gentle, self.drawn) = (Rng::with_seed(seed), is_gentle, 0);
+        let mut room = count * VALUES_FOR_A_CALL;
+        let calls = (0..if parameters.is_empty() { 1 } else { count }).filter_map(|_| {
+            room = room.saturating_sub(std::mem::take(&mut self.drawn));
+            if room == 0 {
+                return None;
+            }
+            self.size = self.pick(if is_gentle {
+                &[1, 2, 3, 4, 6, 8]
+            } else {
+                &[2, 4, 6, 8, 12, 16, 24, 48]
+            });
+            self.is_tame = self.random.u8(..3) < 1 + u8::from(is_gentle);
+            self.alphabet = match self.random.usize(..ALPHABETS.len() + 3) {
+                index if index < ALPHABETS.len() => ALPHABETS[index].chars().collect(),
+                // Characters that fall on one place in a table.
+                index if index == ALPHABETS.len() => {
+                    (0..self.size as u32).filter_map(|it| char::from_u32(0x400 + it * 8)).collect()
+                }
+                _ => self
+                    .numbers
+                    .iter()
+                    .filter_map(|it| char::from_u32(it.try_into().ok()?))
+                    .filter(|it| *it >= '\t')
+                    .chain(['a', '1'])
+                    .collect(),
+            };
+            self.seen.clear();
+            let call: Vec<_> =
+                parameters.iter().map(|ty| self.value(ty, 0)).collect::<Option<_>>()?;
+            self.given.insert(Input::words_of(&call)).then_some(call)
+        });
+        calls.collect()
+    }
+
+    fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
+        choices[self.random.usize(..choices.len())].clone()
+    }
+
+    fn value(&mut self, whole: &Ty, depth: usize) -> Option<Input> {
+        let ty = whole.behind_pointers();
+        self.drawn += 1;
+        let alike = Vec::from_iter(self.seen.iter().filter(|it| it.ty.behind_pointers() == ty));
+        let earlier = self
+            .random
+            .choice(alike)
+            .filter(|_| self.random.u8(..3) == 0)
+            .map(|it| it.form.clone());
+        let form = match (ty, earlier) {
+            _ if depth > MAX_DEPTH => return None,
+            (_, Some(Form::Text(text))) => Form::Text(
+                self.edited(text.chars().collect(), &|draw| Some(draw.character()))?
+                    .into_iter()
+                    .collect(),
+            ),
+            (Ty::Slice(_) | Ty::Named(..), Some(Form::List(items))) => {
+                Form::List(self.edited(items, &|draw| draw.value(&ty.member()?, depth + 1))?)
+            }
+            (_, Some(same @ (Form::Fields(..) | Form::Made(..) | Form::Float(_))))
+                if depth == 0 =>
+            {
+                same
+            }
+            (Ty::Bool, _) => Form::Number(self.random.u8(..2).into()),
+            (Ty::Int(Integer::CHAR), _) => Form::Number(u32::from(self.character()).into()),
+            (Ty::Int(integer), _) => Form::Number(self.number(*integer)),
+            _ if ty.path() == DURATION => {
+                let unit = self.pick(&[1, 1_000_000, 1_000_000_000]);
+                Form::Number(self.number(Integer::U64) * unit)
+            }
+            _ if ty.is_text() => Form::Text(self.text()),
+            _ if ty.is_primitive() => Form::Float(self.float(ty)),
+            (Ty::Tuple(parts), _) => Form::Fields(
+                None,
+                parts
+                    .iter()
+                    .map(|it| Some((String::new(), self.value(it, depth + 1)?)))
+                    .collect::<Option<_>>()?,
+            ),
+            _ => match ty.member() {
+                Some(item) => self.list(ty, &item, depth)?,
+                None => self.of_a_type(ty, depth)?,
+            },
+        };
+        let input = Input::new(whole, form);
+        if self.seen.len() < 12 || depth == 0 {
+            self.seen.push(input.clone());
+        }
+        Some(input)
+    }
+
+    fn edited<T>(
+        &mut self,
+        mut items: Vec<T>,
+        new: &dyn Fn(&mut Self) -> Option<T>,
+    ) -> Option<Vec<T>> {
+        for _ in 0..self.random.usize(..4) {
+            let at = self.random.usize(..=items.len());
+            match self.random.u8(..3) {
+                0 if at < items.len() => _ = items.remove(at),
+                1 if at + 1 < items.len() => items.swap(at, at + 1),
+                _ => items.insert(at, new(self)?),
+            }
+        }
+        Some(items)
+    }
+
+    fn list(&mut self, ty: &Ty, item: &Ty, depth: usize) -> Option<Form> {
+        let count = match ty {
+            Ty::Array(_, length) => {
+                length.to_string().parse().ok().filter(|&it| it < MAX_VALUES)?
+            }
+            _ if self.must_end(depth) => 0,
+            _ => self.random.usize(..=self.size / (depth / 2 + 1) + 1),
+        };
+        let mut items: Vec<_> = if count > 64 && self.random.u8(..4) > 0 {
+            self.drawn += count;
+            vec![self.value(item, depth + 1)?; count]
+        } else {
+            (0..count).map(|_| self.value(item, depth + 1)).collect::<Option<_>>()?
+        };
+        if self.random.u8(..4) == 0 {
+            items.sort_by_key(|it| {
+                if let Form::Number(number) = &it.form { number.clone() } else { 0.into() }
+            });
+        }
+        Some(Form::List(items))
+    }
+
+    fn must_end(&self, depth: usize) -> bool {
+        depth > 2 + self.size.min(6) || self.drawn > MAX_VALUES
+    }
+
+    fn of_a_type(&mut self, ty: &Ty, depth: usize) -> Option<Form> {
+        let (program, items) = (self.program, &self.program.items);
+        let Some(definition) = items.definition(ty) else {
+            // A null pointer is a default too.
+            return (ty.path().starts_with("std::") && !ty.path().starts_with("std::ptr"))
+                .then_some(Form::Default);
+        };
+        let is_open = definition.is_plain_data
+            && (definition.span.is_none() || items.exported.contains_key(ty.path()));
+        let may_write = self.access == Access::Fields
+            || (is_open || self.access == Access::Private) && !program.has_conditions(ty);
+        let find = || Callable::makers_of(program, ty).into_iter().map(Arc::new).collect();
+        let mut makers = if items.is_local(ty) && self.access != Access::Fields {
+            self.makers.entry(ty.clone()).or_insert_with(find).clone()
+        } else {
+            Vec::new()
+        };
+        let must_end = self.must_end(depth);
+        makers
+            .retain(|it| !must_end || it.0.parameters.iter().all(|it| it.behind_pointers() != ty));
+        let by_fields = |draw: &mut Self| {
+            let mut variants = Vec::from_iter(
+                definition.variants.iter().zip(items.fields(ty).filter(|_| may_write)?),
+            );
+            draw.random.shuffle(&mut variants);
+            variants.sort_by_key(|it| if must_end { it.1.len() } else { 0 });
+            variants.into_iter().take(3).find_map(|(variant, types)| {
+                let fields = variant
+                    .fields
+                    .iter()
+                    .zip(&types)
+                    .map(|(field, ty)| Some((field.name.clone(), draw.value(ty, depth + 1)?)));
+                Some(Form::Fields(
+                    definition.is_enum.then(|| variant.name.clone()),
+                    fields.collect::<Option<_>>()?,
+                ))
+            })
+        };
+        let is_written = is_open || self.random.bool();
+        let made = |draw: &mut Self| {
+            let maker = draw.random.choice(&makers)?.clone();
+            let arguments = maker
+                .0
+                .parameters
+                .iter()
+                .map(|it| draw.value(it, depth + 1))
+                .collect::<Option<_>>()?;
+            Some(Form::Made(maker, arguments))
+        };
+        is_written
+            .then(|| by_fields(self))
+            .flatten()
+            .or_else(|| made(self))
+            .or_else(|| (!is_written).then(|| by_fields(self))?)
+    }
+
+    fn number(&mut self, integer: Integer) -> BigInt {
+        let (range, nudge) = (integer.range(), BigInt::from(self.pick(&[0, 0, 1, -1])));
+        let sign = if integer.is_signed() && self.random.u8(..4) == 0 { -1 } else { 1 };
+        let earlier = self.seen.iter().filter_map(|it| match &it.form {
+            Form::Number(number) => Some(number.clone()),
+            Form::List(items) => Some(items.len().into()),
+            Form::Text(text) => Some(text.len().into()),
+            _ => None,
+        });
+        let (earlier, bits) = (Vec::from_iter(earlier), self.random.u64(..integer.bits));
+        let number = match self.random.u8(..if self.is_tame { 7 } else { 13 }) {
+            0 | 1 | 7 if !self.numbers.is_empty() => {
+                self.numbers[self.random.usize(..self.numbers.len())].clone() * sign + nudge
+            }
+            2 if !earlier.is_empty() => self.pick(&earlier) + nudge,
+            3 if integer == Integer::U8 => u32::from(self.character()).min(255).into(),
+            0..=7 => BigInt::from(self.random.usize(..self.size + 3)) * sign,
+            8 => self.pick(&[&range.least, &range.most, &range.most]) + nudge,
+            9 => (BigInt::from(1) << bits) * sign + nudge,
+            _ => BigInt::from(self.random.u128(..) >> (127 - bits)) * sign,
+        };
+        let number = if self.is_gentle { number % GENTLE } else { number };
+        number.clamp(range.least, range.most)
+    }
+
+    fn float(&mut self, ty: &Ty) -> f64 {
+        let number = match self.random.u8(..if self.is_tame { 4 } else { 6 }) {
+            0 if !self.floats.is_empty() => self.floats[self.random.usize(..self.floats.len())],
+            0..=2 => f64::from(self.random.i16(-20..100)) / self.pick(&[1.0, 1.0, 2.0, 10.0]),
+            3 => self.random.f64(),
+            4 => self.pick(&[f64::NAN, f64::INFINITY, f64::NEG_INFINITY, 0.0, 1e300, 1e-300]),
+            _ => f64::from_bits(self.random.u64(..)),
+        };
+        if ty.is_narrow_float() { f64::from(number as f32) } else { number }
+    }
+
+    fn character(&mut self) -> char {
+        if self.is_tame || self.random.u8(..10) > 0 {
+            self.alphabet[self.random.usize(..self.alphabet.len())]
+        } else {
+            let most = self.pick(&['\u{7f}', '\u{ff}', '\u{7ff}', char::MAX]);
+            self.random.char(..=most)
+        }
+    }
+
+    fn text(&mut self) -> String {
+        let words = if self.texts.is_empty() { 0 } else { self.pick(&[0, 0, 1, 2]) };
+        let count = self.random.usize(..=if words > 0 { self.size.min(4) } else { self.size });
+        let part = |draw: &mut Self| {
+            if draw.random.u8(..3) < words {
+                draw.texts[draw.random.usize(..draw.texts.len())].clone()
+            } else {
+                draw.character().to_string()
+            }
+        };
+        (0..count).map(|_| part(self)).collect()
+    }
+}

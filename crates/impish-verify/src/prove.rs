@@ -1,0 +1,146 @@
+//! Proves the clauses of a crate, and confirms each counterexample by a real call.
+
+pub mod attempt;
+mod judge;
+pub mod theory;
+mod verdict;
+pub(crate) mod witness;
+pub mod workers;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::Result;
+use attempt::Attempt;
+use camino::Utf8PathBuf;
+use impish_mir::clause::Kind;
+use impish_mir::program::{BodyId, Program};
+use impish_workspace::cargo::{Cargo, Crate};
+use impish_workspace::process::progress::{Observer, Stage};
+use impish_workspace::scratch::Lock;
+use impish_workspace::scratch::instrumented::InstrumentedCopy;
+use judge::{Counterexamples, Judge, Witnesses};
+pub use verdict::{GoalResult, Subject, Verdict};
+
+use crate::harness::naming::{Namer, Reader};
+use crate::harness::{Callable, Harness, Purpose, Run, Runner, Writer};
+use crate::smt::Solver;
+
+const REPLAY_LIMIT: Duration = Duration::from_secs(20);
+
+/// Judges crates. Its user holds the workspace's lock.
+#[derive(Clone, Copy)]
+pub struct Prover<'a> {
+    pub cargo: &'a Cargo,
+    /// The right to use its store.
+    pub lock: &'a Lock,
+    pub solver: &'a Solver,
+    /// How many functions are judged at once.
+    pub jobs: usize,
+    /// Is told how the work goes.
+    pub observer: &'a dyn Observer,
+}
+
+/// What was found in one crate.
+#[derive(Default)]
+pub struct Judged {
+    /// In the order of the source.
+    pub subjects: Vec<Subject>,
+    /// Every file that the compiler read for it.
+    pub files: Vec<Utf8PathBuf>,
+    /// The environment's variables that it read.
+    pub variables: Vec<String>,
+}
+
+impl Prover<'_> {
+    /// Judges the functions that have a clause, or else those whose path holds `filter`.
+    /// `None` for a program whose features are off.
+    pub fn judge(&self, of: Crate<'_>, filter: Option<&str>) -> Result<Option<Judged>> {
+        self.judge_doubting(of, filter, Attempt::has_an_open_goal)
+    }
+
+    /// Looks for counterexamples only in the functions whose attempts are doubted.
+    pub fn judge_doubting(
+        &self,
+        of: Crate<'_>,
+        filter: Option<&str>,
+        is_doubted: fn(&Attempt) -> bool,
+    ) -> Result<Option<Judged>> {
+        self.observer.stage(Stage::Compiling, None);
+        let folder = self.cargo.store().join("verify");
+        let Some((program, description)) = Program::of(self.cargo, of, &folder.join("build"))?
+        else {
+            return Ok(None);
+        };
+        let is_chosen = |name: &str| {
+            filter.is_none_or(|filter| format!("{}::{name}", of.name()).contains(filter))
+        };
+        let is_root = |&id: &BodyId| {
+            program.is_written(id)
+                && (filter.is_some() || program.has_clauses(id))
+                && is_chosen(&program.title(id))
+        };
+        let roots = Vec::from_iter((0..program.bodies.len()).filter(is_root));
+        let is_refined = |&index: &usize| {
+            let conditions = &program.conditions[index];
+            program.clauses(conditions.body).any(|it| it.kind == Kind::Refined)
+                && is_chosen(conditions.own.path())
+        };
+        let types = Vec::from_iter((0..program.conditions.len()).filter(is_refined));
+        let judge = Judge::prove(self, &program, &roots, &types)?;
+        let witnesses = judge.witnesses(&roots, is_doubted)?;
+        let mut evidence = self.confirm(of, &program, witnesses, filter)?;
+        let functions = roots
+            .iter()
+            .map(|&id| judge.of_function(id, &evidence.remove(&id).unwrap_or_default()));
+        let mut subjects =
+            Vec::from_iter(functions.chain(types.iter().map(|&index| judge.of_type(index))));
+        subjects.extend(theory::judge_all(&program, self.solver, &is_chosen)?);
+        subjects.sort_by(|a, b| (&a.at, &a.name).cmp(&(&b.at, &b.name)));
+        Ok(Some(Judged { subjects, files: description.files, variables: description.variables }))
+    }
+
+    /// Runs the inputs on which goals seem to fail.
+    fn confirm(
+        &self,
+        of: Crate<'_>,
+        program: &Program,
+        mut witnesses: Witnesses,
+        filter: Option<&str>,
+    ) -> Result<BTreeMap<BodyId, Counterexamples>> {
+        witnesses.retain(|_, samples| !samples.is_empty());
+        let is_named = |id: BodyId| filter.is_some_and(|it| program.goes_by(of, id, it));
+        let risk = |id: BodyId| program.io_call(id).filter(|_| !is_named(id));
+        let (mut writer, mut harness) = (Writer::new(program, Purpose::Replay), None);
+        let harmless = Vec::from_iter(witnesses.keys().copied().filter(|&id| risk(id).is_none()));
+        if !harmless.is_empty() {
+            self.observer.stage(Stage::Confirming, Some(witnesses.len()));
+            for &id in harmless.iter() {
+                writer.add_call(&Callable::first(program, id));
+            }
+            let mut instrumented = InstrumentedCopy::open(self.cargo, self.lock, "verify")?;
+            harness = Some(Harness::build(writer, self.cargo, of, &mut instrumented, "all")?);
+        }
+        let names = Namer { program, reader: Reader::Person };
+        let mut evidence = BTreeMap::<BodyId, Counterexamples>::new();
+        for (id, samples) in witnesses {
+            let callable = Callable::first(program, id);
+            for (claim, arguments) in samples {
+                let run = match (risk(id), &harness) {
+                    (None, Some(harness)) => {
+                        let runner = Runner { harness, case: &callable.name, mutant: 0 };
+                        runner.run(&[&arguments], REPLAY_LIMIT)?.remove(0).run
+                    }
+                    (call, _) => Run::Impossible(format!(
+                        "`{}` may do I/O. To run it, name the function as the filter",
+                        call.map_or("it", String::as_str)
+                    )),
+                };
+                let input = names.call_with(&callable, &arguments[..callable.parameters.len()]);
+                evidence.entry(id).or_default().insert(claim, (input, run));
+            }
+            self.observer.step();
+        }
+        Ok(evidence)
+    }
+}

@@ -1,0 +1,288 @@
+//! Turns attempts and runs into verdicts, each with its reason.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use impish_format::protocol::VIOLATED;
+use impish_mir::clause::{Clause, Kind};
+use impish_mir::mir::Span;
+use impish_mir::program::BodyId;
+
+use super::Judge;
+use crate::harness::Run;
+use crate::prove::attempt::Status;
+use crate::prove::verdict::{GoalResult, Subject, Verdict};
+use crate::symex::goal::{Assumption, Claim};
+
+/// For some of a function's claims, a call on which it seems to fail, and how that ran.
+pub(crate) type Counterexamples = BTreeMap<Claim, (String, Run)>;
+
+fn unknown(reason: impl Into<String>, at: Span) -> Verdict {
+    Verdict::Unknown { reason: reason.into(), at }
+}
+
+fn what(claim: &Claim) -> String {
+    match claim {
+        Claim::Promise(clause) | Claim::Invariant(clause) => clause.text.clone(),
+        Claim::Admitted(_, clause, callee) => format!("{} of {callee}", clause.text),
+        Claim::NoPanic(_, panic) => format!("never panics with {panic}"),
+        _ => "never panics".to_owned(),
+    }
+}
+
+impl Judge<'_> {
+    pub(crate) fn of_function(&self, id: BodyId, counterexamples: &Counterexamples) -> Subject {
+        let (program, attempt) = (self.program, &self.attempts[&id]);
+        let (name, at, mut goals) = (program.title(id), program.span_of(id), Vec::new());
+        let own = program.promises(id);
+        for (clause, is_in_a_closure) in &own {
+            let claims = [Claim::Invariant(clause.clone()), Claim::Promise(clause.clone())];
+            let claim = claims
+                .iter()
+                .find(|it| attempt.statuses.contains_key(it) || counterexamples.contains_key(it))
+                .unwrap_or(&claims[1]);
+            let verdict = match self.verdict(id, claim, counterexamples) {
+                Verdict::Proved if *is_in_a_closure => {
+                    unknown("a clause inside a closure is out of reach", clause.at.clone())
+                }
+                verdict => verdict,
+            };
+            goals.push(GoalResult {
+                what: clause.text.clone(),
+                at: clause.at.clone(),
+                promise: Some(clause.into()),
+                verdict,
+            });
+        }
+        if attempt.is_vacuous {
+            let all = Vec::from_iter(
+                program
+                    .with_hooks(id)
+                    .into_iter()
+                    .flat_map(|it| program.clauses(it))
+                    .filter(|it| it.kind == Kind::Requires),
+            );
+            let what = Vec::from_iter(all.iter().map(|it| &*it.text)).join(", ");
+            let at = all.first().map_or(at.clone(), |it| it.at.clone());
+            goals.push(GoalResult { what, at, promise: None, verdict: Verdict::Unsatisfiable });
+        }
+        let is_listed = |claim: &&Claim| match claim {
+            Claim::Admitted(..) => true,
+            Claim::Promise(clause) | Claim::Invariant(clause)
+                if own.iter().any(|(own, _)| own == clause) =>
+            {
+                false
+            }
+            Claim::Unsupported(..) | Claim::Doubt(..) | Claim::TypeInvariant(_) => false,
+            _ => {
+                *attempt.status(claim) != Status::Holds
+                    || self.confirmed(id, claim, counterexamples).is_some()
+            }
+        };
+        let others = BTreeSet::from_iter(
+            attempt.statuses.keys().chain(counterexamples.keys()).filter(is_listed),
+        );
+        goals.extend(others.iter().map(|it| GoalResult {
+            what: what(it),
+            at: it.span(),
+            promise: None,
+            verdict: self.verdict(id, it, counterexamples),
+        }));
+        goals.sort_by(|a, b| a.at.cmp(&b.at));
+        if !others.iter().any(|it| matches!(it, Claim::NoPanic(..))) {
+            goals.push(GoalResult {
+                what: "never panics".to_owned(),
+                at: at.clone(),
+                promise: None,
+                verdict: self.no_panic(id),
+            });
+        }
+        let is_own = |assumption: &&Assumption| {
+            matches!(assumption, Assumption::NoPanic(_))
+                || matches!(assumption, Assumption::Promise(callee, _) if *callee == id)
+        };
+        let relies_on = attempt
+            .assumptions
+            .iter()
+            .filter(|it| !is_own(it))
+            .map(|it| self.describe(it))
+            .collect();
+        Subject { name, at, goals, relies_on, axioms: Vec::new(), is_a_goal: false }
+    }
+
+    /// For the conditions of a `refined` type.
+    pub(crate) fn of_type(&self, index: usize) -> Subject {
+        let conditions = &self.program.conditions[index];
+        let assumption = Assumption::TypeInvariant(index);
+        let goal = |clause: Clause| GoalResult {
+            verdict: self.breach(&assumption).map_or(Verdict::Proved, |_| {
+                let (reason, at) = self.why_not(&assumption);
+                unknown(reason, at.unwrap_or_else(|| clause.at.clone()))
+            }),
+            promise: Some((&clause).into()),
+            what: clause.text,
+            at: clause.at,
+        };
+        let goals = Vec::from_iter(self.program.clauses(conditions.body).map(goal));
+        let at = goals.first().map(|it| it.at.clone()).unwrap_or_default();
+        Subject {
+            name: conditions.own.path().to_owned(),
+            at,
+            goals,
+            relies_on: Vec::new(),
+            axioms: Vec::new(),
+            is_a_goal: false,
+        }
+    }
+
+    fn no_panic(&self, id: BodyId) -> Verdict {
+        let attempt = &self.attempts[&id];
+        let doubt = attempt.unproved().find(|it| matches!(it, Claim::Doubt(..)));
+        match (attempt.gap().or(doubt), self.may_panic(id)) {
+            _ if attempt.is_vacuous => self.vacuous(id),
+            (Some(gap), _) => self.after(gap),
+            (None, Some(callee)) => unknown(
+                format!("it calls {}, which may panic", self.program.title(callee)),
+                self.program.span_of(callee),
+            ),
+            (None, None) => Verdict::Proved,
+        }
+    }
+
+    fn vacuous(&self, id: BodyId) -> Verdict {
+        unknown(
+            "no input meets the `requires`, so a proof would say nothing",
+            self.program.span_of(id),
+        )
+    }
+
+    /// For what would hold, if this one did.
+    fn after(&self, gap: &Claim) -> Verdict {
+        let reason = match gap {
+            Claim::Unsupported(_, construct) => format!("{construct} is out of reach"),
+            Claim::Doubt(_, construct) => format!("{construct} is out of reach, and may panic"),
+            Claim::NoPanic(_, panic) => format!("it holds only if there is never {panic}"),
+            _ => format!("it rests on `{}`, which isn't proved", what(gap)),
+        };
+        unknown(reason, gap.span())
+    }
+
+    fn confirmed(
+        &self,
+        id: BodyId,
+        claim: &Claim,
+        counterexamples: &Counterexamples,
+    ) -> Option<Verdict> {
+        let (input, Run::Panicked { at, message }) = counterexamples.get(claim)? else {
+            return None;
+        };
+        let is_exact = !self.attempts[&id].unproved().any(|it| matches!(it, Claim::Doubt(..)));
+        let is_this = match (claim.clause(), message.strip_prefix(VIOLATED)) {
+            (Some(clause), Some(broken)) => broken.starts_with(&clause.text),
+            // The clause itself may panic.
+            (Some(clause), None) => {
+                is_exact && clause.kind != Kind::GhostEnsures || at.line == clause.at.line
+            }
+            (None, broken) => {
+                broken.is_none() && (is_exact || !at.is_the_users() || at.line == claim.span().line)
+            }
+        };
+        let place = if at.is_the_users() && !message.starts_with(VIOLATED) {
+            format!(" at {at}")
+        } else {
+            String::new()
+        };
+        is_this.then(|| Verdict::Counterexample {
+            input: input.clone(),
+            outcome: format!("panicked{place}: {message}"),
+        })
+    }
+
+    fn verdict(&self, id: BodyId, claim: &Claim, counterexamples: &Counterexamples) -> Verdict {
+        let (attempt, at) = (&self.attempts[&id], claim.span());
+        if let Some(counterexample) = self.confirmed(id, claim, counterexamples) {
+            return counterexample;
+        }
+        let missed =
+            attempt.missed.first().filter(|_| *self.hopes[&id].status(claim) == Status::Holds);
+        let doubt =
+            attempt.unproved().find(|it| matches!(it, Claim::Doubt(..) | Claim::Unsupported(..)));
+        match (attempt.status(claim), missed, counterexamples.get(claim)) {
+            _ if attempt.is_vacuous => self.vacuous(id),
+            (Status::Holds, ..) => attempt.gap().map_or(Verdict::Proved, |gap| self.after(gap)),
+            (Status::Unsupported(construct), ..) => {
+                unknown(format!("{construct} is out of reach"), at)
+            }
+            (_, Some(assumption), _) => {
+                let (why, place) = self.why_not(assumption);
+                unknown(
+                    format!("it leans on `{}`, and {why}", self.describe(assumption)),
+                    place.unwrap_or(at),
+                )
+            }
+            (.., Some((input, _)))
+                if claim.clause().is_some_and(|it| it.kind == Kind::GhostEnsures) =>
+            {
+                unknown(
+                    format!(
+                        "it seems to fail for {input}, but a ghost clause can't be run to confirm that"
+                    ),
+                    at,
+                )
+            }
+            (.., Some((input, Run::Impossible(why) | Run::Unanswered(why)))) => {
+                unknown(format!("it seems to fail for {input}, which wasn't run: {why}"), at)
+            }
+            (Status::Open(why), ..) => unknown(why, at),
+            _ => match doubt {
+                Some(Claim::Doubt(at, construct) | Claim::Unsupported(at, construct)) => {
+                    unknown(format!("{construct} is out of reach"), at.clone())
+                }
+                _ if attempt.has_loops => unknown(
+                    "neither a proof nor a small counterexample was found: a loop may need a stronger `invariant`",
+                    at,
+                ),
+                _ if attempt.assumptions.iter().any(|it| matches!(it, Assumption::NoPanic(_))) => {
+                    unknown(
+                        "neither a proof nor a small counterexample was found: a callee may need a stronger `ensures`",
+                        at,
+                    )
+                }
+                _ => unknown("neither a proof nor a small counterexample was found", at),
+            },
+        }
+    }
+
+    fn describe(&self, assumption: &Assumption) -> String {
+        match assumption {
+            Assumption::Promise(id, clause) => {
+                format!("{} of {}", clause.text, self.program.title(*id))
+            }
+            Assumption::NoPanic(id) => self.program.title(*id),
+            Assumption::TypeInvariant(index) => {
+                let conditions = &self.program.conditions[*index];
+                let texts = Vec::from_iter(self.program.clauses(conditions.body).map(|it| it.text));
+                format!("{} of {}", texts.join(", "), conditions.own.path())
+            }
+        }
+    }
+
+    fn why_not(&self, assumption: &Assumption) -> (String, Option<Span>) {
+        match (assumption, self.breach(assumption).flatten()) {
+            (Assumption::TypeInvariant(_), Some(writer)) => (
+                format!("{} isn't proved to keep that", self.program.title(writer)),
+                Some(self.program.span_of(writer)),
+            ),
+            (Assumption::TypeInvariant(index), None) => (
+                format!(
+                    "not every value need meet that: {}",
+                    self.program.conditions[*index].leak.unwrap_or_default()
+                ),
+                None,
+            ),
+            (Assumption::Promise(_, clause), _) => {
+                ("that isn't proved".to_owned(), Some(clause.at.clone()))
+            }
+            (Assumption::NoPanic(_), _) => ("that may panic".to_owned(), None),
+        }
+    }
+}

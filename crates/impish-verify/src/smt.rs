@@ -1,0 +1,7 @@
+//! Formulas, their text in SMT-LIB, and the solver that decides them.
+
+mod script;
+pub(crate) mod solver;
+pub(crate) mod term;
+
+pub use solver::Solver;

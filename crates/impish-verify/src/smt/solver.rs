@@ -1,0 +1,304 @@
+//! The solver's process. Only a bare `sat` or `unsat`, in its place, is taken for an answer.
+
+use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use camino::{Utf8Path, Utf8PathBuf};
+use impish_workspace::os::{UserError, files};
+use impish_workspace::process::{self, InteractiveProcess};
+use num_bigint::BigInt;
+
+use super::script::{self, Encoding};
+use super::term::Term;
+
+const INSTALL: &str = "install z3, with `apt-get install z3` or `brew install z3`, or name a solver \
+                       with --solver";
+const GAVE_UP: &str = "the solver gave up";
+/// The solver echoes it after each answer.
+const END: &str = "impish-end";
+/// The clock stops a query only at this many times its limit, since the count of steps is repeatable.
+const PATIENCE: u32 = 3;
+/// A solver spends a whole glance on turning a longer script into bits.
+const MAX_GLANCE_BYTES: usize = 100_000;
+
+/// A solver that has answered a few known questions rightly.
+pub struct Solver {
+    program: Utf8PathBuf,
+    dialect: Dialect,
+    /// As it prints it.
+    pub version: String,
+    limit: Duration,
+    log: Option<Utf8PathBuf>,
+    queries: AtomicUsize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Dialect {
+    Z3,
+    Cvc5,
+}
+
+/// How much of the limit a query may use.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Effort {
+    Glance,
+    Whole,
+}
+
+pub(crate) enum Answer {
+    Never,
+    /// With the values that were asked for.
+    Possible(Vec<BigInt>),
+    Unknown(String),
+}
+
+/// One process of the solver's, which forgets one function's queries before the next one's.
+pub(crate) struct SolverProcess<'a> {
+    solver: &'a Solver,
+    name: String,
+    process: Option<InteractiveProcess>,
+    /// Whether the last query can be popped, which takes a tenth of the time of a reset.
+    is_pushed: bool,
+    /// The files that hold the queries on this function.
+    pub(crate) logged: Vec<Utf8PathBuf>,
+}
+
+impl Solver {
+    /// Starts `program`, or else z3 or cvc5 from the path. `limit` is about the time for one goal,
+    /// and `log` a folder for every query and answer.
+    pub fn find(
+        program: Option<&Utf8Path>,
+        limit: Duration,
+        log: Option<&Utf8Path>,
+    ) -> Result<Self> {
+        let candidates = program.map_or(vec!["z3".into(), "cvc5".into()], |named| vec![named]);
+        let found = candidates.iter().find_map(|program| {
+            let asked =
+                process::run(Command::new(program).arg("--version"), Some(limit * PATIENCE));
+            Some((program, asked.ok()?.stdout))
+        });
+        let missing = format!("the solver `{}` can't be started", candidates[0]);
+        let (program, version) = found.ok_or_else(|| UserError::new(missing, INSTALL))?;
+        let version = version.lines().next().unwrap_or_default().to_owned();
+        let dialect = if version.contains("cvc5") { Dialect::Cvc5 } else { Dialect::Z3 };
+        log.map(fs_err::create_dir_all).transpose()?;
+        let (program, log) = (program.to_path_buf(), log.map(Utf8Path::to_owned));
+        let solver = Self { program, dialect, version, limit, log, queries: AtomicUsize::new(0) };
+        solver.examine()?;
+        Ok(solver)
+    }
+
+    fn examine(&self) -> Result<()> {
+        let mut session = self.session("solver");
+        let mut ask = |claim: &str| {
+            let script = format!("(declare-fun x () Int)\n(assert (and (< 6 x) {claim}))\n");
+            session.ask(&script, &["x".to_owned()], Effort::Whole)
+        };
+        let fault = match ask("(< x 8)")? {
+            Answer::Possible(values) if values == [7.into()] => match ask("(< x 7)")? {
+                Answer::Never => None,
+                _ => Some("it gave a wrong answer".to_owned()),
+            },
+            Answer::Unknown(why) => Some(why),
+            _ => Some("it gave a wrong answer".to_owned()),
+        };
+        let message = format!("`{}` doesn't work as a solver", self.program);
+        ensure!(
+            fault.is_none(),
+            UserError::new(message, INSTALL).showing(fault.unwrap_or_default())
+        );
+        Ok(())
+    }
+
+    pub(crate) fn session(&self, name: &str) -> SolverProcess<'_> {
+        let mut session = SolverProcess {
+            solver: self,
+            name: String::new(),
+            process: None,
+            is_pushed: false,
+            logged: Vec::new(),
+        };
+        session.turn_to(name);
+        session
+    }
+
+    /// z3's incremental core is the faster one at products of integers.
+    fn is_incremental(&self, script: &str) -> bool {
+        self.dialect == Dialect::Z3 && !script.contains("BitVec")
+    }
+
+    fn options(&self, time: Duration, script: &str) -> String {
+        let steps = |per_second: f64| (time.as_secs_f64() * per_second).clamp(1.0, 4e9) as u64;
+        let (limit, more) = match self.dialect {
+            Dialect::Z3 => (format!(":rlimit {}", steps(2e6)), ""),
+            Dialect::Cvc5 => (
+                format!(":reproducible-resource-limit {}", steps(1e5)),
+                // A theory has sorts of its own, whose finite models settle its goals.
+                if script.contains("(declare-sort") {
+                    "(set-option :finite-model-find true)\n"
+                } else {
+                    "(set-option :full-saturate-quant true)\n"
+                },
+            ),
+        };
+        format!("(set-option {limit})\n{more}")
+    }
+}
+
+impl SolverProcess<'_> {
+    /// Names what the next queries are about. No earlier one sways their answers.
+    pub(crate) fn turn_to(&mut self, name: &str) {
+        (self.is_pushed, self.logged) = (false, Vec::new());
+        self.name = name
+            .chars()
+            .map(|c| if c.is_ascii_alphanumeric() { c } else { '_' })
+            .take(120)
+            .collect();
+    }
+
+    /// Whether the formula can hold, and if so the values of the `wanted` terms.
+    pub(crate) fn solve(
+        &mut self,
+        formula: Term,
+        wanted: &[Term],
+        effort: Effort,
+    ) -> Result<Answer> {
+        if formula.is(false) {
+            return Ok(Answer::Never);
+        }
+        let mut last = Answer::Unknown(GAVE_UP.to_owned());
+        let efforts = [Effort::Glance, Effort::Whole];
+        let efforts = &efforts[..if effort == Effort::Whole { 2 } else { 1 }];
+        let mut encodings = Encoding::for_formula(formula).to_vec();
+        for &effort in efforts {
+            for encoding in encodings.clone() {
+                let script = encoding.script(formula, wanted);
+                let is_a_glance_at_bits = effort == Effort::Glance && encoding == Encoding::Vectors;
+                if is_a_glance_at_bits && script.text.len() > MAX_GLANCE_BYTES {
+                    continue;
+                }
+                match self.ask(&script.text, &script.wanted, effort)? {
+                    Answer::Possible(values) if script.is_exact => {
+                        let values = wanted.iter().zip(values);
+                        return Ok(Answer::Possible(
+                            values.map(|(&term, it)| script::value_of(term, it)).collect(),
+                        ));
+                    }
+                    Answer::Possible(_) => encodings.retain(|&other| other != encoding),
+                    Answer::Never => return Ok(Answer::Never),
+                    unknown => last = unknown,
+                }
+            }
+        }
+        Ok(last)
+    }
+
+    pub(crate) fn ask(
+        &mut self,
+        script: &str,
+        wanted: &[String],
+        effort: Effort,
+    ) -> Result<Answer> {
+        let limit = self.solver.limit;
+        let time = if effort == Effort::Glance { limit / 25 } else { limit };
+        let options = self.solver.options(time, script);
+        let pushes = self.solver.is_incremental(script);
+        let push = if pushes { "(push 1)\n" } else { "" };
+        let afresh =
+            format!("(reset)\n(set-option :produce-models true)\n{options}(set-logic ALL)\n{push}");
+        let opening = if std::mem::replace(&mut self.is_pushed, pushes) && pushes {
+            format!("(pop 1)\n{options}{push}")
+        } else {
+            afresh.clone()
+        };
+        let start = std::time::Instant::now();
+        let (mut log, patience) = (String::new(), time * PATIENCE + Duration::from_secs(2));
+        let answer =
+            match self.exchange(&format!("{opening}{script}(check-sat)\n"), patience, &mut log)? {
+                Ok(said) if said == "unsat" => Answer::Never,
+                Ok(said) if said == "sat" && wanted.is_empty() => Answer::Possible(Vec::new()),
+                Ok(said) if said == "sat" => {
+                    let request = format!("(get-value ({}))\n", wanted.join(" "));
+                    let said = self.exchange(&request, patience, &mut log)?;
+                    let values =
+                        said.and_then(|said| values(&said, wanted).ok_or_else(|| nonsense(&said)));
+                    values.map_or_else(Answer::Unknown, Answer::Possible)
+                }
+                Ok(said)
+                    if said == "unknown"
+                        || said.contains("resource limit")
+                        || said.contains("canceled") =>
+                {
+                    Answer::Unknown(GAVE_UP.to_owned())
+                }
+                Ok(said) => Answer::Unknown(nonsense(&said)),
+                Err(why) => Answer::Unknown(why),
+            };
+        if matches!(answer, Answer::Unknown(_)) {
+            // Nothing that it still says may be taken for the next answer.
+            (self.process, self.is_pushed) = (None, false);
+        }
+        if let Some(folder) = &self.solver.log {
+            // Each file can be run by itself.
+            log.replace_range(..opening.len(), &afresh);
+            log += &format!("; took {:.3} s\n", start.elapsed().as_secs_f64());
+            let number = self.solver.queries.fetch_add(1, Ordering::Relaxed);
+            let path = folder.join(format!("{}-{number:04}.smt2", self.name));
+            files::write_atomically(&path, log.as_bytes())?;
+            self.logged.push(path);
+        }
+        Ok(answer)
+    }
+
+    /// What the solver says to `commands`, or why it says nothing.
+    fn exchange(
+        &mut self,
+        commands: &str,
+        patience: Duration,
+        log: &mut String,
+    ) -> Result<Result<String, String>> {
+        let process = match &mut self.process {
+            Some(process) => process,
+            none => {
+                let flags: &[&str] = match self.solver.dialect {
+                    Dialect::Z3 => &["-in", "-smt2"],
+                    Dialect::Cvc5 => &["--lang=smt2", "--interactive", "--quiet"],
+                };
+                none.insert(InteractiveProcess::start(
+                    Command::new(&self.solver.program).args(flags),
+                )?)
+            }
+        };
+        let is_last = |line: &str| line.trim().trim_matches('"') == END;
+        let said = process.exchange(format!("{commands}(echo \"{END}\")\n"), is_last, patience)?;
+        let said =
+            said.map(|said| said.trim().to_owned()).map_err(|how| format!("the solver {how}"));
+        *log += commands;
+        let (Ok(text) | Err(text)) = &said;
+        log.extend(text.lines().map(|line| format!("; {line}\n")));
+        Ok(said)
+    }
+}
+
+fn nonsense(said: &str) -> String {
+    format!("the solver answered `{}`", String::from_iter(said.chars().take(200)))
+}
+
+/// Reads `((a 1) (b #x0f))`.
+fn values(said: &str, wanted: &[String]) -> Option<Vec<BigInt>> {
+    let mut words =
+        said.split(|c: char| c.is_whitespace() || c == '(' || c == ')').filter(|it| !it.is_empty());
+    let values = wanted.iter().map(|name| {
+        words.next().filter(|word| word == name)?;
+        let word = words.next()?;
+        let (digits, radix) = match word.split_at_checked(2) {
+            Some(("#x", digits)) => (digits, 16),
+            Some(("#b", digits)) => (digits, 2),
+            _ => (word, 10),
+        };
+        BigInt::parse_bytes(digits.as_bytes(), radix)
+    });
+    values.collect()
+}

@@ -1,0 +1,248 @@
+//! Reads and writes places, and evaluates operands.
+
+use std::rc::Rc;
+
+use impish_mir::mir::{Operand, Path, Place, Projection};
+use impish_mir::program::Callee;
+use impish_mir::ty::{Integer, Ty};
+
+use super::state::State;
+use super::{Frame, ReadingMode, SymbolicExecutor};
+use crate::smt::term::{Term, int, truth};
+use crate::symex::value::address::{Pointer, Step};
+use crate::symex::value::{Sequence, Supported, Value, unsupported};
+
+#[derive(Clone)]
+enum Location {
+    Memory(Pointer),
+    /// Behind a shared reference.
+    Fixed(Value),
+}
+
+impl Location {
+    fn read(self, state: &State) -> Supported<Value> {
+        match self {
+            Self::Memory(pointer) => state.read(&pointer),
+            Self::Fixed(value) => Ok(value),
+        }
+    }
+
+    fn length(&self, state: &State) -> Supported<Term> {
+        Ok(self.clone().read(state)?.sequence()?.length)
+    }
+
+    fn then(&self, step: Step) -> Supported<Self> {
+        match self {
+            Self::Memory(pointer) => Ok(Self::Memory(pointer.then(step))),
+            Self::Fixed(value) => value.part(step).map(Self::Fixed),
+        }
+    }
+}
+
+impl Frame<'_> {
+    pub(super) fn type_of(&self, place: &Place) -> Ty {
+        self.body.type_of(place).with(&self.generics)
+    }
+}
+
+impl<'a> SymbolicExecutor<'a> {
+    pub(crate) fn usize(&self) -> Integer {
+        Integer { name: "usize", bits: self.program.pointer_bits() }
+    }
+
+    fn locate(&self, frame: &Frame<'_>, state: &State, place: &Place) -> Supported<Location> {
+        let mut location = Location::Memory(Pointer::to(frame.base + place.local));
+        if place.projections.is_empty() {
+            return Ok(location);
+        }
+        let mut variant = None;
+        for (projection, outer) in place.projections.iter().zip(frame.body.types_along(place)) {
+            let length = || location.length(state);
+            let step = match projection {
+                Projection::Deref => {
+                    location = match (outer, location.read(state)?) {
+                        (Ty::Shared(_), value) => Location::Fixed(value),
+                        (_, Value::Pointer(pointer)) => Location::Memory(pointer),
+                        (Ty::Unique(_), value) => return value.unseen(),
+                        _ => return unsupported("a raw pointer or a `Box`"),
+                    };
+                    continue;
+                }
+                Projection::Variant(name) => {
+                    let found = self.program.items.variant(&outer, name);
+                    variant = Some(
+                        found.map_or_else(|| unsupported(format!("a match on `{outer}`")), Ok)?,
+                    );
+                    continue;
+                }
+                &Projection::Field(index, _) => {
+                    variant.take().map_or(Step::Field(index), |it| Step::Payload(it, index))
+                }
+                Projection::Index(local) => {
+                    Step::Index(state.read(&Pointer::to(frame.base + local))?.number()?)
+                }
+                &Projection::At(index) if index >= 0 => Step::Index(int(index)),
+                &Projection::At(index) => Step::Index(length()? + int(index)),
+                &Projection::Subslice { from, to, is_from_end: true } => {
+                    Step::Part(int(from), length()? - int(from + to))
+                }
+                &Projection::Subslice { from, to, .. } => {
+                    Step::Part(int(from), int(to) - int(from))
+                }
+            };
+            location = location.then(step)?;
+        }
+        Ok(location)
+    }
+
+    pub(super) fn read(
+        &mut self,
+        frame: &Frame<'_>,
+        state: &mut State,
+        place: &Place,
+    ) -> Supported<Value> {
+        let value = self.locate(frame, state, place)?.read(state);
+        match (value, place.projections.last()) {
+            (Ok(Value::Moot), None) if frame.body.locals[place.local] == Ty::UNIT => {
+                Ok(Value::UNIT)
+            }
+            (value, _) => value,
+        }
+    }
+
+    pub(super) fn pointer_to(
+        &self,
+        frame: &Frame<'_>,
+        state: &State,
+        place: &Place,
+    ) -> Supported<Pointer> {
+        match self.locate(frame, state, place)? {
+            Location::Memory(pointer) => Ok(pointer),
+            Location::Fixed(_) => unsupported("a write behind a shared reference"),
+        }
+    }
+
+    pub(super) fn assign(
+        &mut self,
+        frame: &Frame<'_>,
+        state: &mut State,
+        place: &Place,
+        value: Value,
+    ) -> Supported<()> {
+        state.write(&self.pointer_to(frame, state, place)?, value)
+    }
+
+    pub(super) fn operand(
+        &mut self,
+        frame: &Frame<'a>,
+        state: &mut State,
+        operand: &Operand,
+    ) -> Supported<Value> {
+        Ok(match operand {
+            Operand::Place(place) => self.read(frame, state, place)?,
+            Operand::Bool(value) => Value::Bool(truth(*value)),
+            Operand::Unit => Value::UNIT,
+            Operand::Int(value, ty) => Value::Int(int(value.clone()), *ty),
+            Operand::Text(text) => Value::Sequence(Sequence::of_bytes(text.as_bytes())),
+            Operand::Bytes(bytes) => Value::Sequence(Sequence::of_bytes(bytes)),
+            Operand::Function(path) => Value::Function(Rc::new(path.with(&frame.generics))),
+            Operand::Constant(path) => self.constant(frame, state, &path.with(&frame.generics))?,
+        })
+    }
+
+    pub(super) fn operands(
+        &mut self,
+        frame: &Frame<'a>,
+        state: &mut State,
+        operands: &[Operand],
+    ) -> Supported<Vec<Value>> {
+        operands.iter().map(|operand| self.operand(frame, state, operand)).collect()
+    }
+
+    pub(super) fn type_of_operand(
+        &self,
+        frame: &Frame<'_>,
+        operand: &Operand,
+        value: &Value,
+    ) -> Ty {
+        match (operand, value) {
+            (Operand::Place(place), _) => frame.type_of(place),
+            (_, Value::Int(_, ty)) => Ty::Int(*ty),
+            (_, Value::Bool(_)) => Ty::Bool,
+            (Operand::Constant(path), _) => {
+                match self.program.resolve(&path.with(&frame.generics), frame.id, &[]) {
+                    Callee::Local(id, generics) => {
+                        self.program.bodies[id].locals[0].with(&generics)
+                    }
+                    _ => Ty::unknown(),
+                }
+            }
+            _ => Ty::unknown(),
+        }
+    }
+
+    fn constant(&mut self, frame: &Frame<'a>, state: &State, path: &Path) -> Supported<Value> {
+        let is_length = |ty: &Ty| matches!(ty, Ty::Array(_, length) if **length == Ty::Parameter(path.plain.clone()));
+        let sizes_a_field = |ty: &Ty| {
+            let fields = self.program.items.fields(ty).unwrap_or_default().concat();
+            fields.iter().any(|it| it.has(&is_length))
+        };
+        let may_be_a_parameter = !path.plain.is_empty() && !path.plain.contains("::");
+        if may_be_a_parameter
+            && frame.body.locals.iter().any(|ty| ty.has(&|it| is_length(it) || sizes_a_field(it)))
+        {
+            let length = self.length(&Ty::Parameter(path.plain.clone()).with(&frame.generics));
+            return Ok(length.map_or(Value::Opaque, |length| Value::Int(length, self.usize())));
+        }
+        let (id, generics) = match self.program.resolve(path, frame.id, &[]) {
+            Callee::Local(id, _) if path.name.starts_with("promoted[") => {
+                (id, frame.generics.clone())
+            }
+            Callee::Local(id, generics) if !self.program.bodies[id].is_function => {
+                (id, Rc::new(generics))
+            }
+            Callee::Foreign => return Ok(self.limit(path).unwrap_or(Value::Opaque)),
+            _ => return Ok(Value::Opaque),
+        };
+        let key = format!("{id} {path:?}");
+        let ty = self.program.bodies[id].locals[0].with(&generics);
+        if let Some(known) = self.constants.get(&key) {
+            return Ok(known.clone());
+        }
+        let mut apart = State::at(state.at.clone());
+        let aim = std::mem::replace(&mut self.aim, super::Aim::Proof);
+        let computed = self.purely(ReadingMode::Exact, &apart, |executor, state| {
+            executor.run_body(state, id, generics, Vec::new())
+        });
+        self.aim = aim;
+        let value = match computed {
+            Ok((is_safe, value, _)) if is_safe.is(true) && !value.may_point() => value,
+            _ if ty.has(&|part| part.is_open() || matches!(part, Ty::Unique(_))) => {
+                return Ok(Value::Opaque);
+            }
+            _ => self.unknown(&mut apart, &ty),
+        };
+        // One that depends on a parameter that isn't known has another value in another call.
+        if !path.name.starts_with("promoted[") && !path.is_vague() {
+            self.constants.insert(key, value.clone());
+        }
+        Ok(value)
+    }
+
+    /// Such as `u8::MAX`.
+    fn limit(&self, path: &Path) -> Option<Value> {
+        let ty = match &path.owner {
+            Ty::Int(ty) if path.of_trait.is_none() => *ty,
+            Ty::Named(module, _) => {
+                Integer::named(module.trim_start_matches("std::"), self.program.pointer_bits())?
+            }
+            _ => return None,
+        };
+        match &*path.name {
+            "MIN" => Some(Value::Int(int(ty.range().least), ty)),
+            "MAX" => Some(Value::Int(int(ty.range().most), ty)),
+            "BITS" => Some(Value::Int(int(ty.bits), Integer::U32)),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! Searches through items with a closure that only reads: `forall`, `any`, `position`.
+
+use impish_mir::range::Range;
+use impish_mir::ty::{Integer, Ty};
+
+use super::state::State;
+use super::{ReadingMode, SymbolicExecutor};
+use crate::smt::term::{Term, int, truth};
+use crate::symex::value::{Sequence, Supported, Value, unsupported};
+
+/// A search that stops at the first item that it wants.
+pub(crate) struct Search {
+    pub(crate) is_found: Term,
+    /// Where it stops, if that was asked for.
+    pub(crate) index: Term,
+}
+
+impl SymbolicExecutor<'_> {
+    /// `test` says whether an item is wanted.
+    pub(crate) fn search(
+        &mut self,
+        state: &mut State,
+        items: &Sequence,
+        needs_index: bool,
+        test: &dyn Fn(&mut Self, &mut State, Value, Term) -> Supported<Term>,
+    ) -> Supported<Search> {
+        if let Some(most) = self.few(state, items.length) {
+            return self.search_each(state, items, most, test);
+        }
+        // The variable ranges over the items' own indices, which the solver can match.
+        let (first, end) = (items.offset, items.offset + items.length);
+        let range = Range::new(first.range().least, end.range().most);
+        let mode =
+            if self.mode == ReadingMode::Exact { ReadingMode::Exact } else { ReadingMode::Assumed };
+        let at = |executor: &mut Self, state: &State, index: Term| {
+            let (mut inside, is_inside) = (state.clone(), first.at_most(index) & index.below(end));
+            inside.assume(is_inside);
+            let (is_safe, is_wanted, after) =
+                executor.purely(mode, &inside, |executor, state| {
+                    test(executor, state, items.items.at(index), index - first)
+                })?;
+            if !after.is_dead()
+                && state.memory.iter().any(|(cell, value)| after.memory.get(cell) != Some(value))
+            {
+                return unsupported("a closure that writes, in a search");
+            }
+            Ok((is_inside, is_safe, is_wanted))
+        };
+        let none_before = |executor: &mut Self, state: &State, limit: Term| {
+            let index = Term::variable(range.clone());
+            let (is_inside, is_safe, is_wanted) = at(executor, state, index)?;
+            Ok(index.for_all((is_inside & index.below(limit)).implies(!(is_safe & is_wanted))))
+        };
+        let index = Term::variable(range.clone());
+        let (is_inside, is_safe, is_wanted) = at(self, state, index)?;
+        if self.mode == ReadingMode::Exact && !is_safe.is(true) {
+            let is_reached = none_before(self, state, index)?;
+            state.assume(index.for_all((is_inside & is_reached).implies(is_safe)));
+        } else if self.mode == ReadingMode::Running {
+            let (any, mut inside) = (Term::unknown(range.clone()), state.clone());
+            inside.assume(first.at_most(any) & any.below(end) & none_before(self, state, any)?);
+            test(self, &mut inside, items.items.at(any), any - first)?;
+        }
+        let is_found = !index.for_all(is_inside.implies(is_safe & !is_wanted));
+        if !needs_index {
+            return Ok(Search { is_found, index: int(0) });
+        } else if self.is_pure() {
+            return unsupported("a search for a position, in a clause");
+        }
+        let stop = Term::unknown(range.clone());
+        let (is_inside, is_safe, is_wanted) = at(self, state, stop)?;
+        state.assume(
+            is_found.implies(is_inside & is_safe & is_wanted & none_before(self, state, stop)?),
+        );
+        Ok(Search {
+            is_found,
+            index: (stop - first).within(&items.length.range().joined(&Range::new(0, 0))),
+        })
+    }
+
+    fn search_each(
+        &mut self,
+        state: &mut State,
+        items: &Sequence,
+        most: usize,
+        test: &dyn Fn(&mut Self, &mut State, Value, Term) -> Supported<Term>,
+    ) -> Supported<Search> {
+        let mut search = Search { is_found: truth(false), index: int(0) };
+        for index in (0..most).map(int) {
+            let goes_on = !search.is_found & index.below(items.length);
+            let is_wanted = self
+                .branch(state, goes_on, |executor, state, goes_on| {
+                    Ok(Value::Bool(if goes_on {
+                        test(executor, state, items.at(index), index)?
+                    } else {
+                        truth(false)
+                    }))
+                })?
+                .truth()?;
+            search = Search {
+                is_found: search.is_found | is_wanted,
+                index: is_wanted.choose(index, search.index),
+            };
+        }
+        Ok(search)
+    }
+
+    /// Whether the closure returns `wanted` for some value of the type. For every value it must return.
+    pub(crate) fn over_a_type(
+        &mut self,
+        state: &mut State,
+        ty: &Ty,
+        closure: &Value,
+        wanted: bool,
+    ) -> Supported<Term> {
+        let (variable, value) = match *ty {
+            Ty::Int(integer) if integer != Integer::CHAR => {
+                let variable = Term::variable(integer.range());
+                (variable, Value::Int(variable, integer))
+            }
+            Ty::Bool => {
+                let variable = Term::variable(Range::new(0, 1));
+                (variable, Value::Bool(variable.equals(int(1))))
+            }
+            _ => return unsupported(format!("a quantifier over `{ty}`")),
+        };
+        let (is_safe, holds, _) = self.purely(ReadingMode::Exact, state, |executor, state| {
+            executor.apply(state, closure, vec![value])?.truth()
+        })?;
+        // A value for which it panics is no witness of an `exists`, and breaks a `forall`.
+        if !wanted {
+            let is_broken = !variable.for_all(is_safe.implies(holds));
+            state.assume(is_broken | variable.for_all(is_safe));
+            return Ok(is_broken);
+        }
+        let is_met = !variable.for_all(!(is_safe & holds));
+        state.assume(is_met | variable.for_all(is_safe));
+        Ok(is_met)
+    }
+}

@@ -1,0 +1,169 @@
+//! Values of which nothing is known, and code that can't be read.
+
+use impish_mir::items::Items;
+use impish_mir::range::Range;
+use impish_mir::ty::Ty;
+
+use super::state::State;
+use super::{Call, SymbolicExecutor};
+use crate::smt::term::{Term, int, truth};
+use crate::symex::goal::Claim;
+use crate::symex::value::address::{Address, Cell, Step};
+use crate::symex::value::shape::{Shaper, Surroundings};
+use crate::symex::value::{Sequence, Supported, Value, unsupported};
+
+/// An executor, and the state that gets the cells of new `&mut`s.
+struct Allocating<'m, 'a>(&'m mut SymbolicExecutor<'a>, &'m mut State);
+
+impl Surroundings for Allocating<'_, '_> {
+    fn items(&self) -> &Items {
+        &self.0.program.items
+    }
+
+    fn length(&mut self, length: &Ty) -> Option<Term> {
+        self.0.length(length)
+    }
+
+    fn allocate(&mut self, ty: &Ty, value: Value) -> Cell {
+        self.0.allocate(self.1, ty, value)
+    }
+}
+
+impl SymbolicExecutor<'_> {
+    pub(crate) fn allocate(&mut self, state: &mut State, ty: &Ty, value: Value) -> Cell {
+        self.cells.push(ty.clone());
+        state.memory.insert(self.cells.len() - 1, value);
+        self.cells.len() - 1
+    }
+
+    /// The length that an array's type gives.
+    pub(crate) fn length(&mut self, length: &Ty) -> Option<Term> {
+        let ty = self.usize();
+        match length {
+            Ty::Const(length) => Some(int(length.clone())),
+            Ty::Parameter(name) => {
+                let unknown = || Value::Int(Term::unknown(Range::of_bits(false, ty.bits)), ty);
+                self.constants.entry(name.clone()).or_insert_with(unknown).number().ok()
+            }
+            _ => None,
+        }
+    }
+
+    pub(crate) fn unknown(&mut self, state: &mut State, ty: &Ty) -> Value {
+        let known = self.cells.len();
+        let value = self.shape(state, ty).at(&[]);
+        if !self.stack.is_empty() {
+            self.lose_sight(state, known);
+        }
+        value
+    }
+
+    pub(super) fn shape(
+        &mut self,
+        state: &mut State,
+        ty: &Ty,
+    ) -> crate::symex::value::shape::Shape {
+        Shaper::new(&mut Allocating(self, state)).shape(ty)
+    }
+
+    /// It may panic, return anything, and write anything through its arguments.
+    pub(super) fn call_unknown(&mut self, state: &mut State, call: &Call) -> Supported<Value> {
+        let is_raw = |ty: &Ty| matches!(ty.path(), "*" | "std::ptr::NonNull");
+        if call.types.iter().chain([&call.result]).any(|ty| ty.has(&is_raw)) {
+            return unsupported("a raw pointer");
+        }
+        self.doubt(state, format!("a call to `{}`", call.path))?;
+        self.release(state, &call.arguments, &call.types)?;
+        Ok(self.unknown(state, &call.result))
+    }
+
+    pub(crate) fn doubt(&mut self, state: &State, construct: String) -> Supported<()> {
+        if self.is_pure() {
+            return unsupported(construct);
+        }
+        self.claim(state, Claim::Doubt(state.at.clone(), construct), Ok(truth(false)));
+        Ok(())
+    }
+
+    /// Hands values to code that isn't read.
+    pub(super) fn release(
+        &mut self,
+        state: &mut State,
+        values: &[Value],
+        types: &[Ty],
+    ) -> Supported<()> {
+        self.keep_invariants(state, values, types);
+        if values.iter().any(Value::has_code) {
+            self.lose_track_of_recursion(state);
+        }
+        values.iter().try_for_each(|value| self.scramble(state, value))
+    }
+
+    /// From here, the root may be called where no measure is checked.
+    pub(super) fn lose_track_of_recursion(&mut self, state: &State) {
+        for (_, clause, _) in self.measures.clone() {
+            self.claim(
+                state,
+                Claim::Promise(clause),
+                unsupported("recursion by way of another function"),
+            );
+        }
+    }
+
+    /// Forgets all that the value's `&mut`s point at. Once is enough, however long they are kept,
+    /// since the owner can't look before they have ended.
+    pub(super) fn scramble(&mut self, state: &mut State, value: &Value) -> Supported<()> {
+        let Value::Pointer(pointer) = value else {
+            return match value {
+                Value::Lost => value.unseen(),
+                _ => value.parts().iter().try_for_each(|part| self.scramble(state, part)),
+            };
+        };
+        if self.is_pure() {
+            return unsupported("a `&mut` that leaves a clause");
+        }
+        for (guard, address) in &pointer.0 {
+            // A pointer to any item is one to the whole sequence.
+            let is_closed = |step: &&Step| match **step {
+                Step::Index(at) => at.is_closed(),
+                Step::Part(start, length) => start.is_closed() && length.is_closed(),
+                _ => true,
+            };
+            let steps = Vec::from_iter(address.steps.iter().take_while(is_closed).copied());
+            let is_part =
+                steps.len() < address.steps.len() || matches!(steps.last(), Some(Step::Part(..)));
+            let address = Address { cell: address.cell, steps };
+            let (old, ty) = (state.read_at(&address)?, self.type_at(&address)?);
+            self.scramble(state, &old)?;
+            let new = match (self.unknown(state, &ty), old) {
+                (Value::Sequence(new), Value::Sequence(old))
+                    if is_part || matches!(ty, Ty::Array(..) | Ty::Slice(_) | Ty::Str) =>
+                {
+                    Value::Sequence(Sequence { length: old.length, ..new })
+                }
+                (_, old) if old.has_code() => Value::Opaque,
+                (new, _) => new,
+            };
+            let guard = if guard.is_closed() && pointer.0.len() > 1 { *guard } else { truth(true) };
+            state.write_at(&address, guard, &new)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn type_at(&self, address: &Address) -> Supported<Ty> {
+        let field = |ty: &Ty, variant: usize, index: usize| {
+            self.program.items.fields(ty)?.get(variant)?.get(index).cloned()
+        };
+        let found =
+            address.steps.iter().try_fold(
+                self.cells[address.cell].clone(),
+                |ty, step| match *step {
+                    Step::Field(index) => field(&ty, 0, index),
+                    Step::Payload(variant, index) => field(&ty, variant, index),
+                    Step::Index(_) => ty.item(),
+                    Step::Part(..) => ty.item().map(|item| Ty::Slice(item.into())),
+                },
+            );
+        found.map_or_else(|| unsupported("a `&mut` into a closure"), Ok)
+    }
+}

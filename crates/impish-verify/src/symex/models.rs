@@ -1,0 +1,211 @@
+//! What the standard library's functions do. A call with no model may do anything.
+//!
+//! A model is used only where no code of the crate's stands in for the function.
+
+mod characters;
+mod comparisons;
+mod conversions;
+mod integers;
+mod iterators;
+mod options;
+mod slices;
+mod vectors;
+
+use impish_mir::ty::{Integer, OPTION, RESULT, Ty};
+
+use super::executor::{Call, State, SymbolicExecutor};
+use super::value::{Supported, Value};
+use crate::smt::term::{Term, truth};
+
+/// `None` if there is none for this call.
+type Modelled = Supported<Option<Value>>;
+
+impl Call {
+    fn name(&self) -> &str {
+        &self.path.name
+    }
+
+    /// Such as `ops::Add`. It is empty outside a trait, and `None` for another crate's trait.
+    fn std_trait(&self) -> Option<&str> {
+        self.path.of_trait.as_ref().map_or(Some(""), |it| it.path().strip_prefix("std::"))
+    }
+
+    /// The trait's own argument.
+    fn other(&self) -> Ty {
+        self.path
+            .of_trait
+            .as_ref()
+            .map_or_else(Ty::unknown, |it| it.as_trait_of(&self.path.owner).inner())
+    }
+
+    fn generic(&self, index: usize) -> Ty {
+        self.path.arguments.get(index).cloned().unwrap_or_else(Ty::unknown)
+    }
+
+    fn type_of(&self, index: usize) -> Ty {
+        self.types.get(index).cloned().unwrap_or_else(Ty::unknown)
+    }
+}
+
+impl SymbolicExecutor<'_> {
+    pub(crate) fn model(&mut self, state: &mut State, call: &Call) -> Modelled {
+        let is_std =
+            ["std::", "core::", "alloc::"].iter().any(|it| call.path.plain.starts_with(it));
+        let owner = &call.path.owner;
+        match call.std_trait() {
+            Some("") if call.path.marker().is_some() => self.of_impish(state, call),
+            Some("") if is_std => match owner {
+                Ty::Int(ty) => Ok(self
+                    .of_an_integer(state, call, *ty)?
+                    .or(self.of_a_character(state, call, *ty)?)),
+                _ if *owner == Ty::Bool || [OPTION, RESULT].contains(&owner.path()) => {
+                    self.of_an_option(state, call)
+                }
+                _ if call.name() == "into_vec" => self.vec_macro(state, call),
+                _ if owner.item().is_some() => self.of_a_sequence(state, call),
+                _ => self.of_a_module(state, call),
+            },
+            Some("cmp::PartialEq" | "cmp::PartialOrd" | "cmp::Ord") => self.comparison(state, call),
+            Some("ops::Try" | "ops::FromResidual") => self.question_mark(state, call),
+            Some("ops::Fn" | "ops::FnMut" | "ops::FnOnce") => match &call.arguments[..] {
+                [callee, Value::Fields(arguments)] => {
+                    self.apply_last(state, callee, &call.type_of(0), arguments.clone()).map(Some)
+                }
+                _ => Ok(None),
+            },
+            Some("ops::Index" | "ops::IndexMut" | "ops::Deref" | "ops::DerefMut")
+                if owner.item().is_some() =>
+            {
+                self.of_a_sequence(state, call)
+            }
+            Some(name) if name.starts_with("ops::") => self.operator(state, call),
+            Some(name) if name.starts_with("iter::") => self.of_an_iterator(state, call),
+            Some(name) if !name.is_empty() => self.conversion(state, call, name),
+            _ => Ok(None),
+        }
+    }
+
+    /// Calls a closure that is given up to the call.
+    fn apply_last(
+        &mut self,
+        state: &mut State,
+        callee: &Value,
+        ty: &Ty,
+        arguments: Vec<Value>,
+    ) -> Supported<Value> {
+        let result = self.apply(state, callee, arguments)?;
+        // One that takes itself by value drops what is left of it.
+        let takes_itself = |id: &usize| {
+            !matches!(self.program.bodies[*id].locals[1], Ty::Shared(_) | Ty::Unique(_))
+        };
+        if matches!(callee, Value::Closure(id, ..) if !takes_itself(id)) && !state.is_dead() {
+            self.drop_value(state, callee, ty)?;
+        }
+        Ok(result)
+    }
+
+    fn of_impish(&mut self, state: &mut State, call: &Call) -> Modelled {
+        Ok(Some(match (call.name(), &call.arguments[..]) {
+            ("holds", [holds]) => holds.clone(),
+            ("implies", [premise, conclusion]) => {
+                Value::Bool(premise.truth()?.implies(conclusion.truth()?))
+            }
+            ("evaluate" | "a_clause_may_only_read", [closure]) => {
+                self.apply(state, closure, Vec::new())?
+            }
+            ("admit", [_, holds]) => Value::result(holds.truth()?, Value::UNIT, Value::Opaque),
+            ("fail", _) => self.panic(state, "a broken clause"),
+            ("overflows", [a, sign, b]) => {
+                let (a, b) = (state.follow(a)?, state.follow(b)?);
+                let (&Value::Int(a, ty), &Value::Int(b, _)) = (&a, &b) else { return Ok(None) };
+                let name = [('+', "Add"), ('-', "Sub"), ('*', "Mul")]
+                    .into_iter()
+                    .find(|it| sign.number().ok().and_then(Term::as_usize) == Some(it.0 as usize));
+                Value::Bool(
+                    !super::executor::exact(name.map_or("", |it| it.1), a, b, ty)?
+                        .is_in(&ty.range()),
+                )
+            }
+            ("forall" | "exists", [items, closure]) => {
+                let items = self.cursor(state, items, &call.generic(0))?.rest();
+                let wanted = call.name() == "exists";
+                Value::Bool(
+                    self.search_with(state, &items, closure, wanted, false)?
+                        .is_found
+                        .equals(truth(wanted)),
+                )
+            }
+            ("for_every", [closure]) => {
+                Value::Bool(!self.over_a_type(state, &call.generic(0), closure, false)?)
+            }
+            ("for_some", [closure]) => {
+                Value::Bool(self.over_a_type(state, &call.generic(0), closure, true)?)
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    fn panic(&mut self, state: &mut State, kind: &str) -> Value {
+        self.require(state, truth(false), kind);
+        Value::Moot
+    }
+
+    fn of_a_module(&mut self, state: &mut State, call: &Call) -> Modelled {
+        let (module, first) = (call.path.owner.path().trim_start_matches("std::"), call.generic(0));
+        Ok(Some(match (module, call.name(), &call.arguments[..]) {
+            ("panicking" | "rt", name, _)
+                if name.contains("panic")
+                    || name.starts_with("assert_")
+                    || name.starts_with("unreachable") =>
+            {
+                self.panic(state, "a failed assertion or a `panic!`")
+            }
+            // The first argument is the fixed text.
+            ("fmt::Arguments", _, arguments) => {
+                self.formatting(state, arguments.get(1..2).unwrap_or_default())
+            }
+            // Only the library's own formatting is known not to panic.
+            ("fmt::Argument", name, arguments)
+                if name.starts_with("new_") && self.is_plain(first.behind_references()) =>
+            {
+                self.formatting(state, arguments)
+            }
+            ("fmt", "format", _) => self.unknown(state, &call.result),
+            ("hint", "must_use" | "black_box", [value]) | ("convert", "identity", [value]) => {
+                value.clone()
+            }
+            ("mem", "drop", [value]) => {
+                self.drop_value(state, value, &first).map(|()| Value::UNIT)?
+            }
+            ("mem", "replace" | "take", [place, new @ ..]) => {
+                let new =
+                    new.first().cloned().map_or_else(|| self.default_of(state, &first), Ok)?;
+                let old = state.read(place.pointer()?)?;
+                state.write(place.pointer()?, new).map(|()| old)?
+            }
+            ("mem", "swap", [a, b]) => {
+                let (a, b) = (a.pointer()?, b.pointer()?);
+                let (first, second) = (state.read(a)?, state.read(b)?);
+                state.write(a, second).and_then(|()| state.write(b, first)).map(|()| Value::UNIT)?
+            }
+            ("cmp", "min" | "max", [a, b]) => return Ok(self.extreme(call.name(), a, b, &first)),
+            ("cmp::Ordering", ..) => return self.of_an_ordering(state, call),
+            ("char", ..) => return self.of_a_character(state, call, Integer::CHAR),
+            ("alloc" | "vec" | "boxed" | "boxed::Box", ..) => return self.vec_macro(state, call),
+            _ if module.starts_with("ops::Range") => return self.of_a_range(call),
+            _ => return Ok(None),
+        }))
+    }
+
+    /// Whether it is made of the library's simple types alone, whose traits all do as expected.
+    fn is_plain(&self, ty: &Ty) -> bool {
+        let is_simple = |part: &Ty| match part {
+            Ty::Named(..) => {
+                part.item().is_some()
+                    || self.program.items.definition(part).is_some_and(|it| it.span.is_none())
+            }
+            _ => !part.is_open() && !matches!(part, Ty::Unique(_)),
+        };
+        !ty.has(&|part| !is_simple(part))
+    }
+}

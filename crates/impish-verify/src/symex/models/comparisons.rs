@@ -1,0 +1,247 @@
+//! `==` and `<`, down to the types whose own code decides them.
+
+use impish_mir::mir::Path;
+use impish_mir::ty::{OPTION, ORDERING, Ty};
+
+use super::Modelled;
+use super::conversions::of_std;
+use crate::smt::term::{Term, any, int, truth};
+use crate::symex::executor::{Call, State, SymbolicExecutor};
+use crate::symex::value::{Supported, Value, unsupported};
+
+const LESS: usize = 0;
+const EQUAL: usize = 1;
+const GREATER: usize = 2;
+
+/// The orderings for which each comparison holds.
+fn orderings(comparison: &str) -> Option<&'static [usize]> {
+    Some(match comparison {
+        "lt" => &[LESS],
+        "le" => &[LESS, EQUAL],
+        "eq" => &[EQUAL],
+        "ne" => &[LESS, GREATER],
+        "ge" => &[EQUAL, GREATER],
+        "gt" => &[GREATER],
+        _ => return None,
+    })
+}
+
+fn is_among(ordering: &Value, wanted: &[usize]) -> Supported<Term> {
+    if *ordering == Value::Moot {
+        return Ok(truth(false));
+    }
+    Ok(any(wanted.iter().map(|&it| ordering.is_variant(it)).collect::<Supported<Vec<_>>>()?))
+}
+
+impl SymbolicExecutor<'_> {
+    pub(super) fn comparison(&mut self, state: &mut State, call: &Call) -> Modelled {
+        let (own, name, [a, b, rest @ ..]) = (&call.path.owner, call.name(), &call.arguments[..])
+        else {
+            return Ok(None);
+        };
+        let other = if call.std_trait() == Some("cmp::Ord") { own.clone() } else { call.other() };
+        let is_local = self.program.items.is_local(own);
+        Ok(Some(match (name, rest) {
+            ("min" | "max", []) => return Ok(self.extreme(name, a, b, own)),
+            ("clamp", &[Value::Int(most, ty)]) if matches!(own, Ty::Int(_)) => {
+                self.require(state, b.number()?.at_most(most), "`clamp` with its bounds reversed");
+                Value::Int(a.number()?.greater(b.number()?).lesser(most), ty)
+            }
+            // References hand each method on.
+            (_, [])
+                if matches!(
+                    (own, &other),
+                    (Ty::Shared(_) | Ty::Unique(_), Ty::Shared(_) | Ty::Unique(_))
+                ) =>
+            {
+                let inner = |value: &Value, ty: &Ty| {
+                    if let Ty::Unique(_) = ty {
+                        state.read(value.pointer()?)
+                    } else {
+                        Ok(value.clone())
+                    }
+                };
+                let (a, b) = (inner(a, own)?, inner(b, &other)?);
+                self.ask(state, name, (&a, &own.inner()), (&b, &other.inner()))?
+            }
+            // The trait's own methods, where an `impl` leaves them out.
+            ("ne", []) if is_local => {
+                Value::Bool(!self.ask(state, "eq", (a, own), (b, &other))?.truth()?)
+            }
+            ("lt" | "le" | "gt" | "ge", []) if is_local || self.is_plain(own) => {
+                let order = self.ask(state, "partial_cmp", (a, own), (b, &other))?;
+                Value::Bool(
+                    is_among(&order, &[1])?
+                        & is_among(&order.payload(1), orderings(name).unwrap_or_default())?,
+                )
+            }
+            _ if is_local
+                || !(self.is_plain(own) && self.is_plain(&other)) && self.program.defines("ne") =>
+            {
+                return Ok(None);
+            }
+            ("eq" | "ne", []) => {
+                Value::Bool(self.equal(state, (a, own), (b, &other))?.equals(truth(name == "eq")))
+            }
+            ("cmp", []) if self.is_plain(own) => order(a, b)?,
+            ("partial_cmp", []) if self.is_plain(own) && *own == other => {
+                Value::variant(1, vec![order(a, b)?])
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    fn ask(
+        &mut self,
+        state: &mut State,
+        name: &str,
+        (a, own): (&Value, &Ty),
+        (b, other): (&Value, &Ty),
+    ) -> Supported<Value> {
+        let ordering = Ty::Named(ORDERING.into(), Vec::new());
+        let (of_trait, result) = match name {
+            "eq" | "ne" => (of_std("cmp::PartialEq", &[other]), Ty::Bool),
+            "cmp" => (of_std("cmp::Ord", &[]), ordering),
+            "partial_cmp" => {
+                (of_std("cmp::PartialOrd", &[other]), Ty::Named(OPTION.into(), vec![ordering]))
+            }
+            _ => (of_std("cmp::PartialOrd", &[other]), Ty::Bool),
+        };
+        let arguments = [(a, own), (b, other)]
+            .map(|(value, ty)| (value.clone(), Ty::Shared(ty.clone().into())));
+        self.call_method(state, Path::method(own, of_trait, name), arguments.into(), result)
+    }
+
+    pub(super) fn are_equal(
+        &mut self,
+        state: &mut State,
+        a: (&Value, &Ty),
+        b: (&Value, &Ty),
+    ) -> Supported<Term> {
+        match (a.0, b.0, a.1.unshared()) {
+            (Value::Moot, ..) | (_, Value::Moot, _) => Ok(truth(false)),
+            (&Value::Int(a, _), &Value::Int(b, _), Ty::Int(_)) => Ok(a.equals(b)),
+            _ => self.ask(state, "eq", a, b)?.truth(),
+        }
+    }
+
+    /// For the library's own types.
+    fn equal(
+        &mut self,
+        state: &mut State,
+        (a, own): (&Value, &Ty),
+        (b, other): (&Value, &Ty),
+    ) -> Supported<Term> {
+        let variants = self.program.items.fields(own).filter(|_| own == other).unwrap_or_default();
+        let each = |executor: &mut Self,
+                    state: &mut State,
+                    a: &[Value],
+                    b: &[Value],
+                    types: &[Ty],
+                    mut holds: Term| {
+            for ((a, b), ty) in a.iter().zip(b).zip(types) {
+                holds = executor
+                    .branch(state, holds, |executor, state, so_far| {
+                        Ok(Value::Bool(if so_far {
+                            executor.are_equal(state, (a, ty), (b, ty))?
+                        } else {
+                            truth(false)
+                        }))
+                    })?
+                    .truth()?;
+            }
+            Ok(holds)
+        };
+        match (a, b, own.unshared().item().zip(other.unshared().item())) {
+            (Value::Int(..) | Value::Bool(_), ..) if own == other && !own.is_open() => {
+                Ok(a.number()?.equals(b.number()?))
+            }
+            (Value::Fields(a), Value::Fields(b), _) if !variants.is_empty() => {
+                each(self, state, a, b, &variants[0], truth(true))
+            }
+            (Value::Variants(first, a), Value::Variants(second, b), _) if !variants.is_empty() => {
+                let both = a.iter().filter_map(|(&index, a)| Some((index, a, b.get(&index)?)));
+                both.into_iter().try_fold(truth(false), |equal, (index, a, b)| {
+                    let are_this = first.equals(int(index)) & second.equals(int(index));
+                    Ok(equal | each(self, state, a, b, &variants[index], are_this)?)
+                })
+            }
+            (Value::Sequence(a), Value::Sequence(b), Some((own, other))) => {
+                // The shorter of the two may be short enough to write out.
+                let length =
+                    if a.length.range().most < b.length.range().most { a.length } else { b.length };
+                self.branch(state, a.length.equals(b.length), |executor, state, is_as_long| {
+                    let differs =
+                        |executor: &mut Self, state: &mut State, item: Value, at: Term| {
+                            Ok(!executor.are_equal(state, (&item, &own), (&b.at(at), &other))?)
+                        };
+                    Ok(Value::Bool(if is_as_long {
+                        !executor.search(state, &a.part(int(0), length), false, &differs)?.is_found
+                    } else {
+                        truth(false)
+                    }))
+                })?
+                .truth()
+            }
+            _ => unsupported(format!("`==` on `{own}`")),
+        }
+    }
+
+    pub(super) fn extreme(&self, name: &str, a: &Value, b: &Value, ty: &Ty) -> Option<Value> {
+        match (a, b) {
+            _ if !self.is_plain(ty) => None,
+            (&Value::Int(a, ty), &Value::Int(b, _)) => {
+                Some(Value::Int(if name == "min" { a.lesser(b) } else { a.greater(b) }, ty))
+            }
+            _ => Some(Value::merge(
+                order(a, b)
+                    .and_then(|it| it.is_variant(GREATER))
+                    .ok()?
+                    .equals(truth(name == "max")),
+                a,
+                b,
+            )),
+        }
+    }
+
+    pub(super) fn of_an_ordering(&mut self, state: &mut State, call: &Call) -> Modelled {
+        let tested = call.name().strip_prefix("is_").and_then(orderings);
+        Ok(Some(match (call.name(), &call.arguments[..], tested) {
+            (_, [this], Some(wanted)) => Value::Bool(is_among(this, wanted)?),
+            ("reverse", [Value::Variants(tag, _)], _) => Value::ordering(int(EQUAL), *tag),
+            ("then", [this, next], _) => Value::merge(this.is_variant(EQUAL)?, next, this),
+            ("then_with", [this, next], _) => {
+                self.branch(state, this.is_variant(EQUAL)?, |executor, state, is_equal| {
+                    if is_equal {
+                        executor.apply_last(state, next, &call.type_of(1), Vec::new())
+                    } else {
+                        executor.drop_value(state, next, &call.type_of(1)).map(|()| this.clone())
+                    }
+                })?
+            }
+            _ => return Ok(None),
+        }))
+    }
+}
+
+/// For values of a plain type.
+fn order(a: &Value, b: &Value) -> Supported<Value> {
+    let each = |a: &[Value], b: &[Value]| {
+        a.iter().zip(b).rev().try_fold(Value::variant(EQUAL, Vec::new()), |later, (a, b)| {
+            let this = order(a, b)?;
+            Ok(Value::merge(this.is_variant(EQUAL)?, &later, &this))
+        })
+    };
+    match (a, b) {
+        (Value::Fields(a), Value::Fields(b)) => each(a, b),
+        (Value::Variants(first, a), Value::Variants(second, b)) => {
+            a.iter().try_fold(Value::ordering(*first, *second), |others, (&index, a)| {
+                let are_this = first.equals(int(index)) & second.equals(int(index));
+                b.get(&index).map_or(Ok(others.clone()), |b| {
+                    Ok(Value::merge(are_this, &each(a, b)?, &others))
+                })
+            })
+        }
+        _ => Ok(Value::ordering(a.number()?, b.number()?)),
+    }
+}

@@ -1,0 +1,215 @@
+//! What slices, arrays, `Vec`s and strings share.
+
+use impish_mir::range::Range;
+use impish_mir::ty::Ty;
+
+use super::Modelled;
+use crate::smt::term::{Term, int, truth};
+use crate::symex::executor::{Call, State, SymbolicExecutor};
+use crate::symex::value::address::{Pointer, Step};
+use crate::symex::value::{Cursor, Sequence, Supported, Value, unsupported};
+
+/// The methods of `str` that act as those of a slice of its bytes do.
+const OF_TEXT: [&str; 13] = [
+    "len",
+    "is_empty",
+    "as_bytes",
+    "as_str",
+    "deref",
+    "bytes",
+    "index",
+    "get",
+    "split_at",
+    "is_char_boundary",
+    "into_bytes",
+    "starts_with",
+    "ends_with",
+];
+
+/// A sequence behind a reference. The parts of one behind a `&mut` are `&mut`s as well.
+#[derive(Clone)]
+pub(super) struct View {
+    pub(super) items: Sequence,
+    pointer: Option<Pointer>,
+    is_text: bool,
+}
+
+/// What an index or a range picks.
+struct Picked {
+    is_inside: Term,
+    value: Value,
+}
+
+impl View {
+    pub(super) fn of(state: &State, value: &Value, ty: &Ty) -> Supported<Self> {
+        let pointer = value.pointer().ok().cloned();
+        let items =
+            pointer.as_ref().map_or(Ok(value.clone()), |it| state.read(it))?.sequence()?.clone();
+        Ok(Self { items, pointer, is_text: ty.is_text() })
+    }
+
+    fn item(&self, at: Term) -> Value {
+        self.pointer
+            .as_ref()
+            .map_or_else(|| self.items.at(at), |it| Value::Pointer(it.then(Step::Index(at))))
+    }
+
+    fn part(&self, start: Term, end: Term) -> Value {
+        match &self.pointer {
+            Some(pointer) => Value::Pointer(pointer.then(Step::Part(start, end - start))),
+            None => Value::Sequence(self.items.part(start, end - start)),
+        }
+    }
+
+    pub(super) fn cursor(self) -> Cursor {
+        Cursor::over(Sequence::new(self.items.length, move |at| self.item(at)))
+    }
+
+    /// Whether a part may start or end here.
+    fn is_boundary(&self, at: Term) -> Term {
+        let length = self.items.length;
+        let byte = self.is_text.then(|| self.items.at(at).number().ok()).flatten();
+        let is_inside_a_char =
+            byte.map_or(truth(false), |byte| byte.is_in(&Range::new(0x80, 0xbf)));
+        at.equals(int(0)) | at.equals(length) | at.below(length) & !is_inside_a_char
+    }
+
+    fn pick(&self, index: &Value, ty: &Ty) -> Supported<Picked> {
+        let bound =
+            |which: usize| index.fields()?.get(which).map_or_else(|| index.unseen(), Value::number);
+        let (start, end) = match (index, ty.path().trim_start_matches("std::ops::")) {
+            (&Value::Int(at, _), "") if !ty.is_open() => {
+                return Ok(Picked { is_inside: at.below(self.items.length), value: self.item(at) });
+            }
+            (Value::Cursor(cursor), "RangeInclusive") => (cursor.front, cursor.back),
+            (_, "Range") => (bound(0)?, bound(1)?),
+            (_, "RangeFrom") => (bound(0)?, self.items.length),
+            (_, "RangeTo") => (int(0), bound(0)?),
+            (_, "RangeToInclusive") => (int(0), bound(0)? + int(1)),
+            (_, "RangeFull") => (int(0), self.items.length),
+            _ => return unsupported(format!("an index of `{ty}`")),
+        };
+        let is_inside = if self.is_text {
+            self.is_boundary(start) & self.is_boundary(end)
+        } else {
+            end.at_most(self.items.length)
+        };
+        Ok(Picked { is_inside: start.at_most(end) & is_inside, value: self.part(start, end) })
+    }
+}
+
+impl SymbolicExecutor<'_> {
+    pub(super) fn of_a_sequence(&mut self, state: &mut State, call: &Call) -> Modelled {
+        let (owner, name) = (&call.path.owner, call.name());
+        if !owner.path().is_empty()
+            && let Some(value) = self.of_a_vector(state, call)?
+        {
+            return Ok(Some(value));
+        }
+        let ([receiver, rest @ ..], Some(item)) = (&call.arguments[..], owner.item()) else {
+            return Ok(None);
+        };
+        if owner.is_text() && !OF_TEXT.contains(&name) {
+            return Ok(None);
+        }
+        let view = View::of(state, receiver, owner)?;
+        let (items, length) = (view.items.clone(), view.items.length);
+        let (has_any, last) = (int(0).below(length), length - int(1));
+        let index_type = if call.path.of_trait.is_some() { call.other() } else { call.generic(0) };
+        let set = |state: &mut State, new: Sequence| {
+            state.write(receiver.pointer()?, Value::Sequence(new)).map(|()| Value::UNIT)
+        };
+        Ok(Some(match (name.trim_end_matches("_mut"), rest) {
+            ("len", []) => Value::Int(length, self.usize()),
+            ("is_empty", []) => Value::Bool(!has_any),
+            ("deref" | "as_slice" | "as_mut_slice" | "as_bytes" | "as_str" | "into_bytes", []) => {
+                view.part(int(0), length)
+            }
+            ("to_vec", []) if self.is_plain(&item) => Value::Sequence(items),
+            ("iter" | "bytes", []) => Value::Cursor(view.cursor()),
+            ("first", []) => Value::option(has_any, view.item(int(0))),
+            ("last", []) => Value::option(has_any, view.item(last)),
+            ("split_first", []) => Value::option(
+                has_any,
+                Value::Fields(vec![view.item(int(0)), view.part(int(1), length)]),
+            ),
+            ("split_last", []) => Value::option(
+                has_any,
+                Value::Fields(vec![view.item(last), view.part(int(0), last)]),
+            ),
+            ("get", [index]) => {
+                view.pick(index, &index_type).map(|it| Value::option(it.is_inside, it.value))?
+            }
+            ("index", [index]) => {
+                let Picked { is_inside, value } = view.pick(index, &index_type)?;
+                self.require(
+                    state,
+                    is_inside,
+                    if view.is_text {
+                        "a cut outside a string or inside a character"
+                    } else {
+                        "an index out of bounds"
+                    },
+                );
+                value
+            }
+            ("is_char_boundary", [at]) => Value::Bool(view.is_boundary(at.number()?)),
+            ("split_at", &[Value::Int(at, _)]) => {
+                self.require(state, view.is_boundary(at), "`split_at` out of bounds");
+                Value::Fields(vec![view.part(int(0), at), view.part(at, length)])
+            }
+            ("swap", &[Value::Int(a, _), Value::Int(b, _)]) => {
+                self.require(state, a.below(length) & b.below(length), "an index out of bounds");
+                set(state, items.stored(a, items.at(b)).stored(b, items.at(a)))?
+            }
+            ("reverse", []) => set(state, items.reversed())?,
+            ("fill", [value]) if self.is_plain(&item) => {
+                let value = value.clone();
+                set(state, Sequence::new(length, move |_| value.clone()))?
+            }
+            ("copy_from_slice", [Value::Sequence(source)]) => {
+                self.require(
+                    state,
+                    source.length.equals(length),
+                    "`copy_from_slice` between two lengths",
+                );
+                set(state, Sequence { length, ..source.clone() })?
+            }
+            ("contains", [wanted]) if self.is_plain(&item) => {
+                let is_it = |executor: &mut Self, state: &mut State, found: Value, _| {
+                    executor.are_equal(state, (&found, &item), (wanted, &item))
+                };
+                Value::Bool(self.search(state, &items, false, &is_it)?.is_found)
+            }
+            ("starts_with" | "ends_with", [Value::Sequence(end)])
+                if self.is_plain(&item)
+                    && (!owner.is_text() || index_type.unshared().is_text()) =>
+            {
+                let start = if name == "starts_with" { int(0) } else { length - end.length };
+                let differs = |executor: &mut Self, state: &mut State, own: Value, at: Term| {
+                    Ok(!executor.are_equal(state, (&own, &item), (&items.at(start + at), &item))?)
+                };
+                self.branch(state, end.length.at_most(length), |executor, state, fits| {
+                    Ok(Value::Bool(if fits {
+                        !executor.search(state, end, false, &differs)?.is_found
+                    } else {
+                        truth(false)
+                    }))
+                })?
+            }
+            (kind @ ("windows" | "chunks" | "chunks_exact"), &[Value::Int(size, _)]) => {
+                self.require(state, int(0).below(size), &format!("`{kind}` of size 0"));
+                let (count, stride) = match kind {
+                    "windows" => ((length - size + int(1)).greater(int(0)), int(1)),
+                    "chunks" => ((length + size - int(1)).known_natural().quotient(size), size),
+                    _ => (length.quotient(size), size),
+                };
+                let count = count.within(&Range::new(0, length.range().most));
+                Value::Cursor(Cursor::over(Sequence::new(count, move |at| {
+                    view.part(at * stride, (at * stride + size).lesser(length))
+                })))
+            }
+            _ => return Ok(None),
+        }))
+    }
+}

@@ -1,0 +1,182 @@
+//! What changes the length of a `Vec` or a `String`. Memory is taken never to run out.
+
+use impish_mir::ty::{Integer, Ty};
+
+use super::Modelled;
+use super::characters::utf8_length;
+use crate::smt::term::{Term, int};
+use crate::symex::executor::{Call, State, SymbolicExecutor};
+use crate::symex::value::address::Step;
+use crate::symex::value::shape::lengths;
+use crate::symex::value::{Sequence, Supported, Value, unsupported};
+
+impl SymbolicExecutor<'_> {
+    pub(super) fn of_a_vector(&mut self, state: &mut State, call: &Call) -> Modelled {
+        let item = call.path.owner.item().unwrap_or_else(Ty::unknown);
+        let is_text = call.path.owner.is_text();
+        let empty = Sequence::listed(Vec::new());
+        let one = |value: &Value| Sequence::listed(vec![value.clone()]);
+        let (place, rest) = match (call.name(), &call.arguments[..]) {
+            ("new", []) => return Ok(Some(Value::Sequence(empty))),
+            ("with_capacity", [count]) => {
+                return self
+                    .reserve(state, count.number()?, &item)
+                    .map(|()| Some(Value::Sequence(empty)));
+            }
+            (_, [Value::Pointer(place), rest @ ..]) => (place, rest),
+            _ => return Ok(None),
+        };
+        let items = state.read(place)?.sequence()?.clone();
+        let (length, last, up_to) =
+            (items.length, items.length - int(1), |end: Term| items.part(int(0), end));
+        let (new, result) = match (call.name(), rest) {
+            ("clear", []) if self.drops_quietly(&item) => (empty, Value::UNIT),
+            ("push_str" | "extend_from_slice", [Value::Sequence(more)]) if self.is_plain(&item) => {
+                (items.followed_by(more.clone()), Value::UNIT)
+            }
+            ("push", &[Value::Int(c, _)]) if is_text => {
+                (items.followed_by(encoded(c)), Value::UNIT)
+            }
+            _ if is_text => return Ok(None),
+            ("push", [value]) => (items.followed_by(one(value)), Value::UNIT),
+            ("pop", []) => {
+                (up_to(last.greater(int(0))), Value::option(int(0).below(length), items.at(last)))
+            }
+            ("truncate", [count]) if self.drops_quietly(&item) => {
+                (up_to(count.number()?.lesser(length)), Value::UNIT)
+            }
+            ("insert", &[Value::Int(at, _), ref value]) => {
+                self.require(state, at.at_most(length), "an index out of bounds");
+                (up_to(at).followed_by(one(value)).followed_by(items.after(at)), Value::UNIT)
+            }
+            (name @ ("remove" | "swap_remove"), &[Value::Int(at, _)]) => {
+                self.require(state, at.below(length), "an index out of bounds");
+                let moved = if name == "remove" {
+                    up_to(at).followed_by(items.after(at + int(1)))
+                } else {
+                    items.stored(at, items.at(last))
+                };
+                (moved.part(int(0), last), items.at(at))
+            }
+            ("resize", &[Value::Int(count, _), ref value]) if self.is_plain(&item) => {
+                self.reserve(state, count, &item)?;
+                let value = value.clone();
+                (
+                    Sequence {
+                        length: count,
+                        ..items.followed_by(Sequence::new(count, move |_| value.clone()))
+                    },
+                    Value::UNIT,
+                )
+            }
+            _ => return Ok(None),
+        };
+        let limits = lengths(&self.program.items, &item);
+        if !matches!(call.name(), "pop" | "remove" | "swap_remove" | "truncate") {
+            if self.takes_no_room(&item) {
+                self.require(state, new.length.is_in(&limits), "a capacity that overflows")
+            } else {
+                state.assume(new.length.is_in(&limits))
+            }
+        }
+        state.write(
+            place,
+            Value::Sequence(Sequence { length: new.length.within(&limits), ..new }),
+        )?;
+        Ok(Some(result))
+    }
+
+    fn takes_no_room(&self, ty: &Ty) -> bool {
+        match &self.program.items.fields(ty).unwrap_or_default()[..] {
+            [fields] => fields.iter().all(|it| self.takes_no_room(it)),
+            _ => {
+                ty.path() == "std::marker::PhantomData"
+                    || matches!(ty, Ty::Array(item, length) if **length == Ty::Const(0.into()) || self.takes_no_room(item))
+            }
+        }
+    }
+
+    fn reserve(&mut self, state: &mut State, count: Term, item: &Ty) -> Supported<()> {
+        let most = match item {
+            Ty::Int(_) | Ty::Bool => lengths(&self.program.items, item).most,
+            // Few enough, for any item that fits on a stack.
+            _ if count.at_most(int(u8::MAX)).is(true) => return Ok(()),
+            _ => {
+                self.doubt(state, format!("the capacity of a `Vec<{item}>`"))?;
+                state.assume(count.is_in(&lengths(&self.program.items, item)));
+                return Ok(());
+            }
+        };
+        self.require(state, count.at_most(int(most)), "a capacity that overflows");
+        Ok(())
+    }
+
+    pub(super) fn vec_macro(&mut self, state: &mut State, call: &Call) -> Modelled {
+        Ok(Some(match (call.name(), &call.arguments[..]) {
+            ("from_elem", &[ref value, Value::Int(count, _)])
+                if self.is_plain(&call.generic(0)) =>
+            {
+                self.reserve(state, count, &call.generic(0))?;
+                let value = value.clone();
+                let length = count.within(&lengths(&self.program.items, &call.generic(0)));
+                Value::Sequence(Sequence::new(length, move |_| value.clone()))
+            }
+            // These follow the fields of `Box` and `MaybeUninit`, which the macro's MIR names.
+            ("new_uninit", []) if matches!(call.path.owner.inner(), Ty::Array(..)) => {
+                self.boxed(state, Value::Fields(vec![Value::UNIT, wrapped(Value::Opaque)]))
+            }
+            ("box_assume_init_into_vec_unsafe", [made]) => {
+                let place = made.part(Step::Field(0))?.part(Step::Field(0))?;
+                let inside =
+                    [1, 0, 0].into_iter().try_fold(state.follow(&place)?, |value, field| {
+                        value.part(Step::Field(field))
+                    })?;
+                if !matches!(inside, Value::Sequence(_)) {
+                    return unsupported("`vec!`");
+                }
+                inside
+            }
+            // Older compilers write the array straight into the `Box`.
+            ("exchange_malloc", [_, _]) => Value::Opaque,
+            ("into_vec", [made]) => match made.box_pointer().map(|it| state.follow(it)) {
+                Some(Ok(inside @ Value::Sequence(_))) => inside,
+                _ => return Ok(None),
+            },
+            _ => return Ok(None),
+        }))
+    }
+
+    /// A `Box` that `vec!` makes.
+    pub(crate) fn boxed(&mut self, state: &mut State, value: Value) -> Value {
+        wrapped(self.borrowed(state, value))
+    }
+}
+
+impl Value {
+    /// If this is a `Box` that `vec!` has made.
+    pub(crate) fn box_pointer(&self) -> Option<&Self> {
+        let Self::Fields(outer) = self else { return None };
+        let [Self::Fields(inner)] = &outer[..] else { return None };
+        inner.first().filter(|it| matches!(it, Self::Pointer(_)))
+    }
+}
+
+fn wrapped(value: Value) -> Value {
+    Value::Fields(vec![Value::Fields(vec![value])])
+}
+
+fn encoded(c: Term) -> Sequence {
+    let length = utf8_length(c);
+    Sequence::new(length, move |at| {
+        let byte = |length: u64, at: u64| match (length, at) {
+            (1, _) => c,
+            (_, 0) => int(0xff00_u32 >> length & 0xff) + (c >> int(6 * (length - 1))),
+            _ => int(0x80) + c.field(6 * (length - 1 - at), 6),
+        };
+        let all = (1..=4).flat_map(|count| (0..count).map(move |index| (count, index)));
+        let chosen = all.fold(int(0), |others, (count, index)| {
+            (length.equals(int(count)) & at.equals(int(index))).choose(byte(count, index), others)
+        });
+        Value::Int(chosen.within(&Integer::U8.range()), Integer::U8)
+    })
+}

@@ -1,0 +1,180 @@
+//! Sequences and iterators, as functions from an index to a value.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use impish_mir::range::Range;
+use impish_mir::ty::Integer;
+
+use super::Value;
+use crate::smt::term::{Term, int};
+
+#[derive(Clone)]
+pub(crate) struct Items(Rc<Function>);
+
+struct Function {
+    compute: Box<dyn Fn(Term) -> Value>,
+    /// Without it, a chain of merges would take exponential time.
+    known: RefCell<HashMap<Term, Value>>,
+}
+
+#[derive(Clone, PartialEq)]
+pub(crate) struct Sequence {
+    pub(crate) items: Items,
+    /// The index of its first item. A part shares its items with the whole.
+    pub(crate) offset: Term,
+    pub(crate) length: Term,
+}
+
+/// An iterator that has yet to give the items from `front` up to `back`.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Cursor {
+    pub(crate) items: Items,
+    pub(crate) front: Term,
+    pub(crate) back: Term,
+}
+
+impl PartialEq for Items {
+    fn eq(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Items {
+    pub(crate) fn new(compute: impl Fn(Term) -> Value + 'static) -> Self {
+        Self(Rc::new(Function { compute: Box::new(compute), known: RefCell::default() }))
+    }
+
+    pub(crate) fn at(&self, index: Term) -> Value {
+        if let Some(known) = self.0.known.borrow().get(&index) {
+            return known.clone();
+        } else if crate::smt::term::are_too_many() {
+            return Value::Lost;
+        }
+        let value = (self.0.compute)(index);
+        self.0.known.borrow_mut().insert(index, value.clone());
+        value
+    }
+
+    /// An item whose index is a variable.
+    pub(crate) fn any(&self) -> Value {
+        self.at(Term::any_index())
+    }
+
+    fn merge(condition: Term, a: &Self, b: &Self) -> Self {
+        let (a, b) = (a.clone(), b.clone());
+        if a == b { a } else { Self::new(move |at| Value::merge(condition, &a.at(at), &b.at(at))) }
+    }
+}
+
+impl Sequence {
+    pub(crate) fn new(length: Term, item: impl Fn(Term) -> Value + 'static) -> Self {
+        Self { items: Items::new(item), offset: int(0), length }
+    }
+
+    pub(crate) fn listed(items: Vec<Value>) -> Self {
+        fn search(items: &[Value], first: usize, at: Term) -> Value {
+            let (low, high) = items.split_at(items.len() / 2);
+            match at.below(int(first + low.len())) {
+                _ if low.is_empty() => high.first().cloned().unwrap_or(Value::Moot),
+                is_low if is_low.is(true) => search(low, first, at),
+                is_low if is_low.is(false) => search(high, first + low.len(), at),
+                is_low => Value::merge(
+                    is_low,
+                    &search(low, first, at),
+                    &search(high, first + low.len(), at),
+                ),
+            }
+        }
+        Self::new(int(items.len()), move |at| search(&items, 0, at))
+    }
+
+    pub(crate) fn of_bytes(bytes: &[u8]) -> Self {
+        Self::listed(bytes.iter().map(|&byte| Value::Int(int(byte), Integer::U8)).collect())
+    }
+
+    pub(crate) fn at(&self, index: Term) -> Value {
+        self.items.at(self.offset + index)
+    }
+
+    /// The caller sees to it that the part is inside.
+    pub(crate) fn part(&self, start: Term, length: Term) -> Self {
+        let limit = Range::new(0, self.length.range().most);
+        Self {
+            items: self.items.clone(),
+            offset: self.offset + start.within(&limit),
+            length: length.within(&limit),
+        }
+    }
+
+    pub(crate) fn after(&self, count: Term) -> Self {
+        self.part(count, self.length - count)
+    }
+
+    pub(crate) fn stored(&self, index: Term, value: Value) -> Self {
+        let before = self.clone();
+        Self::new(self.length, move |at| Value::merge(at.equals(index), &value, &before.at(at)))
+    }
+
+    pub(crate) fn overwritten(&self, start: Term, part: Self) -> Self {
+        let before = self.clone();
+        if start == int(0) && part.length == self.length {
+            return part;
+        }
+        Self::new(self.length, move |at| {
+            let is_inside = start.at_most(at) & at.below(start + part.length);
+            Value::merge(is_inside, &part.at(at - start), &before.at(at))
+        })
+    }
+
+    pub(crate) fn followed_by(&self, rest: Self) -> Self {
+        let first = self.clone();
+        Self::new(self.length + rest.length, move |at| {
+            Value::merge(at.below(first.length), &first.at(at), &rest.at(at - first.length))
+        })
+    }
+
+    pub(crate) fn reversed(&self) -> Self {
+        let before = self.clone();
+        Self::new(self.length, move |at| before.at(before.length - int(1) - at))
+    }
+
+    pub(super) fn merge(condition: Term, a: &Self, b: &Self) -> Self {
+        let length = condition.choose(a.length, b.length);
+        if a.items == b.items {
+            return Self {
+                items: a.items.clone(),
+                offset: condition.choose(a.offset, b.offset),
+                length,
+            };
+        }
+        let (a, b) = (a.clone(), b.clone());
+        Self::new(length, move |at| Value::merge(condition, &a.at(at), &b.at(at)))
+    }
+}
+
+impl Cursor {
+    pub(crate) fn over(items: Sequence) -> Self {
+        Self { front: int(0), back: items.length, items: Items::new(move |at| items.at(at)) }
+    }
+
+    /// Its items are their indices.
+    pub(crate) fn counting(front: Term, back: Term, ty: Integer) -> Self {
+        Self { front, back, items: Items::new(move |at| Value::Int(at.within(&ty.range()), ty)) }
+    }
+
+    /// What it has yet to give.
+    pub(crate) fn rest(&self) -> Sequence {
+        Sequence {
+            items: self.items.clone(),
+            offset: self.front,
+            length: (self.back - self.front).greater(int(0)),
+        }
+    }
+
+    pub(super) fn merge(condition: Term, a: &Self, b: &Self) -> Self {
+        let (front, back) = (condition.choose(a.front, b.front), condition.choose(a.back, b.back));
+        Self { items: Items::merge(condition, &a.items, &b.items), front, back }
+    }
+}

@@ -1,0 +1,167 @@
+//! Values that may be anything of their type.
+
+use std::rc::Rc;
+
+use impish_mir::items::Items;
+use impish_mir::range::Range;
+use impish_mir::ty::{Integer, OPTION, Ty};
+use num_bigint::BigInt;
+
+use super::Value;
+use super::address::{Cell, Pointer};
+use super::sequence::Sequence;
+use crate::smt::term::{Symbol, Term, int};
+
+/// A larger value's remaining parts are opaque.
+const MAX_PARTS: usize = 4000;
+const FIRST_SURROGATE: u32 = 0xd800;
+const SURROGATES: u32 = 0x800;
+
+/// A value with an unknown function for each number in it, whose arguments are the indices of the
+/// sequences around it.
+pub(crate) enum Shape {
+    Bool(Symbol),
+    Int(Symbol, Integer),
+    Fields(Vec<Shape>),
+    Variants(Symbol, Vec<Vec<Shape>>),
+    Array(Term, Rc<Shape>),
+    Sequence(Symbol, Rc<Shape>),
+    Known(Value),
+}
+
+/// What a shape needs from the executor.
+pub(crate) trait Surroundings {
+    fn items(&self) -> &Items;
+    /// The length that an array's type gives.
+    fn length(&mut self, length: &Ty) -> Option<Term>;
+    fn allocate(&mut self, ty: &Ty, value: Value) -> Cell;
+}
+
+pub(crate) struct Shaper<'a> {
+    around: &'a mut dyn Surroundings,
+    /// The types that are being shaped, which a recursive one meets again.
+    open: Vec<Ty>,
+    parts: usize,
+    sequences: usize,
+}
+
+impl<'a> Shaper<'a> {
+    pub(crate) fn new(around: &'a mut dyn Surroundings) -> Self {
+        Self { around, open: Vec::new(), parts: 0, sequences: 0 }
+    }
+
+    pub(crate) fn shape(&mut self, ty: &Ty) -> Shape {
+        self.parts += 1;
+        if self.parts > MAX_PARTS || self.open.contains(ty) {
+            return Shape::Known(Value::Opaque);
+        }
+        self.open.push(ty.clone());
+        let shape = self.of_new(ty);
+        self.open.pop();
+        shape
+    }
+
+    fn of_new(&mut self, ty: &Ty) -> Shape {
+        match ty {
+            Ty::Bool => Shape::Bool(Symbol::new(Range::new(0, 1))),
+            Ty::Int(Integer::CHAR) => Shape::Int(
+                Symbol::new(Range::new(0, u32::from(char::MAX) - SURROGATES)),
+                Integer::CHAR,
+            ),
+            Ty::Int(integer) => Shape::Int(Symbol::new(integer.range()), *integer),
+            Ty::Shared(inner) => self.shape(inner),
+            Ty::Unique(_) if self.sequences > 0 => Shape::Known(Value::Opaque),
+            Ty::Unique(inner) => {
+                let value = self.shape(inner).at(&[]);
+                Shape::Known(Value::Pointer(Pointer::to(self.around.allocate(inner, value))))
+            }
+            _ => ty
+                .item()
+                .map(|item| self.sequence(ty, &item))
+                .or_else(|| self.fields(ty))
+                .unwrap_or(Shape::Known(Value::Opaque)),
+        }
+    }
+
+    fn sequence(&mut self, ty: &Ty, item: &Ty) -> Shape {
+        self.sequences += 1;
+        let items = Rc::new(self.shape(item));
+        self.sequences -= 1;
+        match if let Ty::Array(_, length) = ty { self.around.length(length) } else { None } {
+            Some(length) => Shape::Array(length, items),
+            None => Shape::Sequence(Symbol::new(lengths(self.around.items(), item)), items),
+        }
+    }
+
+    fn fields(&mut self, ty: &Ty) -> Option<Shape> {
+        let variants = self.around.items().fields(ty)?;
+        let mut variants = Vec::from_iter(
+            variants.iter().map(|fields| Vec::from_iter(fields.iter().map(|it| self.shape(it)))),
+        );
+        Some(if self.around.items().is_enum(ty) {
+            Shape::Variants(Symbol::new(Range::new(0, variants.len().checked_sub(1)?)), variants)
+        } else {
+            Shape::Fields(variants.pop()?)
+        })
+    }
+}
+
+/// No allocation has more than `isize::MAX` bytes.
+pub(crate) fn lengths(items: &Items, item: &Ty) -> Range {
+    let bits = items.names.pointer_bits;
+    match least_size(items, item, 8) {
+        0 => Range::of_bits(false, bits),
+        size => Range::new(0, Range::of_bits(true, bits).most / BigInt::from(size)),
+    }
+}
+
+fn least_size(items: &Items, ty: &Ty, depth: u8) -> u64 {
+    let of = |inner: &Ty| depth.checked_sub(1).map_or(0, |depth| least_size(items, inner, depth));
+    match (ty, items.fields(ty).unwrap_or_default()) {
+        (Ty::Bool, _) => 1,
+        (Ty::Int(integer), _) => integer.bits / 8,
+        (Ty::Array(item, length), _) => {
+            matches!(&**length, Ty::Const(it) if *it > BigInt::ZERO).then(|| of(item)).unwrap_or(0)
+        }
+        _ if matches!(ty, Ty::Shared(_) | Ty::Unique(_)) || ty.item().is_some() => {
+            items.names.pointer_bits / 8
+        }
+        _ if ty.path() == OPTION => of(&ty.inner()).min(1),
+        // A variant that can't exist may take no room.
+        (_, variants) if items.is_enum(ty) => {
+            (variants.iter().filter(|it| it.is_empty()).count() > 1).into()
+        }
+        (_, variants) => variants.iter().flatten().map(of).sum(),
+    }
+}
+
+impl Shape {
+    pub(crate) fn at(&self, indices: &[Term]) -> Value {
+        let each = |shapes: &[Self]| shapes.iter().map(|shape| shape.at(indices)).collect();
+        let sequence = |length: Term, item: &Rc<Self>| {
+            let (item, outer) = (item.clone(), indices.to_vec());
+            Value::Sequence(Sequence::new(length, move |index| {
+                item.at(&[&outer[..], &[index]].concat())
+            }))
+        };
+        match self {
+            Self::Bool(symbol) => Value::Bool(symbol.at(indices).equals(int(1))),
+            Self::Int(symbol, Integer::CHAR) => {
+                let rank = symbol.at(indices);
+                Value::Int(
+                    rank.below(int(FIRST_SURROGATE)).choose(rank, rank + int(SURROGATES)),
+                    Integer::CHAR,
+                )
+            }
+            Self::Int(symbol, integer) => Value::Int(symbol.at(indices), *integer),
+            Self::Fields(fields) => Value::Fields(each(fields)),
+            Self::Variants(tag, variants) => Value::Variants(
+                tag.at(indices),
+                variants.iter().map(|it| each(it)).enumerate().collect(),
+            ),
+            Self::Array(length, item) => sequence(*length, item),
+            Self::Sequence(length, item) => sequence(length.at(indices), item),
+            Self::Known(value) => value.clone(),
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! Reads what a build printed: test binaries and diagnostics.
+
+use std::collections::{BTreeSet, HashMap};
+use std::env;
+use std::io::Read;
+
+use anyhow::{Context, Result, ensure};
+use camino::{Utf8Path, Utf8PathBuf};
+use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
+use cargo_metadata::{Artifact, CompilerMessage, Message};
+
+use super::Cargo;
+use super::binary::{Configuration, TestBinary};
+use super::launch::{Launch, runner_name};
+use super::target::{Manifest, TargetName};
+use crate::os::UserError;
+use crate::process::{Ending, Finished};
+
+pub struct Build {
+    pub ending: Ending,
+    /// `None` when the build failed.
+    pub binaries: Option<Vec<TestBinary>>,
+    pub messages: Vec<CompilerMessage>,
+    pub packages: Vec<BuiltPackage>,
+    pub stderr: String,
+}
+
+/// A package that a build has compiled.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct BuiltPackage {
+    pub folder: Utf8PathBuf,
+    pub name: String,
+}
+
+impl BuiltPackage {
+    /// An id ends in `/folder#name@version`, or in `/name#version` where the two are alike.
+    fn of(artifact: &Artifact) -> Self {
+        let (source, rest) = artifact.package_id.repr.rsplit_once('#').unwrap_or_default();
+        let last_folder = source.split('?').next().and_then(|path| path.rsplit('/').next());
+        let name = rest.split_once('@').map(|(name, _)| name).or(last_folder);
+        Self {
+            folder: artifact.manifest_path.with_file_name(""),
+            name: name.unwrap_or_default().to_owned(),
+        }
+    }
+}
+
+impl Build {
+    /// `ours` names variables that were set for the build alone, besides `cargo`'s own.
+    pub fn read(
+        cargo: &Cargo,
+        finished: &Finished,
+        succeeded: bool,
+        ours: &[String],
+    ) -> Result<Self> {
+        let (mut artifacts, mut messages, mut launches) = (Vec::new(), Vec::new(), HashMap::new());
+        let (mut scripts, mut untested) = (HashMap::new(), Vec::new());
+        let mut packages = BTreeSet::new();
+        let own = cargo.metadata.packages.iter().filter(|it| cargo.packages.contains(&it.name));
+        let is_own = |found: &Artifact| {
+            let mut targets = own.clone().flat_map(|package| &package.targets);
+            let is_named =
+                targets.any(|target| target.name == found.target.name && !target.is_custom_build());
+            // In the scratch copy, a package has another id.
+            is_named && found.package_id.repr.starts_with("path+")
+        };
+        for line in finished.stdout.lines() {
+            if let Ok(launch) = serde_json::from_str::<Launch>(line) {
+                launches.extend(launch.arguments.first().cloned().map(|path| (path, launch)));
+                continue;
+            }
+            let message = serde_json::from_str(line);
+            if let Ok(Message::CompilerArtifact(found)) = &message {
+                packages.insert(BuiltPackage::of(found));
+            }
+            match message {
+                Ok(Message::CompilerArtifact(found)) if found.profile.test => artifacts.push(found),
+                Ok(Message::CompilerArtifact(found)) if is_own(&found) => {
+                    untested.extend(found.features)
+                }
+                Ok(Message::BuildScriptExecuted(run)) => {
+                    _ = scripts.insert(run.package_id, run.cfgs)
+                }
+                Ok(Message::CompilerMessage(message)) => messages.push(message),
+                _ => {}
+            }
+        }
+        let mut binaries = Vec::new();
+        for artifact in artifacts.iter().filter(|_| succeeded) {
+            let Some(path) = &artifact.executable else { continue };
+            let help = "remove that file, and cargo will build it again";
+            let damaged = UserError::new(format!("the test binary {path} is cut short"), help);
+            ensure!(!is_cut_short(path)?, damaged);
+            let launch = launches.get(path.as_str());
+            let launch = launch.with_context(|| format!("cargo didn't say how to start {path}"))?;
+            let configuration =
+                Configuration::of(artifact, &untested, scripts.get(&artifact.package_id));
+            binaries.extend(test_binary(cargo, artifact, configuration, launch.clone(), ours)?);
+        }
+        binaries.sort_by(|a, b| (&a.package, &a.target).cmp(&(&b.package, &b.target)));
+        binaries.dedup_by(|a, b| a.path == b.path);
+        let binaries = succeeded.then_some(binaries);
+        let (packages, stderr) = (Vec::from_iter(packages), finished.stderr.clone());
+        Ok(Self { ending: finished.ending, binaries, messages, packages, stderr })
+    }
+
+    pub fn errors(&self) -> impl Iterator<Item = &CompilerMessage> {
+        self.messages.iter().filter(|found| found.message.level == DiagnosticLevel::Error)
+    }
+
+    pub fn into_binaries(mut self) -> Result<Vec<TestBinary>> {
+        let binaries = self.binaries.take();
+        let failure = || self.failure("the tests don't build", "mend the errors");
+        ensure!(binaries.is_some(), failure().blaming_the_project());
+        Ok(binaries.unwrap_or_default())
+    }
+
+    pub fn failure(&self, message: &str, help: &str) -> UserError {
+        let mut output = Vec::new();
+        for rendered in self.errors().filter_map(|error| error.message.rendered.as_deref()) {
+            // A library is compiled twice, with and without its unit tests.
+            if !output.contains(&rendered) {
+                output.push(rendered);
+            }
+        }
+        let cargo_says = self.stderr.find("error").map_or(&*self.stderr, |at| &self.stderr[at..]);
+        UserError::new(message, help).showing(output.concat() + cargo_says)
+    }
+}
+
+/// It would pass for one without tests. An ELF file ends with the table that its header points to.
+fn is_cut_short(path: &Utf8Path) -> Result<bool> {
+    let (mut file, mut header) = (fs_err::File::open(path)?, [0; 64]);
+    if file.read_exact(&mut header).is_err() {
+        return Ok(true);
+    }
+    let number = |at: usize, len: usize| {
+        header[at..at + len].iter().rev().fold(0, |sum, &byte| sum << 8 | u64::from(byte))
+    };
+    let end = number(0x28, 8).saturating_add(number(0x3a, 2) * number(0x3c, 2));
+    Ok(header.starts_with(b"\x7fELF\x02\x01") && file.metadata()?.len() < end)
+}
+
+/// `None` for a target with `harness = false`.
+fn test_binary(
+    cargo: &Cargo,
+    artifact: &Artifact,
+    configuration: Configuration,
+    mut launch: Launch,
+    ours: &[String],
+) -> Result<Option<TestBinary>> {
+    let target = TargetName::of(&artifact.target);
+    if !Manifest::read(&artifact.manifest_path)?.has_harness(&target) {
+        return Ok(None);
+    }
+    let package = launch.variables.get("CARGO_PKG_NAME").cloned().unwrap_or_default();
+    // What we set for the build is not for the tests, which may run cargo themselves.
+    let runners = Vec::from_iter(cargo.triples().into_iter().map(runner_name));
+    let ours = cargo.variables.iter().map(|(name, _)| name).chain(ours).chain(&runners);
+    for name in ours.map(String::as_str).chain(["CARGO_TERM_COLOR", "PWD", "TMPDIR", "TMP", "TEMP"])
+    {
+        launch.variables.remove(name);
+    }
+    launch.variables.retain(|name, value| env::var(name).as_ref() != Ok(value));
+    let is_for_the_host = cargo.triple != cargo.host && artifact.target.is_proc_macro();
+    Ok(Some(TestBinary {
+        package,
+        target,
+        crate_name: artifact.target.name.replace('-', "_"),
+        source: artifact.target.src_path.clone(),
+        path: artifact.executable.clone().unwrap_or_default(),
+        configuration,
+        runner: if is_for_the_host { Vec::new() } else { cargo.runner.clone() },
+        launch,
+        confinement: None,
+    }))
+}
+
+pub(super) fn messages(finished: &Finished) -> impl Iterator<Item = Message> {
+    finished.stdout.lines().filter_map(|line| serde_json::from_str(line).ok())
+}
+
+pub(super) fn errors(finished: &Finished) -> impl Iterator<Item = Diagnostic> {
+    messages(finished).filter_map(|message| match message {
+        Message::CompilerMessage(it) if it.message.level == DiagnosticLevel::Error => {
+            Some(it.message)
+        }
+        _ => None,
+    })
+}

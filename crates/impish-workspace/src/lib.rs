@@ -1,0 +1,10 @@
+//! The user's workspace: its sources, its builds, copies of it, and processes under limits.
+//! It knows nothing of mutants or obligations.
+//!
+//! It is an internal part of impish, with no stable interface.
+
+pub mod cargo;
+pub mod os;
+pub mod process;
+pub mod scratch;
+pub mod source;

@@ -1,0 +1,16 @@
+//! What impish needs from Linux. `portable` has the same names for other systems.
+
+mod basics;
+mod calls;
+mod confine;
+mod deadlock;
+mod filter;
+mod hermetic;
+mod process_tree;
+
+pub use basics::*;
+pub use calls::SystemCall;
+pub(crate) use confine::*;
+pub use deadlock::*;
+pub use hermetic::*;
+pub use process_tree::*;

@@ -1,0 +1,183 @@
+//! Runs a tool to its end, within limits.
+
+mod interactive;
+pub mod pool;
+pub mod progress;
+pub mod sandbox;
+pub(crate) mod temporary;
+
+use std::fs::File;
+use std::io::{self, Read, Seek};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::LazyLock;
+use std::time::{Duration, Instant, SystemTime};
+
+use anyhow::{Context, Result};
+pub use interactive::InteractiveProcess;
+pub use temporary::TempFolder;
+
+use crate::os::{self, interrupt};
+
+/// The most that a tool may print.
+pub const MAX_OUTPUT_BYTES: u64 = 512 << 20;
+
+pub(crate) const MARK_PREFIX: &str = "IMPISH_RUN_";
+/// Git gives its hooks these. They would point a child's git at the user's own repository, and at
+/// the wrong folder of it.
+const SET_FOR_HOOKS: [&str; 9] = [
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_DIR",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_QUARANTINE_PATH",
+    "GIT_WORK_TREE",
+];
+
+/// A way to start a process.
+pub(crate) type Spawn = fn(&mut Command) -> io::Result<Child>;
+
+/// What a tool left behind.
+#[derive(Debug)]
+pub struct Finished {
+    pub ending: Ending,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Exited(ExitStatus),
+    /// It was stopped at its deadline.
+    OutOfTime,
+    /// It had a deadline, and was stopped for taking half of the machine's memory.
+    OutOfMemory,
+    /// It was stopped for printing more than [`MAX_OUTPUT_BYTES`].
+    TooMuchOutput,
+}
+
+impl Finished {
+    pub fn succeeded(&self) -> bool {
+        matches!(self.ending, Ending::Exited(status) if status.success())
+    }
+}
+
+impl std::fmt::Display for Ending {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Exited(status) => write!(f, "ended with {status}"),
+            Self::OutOfTime => write!(f, "didn't finish in time"),
+            Self::OutOfMemory => write!(f, "took half of the machine's memory"),
+            Self::TooMuchOutput => write!(f, "printed more than {} MiB", MAX_OUTPUT_BYTES >> 20),
+        }
+    }
+}
+
+/// Runs `command` with no input. When it is stopped, so is everything that it started.
+pub fn run(command: &mut Command, deadline: Option<Duration>) -> Result<Finished> {
+    run_by(&spawn, command, deadline)
+}
+
+/// Every process that we start inherits this variable, so a later run can end what is left of them.
+pub(crate) fn mark() -> &'static str {
+    static MARK: LazyLock<String> = LazyLock::new(|| {
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        format!("{MARK_PREFIX}{}_{}", std::process::id(), now.subsec_nanos())
+    });
+    &MARK
+}
+
+pub fn spawn(command: &mut Command) -> io::Result<Child> {
+    os::spawn(prepared(command))
+}
+
+pub(crate) fn spawn_brief(command: &mut Command) -> io::Result<Child> {
+    os::spawn_brief(prepared(command))
+}
+
+fn prepared(command: &mut Command) -> &mut Command {
+    for name in SET_FOR_HOOKS {
+        if command.get_envs().all(|(given, _)| given != name) {
+            command.env_remove(name);
+        }
+    }
+    // Our own would lead a script out of the scratch copy.
+    let folder = command.get_current_dir().map(std::path::Path::to_owned);
+    if let Some(folder) = folder.filter(|folder| folder.is_absolute()) {
+        command.env("PWD", folder);
+    }
+    log(command);
+    command.env(mark(), "1")
+}
+
+/// Without its variables, which may be secrets.
+pub(crate) fn log(command: &Command) {
+    let folder = command.get_current_dir().unwrap_or(".".as_ref());
+    let words = || [command.get_program()].into_iter().chain(command.get_args());
+    tracing::debug!("starting {:?} in {}", Vec::from_iter(words()), folder.display());
+}
+
+pub(crate) fn run_by(
+    spawn: &dyn Fn(&mut Command) -> io::Result<Child>,
+    command: &mut Command,
+    deadline: Option<Duration>,
+) -> Result<Finished> {
+    // A pipe would stay open for as long as any daemon that the tool starts.
+    let outputs = [os::memory_file()?, os::memory_file()?];
+    command.stdin(Stdio::null()).stdout(outputs[0].try_clone()?).stderr(outputs[1].try_clone()?);
+    let mut child = spawn(command)
+        .with_context(|| format!("`{}` can't be started", command.get_program().display()))?;
+    let ending = wait(&mut child, &outputs, deadline);
+    if !matches!(ending, Ok(Ending::Exited(_))) {
+        os::kill_tree(child.id());
+        _ = child.kill();
+        child.wait()?;
+    }
+    let ending = ending?;
+    let limit = if ending == Ending::TooMuchOutput { 4096 } else { MAX_OUTPUT_BYTES };
+    Ok(Finished {
+        ending,
+        stdout: last_text(&outputs[0], limit)?,
+        stderr: last_text(&outputs[1], limit)?,
+    })
+}
+
+fn wait(child: &mut Child, outputs: &[File; 2], deadline: Option<Duration>) -> Result<Ending> {
+    let (start, mut measured) = (Instant::now(), Instant::now());
+    loop {
+        let status = child.try_wait()?;
+        if outputs[0].metadata()?.len() + outputs[1].metadata()?.len() > MAX_OUTPUT_BYTES {
+            return Ok(Ending::TooMuchOutput);
+        } else if let Some(status) = status {
+            return Ok(Ending::Exited(status));
+        } else if deadline.is_some_and(|deadline| start.elapsed() > deadline) {
+            return Ok(Ending::OutOfTime);
+        } else if deadline.is_some() && measured.elapsed() > Duration::from_millis(200) {
+            if os::usage_of_tree(child.id()).memory > os::total_memory() / 2 {
+                return Ok(Ending::OutOfMemory);
+            }
+            measured = Instant::now();
+        }
+        interrupt::check()?;
+        os::await_exit(child.id(), Duration::from_millis(25));
+    }
+}
+
+/// The last `limit` bytes of a file.
+pub fn last_text(mut file: &File, limit: u64) -> Result<String> {
+    let mut bytes = Vec::new();
+    file.seek(std::io::SeekFrom::Start(file.metadata()?.len().saturating_sub(limit)))?;
+    file.take(limit).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// A command from a program and its arguments. A program with a path is found from `folder`.
+pub fn command_in(folder: &camino::Utf8Path, argv: &[String]) -> Command {
+    let program = argv.first().map_or("", String::as_str);
+    let has_path = program.contains(std::path::is_separator);
+    let mut command = Command::new(if has_path { folder.join(program) } else { program.into() });
+    command.args(argv.iter().skip(1)).current_dir(folder);
+    command
+}
