@@ -33,12 +33,36 @@ fn the_commands_in_the_docs_work_on_the_example() {
         "(changed since main)",
         "unique:",
         "Accepted 1 survivor.",
-        "index.html",
         "Added price/A4",
     ];
     run.expect(0, &said);
-    let entry = blocks("docs/accept.md", "toml").concat();
-    assert!(project.read("contract/price/accepted.toml").ends_with(&entry));
+}
+
+#[impish::contract("manual/A1")]
+fn each_page_opens_with_what_the_example_prints() {
+    for page in ["adopt", "check", "mutate", "accept", "report"] {
+        let project = Project::copy_of("examples/price");
+        _ = std::fs::remove_dir_all(project.root.join("target/report"));
+        replay(&project, &format!("docs/{page}.md"));
+        if page == "accept" {
+            let entry = blocks("docs/accept.md", "toml").concat();
+            assert!(project.read("contract/price/accepted.toml").ends_with(&entry));
+        }
+        assert_eq!(project.root.join("target/report/index.html").exists(), page == "report");
+    }
+}
+
+/// Runs each command of a page's `console` blocks, and expects the lines that stand below it.
+pub(crate) fn replay(project: &Project, page: &str) {
+    let transcripts = blocks(page, "console").concat();
+    assert!(!transcripts.is_empty(), "{page}");
+    for transcript in transcripts.split("$ cargo impish ").skip(1) {
+        let lines = Vec::from_iter(transcript.lines().filter(|line| *line != "…"));
+        let mut shell = project.command("sh", "-c");
+        shell.args([&format!("\"$0\" {}", lines[0]), env!("CARGO_BIN_EXE_cargo-impish")]);
+        let code = i32::from(transcript.contains("is not met"));
+        Output::of(&mut shell).expect(code, &lines[1..]);
+    }
 }
 
 #[impish::contract("manual/A1")]
@@ -77,13 +101,13 @@ fn every_command_has_an_example_and_a_completion() {
 }
 
 #[impish::contract("manual/A1", "manual/A3")]
-fn the_wallet_climbs_every_rung() {
+fn the_wallet_has_every_level_of_evidence() {
     let project = Project::copy_of("examples/wallet");
     project.commit();
-    let script = blocks("docs/ladder.md", "sh").concat().replace("cargo impish", "\"$0\"");
+    let script = blocks("docs/evidence.md", "sh").concat().replace("cargo impish", "\"$0\"");
     let mut shell = project.command("sh", "-ec");
     let run = Output::of(shell.args([&script, env!("CARGO_BIN_EXE_cargo-impish")]));
-    run.expect(0, &[&blocks("docs/ladder.md", "text").concat()]);
+    run.expect(0, &[&blocks("docs/evidence.md", "text").concat()]);
     project.run("report --format markdown").expect(0, &["A3", "fuzzed, proved, compatible"]);
     let rungs = crate::page::open(&project, "", 0).texts("tr:last-child .rung");
     assert_eq!(rungs, ["tested", "sharp", "fuzzed", "proved", "compatible"]);

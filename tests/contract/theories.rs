@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use crate::manual::blocks;
+use crate::manual::{blocks, replay};
 use crate::support::{Output, Project, readme};
 
 fn project() -> Project {
@@ -16,6 +16,7 @@ fn cargo_test(project: &Project) -> Output {
 #[impish::contract("theories/A1", "manual/A1")]
 fn a_goal_is_decided_and_lists_its_axioms() {
     let project = project();
+    replay(&project, "docs/theories.md");
     for solver in ["z3", "cvc5"] {
         let said = [
             "proved          verify nothing_is_below_the_least\n  assumes         order::antisymmetric\n  assumes         order::least\n",
