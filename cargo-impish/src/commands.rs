@@ -19,10 +19,12 @@ mod verify;
 use anyhow::Result;
 use impish_workspace::os::interrupt;
 
+use crate::args::Command::*;
 use crate::args::{self, Arguments, Command};
 use crate::model::{Body, Report};
 use crate::output::{html, log};
-use crate::project::{Need, Project};
+use crate::project::Need::{Contract, Packages, PlaceForOne};
+use crate::project::Project;
 
 pub(crate) fn run(arguments: &Arguments, report: &mut Report) -> Result<()> {
     log::start()?;
@@ -38,36 +40,23 @@ pub(crate) fn run(arguments: &Arguments, report: &mut Report) -> Result<()> {
         project.inspect(|project| project.place_in_repository().clone_into(workspace))
     };
     *body = match &arguments.command {
-        Command::Check(options) => {
-            Body::Check(check::run(&open(Need::Contract)?, options, findings)?)
-        }
-        Command::Mutate(options) => mutate::run(&open(Need::Contract)?, options, findings)?
-            .map_or(Body::Stopped, Body::Mutate),
-        Command::Init(options) => {
-            Body::Edited(init::run(&open(Need::PlaceForOne)?, options, &arguments.cargo, findings)?)
-        }
-        Command::Add(options) => {
-            add::run(&open(Need::Contract)?, options, findings)?.map_or(Body::Stopped, Body::Edited)
-        }
-        Command::Accept(options) => Body::Edited(accept::run(&open(Need::Contract)?, options)?),
-        Command::Fuzz(options) => Body::Fuzz(fuzz::run(open(Need::Packages)?, options, findings)?),
-        Command::Verify(options) => {
-            Body::Verify(verify::run(&open(Need::Packages)?, options, findings)?)
-        }
-        Command::Compat(options) => {
-            Body::Compat(compat::run(&open(Need::Packages)?, options, findings)?)
-        }
-        Command::Suggest(options) => {
-            Body::Suggest(suggest::run(&open(Need::Packages)?, options, findings)?)
-        }
-        Command::Fill(options) => Body::Fill(fill::run(&open(Need::Packages)?, options, findings)?),
-        Command::Goal(options) => Body::Verify(verify::goal(options, findings)?),
-        Command::Show(options) => Body::Show(show::run(&open(Need::Contract)?, options)?),
+        Check(options) => Body::Check(check::run(&open(Contract)?, options, findings)?),
+        Mutate(options) => mutate::run(&open(Contract)?, options, findings)?,
+        Init(options) => Body::Edited(init::run(&open(PlaceForOne)?, options, findings)?),
+        Add(options) => add::run(&open(Contract)?, options, findings)?,
+        Accept(options) => Body::Edited(accept::run(&open(Contract)?, options)?),
+        Fuzz(options) => Body::Fuzz(fuzz::run(open(Packages)?, options, findings)?),
+        Verify(options) => Body::Verify(verify::run(&open(Packages)?, options, findings)?),
+        Compat(options) => Body::Compat(compat::run(&open(Packages)?, options, findings)?),
+        Suggest(options) => Body::Suggest(suggest::run(&open(Packages)?, options, findings)?),
+        Fill(options) => Body::Fill(fill::run(&open(Packages)?, options, findings)?),
+        Goal(options) => Body::Verify(verify::goal(options, findings)?),
+        Show(options) => Body::Show(show::run(&open(Contract)?, options)?),
         Command::Report(options) if options.runs.is_empty() => {
-            Body::Mutate(last_run::report(&open(Need::Contract)?, findings)?)
+            Body::Mutate(last_run::report(&open(Contract)?, findings)?)
         }
         Command::Report(options) => Body::Mutate(report::run(&options.runs, findings)?),
-        Command::Completions { shell } => Body::Script(args::completions(*shell)),
+        Completions { shell } => Body::Script(args::completions(*shell)),
     };
     if let Command::Report(args::Report { html: Some(folder), .. }) = &arguments.command {
         report.page = Some(html::write(report, folder)?);

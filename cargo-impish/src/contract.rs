@@ -24,7 +24,7 @@ use impish_format::{
 };
 
 use crate::project::Project;
-use crate::project::finding::{Finding, Findings, Id};
+use crate::project::finding::{Finding, Findings, Id, Location, bad_argument};
 
 pub(crate) struct Contract {
     pub(crate) primitives: BTreeMap<PrimitiveName, Readme>,
@@ -105,7 +105,7 @@ impl Contract {
                 None => format!("its primitives are {}", known.join(", ")),
             };
             let message = format!("the Contract has no primitive `{name}`");
-            Finding::new(Id::BadArgument, message).help(help).into()
+            bad_argument(message, help).into()
         })
     }
 
@@ -122,6 +122,10 @@ impl Contract {
             None => Err(TagError::NoPrimitive(tag)),
         }
     }
+}
+
+fn wrong_tag(error: &TagError, at: &Location) -> Finding {
+    Finding::new(Id::WrongTag, error.to_string()).at(at.clone()).help(error.help())
 }
 
 fn parse(project: &Project, path: &str) -> Result<Readme> {

@@ -24,6 +24,7 @@ use impish_workspace::cargo::{self, Cargo, Flags};
 use impish_workspace::scratch::Revision;
 
 use crate::args::{CargoArguments, Jobs};
+use crate::project::finding::bad_argument;
 
 pub(crate) struct Project {
     /// The folder that holds `contract/`.
@@ -32,7 +33,7 @@ pub(crate) struct Project {
     pub(crate) start: Utf8PathBuf,
     pub(crate) config: Config,
     pub(crate) cargo: Cargo,
-    arguments: CargoArguments,
+    pub(crate) arguments: CargoArguments,
 }
 
 #[derive(Clone, Copy)]
@@ -73,7 +74,7 @@ impl Project {
             .filter(|member| excluded.iter().all(|excluded| excluded.name != member.name))
             .partition(|member| member.root.as_ref() == Some(&root));
         let help = "keep at least one package at or under the folder that holds contract/";
-        let empty = Finding::new(Id::BadArgument, "no package belongs to this Contract").help(help);
+        let empty = bad_argument("no package belongs to this Contract", help);
         ensure!(!own.is_empty(), empty);
         let is_nested =
             |other: &&&Member| other.root.as_ref().is_some_and(|r| r.starts_with(&root));
@@ -142,13 +143,10 @@ impl Project {
 
     /// The packages that may compile these files.
     pub(crate) fn owners<'f>(&self, files: impl Iterator<Item = &'f Utf8PathBuf>) -> Vec<String> {
-        let packages = &self.cargo.metadata.packages;
-        let owners = files.flat_map(|file| {
-            let holders = packages.iter().filter(|it| file.starts_with(cargo::folder_of(it)));
-            // Any package may name a file outside its folder with #[path].
-            let owner = holders.max_by_key(|package| cargo::folder_of(package).as_str().len());
-            owner.map_or(packages.as_slice(), std::slice::from_ref)
-        });
+        // Any package may name a file outside its folder with #[path].
+        let all = self.cargo.metadata.packages.as_slice();
+        let owners = files
+            .flat_map(|file| self.cargo.package_holding(file).map_or(all, std::slice::from_ref));
         Vec::from_iter(BTreeSet::from_iter(owners.map(|package| package.name.to_string())))
     }
 
@@ -214,8 +212,10 @@ fn found_root(
 ) -> Result<Utf8PathBuf> {
     let home = start.ancestors().find(|folder| folder.join("Cargo.toml").exists());
     let root = nearest_root(start, workspace).unwrap_or(home.unwrap_or(workspace).to_owned());
-    let taken = Finding::new(Id::BadArgument, "the folder contract/ holds a package")
-        .help("move that package, or run this in the folder of the one that gets the Contract");
+    let taken = bad_argument(
+        "the folder contract/ holds a package",
+        "move that package, or run this in the folder of the one that gets the Contract",
+    );
     ensure!(!root.join(CONTRACT_FOLDER).join("Cargo.toml").exists(), taken);
     for member in members.iter_mut().filter(|member| member.folder.starts_with(&root)) {
         member.root.get_or_insert_with(|| root.clone());
@@ -265,7 +265,7 @@ fn choose_root(
         _ => {
             let names: Vec<_> = candidates.iter().map(|member| member.name.as_str()).collect();
             let message = format!("{} don't share one Contract", names.join(", "));
-            bail!(Finding::new(Id::BadArgument, message).help("choose one with -p"))
+            bail!(bad_argument(message, "choose one with -p"))
         }
     }
 }
@@ -288,8 +288,10 @@ fn named<'a>(patterns: &[String], members: &'a [Member]) -> Result<Vec<&'a Membe
         let names: Vec<_> = members.iter().map(|member| member.name.as_str()).collect();
         ensure!(
             found.len() > before,
-            Finding::new(Id::BadArgument, format!("the workspace has no package `{pattern}`"))
-                .help(format!("its packages are {}", names.join(", ")))
+            bad_argument(
+                format!("the workspace has no package `{pattern}`"),
+                format!("its packages are {}", names.join(", "))
+            )
         );
     }
     Ok(found)

@@ -1,4 +1,6 @@
+use std::ffi::OsStr;
 use std::fs;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -18,37 +20,51 @@ const CRATES: [&str; 9] = [
 ];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// A repository outside the checkout, with what the working tree holds.
-fn clone_into(folder: &Path) -> PathBuf {
-    let clone = folder.join("clone");
-    let listed = succeed(
-        Command::new("git")
-            .args(["ls-files", "-zco", "--exclude-standard"])
-            .current_dir(repository()),
-    );
-    for file in
-        listed.stdout.split_terminator('\0').filter(|file| repository().join(file).is_file())
-    {
-        fs::create_dir_all(clone.join(file).parent().unwrap()).unwrap();
-        fs::copy(repository().join(file), clone.join(file)).unwrap();
+/// Its `clone` is a repository with what the working tree holds. The folder stays the same while
+/// that does, so that cargo keeps what it has built there.
+fn folder_with_a_clone(test: &str) -> PathBuf {
+    let own = Path::new(env!("CARGO_TARGET_TMPDIR")).join(test);
+    let clone = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let listed = git(repository(), "ls-files -zco --exclude-standard");
+    for file in listed.split_terminator('\0').filter(|file| repository().join(file).is_file()) {
+        fs::create_dir_all(clone.path().join(file).parent().unwrap()).unwrap();
+        fs::copy(repository().join(file), clone.path().join(file)).unwrap();
     }
     for words in [
         "init -q",
         "add -A",
         "-c user.name=test -c user.email= -c commit.gpgsign=false commit -qm all",
     ] {
-        succeed(Command::new("git").args(words.split(' ')).current_dir(&clone));
+        git(clone.path(), words);
     }
-    clone
+    // Cargo stops looking for an enclosing workspace at a folder named target/package.
+    let folder = own.join(git(clone.path(), "rev-parse HEAD")).join("target/package");
+    _ = fs::remove_dir_all(if folder.exists() { folder.join("clone") } else { own });
+    fs::create_dir_all(&folder).unwrap();
+    fs::rename(clone.keep(), folder.join("clone")).unwrap();
+    folder
 }
 
-/// The dependencies' builds are kept from one run to the next.
-fn install(folder: &Path) -> Command {
+/// The same files always make the same commit.
+fn git(folder: &Path, words: &str) -> String {
+    let mut git = Command::new("git");
+    git.envs(["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"].map(|name| (name, "@1000000000 +0000")));
+    succeed(git.args(words.split(' ')).current_dir(folder)).stdout.trim().to_owned()
+}
+
+/// Builds are kept from one run to the next.
+fn install(folder: &Path, arguments: &[impl AsRef<OsStr>]) {
+    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("installs");
+    // Cargo gives up its own lock before it copies the program.
+    let lock = File::create(target.with_extension("lock")).unwrap();
+    lock.lock().unwrap();
     let mut command = Command::new(env!("CARGO"));
-    command.args(["install", "--debug", "--root"]).arg(folder).current_dir(folder);
-    command.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("installs"));
+    command.args(["install", "--force", "--debug", "--root"]).arg(folder).args(arguments);
+    for name in ["impish-mir", "impish-synth", "impish-verify"] {
+        command.arg(format!("--config=profile.dev.package.{name}.opt-level=0"));
+    }
     command.env("CARGO_PROFILE_DEV_DEBUG", "0").env("CARGO_INCREMENTAL", "0");
-    command
+    succeed(command.env("CARGO_TARGET_DIR", target).current_dir(folder));
 }
 
 fn succeed(command: &mut Command) -> Output {
@@ -77,46 +93,46 @@ fn run_the_quick_start(installed_in: &Path) -> String {
 
 #[impish::contract("shipping/A1")]
 fn the_packaged_crates_run_the_quick_start() {
-    let folder = tempfile::tempdir().unwrap();
-    let (folder, mut package) = (folder.path(), Command::new(env!("CARGO")));
+    let folder = &folder_with_a_clone("packaged");
+    let mut package = Command::new(env!("CARGO"));
     package.args(["package", "--workspace", "--no-verify", "--locked", "--target-dir"]).arg(folder);
-    succeed(package.current_dir(clone_into(folder)));
+    succeed(package.current_dir(folder.join("clone")));
     fs::remove_dir_all(folder.join("clone")).unwrap();
-    let mut install = install(folder);
+    let mut arguments = Vec::new();
     for name in CRATES {
         let unpacked = folder.join(format!("{name}-{VERSION}"));
-        succeed(
-            Command::new("tar")
-                .args(["-xmf", &format!("package/{name}-{VERSION}.crate")])
-                .current_dir(folder),
-        );
+        if !unpacked.exists() {
+            let archive = format!("package/{name}-{VERSION}.crate");
+            succeed(Command::new("tar").args(["-xmf", &archive]).current_dir(folder));
+        }
         assert!(unpacked.join("LICENSE").is_file() && unpacked.join("README.md").is_file());
-        match name {
-            "cargo-impish" => install.arg("--path").arg(unpacked),
-            _ => install.arg(format!("--config=patch.crates-io.{name}.path={unpacked:?}")),
-        };
+        arguments.push(match name {
+            "cargo-impish" => format!("--path={}", unpacked.display()),
+            _ => format!("--config=patch.crates-io.{name}.path={unpacked:?}"),
+        });
     }
-    succeed(&mut install);
+    install(folder, &arguments);
     assert!(run_the_quick_start(folder).contains(&format!("impish-{VERSION}\"")));
 }
 
 #[impish::contract("shipping/A2")]
 fn a_git_url_runs_the_quick_start() {
-    let folder = tempfile::tempdir().unwrap();
-    let clone = clone_into(folder.path());
-    let url = format!("file://{}", clone.display());
-    succeed(install(folder.path()).args(["--locked", "--git", &url, "cargo-impish"]));
-    let commit = succeed(Command::new("git").args(["rev-parse", "HEAD"]).current_dir(clone)).stdout;
-    let dependency = format!("impish = {{ git = \"{url}\", rev = \"{}\" }}", commit.trim());
-    assert!(run_the_quick_start(folder.path()).contains(&dependency));
+    let folder = &folder_with_a_clone("from-git");
+    let url = format!("file://{}/clone", folder.display());
+    install(folder, &["--locked", "--git", &url, "cargo-impish"]);
+    let commit = git(&folder.join("clone"), "rev-parse HEAD");
+    let dependency = format!("impish = {{ git = \"{url}\", rev = \"{commit}\" }}");
+    assert!(run_the_quick_start(folder).contains(&dependency));
 }
 
 #[impish::contract("shipping/A3")]
 fn a_clone_leaves_a_manifest_that_others_can_build() {
-    let folder = tempfile::tempdir().unwrap();
-    let url = format!("file://{}", clone_into(folder.path()).display());
-    succeed(Command::new("git").args(["clone", "-q", &url, "own"]).current_dir(&folder));
-    succeed(install(folder.path()).args(["--locked", "--path", "own/cargo-impish"]));
-    let manifest = run_the_quick_start(folder.path());
+    let folder = &folder_with_a_clone("from-a-clone");
+    let url = format!("file://{}/clone", folder.display());
+    if !folder.join("own").exists() {
+        succeed(Command::new("git").args(["clone", "-q", &url, "own"]).current_dir(folder));
+    }
+    install(folder, &["--locked", "--path", "own/cargo-impish"]);
+    let manifest = run_the_quick_start(folder);
     assert!(manifest.contains(&format!("impish = {{ git = \"{url}\", rev = ")), "{manifest}");
 }

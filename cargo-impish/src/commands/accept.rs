@@ -15,7 +15,7 @@ use crate::model::mutant::Verdict;
 use crate::model::run::{PrimitiveResult, Run, Status};
 use crate::project::Project;
 use crate::project::edits::{Edited, Edits};
-use crate::project::finding::{Finding, Id, counted};
+use crate::project::finding::{Finding, Id, bad_argument, counted};
 
 /// An id can be cut to this many digits.
 const SHORTEST_ID: usize = 4;
@@ -80,7 +80,7 @@ fn accept<'r>(
         let Some(list) = lists.get_mut(miss.primitive).filter(|_| is_wanted) else { continue };
         let message =
             format!("the base has that reason already, for an earlier loss of `{}`", miss.name);
-        let spent = Finding::new(Id::BadArgument, message).help("say why this change gives it up");
+        let spent = bad_argument(message, "say why this change gives it up");
         ensure!(miss.spent_reason != Some(reason), spent);
         let mut entry = Entry {
             obligation: miss.obligation.map(str::to_owned),
@@ -101,15 +101,12 @@ fn accept<'r>(
         changed.insert(miss.primitive);
         *if miss.obligation.is_some() { &mut losses } else { &mut survivors } += 1;
     }
+    let (survived, lost) = (counted(survivors, "survivor"), counted(losses, "lost kill"));
     Ok(match (survivors, losses) {
         (0, 0) => "The last run has no survivor that isn't accepted.".to_owned(),
-        (_, 0) => format!("Accepted {}.", counted(survivors, "survivor")),
-        (0, _) => format!("Accepted {}.", counted(losses, "lost kill")),
-        _ => format!(
-            "Accepted {} and {}.",
-            counted(survivors, "survivor"),
-            counted(losses, "lost kill")
-        ),
+        (_, 0) => format!("Accepted {survived}."),
+        (0, _) => format!("Accepted {lost}."),
+        _ => format!("Accepted {survived} and {lost}."),
     })
 }
 
@@ -163,28 +160,24 @@ fn known_entries<'r>(
 
 /// The indices of the misses that one argument names.
 fn choose(run: &Run, misses: &[Miss<'_>], argument: &str) -> Result<Vec<usize>> {
-    let bad = |message: String, help: &str| Finding::new(Id::BadArgument, message).help(help);
     let indices = |fits: &dyn Fn(&Miss<'_>) -> bool| {
         Vec::from_iter((0..misses.len()).filter(|&index| fits(&misses[index])))
     };
     let argument = argument.trim();
     if argument.parse::<Tag>().is_ok() {
         let lost = indices(&|miss| miss.obligation == Some(argument));
-        let (message, help) = match (run.obligation(argument), &run.since) {
-            (None, _) => (
-                "is no obligation of the last run",
-                "name one that `mutate --since` called weakened",
-            ),
-            (_, None) => (
-                "has lost nothing in the last run",
-                "only `cargo impish mutate --since <base>` looks for losses",
-            ),
-            _ => (
-                "has lost nothing in the last run",
-                "a hollow obligation can't be accepted: give it an assertion, or exempt it",
-            ),
+        let is_known = run.obligation(argument).is_some();
+        let message = if is_known {
+            "has lost nothing in the last run"
+        } else {
+            "is no obligation of the last run"
         };
-        ensure!(!lost.is_empty(), bad(format!("{argument} {message}"), help));
+        let help = match &run.since {
+            _ if !is_known => "name one that `mutate --since` called weakened",
+            None => "only `cargo impish mutate --since <base>` looks for losses",
+            Some(_) => "a hollow obligation can't be accepted: give it an assertion, or exempt it",
+        };
+        ensure!(!lost.is_empty(), bad_argument(format!("{argument} {message}"), help));
         return Ok(lost);
     }
     let digits = argument.to_ascii_lowercase();
@@ -204,14 +197,17 @@ fn choose(run: &Run, misses: &[Miss<'_>], argument: &str) -> Result<Vec<usize>> 
             format!("`{argument}` is ambiguous: it fits {}", counted(mutants.len(), "mutant"));
         let details =
             mutants.iter().take(NAMED).map(|(name, id)| format!("{id}  {name}")).collect();
-        bail!(Finding { details, ..bad(message, "give the whole id of one") });
+        bail!(Finding { details, ..bad_argument(message, "give the whole id of one") });
     } else if found.is_empty() {
         let mut all = run.primitives.values().flat_map(|primitive| &primitive.mutants);
         let message = match all.find(|mutant| fits(&mutant.id, &mutant.name)) {
             Some(other) => format!("`{}` didn't survive the last run", other.name),
             None => format!("the last run has no survivor `{argument}`"),
         };
-        bail!(bad(message, "give an id or a name that `cargo impish report` lists as a survivor"));
+        bail!(bad_argument(
+            message,
+            "give an id or a name that `cargo impish report` lists as a survivor"
+        ));
     }
     // A mutant that is both is accepted as a survivor. Its obligation's tag accepts the loss.
     if found.iter().any(|&index| misses[index].obligation.is_none()) {

@@ -5,20 +5,16 @@ use impish_format::{Number, Readme};
 
 use crate::args;
 use crate::contract::{Contract, history};
+use crate::model::Body;
 use crate::project::edits::{self, Edited, Edits};
 use crate::project::finding::{Finding, Findings, Id};
 use crate::project::git::Base;
 use crate::project::{Project, prose};
 
-/// `None` when the Contract has to be mended first.
-pub(crate) fn run(
-    project: &Project,
-    options: &args::Add,
-    findings: &mut Findings,
-) -> Result<Option<Edited>> {
+pub(crate) fn run(project: &Project, options: &args::Add, findings: &mut Findings) -> Result<Body> {
     let contract = Contract::read(project, findings)?;
     if !contract.is_sound {
-        return Ok(None);
+        return Ok(Body::Stopped);
     }
     let (name, readme) = contract.primitive(&options.primitive)?;
     let title = prose::literal(&options.title);
@@ -36,29 +32,21 @@ pub(crate) fn run(
 
     let mut edits = Edits::default();
     let text = edits.text(&project.root.join(name.readme_path()))?;
-    insert(
-        text,
-        readme.after_obligations,
-        &prose::obligation(number, &title, &must, options.kind, &[]),
-    );
+    let block = prose::obligation(number, &title, &must, options.kind, &[]);
+    insert(text, readme.after_obligations, &block);
     let after = Readme::parse(text.as_bytes());
     let no_place = Finding::new(Id::Failure, format!("{tag} has no safe place in the README"))
         .at(project.locate(name.readme_path(), readme.after_obligations))
         .help("write it by hand, under `## Obligations`");
-    ensure!(
-        after.problems.is_empty() && after.obligations.len() > readme.obligations.len(),
-        no_place
-    );
+    let is_added = after.obligations.len() > readme.obligations.len();
+    ensure!(is_added && after.problems.is_empty(), no_place);
 
     let at = project.locate(name.readme_path(), after.obligations[&number].line);
-    let reword = options
-        .must
-        .is_none()
-        .then(|| format!("Word its `must` at {at}; it only repeats the title."));
+    let reword = format!("Word its `must` at {at}; it only repeats the title.");
     let test = format!("Put #[impish::contract(\"{tag}\")] on a test. Until then, `check` fails.");
-    Ok(Some(Edited {
+    Ok(Body::Edited(Edited {
         summary: format!("Added {tag}."),
-        next_steps: reword.into_iter().chain([test]).collect(),
+        next_steps: options.must.is_none().then_some(reword).into_iter().chain([test]).collect(),
         ..edits.finish(project, false)?
     }))
 }

@@ -28,20 +28,15 @@ pub(crate) fn run(
     let lists = contract.primitives.keys().map(|name| Accepted::read(project, name));
     findings.extend(lists.filter_map(Result::err).map(Into::into));
     let mut resolver = Resolver::new(project);
-    let covered = contract
-        .primitives
-        .iter()
-        .flat_map(|(name, readme)| resolver.resolve(name, readme, findings));
-    let covered = Vec::from_iter(covered);
+    let covered = resolver.resolve_all(&contract, findings);
     findings.extend(holes::problems(project, &covered, &mut resolver));
     // What a broken README hides would look deleted.
     let base = base.filter(|_| contract.is_sound);
     let before = base.as_ref().map(|base| history::at(project, base)).transpose()?;
-    let amendments = base
-        .as_ref()
-        .zip(before.as_ref())
-        .map(|(base, before)| Amendments::since(project, &contract, before, base, &mut resolver));
-    let mut amendments = amendments.transpose()?;
+    let mut amendments = None;
+    if let (Some(base), Some(before)) = (&base, &before) {
+        amendments = Some(Amendments::since(project, &contract, before, base, &mut resolver)?);
+    }
     findings.extend(amendments.iter().flat_map(Amendments::violations));
     let inventory = check_tests(project, &contract, findings);
     interrupt::check()?;
@@ -67,13 +62,8 @@ pub(crate) fn run(
         }
         findings.extend(coverage.compare(project));
     }
-    Ok(Checked {
-        contract,
-        inventory,
-        amendments,
-        surface: surface.unwrap_or_default(),
-        wrote_coverage,
-    })
+    let surface = surface.unwrap_or_default();
+    Ok(Checked { contract, inventory, amendments, surface, wrote_coverage })
 }
 
 fn check_tests(

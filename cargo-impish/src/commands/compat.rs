@@ -16,7 +16,7 @@ use crate::contract::covers::Coverage;
 use crate::model::results::{ComparedFunction, Compatible, Sources};
 use crate::output::progress::Stages;
 use crate::project::Project;
-use crate::project::finding::{Finding, Findings, Id, Location};
+use crate::project::finding::{Finding, Findings, Id, Location, bad_argument};
 use crate::project::git::Base;
 
 /// A finding's help names this many obligations at most. The result lists them all.
@@ -28,7 +28,8 @@ pub(crate) fn run(
     findings: &mut Findings,
 ) -> Result<Compatible> {
     let (cargo, stages) = (&project.cargo, Stages::start(false));
-    let (lock, store) = (stages.lock(cargo)?, cargo.store().join("compat"));
+    let lock = stages.lock(cargo)?;
+    let store = cargo.store().join("compat");
     let solver = solving::solver_with_a_log(&options.solving, &store)?;
     let coverage = Coverage::of(project, findings)?;
     let fingerprint = Fingerprint::take(cargo)?.contents;
@@ -36,13 +37,8 @@ pub(crate) fn run(
     let mut new_instrumented = InstrumentedCopy::open(cargo, &lock, "compat-new")?;
     let old = old_instrumented.cargo(cargo).context(OfTheOldVersion).map_err(blame)?;
     let new = new_instrumented.cargo(cargo)?;
-    let prover = Prover {
-        cargo,
-        lock: &lock,
-        solver: &solver,
-        jobs: project.jobs(options.jobs),
-        observer: &stages,
-    };
+    let jobs = project.jobs(options.jobs);
+    let prover = Prover { cargo, lock: &lock, solver: &solver, jobs, observer: &stages };
     // Nothing can cover a file that is gone.
     let is_wanted = |at: &Span| {
         coverage.as_ref().is_none_or(|it| it.primitives_at(at).next().is_some())
@@ -50,29 +46,16 @@ pub(crate) fn run(
     };
     let scope =
         Scope { named: &options.functions, renames: &options.new_function, is_wanted: &is_wanted };
-    let mut all = Compatible {
-        old: old_name,
-        solver: solver.version.clone(),
-        crates: Vec::new(),
-        functions: Vec::new(),
-        unchanged: Vec::new(),
-    };
+    let mut all =
+        Compatible { old: old_name, solver: solver.version.clone(), ..Default::default() };
     let mut matched = Vec::new();
     for (was, is) in counterparts(&old, &new)? {
-        let compared = prover
-            .compare(
-                [(&old, was, &mut old_instrumented), (&new, is, &mut new_instrumented)],
-                &scope,
-            )
-            .map_err(blame)?;
+        let sides = [(&old, was, &mut old_instrumented), (&new, is, &mut new_instrumented)];
+        let compared = prover.compare(sides, &scope).map_err(blame)?;
         let ([old_hash, new_hash], package) = (compared.hashes, is.package.name.to_string());
         all.functions.extend(compared.comparisons.into_iter().map(|comparison| {
-            let obligations = coverage
-                .iter()
-                .flat_map(|it| it.primitives_at(&comparison.at))
-                .flatten()
-                .cloned()
-                .collect();
+            let tags = coverage.iter().flat_map(|it| it.primitives_at(&comparison.at)).flatten();
+            let obligations = tags.cloned().collect();
             ComparedFunction { package: package.clone(), comparison, obligations }
         }));
         all.crates.push(Sources { package, target: is.target.name.clone(), old_hash, new_hash });
@@ -85,19 +68,12 @@ pub(crate) fn run(
         options.functions.iter().chain(options.new_function.iter().flat_map(|it| [&it.0, &it.1]));
     if let Some(name) = asked.into_iter().find(|it| !matched.contains(it)) {
         let help = "give the end of a function's path, such as `total` or `Cart::total`; a new function has no old version";
-        bail!(
-            Finding::new(Id::BadArgument, format!("there is no function `{name}` to compare"))
-                .help(help)
-        );
+        bail!(bad_argument(format!("there is no function `{name}` to compare"), help));
     }
-    let nothing = Finding::new(
-        Id::NothingToJudge,
-        "the two versions have no function in common that is to be compared",
-    );
-    ensure!(
-        !all.functions.is_empty() || !all.unchanged.is_empty(),
-        nothing.help("name the functions, or cover them in the Contract")
-    );
+    let message = "the two versions have no function in common that is to be compared";
+    let nothing = Finding::new(Id::NothingToJudge, message)
+        .help("name the functions, or cover them in the Contract");
+    ensure!(!all.functions.is_empty() || !all.unchanged.is_empty(), nothing);
     findings.extend(all.functions.iter().filter_map(|it| finding(it, options.strict)));
     if let Some(coverage) = coverage.as_ref().filter(|_| options.functions.is_empty()) {
         let tags = compatible_tags(&all, coverage);
@@ -137,7 +113,7 @@ fn old_copy(
         let help = "give --old the folder that holds the old version's Cargo.toml";
         ensure!(
             folder.join("Cargo.toml").is_file(),
-            Finding::new(Id::BadArgument, format!("{folder} has no Cargo.toml")).help(help)
+            bad_argument(format!("{folder} has no Cargo.toml"), help)
         );
         let root = folder.canonicalize_utf8()?;
         let old = cargo.moved_to(&root, &root).context(OfTheOldVersion).map_err(blame)?;
@@ -162,32 +138,27 @@ fn blame(error: anyhow::Error) -> anyhow::Error {
     }
     let found = Finding::from(error);
     let message = format!("in the old version, {}", found.message);
-    Finding {
-        message,
-        ..found.help("compare with a version that builds with this toolchain and these features")
-    }
-    .into()
+    let help = "compare with a version that builds with this toolchain and these features";
+    Finding { message, ..found.help(help) }.into()
 }
 
 /// A package or a library may have been renamed, where it is the only one.
 fn counterparts<'a>(old: &'a Cargo, new: &'a Cargo) -> Result<Vec<(Crate<'a>, Crate<'a>)>> {
-    let (was, is) = (old.crates().context(OfTheOldVersion).map_err(blame)?, new.crates()?);
+    let was = old.crates().context(OfTheOldVersion).map_err(blame)?;
+    let is = new.crates()?;
     let is_alone = old.packages.len() == 1 && new.packages.len() == 1;
     let are_one = |a: &Crate<'_>, b: &Crate<'_>| {
         (is_alone || a.package.name == b.package.name)
             && a.target.is_bin() == b.target.is_bin()
             && (!a.target.is_bin() || a.target.name == b.target.name)
     };
-    Ok(is
-        .into_iter()
-        .filter_map(|new| Some((*was.iter().find(|old| are_one(old, &new))?, new)))
-        .collect())
+    let paired = |new| Some((*was.iter().find(|old| are_one(old, &new))?, new));
+    Ok(is.into_iter().filter_map(paired).collect())
 }
 
-fn finding(
-    ComparedFunction { comparison: Comparison { name, at, verdict, .. }, obligations, .. }: &ComparedFunction,
-    is_strict: bool,
-) -> Option<Finding> {
+fn finding(function: &ComparedFunction, is_strict: bool) -> Option<Finding> {
+    let ComparedFunction { comparison, obligations, .. } = function;
+    let Comparison { name, at, verdict, .. } = comparison;
     let finding = match verdict {
         Compatibility::Differs { input, old, new } => {
             let help = match obligations.len() {

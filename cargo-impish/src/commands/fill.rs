@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, bail, ensure};
-use impish_synth::fill::{Filler, Filling, Fits};
+use impish_synth::fill::{Filler, Filling, Fits, Hole};
 use impish_workspace::scratch::instrumented::InstrumentedCopy;
-use impish_workspace::source::{Offsets, written};
+use impish_workspace::source::{Offsets, splice, written};
 
 use crate::args;
 use crate::contract::holes;
@@ -31,44 +31,35 @@ pub(crate) fn run(
     let holes = Vec::from_iter(
         files.into_iter().flat_map(|(file, tokens)| holes::in_file(project, &file, tokens)),
     );
-    let none = Finding::new(Id::NothingToJudge, "there is no hole to fill");
-    ensure!(
-        !holes.is_empty(),
-        none.help(
-            "write `impish::hole!()` where an expression is missing, in a library or a program"
-        )
-    );
+    let help = "write `impish::hole!()` where an expression is missing, in a library or a program";
+    let none = Finding::new(Id::NothingToJudge, "there is no hole to fill").help(help);
+    ensure!(!holes.is_empty(), none);
 
-    let (copy, jobs) = (instrumented.cargo(cargo)?, project.jobs(options.jobs));
+    let copy = instrumented.cargo(cargo)?;
+    let jobs = project.jobs(options.jobs);
     let filler =
         Filler { cargo: &copy, holes: &holes, jobs, budget: options.time, observer: &stages };
     let fillings = filler.fill(&mut instrumented).map_err(with_a_hint)?;
     findings.extend(Finding::refused_writes("a candidate", instrumented.policy().refused()));
-    findings.extend(
-        holes
-            .iter()
-            .zip(&fillings)
-            .filter_map(|(hole, it)| Some(finding(it, options)?.at(Location::from(hole)))),
-    );
+    for (hole, filling) in holes.iter().zip(&fillings) {
+        findings.extend(finding(filling, options).map(|it| it.at(Location::from(hole))));
+    }
     let mut edited = None;
     if options.apply && fillings.iter().any(|it| it.best().is_some()) {
         if let Some(test) = filler.confirm(&mut instrumented, &fillings)? {
             let message = format!("{} fails once the best candidates stand in the text", test.name);
-            bail!(
-                Finding::new(Id::Failure, message)
-                    .help("no file was changed; run this without --apply, and choose by hand")
-            );
+            let help = "no file was changed; run this without --apply, and choose by hand";
+            bail!(Finding::new(Id::Failure, message).help(help));
         }
         let mut edits = Edits::default();
-        for (hole, code) in
-            holes.iter().zip(&fillings).rev().filter_map(|(hole, it)| Some((hole, it.best()?)))
-        {
-            let text = edits.as_read(
-                &project.workspace().join(&hole.file),
-                instrumented.original(&hole.file)?,
-            )?;
+        let found = holes.iter().zip(&fillings).filter_map(|(hole, it)| Some((hole, it.best()?)));
+        for of_file in Vec::from_iter(found).chunk_by(|(a, _), (b, _)| a.file == b.file) {
+            let file = &of_file[0].0.file;
+            let text =
+                edits.as_read(&project.workspace().join(file), instrumented.original(file)?)?;
             let offsets = Offsets::new(text);
-            text.replace_range(offsets.of(hole.span.start)..offsets.of(hole.span.end), code);
+            let bytes = |hole: &Hole| offsets.of(hole.span.start)..offsets.of(hole.span.end);
+            *text = splice(text, of_file.iter().map(|&(hole, code)| (bytes(hole), code))).text;
         }
         edits.format(project);
         edited = Some(edits.finish(project, false)?);
@@ -87,58 +78,45 @@ fn with_a_hint(error: anyhow::Error) -> anyhow::Error {
 }
 
 fn finding(filling: &Filling, options: &args::Fill) -> Option<Finding> {
-    let (id, message, help) = match filling {
-        Filling::Found(Fits { candidates, .. }) if candidates.len() > 1 => (
-            Id::SeveralFit,
-            "more than one expression fits this hole".to_owned(),
-            "a test that tells them apart is missing".to_owned(),
-        ),
-        Filling::Found(_) => return None,
+    let (message, help) = match filling {
+        Filling::Found(Fits { candidates, .. }) => {
+            let several = Finding::new(Id::SeveralFit, "more than one expression fits this hole");
+            let several = several.help("a test that tells them apart is missing");
+            return (candidates.len() > 1).then_some(several);
+        }
         Filling::Unbuilt => (
-            Id::Unsearched,
-            "no library or program of this build compiles this hole".into(),
-            "turn its features on; a hole in a test isn't filled".into(),
+            "no library or program of this build compiles this hole",
+            "turn its features on; a hole in a test isn't filled",
         ),
         Filling::AtCompileTime => (
-            Id::Unsearched,
-            "this hole is in a constant or a `const fn`".into(),
-            "move it into a function that isn't `const` until it is filled".into(),
+            "this hole is in a constant or a `const fn`",
+            "move it into a function that isn't `const` until it is filled",
         ),
         Filling::Unreached => (
-            Id::Unsearched,
-            "no test reaches this hole".into(),
-            "write a test, or give its function an #[impish::example(…)]; doctests don't count"
-                .into(),
+            "no test reaches this hole",
+            "write a test, or give its function an #[impish::example(…)]; doctests don't count",
         ),
         Filling::Blocked => (
-            Id::Unsearched,
-            "no test judges this hole: none reaches it, or each runs into another too".into(),
-            "give it a test of its own".into(),
+            "no test judges this hole: none reaches it, or each runs into another too",
+            "give it a test of its own",
         ),
         Filling::Missed { tried, strictest, is_out_of_time } => {
             let tried = counted(*tried, "expression");
-            let time = humantime::format_duration(options.time);
-            let doubt = strictest
-                .as_ref()
-                .map_or(String::new(), |test| format!(", or see that {test} can pass"));
-            if *is_out_of_time {
-                (
-                    Id::Unsearched,
-                    format!(
-                        "the search for this hole ran out of time: none of {tried} fitted in {time}"
-                    ),
-                    format!(
-                        "give it longer with --time, write a part of the expression yourself{doubt}"
-                    ),
-                )
-            } else {
-                (
-                    Id::NothingFits,
-                    format!("none of {tried} fits this hole"),
-                    format!("write a part of the expression yourself{doubt}"),
-                )
+            let doubt = strictest.iter().map(|test| format!(", or see that {test} can pass"));
+            let help =
+                format!("write a part of the expression yourself{}", String::from_iter(doubt));
+            if !is_out_of_time {
+                let message = format!("none of {tried} fits this hole");
+                return Some(Finding::new(Id::NothingFits, message).help(help));
             }
+            let time = humantime::format_duration(options.time);
+            (
+                &*format!(
+                    "the search for this hole ran out of time: none of {tried} fitted in {time}"
+                ),
+                &*format!("give it longer with --time, {help}"),
+            )
         }
     };
-    Some(Finding::new(id, message).help(help))
+    Some(Finding::new(Id::Unsearched, message).help(help))
 }

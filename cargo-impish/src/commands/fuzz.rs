@@ -15,7 +15,7 @@ use crate::contract::test_name::TestName;
 use crate::model::results::{Fuzzed, FuzzedFunction};
 use crate::output::progress::Progress;
 use crate::project::Project;
-use crate::project::finding::{Finding, Findings, Id};
+use crate::project::finding::{Finding, Findings, Id, bad_argument};
 
 const DEFAULT_RUNS: u64 = 10_000;
 
@@ -25,7 +25,7 @@ pub(crate) fn run(
     findings: &mut Findings,
 ) -> Result<Fuzzed> {
     // Left unset, the level is right already, and the build stays shared with `cargo test`.
-    if std::env::var_os(LEVEL_VARIABLE).is_some() || project.cargo.has_profile() {
+    if std::env::var_os(LEVEL_VARIABLE).is_some() || project.cargo.flags.profile.is_some() {
         project.cargo.variables.push((LEVEL_VARIABLE.into(), "all".into()));
     }
     let progress = Progress::start("building the tests");
@@ -48,7 +48,7 @@ pub(crate) fn run(
         chosen.retain(|(_, marker)| name_of(marker).contains(filter));
         let message = format!("no #[fuzz] function has `{filter}` in its path");
         let help = format!("choose among such as {}", names.join(", "));
-        ensure!(!chosen.is_empty(), Finding::new(Id::BadArgument, message).help(help));
+        ensure!(!chosen.is_empty(), bad_argument(message, help));
     }
     chosen.sort_by(|(_, a), (_, b)| (&a.file, a.line).cmp(&(&b.file, b.line)));
     progress.stage("fuzzing", Some(chosen.len()));
@@ -100,15 +100,13 @@ fn fuzz(
     let cause = lines.next().into_iter().chain(lines.map_while(|line| line.strip_prefix("    ")));
     let cause = Vec::from_iter(cause).join("\n");
     if !passed {
-        findings.push({
-            match &input {
+        findings.push(match &input {
             Some(input) => report(Id::Counterexample, format!("{name} fails with {input}"))
                 .showing(&cause)
                 .help("mend the function, or rule the input out with a `requires`"),
             None => report(Id::TooFewCases, format!("{name} has {cause}")).help(
                 "give it more time, state the `requires` as comparisons, or take a #[refined] type",
             ),
-        }
         });
     }
     let (test, proves) = (TestName::from(&binary.test(test)), marker.tags.clone());

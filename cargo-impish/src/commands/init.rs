@@ -11,10 +11,10 @@ mod words;
 use anyhow::Result;
 use impish_format::PrimitiveName;
 
-use crate::args::{self, CargoArguments};
+use crate::args::{self};
 use crate::project::Project;
 use crate::project::edits::{Edited, Edits};
-use crate::project::finding::{Finding, Findings, Id};
+use crate::project::finding::{Findings, bad_argument};
 use crate::project::manifest::{self, Origin, Use};
 
 /// What either way of starting leaves to do.
@@ -29,12 +29,13 @@ struct Started {
 pub(crate) fn run(
     project: &Project,
     options: &args::Init,
-    flags: &CargoArguments,
     findings: &mut Findings,
 ) -> Result<Edited> {
     let name = PrimitiveName::new(&options.primitive).ok_or_else(|| {
-        Finding::new(Id::BadArgument, format!("`{}` can't name a primitive", options.primitive))
-            .help("use letters, digits, `-` and `_`")
+        bad_argument(
+            format!("`{}` can't name a primitive", options.primitive),
+            "use letters, digits, `-` and `_`",
+        )
     })?;
     let (mut edits, readme) = (Edits::default(), project.root.join(name.readme_path()));
     // These come before the slow part, so that an error comes quickly.
@@ -47,9 +48,9 @@ pub(crate) fn run(
     *edits.text(&readme)? = started.readme;
     let is_local =
         manifest::add_dependency(&project.cargo, &started.packages, Use::Tags, origin, &mut edits)?;
-    manifest::keep_features(project, flags, &mut edits)?;
+    manifest::keep_features(project, &mut edits)?;
     let reminder = "Give each command --no-default-features too: impish.toml can't keep that flag.";
-    if flags.no_default_features {
+    if project.arguments.no_default_features {
         started.next_steps.push(reminder.to_owned());
     }
     let edited = edits.finish(project, options.dry_run)?;

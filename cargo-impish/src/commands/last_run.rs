@@ -1,7 +1,7 @@
 //! The last whole run, and what `compat` last found, for `show` and `report`.
 
 use anyhow::{Result, ensure};
-use impish_workspace::os::files::write_atomically;
+use camino::Utf8PathBuf;
 use impish_workspace::scratch::Fingerprint;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -36,22 +36,16 @@ pub(super) fn keep(
     let mut document = json!(run);
     (document["version"], document["findings"]) = (json!(JSON_VERSION), json!(findings));
     document["code"] = json!(state.code);
-    write(project, FILE, &document)
+    checksum::write(&path(project, FILE), &document)
 }
 
 pub(crate) fn keep_compatible(project: &Project, compatible: &Compatible) -> Result<()> {
-    write(project, COMPATIBLE_FILE, compatible)
-}
-
-fn write(project: &Project, name: &str, document: &impl Serialize) -> Result<()> {
-    fs_err::create_dir_all(folder(project))?;
-    write_atomically(&folder(project).join(name), &checksum::line_of(document)?)
+    checksum::write(&path(project, COMPATIBLE_FILE), compatible)
 }
 
 /// Gives each obligation its levels of evidence. What `compat` found counts only while nothing has changed.
 pub(super) fn assign_levels(project: &Project, run: &mut Run, now: &Fingerprint) {
-    let stored = std::fs::read(folder(project).join(COMPATIBLE_FILE)).unwrap_or_default();
-    let found = checksum::record_in::<Compatible>(&stored);
+    let found = checksum::read::<Compatible>(&path(project, COMPATIBLE_FILE));
     let current = found.filter(|it| it.fingerprint == now.contents && run.sources == now.sources);
     levels::assign(run, &current.map_or(Vec::new(), |it| it.tags));
 }
@@ -60,7 +54,8 @@ pub(super) fn assign_levels(project: &Project, run: &mut Run, now: &Fingerprint)
 pub(crate) fn read(project: &Project) -> Result<(Part, bool)> {
     let help = "run `cargo impish mutate` first, or name the JSON of a run";
     let none = Finding::new(Id::BadRunFile, "there is no run to show").help(help);
-    let (mut part, now) = (stored(project).ok_or(none)?, Fingerprint::take(&project.cargo)?);
+    let mut part = checksum::read::<Part>(&path(project, FILE)).ok_or(none)?;
+    let now = Fingerprint::take(&project.cargo)?;
     assign_levels(project, &mut part.run, &now);
     let is_current = now.sources == part.run.sources;
     Ok((part, is_current))
@@ -69,8 +64,8 @@ pub(crate) fn read(project: &Project) -> Result<(Part, bool)> {
 /// The run, if it is of the sources as they are now. It may have had other flags.
 pub(crate) fn current(project: &Project) -> Result<Run> {
     let none = Finding::new(Id::BadRunFile, "there is no run to accept anything from");
-    let part =
-        stored(project).ok_or(none.help("run `cargo impish mutate` first, without --shard"))?;
+    let part = checksum::read::<Part>(&path(project, FILE))
+        .ok_or(none.help("run `cargo impish mutate` first, without --shard"))?;
     let stale = Finding::new(Id::BadRunFile, "the sources have changed since the last run");
     let is_current = part.code == Some(Fingerprint::take(&project.cargo)?.code);
     ensure!(is_current, stale.help("run `cargo impish mutate` again, and then this"));
@@ -87,11 +82,7 @@ pub(crate) fn report(project: &Project, findings: &mut Findings) -> Result<Run> 
     Ok(last.run)
 }
 
-fn stored(project: &Project) -> Option<Part> {
-    checksum::record_in(&std::fs::read(folder(project).join(FILE)).ok()?)
-}
-
 /// A workspace may hold several Contracts.
-fn folder(project: &Project) -> camino::Utf8PathBuf {
-    project.cargo.store().join("last").join(project.locate("", None).file)
+fn path(project: &Project, name: &str) -> Utf8PathBuf {
+    project.cargo.store().join("last").join(project.locate("", None).file).join(name)
 }

@@ -31,7 +31,7 @@ use crate::contract::amendments::Amendments;
 use crate::contract::covers::Resolver;
 use crate::contract::{Contract, history};
 use crate::model::run::Run;
-use crate::model::verdict;
+use crate::model::{Body, verdict};
 use crate::output::progress::Stages;
 use crate::project::Project;
 use crate::project::finding::{Findings, Level};
@@ -55,21 +55,20 @@ struct Since<'a> {
     affected: Affected,
 }
 
-/// `None` when the Contract has to be mended first.
 pub(crate) fn run(
     project: &Project,
     options: &args::Mutate,
     findings: &mut Findings,
-) -> Result<Option<Run>> {
+) -> Result<Body> {
     let contract = &Contract::read(project, findings)?;
     if !contract.is_sound {
-        return Ok(None);
+        return Ok(Body::Stopped);
     }
     let mut resolver = Resolver::new(project);
     let targets =
         &targets::choose(project, contract, &options.primitives, &mut resolver, findings)?;
     if findings.iter().any(|finding| finding.id.level() >= Level::Problem) {
-        return Ok(None);
+        return Ok(Body::Stopped);
     }
     let accepted = targets.iter().map(|target| Accepted::read(project, target.name));
     let mut accepted = accepted.collect::<Result<Vec<_>>>()?;
@@ -104,7 +103,7 @@ pub(crate) fn run(
     verdict::judge(&mut run, findings);
     last_run::assign_levels(project, &mut run, fingerprint);
     last_run::keep(project, &run, findings, fingerprint)?;
-    Ok(Some(run))
+    Ok(Body::Mutate(run))
 }
 
 impl<'a> Context<'a> {
@@ -151,7 +150,8 @@ impl<'a> Context<'a> {
         let mut base = since.map(|since| BaseRun::new(self, since));
         let base_results =
             base.as_mut().map(BaseRun::base_results).transpose()?.unwrap_or_default();
-        let (runner, changes) = (self.runner(project)?, since.map(|since| &since.changes));
+        let runner = self.runner(project)?;
+        let changes = since.map(|since| &since.changes);
         let session = MutationSession { project, contract, targets, changes, store, runner };
         let mut result = session.run(blank, base_results, resolver)?;
         if let Some(mut base) = base {

@@ -22,11 +22,8 @@ pub(crate) fn run(files: &[Utf8PathBuf], findings: &mut Findings) -> Result<Run>
         }
         let index = shard_of(&part.run).index;
         if let Some((first, _)) = parts.insert(index, (file, part)) {
-            bail!(bad(
-                file,
-                format!("repeats the part that {first} holds"),
-                "give each shard once"
-            ));
+            let why = format!("repeats the part that {first} holds");
+            bail!(bad(file, why, "give each shard once"));
         }
     }
     let count = parts.values().map(|(_, part)| shard_of(&part.run).count).max().unwrap_or(1);
@@ -102,13 +99,8 @@ fn read(file: &Utf8Path) -> Result<Part> {
 
 /// What all the parts of one run agree on.
 fn identity(run: &Run) -> impl PartialEq {
-    (
-        &run.sources,
-        &run.since,
-        run.has_causes,
-        run.shard.map(|shard| shard.count),
-        Vec::from_iter(run.primitives.keys()),
-    )
+    let count = run.shard.map(|shard| shard.count);
+    (&run.sources, &run.since, run.has_causes, count, Vec::from_iter(run.primitives.keys()))
 }
 
 fn shard_of(run: &Run) -> Shard {

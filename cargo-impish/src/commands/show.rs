@@ -39,7 +39,8 @@ pub(crate) fn run(project: &Project, options: &args::Show) -> Result<Shown> {
 
 fn kills(project: &Project, tag: &Tag) -> Option<ShownKills> {
     let (Part { mut run, .. }, is_current) = last_run::read(project).ok()?;
-    let (primitive, tag) = (run.primitives.remove(tag.primitive.as_str())?, tag.to_string());
+    let primitive = run.primitives.remove(tag.primitive.as_str())?;
+    let tag = tag.to_string();
     let obligation = primitive.obligations.get(&tag)?;
     if primitive.status != Status::Judged && obligation.losses.is_empty() {
         return None;

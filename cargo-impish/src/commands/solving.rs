@@ -10,12 +10,8 @@ use crate::args::Solving;
 
 const LONGEST: Duration = Duration::from_secs(24 * 3600);
 
-pub(crate) fn solver(options: &Solving) -> Result<Solver> {
-    Solver::find(
-        options.solver.as_deref(),
-        options.timeout.min(LONGEST),
-        options.log_solver.as_deref(),
-    )
+pub(crate) fn solver(Solving { solver, timeout, log_solver }: &Solving) -> Result<Solver> {
+    Solver::find(solver.as_deref(), LONGEST.min(*timeout), log_solver.as_deref())
 }
 
 /// Its queries are kept in `store`, in place of the last run's, unless the user names a folder.

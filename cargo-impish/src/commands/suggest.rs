@@ -1,5 +1,7 @@
 //! `cargo impish suggest`: the clauses that a function's runs bear out.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use anyhow::{Result, bail, ensure};
 use camino::Utf8Path;
 use cargo_metadata::Edition;
@@ -7,7 +9,7 @@ use impish_mir::mir::Span;
 use impish_synth::suggest::{Proposals, Suggester, Suggestion};
 use impish_workspace::cargo::Crate;
 use impish_workspace::scratch::instrumented::{Addition, InstrumentedCopy, Site};
-use impish_workspace::source::{Offsets, Position, Source};
+use impish_workspace::source::{Offsets, Source, splice};
 use syn::spanned::Spanned;
 
 use super::solving;
@@ -17,7 +19,7 @@ use crate::model::results::Suggested;
 use crate::output::progress::Stages;
 use crate::project::Project;
 use crate::project::edits::{self, Edits};
-use crate::project::finding::{Finding, Findings, Id, Location};
+use crate::project::finding::{Finding, Findings, Id, Location, bad_argument};
 use crate::project::manifest::{self, Origin, Use};
 
 pub(crate) fn run(
@@ -26,21 +28,20 @@ pub(crate) fn run(
     findings: &mut Findings,
 ) -> Result<Suggested> {
     let (cargo, stages) = (&project.cargo, Stages::start(false));
-    let (solver, origin) = (solving::solver(&options.solving)?, Origin::given(&options.source)?);
-    let (lock, coverage) = (stages.lock(cargo)?, Coverage::of(project, findings)?);
+    let solver = solving::solver(&options.solving)?;
+    let origin = Origin::given(&options.source)?;
+    let lock = stages.lock(cargo)?;
+    let coverage = Coverage::of(project, findings)?;
     let mut instrumented = InstrumentedCopy::open(cargo, &lock, "suggest")?;
     let mutants = impish_mutate::discover::list_mutants(instrumented.place(), &cargo.packages)?;
     let mut in_the_copy = Edits::default();
-    manifest::add_dependency(
-        &instrumented.cargo(cargo)?,
-        &cargo.packages,
-        Use::Clauses,
-        origin.clone().map(Origin::absolute),
-        &mut in_the_copy,
-    )?;
+    let copy = instrumented.cargo(cargo)?;
+    let source = origin.clone().map(Origin::absolute);
+    manifest::add_dependency(&copy, &cargo.packages, Use::Clauses, source, &mut in_the_copy)?;
     in_the_copy.apply()?;
 
-    let (copy, named) = (instrumented.cargo(cargo)?.unlocked(), &options.functions);
+    let copy = instrumented.cargo(cargo)?.unlocked();
+    let named = &options.functions;
     let is_wanted =
         |at: &Span| coverage.as_ref().is_none_or(|it| it.primitives_at(at).next().is_some());
     let jobs = project.jobs(options.jobs);
@@ -54,7 +55,9 @@ pub(crate) fn run(
         jobs,
         observer: &stages,
     };
-    let (mut functions, mut additions, mut packages) = (Vec::new(), Vec::new(), Vec::new());
+    let mut functions = Vec::new();
+    let mut additions = Vec::new();
+    let mut packages = Vec::new();
     for of in copy.crates()? {
         let prelude = Vec::from_iter(prelude(of, copy.root_file(of), &instrumented)?);
         let found = suggester.suggest(&mut instrumented, of, &prelude)?;
@@ -70,7 +73,7 @@ pub(crate) fn run(
         named.iter().find(|name| functions.iter().all(|it| !it.1.picked_by.contains(name)))
     {
         let help = "give the end of a function's path, such as `total` or `Cart::total`";
-        bail!(Finding::new(Id::BadArgument, format!("there is no function `{name}`")).help(help));
+        bail!(bad_argument(format!("there is no function `{name}`"), help));
     }
     let none = Finding::new(Id::NothingToJudge, "there is no function to suggest clauses for");
     ensure!(!functions.is_empty(), none.help("name the functions, or cover them in the Contract"));
@@ -98,15 +101,12 @@ fn prelude(
 ) -> Result<Option<Addition>> {
     let text = instrumented.original(root)?;
     let is_needed = of.target.edition == Edition::E2015 && !text.contains("extern crate impish");
-    let first = Source::new(&text)
-        .parse()
-        .ok()
-        .filter(|_| is_needed)
-        .and_then(|it| Some(it.items.first()?.span().start().into()));
-    Ok(first.map(|at| Addition {
+    let file = Source::new(&text).parse().ok().filter(|_| is_needed);
+    let site = file.and_then(|it| Some(Site::At(it.items.first()?.span().start().into())));
+    Ok(site.map(|site| Addition {
         file: root.to_owned(),
-        site: Site::At(at),
-        code: "extern crate impish;".to_owned(),
+        site,
+        code: "extern crate impish;".into(),
     }))
 }
 
@@ -127,25 +127,25 @@ fn insert(
     additions: Vec<Addition>,
     edits: &mut Edits,
 ) -> Result<()> {
-    let placed = additions
-        .into_iter()
-        .filter_map(|it| if let Site::At(at) = it.site { Some((at, it)) } else { None });
-    let mut placed: Vec<(Position, _)> = placed.collect();
-    placed.sort_by_key(|it| it.0);
-    // A library and a program may share a file.
-    let mut seen = std::collections::HashSet::new();
-    placed.retain(|(at, it)| seen.insert((it.file.clone(), at.line, at.column, it.code.clone())));
-    for (at, Addition { file, code, .. }) in placed.into_iter().rev() {
+    let mut by_file = BTreeMap::<_, Vec<_>>::new();
+    for Addition { file, site, code } in additions {
+        let (Site::At(at), of_file) = (site, by_file.entry(file).or_default()) else { continue };
+        of_file.push((at, code));
+    }
+    for (file, mut placed) in by_file {
+        // A library and a program may share a file.
+        let mut seen = BTreeSet::new();
+        placed.retain(|it| seen.insert(it.clone()));
+        placed.sort_by_key(|&(at, _)| at);
         let text =
             edits.as_read(&project.workspace().join(&file), instrumented.original(&file)?)?;
-        let offset = Offsets::new(text).of(at);
-        let before = text[..offset].rsplit(['\n', '\u{feff}']).next().unwrap_or_default();
-        let gap = if before.trim().is_empty() {
-            format!("{}{before}", edits::line_ending(text))
-        } else {
-            " ".to_owned()
-        };
-        text.insert_str(offset, &(code + &gap));
+        let (offsets, ending) = (Offsets::new(text), edits::line_ending(text));
+        let insertions = placed.into_iter().map(|(at, code)| {
+            let at = offsets.of(at);
+            let before = text[..at].rsplit(['\n', '\u{feff}']).next().unwrap_or_default();
+            (at..at, if before.trim().is_empty() { code + ending + before } else { code + " " })
+        });
+        *text = splice(text, insertions).text;
     }
     Ok(())
 }

@@ -12,7 +12,7 @@ use crate::contract::proofs;
 use crate::model::results::Verified;
 use crate::output::progress::Stages;
 use crate::project::Project;
-use crate::project::finding::{Finding, Findings, Id, Location};
+use crate::project::finding::{Finding, Findings, Id, Location, bad_argument};
 
 pub(crate) fn run(
     project: &Project,
@@ -26,7 +26,8 @@ pub(crate) fn run(
     let jobs = project.jobs(options.jobs);
     let prover = Prover { cargo, lock: &lock, solver: &solver, jobs, observer: &stages };
     let mut verified = Verified { solver: solver.version.clone(), ..Verified::default() };
-    let (crates, mut records) = (cargo.crates()?, Vec::new());
+    let crates = cargo.crates()?;
+    let mut records = Vec::new();
     for crates in crates.chunk_by(|a, b| a.package.id == b.package.id) {
         let (package, mut all) = (crates[0].package, Judged::default());
         if options.filter.is_none() && !may_have_clauses(package) {
@@ -60,71 +61,53 @@ pub(crate) fn goal(options: &args::Goal, findings: &mut Findings) -> Result<Veri
     let subject =
         impish_verify::prove::theory::judge_recorded(&options.name, &options.records, &solver)?;
     findings.extend(subject.goals.iter().filter_map(|goal| finding(&subject, goal, true)));
-    Ok(Verified {
-        solver: solver.version,
-        packages: vec![(String::new(), vec![subject])],
-        wrote: Vec::new(),
-    })
+    let packages = vec![(String::new(), vec![subject])];
+    Ok(Verified { solver: solver.version, packages, wrote: Vec::new() })
 }
 
 fn may_have_clauses(package: &Package) -> bool {
-    package
-        .dependencies
-        .iter()
-        .any(|it| it.name == "impish" && it.kind == cargo_metadata::DependencyKind::Normal)
+    let mut dependencies = package.dependencies.iter();
+    dependencies.any(|it| it.name == "impish" && it.kind == cargo_metadata::DependencyKind::Normal)
 }
 
 fn nothing(filter: Option<&str>) -> Finding {
     match filter {
-        Some(filter) => Finding::new(Id::BadArgument, format!("no function has `{filter}` in its path"))
-            .help("name a function of a library or a program, in a module that this build compiles"),
+        Some(filter) => bad_argument(format!("no function has `{filter}` in its path"), "name a function of a library or a program, in a module that this build compiles"),
         None => Finding::new(Id::NothingToJudge, "no function has a clause").help(
             "give a function #[impish::ensures(…)], or name one as the filter to prove that it never panics",
         ),
     }
 }
 
-fn finding(
-    subject: &Subject,
-    GoalResult { what, at, verdict, .. }: &GoalResult,
-    is_strict: bool,
-) -> Option<Finding> {
-    let name = &subject.name;
-    Some(match verdict {
-        Verdict::Proved => return None,
+fn finding(subject: &Subject, goal: &GoalResult, is_strict: bool) -> Option<Finding> {
+    let (name, what) = (&subject.name, &goal.what);
+    let finding = match &goal.verdict {
         Verdict::Counterexample { input, outcome } if subject.is_a_goal => {
             let help = if outcome.is_empty() { "mend the goal or the axioms" } else { outcome };
-            Finding::new(Id::Counterexample, format!("{name} fails: {input}"))
-                .at(Location::from(at))
-                .help(help)
+            Finding::new(Id::Counterexample, format!("{name} fails: {input}")).help(help)
         }
-        Verdict::Refused { reason, help, at } => {
-            Finding::new(Id::BrokenTheory, reason).at(Location::from(at)).help(help)
+        Verdict::Refused { reason, help, .. } => Finding::new(Id::BrokenTheory, reason).help(help),
+        Verdict::Counterexample { input, outcome } => {
+            let help = "mend the function, or rule the input out with a `requires` or its type's `invariant`";
+            let message = format!("{name}: `{what}` fails for {input}");
+            Finding::new(Id::Counterexample, message).showing(outcome).help(help)
         }
-        Verdict::Counterexample { input, outcome } => Finding::new(
-            Id::Counterexample,
-            format!("{name}: `{what}` fails for {input}"),
-        )
-        .at(Location::from(at))
-        .showing(outcome)
-        .help(
-            "mend the function, or rule the input out with a `requires` or its type's `invariant`",
-        ),
         Verdict::Unsatisfiable => {
             Finding::new(Id::UnsatisfiableRequires, format!("{name}: no input meets `{what}`"))
-                .at(Location::from(at))
                 .help("every call would panic: loosen the `requires`")
         }
-        Verdict::Unknown { reason, at } if is_strict => {
-            Finding::new(Id::Unproved, format!("{name}: `{what}` is unknown"))
-                .at(Location::from(at))
-                .help(reason)
+        Verdict::Unknown { reason, .. } if is_strict => {
+            Finding::new(Id::Unproved, format!("{name}: `{what}` is unknown")).help(reason)
         }
-        Verdict::Unknown { reason, at } if reason.contains(impish_mir::mir::UNRECOGNISED) => {
+        Verdict::Unknown { reason, .. } if reason.contains(impish_mir::mir::UNRECOGNISED) => {
             Finding::new(Id::UnknownMir, format!("{name} can't be judged: {reason}"))
-                .at(Location::from(at))
                 .help("update cargo-impish, or use an older toolchain")
         }
-        Verdict::Unknown { .. } => return None,
-    })
+        Verdict::Proved | Verdict::Unknown { .. } => return None,
+    };
+    let at = match &goal.verdict {
+        Verdict::Refused { at, .. } | Verdict::Unknown { at, .. } => at,
+        _ => &goal.at,
+    };
+    Some(finding.at(Location::from(at)))
 }

@@ -7,10 +7,10 @@ use anyhow::{Result, bail, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 use impish_format::{CONTRACT_FOLDER, PrimitiveName, Tag};
 use impish_mutate::discover::ID_DIGITS;
+use impish_workspace::source::line_at;
 use toml_edit::{ArrayOfTables, Document, DocumentMut, Item, Table, Value, value};
 
 use crate::project::Project;
-use crate::project::config::line_at;
 use crate::project::edits::line_ending;
 use crate::project::finding::{Finding, Id};
 use crate::project::git::Base;
@@ -81,19 +81,12 @@ impl Accepted {
         let parsed = Self::parse(path.clone(), &text, primitive);
         parsed.map_err(|Fault(why, offset)| {
             let is_mark = |line: &str| CONFLICT_MARKS.iter().any(|mark| line.starts_with(mark));
-            let fault = match text.lines().position(is_mark) {
-                Some(index) => broken(
-                    "it has a merge conflict",
-                    Some(index + 1),
-                    "keep the whole entries of both sides, and remove git's marks",
-                ),
-                None => broken(
-                    &why,
-                    Some(line_at(&text, offset)),
-                    "correct that line, or remove its entry and run `cargo impish accept` again",
-                ),
-            };
-            fault.into()
+            if let Some(index) = text.lines().position(is_mark) {
+                let help = "keep the whole entries of both sides, and remove git's marks";
+                return broken("it has a merge conflict", Some(index + 1), help).into();
+            }
+            let help = "correct that line, or remove its entry and run `cargo impish accept` again";
+            broken(&why, Some(line_at(&text, offset)), help).into()
         })
     }
 
@@ -173,12 +166,8 @@ impl Accepted {
     /// Sorted, so that two branches seldom touch the same lines. Comments stay with their entries.
     pub(crate) fn render(&mut self) -> String {
         let key = |it: &Entry| {
-            (
-                it.obligation.as_ref().map(|tag| (tag.len(), tag.clone())),
-                it.file.clone(),
-                it.mutant.clone(),
-                it.id.clone(),
-            )
+            let tag = it.obligation.as_ref().map(|tag| (tag.len(), tag.clone()));
+            (tag, it.file.clone(), it.mutant.clone(), it.id.clone())
         };
         self.entries.sort_by_cached_key(key);
         self.entries.dedup_by(|a, b| key(a) == key(b) && a.reason == b.reason);
@@ -222,16 +211,11 @@ impl Entry {
         if !obligation.iter().all(is_own) {
             return Err(fault("obligation", &format!("is not a tag of {primitive}")));
         }
-        let (file, mutant, reason) = (text("file")?.into(), text("mutant")?, text("reason")?);
-        Ok(Self {
-            obligation,
-            id,
-            file,
-            mutant,
-            reason,
-            is_in_the_base: false,
-            written: Table::new(),
-        })
+        let file = text("file")?.into();
+        let mutant = text("mutant")?;
+        let reason = text("reason")?;
+        let written = Table::new();
+        Ok(Self { obligation, id, file, mutant, reason, is_in_the_base: false, written })
     }
 
     fn comments(&self) -> String {
@@ -271,7 +255,7 @@ mod tests {
     fn parse(text: &str) -> Result<Accepted, String> {
         let parsed = Accepted::parse("a".into(), text, &PrimitiveName::new("calc").unwrap());
         parsed.map_err(|Fault(why, at)| {
-            format!("{}: {why}", crate::project::config::line_at(text, at))
+            format!("{}: {why}", super::line_at(text, at))
         })
     }
 

@@ -58,11 +58,9 @@ impl Affected {
     ) -> Result<Self> {
         let config =
             Config::earlier(base.read(&history::root_in(project, base).join(config::FILE)));
-        let covered = contract.primitives.iter();
-        let covered =
-            covered.flat_map(|(name, it)| resolver.resolve(name, it, &mut Findings::new()));
+        let covered = resolver.resolve_all(contract, &mut Findings::new());
         let lists_tests = before.active().any(|(_, obligation)| !obligation.tests.is_empty());
-        let mut code = Code::compare(project, base, &Vec::from_iter(covered), lists_tests);
+        let mut code = Code::compare(project, base, &covered, lists_tests);
         let others = files::relevant(project, base, &code);
         let has_new_exclusions = others.iter().any(|file| file.ends_with("mutants.toml"));
 

@@ -127,15 +127,8 @@ impl Amendments {
 impl Amendment {
     fn new(subject: impl ToString, change: Change, location: Location) -> Self {
         let subject = subject.to_string();
-        Self {
-            subject,
-            change,
-            field: None,
-            old: None,
-            new: None,
-            tests_unchanged: false,
-            location,
-        }
+        let (field, old, new) = Default::default();
+        Self { subject, change, field, old, new, tests_unchanged: false, location }
     }
 
     fn rewords_a_must(&self) -> bool {

@@ -7,11 +7,12 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use camino::Utf8Path;
 use impish_workspace::source::written;
+use impish_workspace::source::written::ReadFile;
 use scan::{Implementation, Scan, Trait};
 use serde::{Deserialize, Serialize};
 
-use super::Contract;
 use super::proofs::{Proof, Proofs};
+use super::{Contract, wrong_tag};
 use crate::project::finding::{Finding, Findings, Id, Location};
 use crate::project::{Project, are_used};
 
@@ -22,7 +23,7 @@ pub(crate) struct Clauses {
     unchecked: Findings,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Clause {
     /// The tag as written, right or wrong.
     #[serde(skip)]
@@ -45,9 +46,8 @@ pub(crate) struct Clause {
 
 impl Clauses {
     pub(crate) fn of(project: &Project) -> Self {
-        let packages = project.cargo.metadata.packages.iter();
-        let own = packages.filter(|package| project.cargo.packages.contains(&package.name));
-        let roots = own.flat_map(|package| &package.targets).map(|target| &*target.src_path);
+        let roots =
+            project.cargo.chosen().flat_map(|it| &it.targets).map(|target| &*target.src_path);
         Self::read(project, roots, &written::from_disk)
     }
 
@@ -55,7 +55,7 @@ impl Clauses {
     pub(crate) fn read<'a>(
         project: &Project,
         roots: impl Iterator<Item = &'a Utf8Path>,
-        read: &dyn Fn(&Utf8Path) -> Option<String>,
+        read: ReadFile<'_>,
     ) -> Self {
         if !are_used(project) {
             return Self::default();
@@ -83,11 +83,10 @@ impl Clauses {
     }
 
     pub(crate) fn problems(&self, contract: &Contract) -> Findings {
-        let wrong = self.proving.iter().filter_map(|clause| {
-            let wrong = contract.admit(&clause.proves).err()?;
-            let finding = Finding::new(Id::WrongTag, wrong.to_string());
-            Some(finding.at(clause.location.clone()).help(wrong.help()))
-        });
+        let wrong = self
+            .proving
+            .iter()
+            .filter_map(|it| Some(wrong_tag(&contract.admit(&it.proves).err()?, &it.location)));
         wrong.chain(self.unchecked.iter().cloned()).collect()
     }
 }

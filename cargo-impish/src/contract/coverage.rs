@@ -24,10 +24,8 @@ impl Coverage {
         }
         let primitives = contract.primitives.iter().map(|(name, readme)| {
             let surface: BTreeSet<_> = readme.surface.iter().map(|s| s.value.to_string()).collect();
-            (
-                name.to_string(),
-                json!({ "obligations": readme.active().count(), "surface": surface }),
-            )
+            let obligations = readme.active().count();
+            (name.to_string(), json!({ "obligations": obligations, "surface": surface }))
         });
         let mut document = json!({
             "kinds": kinds,

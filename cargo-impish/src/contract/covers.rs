@@ -13,6 +13,7 @@ use impish_format::{Cover, PrimitiveName, Problem, Readme, closest};
 use impish_workspace::source::names::NamedItems;
 use impish_workspace::source::{Position, Source};
 
+use super::Contract;
 use crate::project::Project;
 use crate::project::finding::{Finding, Findings, Id, or_report};
 
@@ -66,6 +67,14 @@ impl<'a> Resolver<'a> {
             }
         }
         covered
+    }
+
+    pub(crate) fn resolve_all(
+        &mut self,
+        contract: &Contract,
+        findings: &mut Findings,
+    ) -> Vec<Covered> {
+        contract.primitives.iter().flat_map(|(name, it)| self.resolve(name, it, findings)).collect()
     }
 
     /// Whether the position is in a tagged test or a ghost, which cargo-mutants can't tell from other code.

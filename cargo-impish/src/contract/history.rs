@@ -66,16 +66,13 @@ pub(crate) fn root_in(project: &Project, base: &Base<'_>) -> Utf8PathBuf {
         base.files_in(&root.join(CONTRACT_FOLDER)).is_ok_and(|old| !old.is_empty())
     };
     let origins = base.changed.iter().filter_map(|file| {
-        let (inside, was) = (file.path.strip_prefix(&project.root).ok()?, file.was.as_ref()?);
+        let inside = file.path.strip_prefix(&project.root).ok()?;
+        let was = file.was.as_ref()?;
         was.ancestors().find(|origin| origin.join(inside) == *was && *origin != project.root)
     });
     let is_vacated = |origin: &&Utf8Path| {
-        let mut readmes = base
-            .files_in(&origin.join(CONTRACT_FOLDER))
-            .into_iter()
-            .flatten()
-            .filter(|file| as_readme(file).is_some())
-            .peekable();
+        let files = base.files_in(&origin.join(CONTRACT_FOLDER)).unwrap_or_default();
+        let mut readmes = files.iter().filter(|file| as_readme(file).is_some()).peekable();
         readmes.peek().is_some() && !readmes.any(|file| file.exists())
     };
     let origin = BTreeSet::from_iter(origins).into_iter().find(is_vacated);

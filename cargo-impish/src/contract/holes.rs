@@ -35,11 +35,8 @@ pub(crate) fn problems(
                 && !resolver.is_in_test(file, span.start)
             {
                 let finding = Finding::new(Id::Hole, "covered code has a hole");
-                problems.push(
-                    finding
-                        .at(project.locate(file, span.start.line))
-                        .help("write the expression, or try `cargo impish fill`"),
-                );
+                let help = "write the expression, or try `cargo impish fill`";
+                problems.push(finding.at(project.locate(file, span.start.line)).help(help));
             }
         }
     }
@@ -77,10 +74,7 @@ fn is_imported(tokens: TokenStream) -> bool {
     let is_ours = |statement: &[TokenTree]| {
         let words = Vec::from_iter(statement.iter().map(text_of).filter(|it| it != ":"));
         let names = |token: &TokenTree| {
-            token
-                .to_string()
-                .split(|c: char| " ,{}".contains(c))
-                .any(|it| it == "hole" || it == "*")
+            token.to_string().split([' ', ',', '{', '}']).any(|it| it == "hole" || it == "*")
         };
         words.windows(2).any(|it| it == ["use", "impish"]) && statement.last().is_some_and(names)
     };

@@ -12,10 +12,10 @@ use impish_workspace::cargo::{TargetName, TestBinary, libtest};
 use impish_workspace::source::written;
 use listed::Listed;
 
-use super::Contract;
 use super::clauses::{Clause, Clauses};
 use super::evidence::{self, Verdict};
 use super::proofs::{Proof, Proofs};
+use super::{Contract, wrong_tag};
 use crate::project::Project;
 use crate::project::finding::{Finding, Findings, Id, Location};
 
@@ -165,10 +165,8 @@ fn entries(binary: &TestBinary) -> Result<BTreeMap<String, Entry>> {
     let mut entries = BTreeMap::<_, Entry>::new();
     for libtest::Listed { name, is_ignored } in libtest::list(binary)? {
         let key = name.replace("r#", "");
-        entries
-            .entry(key)
-            .or_insert(Entry { name, is_ignored, ..Entry::default() })
-            .times_listed += 1;
+        let entry = entries.entry(key).or_insert(Entry { name, is_ignored, ..Entry::default() });
+        entry.times_listed += 1;
     }
     Ok(entries)
 }
@@ -191,11 +189,7 @@ fn apply(
             Ok(tag) => tags.push(tag),
             // It has been reported at its clause.
             Err(_) if !run.is_empty() && clauses.proving.iter().any(|it| it.proves == *text) => {}
-            Err(wrong) => findings.push(
-                Finding::new(Id::WrongTag, wrong.to_string())
-                    .at(location.clone())
-                    .help(wrong.help()),
-            ),
+            Err(wrong) => findings.push(wrong_tag(&wrong, &location)),
         }
     }
     let path = markers::test_path(marker);

@@ -69,10 +69,7 @@ impl Proofs {
         let stored = or_report(read(project, &project.root).map_err(|damage| *damage), findings);
         let mut proofs = Self::default();
         for (name, record) in stored.flatten().into_iter().flat_map(|it| it.packages) {
-            let Some(package) = project.cargo.metadata.packages.iter().find(|it| *it.name == name)
-            else {
-                continue;
-            };
+            let Some(package) = project.cargo.package(&name) else { continue };
             let is_current = (&record.when, &record.forwarded)
                 == (&when(project, package)?, &forwarded(project, package))
                 && record.hashed(&project.root).is_ok_and(|hash| hash == record.hash);
@@ -80,19 +77,16 @@ impl Proofs {
                 [(&record.assumed, Proof::FromAxioms), (&record.proved, Proof::Current)]
             {
                 let keys = lines.iter().filter_map(|line| key(line));
-                proofs
-                    .0
-                    .extend(keys.map(|key| (key, if is_current { proof } else { Proof::Stale })));
+                let proof = if is_current { proof } else { Proof::Stale };
+                proofs.0.extend(keys.map(|key| (key, proof)));
             }
         }
         Ok(proofs)
     }
 
     pub(crate) fn of_clause(&self, at: &Location, tag: &str) -> Proof {
-        self.0
-            .get(&(at.file.clone(), at.line.unwrap_or(0), tag.to_owned()))
-            .copied()
-            .unwrap_or_default()
+        let key = (at.file.clone(), at.line.unwrap_or(0), tag.to_owned());
+        self.0.get(&key).copied().unwrap_or_default()
     }
 }
 
@@ -106,11 +100,8 @@ fn key(line: &str) -> Option<(Utf8PathBuf, usize, String)> {
 
 impl Record {
     fn hashed(&self, root: &Utf8Path) -> std::io::Result<String> {
-        proofs_hash(
-            root.as_ref(),
-            &self.sources,
-            &[&self.proved, &self.assumed, &self.when, &self.forwarded],
-        )
+        let lists = [&self.proved, &self.assumed, &self.when, &self.forwarded].map(Vec::as_slice);
+        proofs_hash(root.as_ref(), &self.sources, &lists)
     }
 }
 
@@ -125,26 +116,19 @@ fn read(project: &Project, root: &Utf8Path) -> Result<Option<Stored>, Box<Findin
             Err(error) => (error.to_string(), Some(error.line().max(1))),
         },
     };
-    let finding = Finding::new(
-        Id::BrokenProofs,
-        format!("{PROOFS_FILE} can't be read, so it proves nothing: {what}"),
-    );
+    let message = format!("{PROOFS_FILE} can't be read, so it proves nothing: {what}");
     let help = "run `cargo impish verify --write`, and commit the file";
-    Err(finding.at(project.locate(path, line)).help(help).into())
+    Err(Finding::new(Id::BrokenProofs, message).at(project.locate(path, line)).help(help).into())
 }
 
 fn when(project: &Project, package: &Package) -> Result<Vec<String>> {
     let on = project.cargo.features_of(package);
-    let features = package.features.keys().map(|name| {
-        if on.contains(name) {
-            format!("feature = {name:?}")
-        } else {
-            format!("not(feature = {name:?})")
-        }
+    let features = package.features.keys().map(|name| match on.contains(name) {
+        true => format!("feature = {name:?}"),
+        false => format!("not(feature = {name:?})"),
     });
-    Ok(features
-        .chain([format!("target_pointer_width = \"{}\"", project.cargo.pointer_bits()?)])
-        .collect())
+    let width = format!("target_pointer_width = \"{}\"", project.cargo.pointer_bits()?);
+    Ok(features.chain([width]).collect())
 }
 
 fn forwarded(project: &Project, package: &Package) -> Vec<String> {
@@ -160,18 +144,15 @@ pub(crate) fn record(
     solver: &Solver,
     start: SystemTime,
 ) -> Result<Record> {
-    let (mut proved, mut assumed, mut open) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+    let mut proved = BTreeSet::new();
+    let mut assumed = BTreeSet::new();
+    let mut open = BTreeSet::new();
     for (subject, goal) in
         subjects.iter().flat_map(|subject| subject.goals.iter().map(move |it| (subject, it)))
     {
         let Some(promise) = &goal.promise else { continue };
-        let line = format!(
-            "{}:{} {} {}",
-            goal.at,
-            goal.at.column,
-            promise.proves.as_deref().unwrap_or("-"),
-            goal.what
-        );
+        let tag = promise.proves.as_deref().unwrap_or("-");
+        let line = format!("{}:{} {tag} {}", goal.at, goal.at.column, goal.what);
         match goal.verdict {
             Verdict::Proved if subject.axioms.is_empty() => proved.insert((&goal.at, line)),
             Verdict::Proved => assumed.insert((&goal.at, line)),
@@ -183,25 +164,17 @@ pub(crate) fn record(
         Vec::from_iter(lines.into_iter().filter(|it| !open.contains(it.0)).map(|it| it.1))
     };
     let (root, workspace) = (project.root_of(package), project.workspace());
-    let mut paths = BTreeSet::from_iter(
-        files
-            .iter()
-            .filter(|it| !it.starts_with(&project.cargo.metadata.target_directory))
-            .cloned(),
-    );
+    let mut paths = BTreeSet::from_iter(files.iter().cloned());
+    paths.retain(|path| !path.starts_with(&project.cargo.metadata.target_directory));
     let changed = paths.iter().find(|path| {
-        path.metadata()
-            .and_then(|it| it.modified())
-            .is_ok_and(|at| at > start && at <= SystemTime::now())
+        let modified = path.metadata().and_then(|it| it.modified());
+        modified.is_ok_and(|at| at > start && at <= SystemTime::now())
     });
     let message =
         format!("{} changed while it was being verified", changed.map_or("", |it| it.as_str()));
     ensure!(changed.is_none(), Finding::new(Id::Failure, message).help("run the command again"));
-    paths.extend([
-        package.manifest_path.clone(),
-        workspace.join("Cargo.toml"),
-        workspace.join("Cargo.lock"),
-    ]);
+    paths.insert(package.manifest_path.clone());
+    paths.extend(["Cargo.toml", "Cargo.lock"].map(|name| workspace.join(name)));
     paths.extend(project.cargo.path_dependencies_of(package)?);
     // A build script may read any of the package's files.
     if package.targets.iter().any(|it| it.is_custom_build()) {
@@ -224,9 +197,7 @@ pub(crate) fn record(
         assumed: everywhere(assumed),
         when: when(project, package)?,
         forwarded: forwarded(project, package),
-        sources: BTreeSet::from_iter(paths.iter().map(from_root).chain(variables))
-            .into_iter()
-            .collect(),
+        sources: Vec::from_iter(BTreeSet::from_iter(paths.iter().map(from_root).chain(variables))),
         toolchain: project.cargo.compiler()?,
         solver: solver.version.clone(),
     };
@@ -239,14 +210,10 @@ pub(crate) fn write(project: &Project, records: Vec<(&Package, Record)>) -> Resu
     let mut files = BTreeMap::<Utf8PathBuf, Stored>::new();
     for (package, record) in records {
         let stored = files.entry(project.root_of(package)).or_insert_with_key(|root| {
-            read(project, root)
-                .ok()
-                .flatten()
-                .unwrap_or(Stored { version: PROOFS_VERSION, packages: BTreeMap::new() })
+            let empty = Stored { version: PROOFS_VERSION, packages: BTreeMap::new() };
+            read(project, root).ok().flatten().unwrap_or(empty)
         });
-        stored
-            .packages
-            .retain(|name, _| project.cargo.metadata.packages.iter().any(|it| *it.name == *name));
+        stored.packages.retain(|name, _| project.cargo.package(name).is_some());
         stored.packages.insert(package.name.to_string(), record);
     }
     let written = files.into_iter().map(|(root, stored)| {

@@ -2,7 +2,7 @@
 
 use super::obligation::EvidenceLevel;
 use super::run::{Run, Status};
-use crate::contract::evidence::Evidence;
+use crate::contract::evidence::{Evidence, Verdict, verdict};
 
 /// `compatible` has the tags whose covered code `compat` has found to behave as it did.
 pub(crate) fn assign(run: &mut Run, compatible: &[String]) {
@@ -10,7 +10,8 @@ pub(crate) fn assign(run: &mut Run, compatible: &[String]) {
         // Only then have its tests been run, and passed.
         let is_judged = primitive.status == Status::Judged;
         for (tag, obligation) in &mut primitive.obligations {
-            let (evidence, is_sharp) = (obligation.all_evidence(), obligation.is_sharp());
+            let evidence = obligation.all_evidence();
+            let is_sharp = verdict(&evidence, obligation.rule()) == Verdict::Sharp;
             let has = |wanted| evidence.contains(&wanted);
             let levels = [
                 (EvidenceLevel::Tested, has(Evidence::Test)),

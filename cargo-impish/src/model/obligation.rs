@@ -130,10 +130,6 @@ impl ObligationResult {
         evidence::verdict(&self.all_evidence(), self.rule())
     }
 
-    pub(crate) fn is_sharp(&self) -> bool {
-        self.verdict() == Verdict::Sharp
-    }
-
     /// Whether it fails the run by killing nothing. One that has no test fails for that.
     pub(crate) fn must_kill(&self) -> bool {
         self.checked && self.exempt.is_none() && !self.tests.is_empty()

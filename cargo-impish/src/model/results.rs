@@ -112,16 +112,12 @@ impl Verified {
 
 impl std::fmt::Display for Tally {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(
-            f,
-            "{} proved, {}, {} unknown",
-            self.proved,
-            counted(self.counterexamples, "counterexample"),
-            self.unknown
-        )
+        let counterexamples = counted(self.counterexamples, "counterexample");
+        write!(f, "{} proved, {counterexamples}, {} unknown", self.proved, self.unknown)
     }
 }
 
+#[derive(Default)]
 pub(crate) struct Compatible {
     /// The reference or the folder.
     pub(crate) old: String,

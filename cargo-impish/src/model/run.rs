@@ -34,7 +34,7 @@ pub(crate) struct Run {
     pub(crate) files: BTreeMap<Utf8PathBuf, String>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct PrimitiveResult {
     pub(crate) readme: Utf8PathBuf,
     pub(crate) status: Status,
@@ -50,9 +50,10 @@ pub(crate) struct PrimitiveResult {
     pub(crate) not_judged: Vec<Lines>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Status {
+    #[default]
     Judged,
     /// All that it promises is exempt, retired or not checked in this build.
     PassedOver,

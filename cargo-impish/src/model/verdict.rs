@@ -197,11 +197,10 @@ pub(crate) fn describe_loss(loss: &Loss) -> String {
         Miss::Exempt => "; now the obligation is exempt",
         Miss::NotChecked => "; now the obligation's `when` is false",
     };
-    let spent = if loss.spent_reason.is_some() {
-        "; its entry in accepted.toml is from an earlier change"
-    } else {
-        ""
-    };
+    let spent = loss
+        .spent_reason
+        .as_ref()
+        .map_or("", |_| "; its entry in accepted.toml is from an earlier change");
     format!("was caught by {}{place}{now}{spent}", loss.test)
 }
 

@@ -49,12 +49,8 @@ pub(super) fn details(verdict: &Compatibility) -> Vec<String> {
 
 pub(super) fn text(all: &Compatible) -> String {
     let mut lines = Vec::new();
-    for ComparedFunction {
-        comparison: Comparison { name, old_name, at, verdict, .. },
-        obligations,
-        ..
-    } in &all.functions
-    {
+    for ComparedFunction { comparison, obligations, .. } in &all.functions {
+        let Comparison { name, old_name, at, verdict, .. } = comparison;
         let was = if name == old_name { String::new() } else { format!(", which was {old_name}") };
         let (style, mut details) = match verdict {
             Compatibility::Proved { .. } => (GOOD, details(verdict)),
@@ -64,10 +60,8 @@ pub(super) fn text(all: &Compatible) -> String {
         if style == BAD && !obligations.is_empty() {
             details.push(format!("covered by {}", obligations.join(", ")));
         }
-        lines.extend([
-            plain(format!("{name}{was}  {at}")),
-            format!("  {}", styled(style, word(verdict))),
-        ]);
+        lines.push(plain(format!("{name}{was}  {at}")));
+        lines.push(format!("  {}", styled(style, word(verdict))));
         lines.extend(details.iter().map(|it| plain(format!("    {it}"))));
     }
     joined(lines)

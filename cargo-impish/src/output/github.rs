@@ -102,10 +102,8 @@ fn survivors(report: &Report) -> Vec<Annotation> {
     for (name, primitive) in &run.primitives {
         for mutant in primitive.mutants.iter().filter(|mutant| mutant.is_a_gap()) {
             let line = format!("No test of {name} notices this: {}", mutant.change());
-            by_line
-                .entry((&mutant.file, mutant.line))
-                .or_default()
-                .extend([line].into_iter().chain(super::matrix::explanation(mutant)));
+            let lines = [line].into_iter().chain(super::matrix::explanation(mutant));
+            by_line.entry((&mutant.file, mutant.line)).or_default().extend(lines);
         }
     }
     for_each_line("Surviving mutant", by_line)

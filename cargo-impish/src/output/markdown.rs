@@ -12,7 +12,7 @@ use crate::model::results::{Checked, ComparedFunction, Compatible};
 use crate::model::run::{Lines, Run, Status};
 use crate::model::verdict::describe_loss;
 use crate::model::{Body, Report};
-use crate::project::finding::{Finding, Level, counted};
+use crate::project::finding::{Finding, counted};
 
 /// GitHub refuses a larger job summary.
 pub(super) const MAX_BYTES: usize = 1 << 20;
@@ -64,24 +64,16 @@ fn amendments(page: &mut Page, Amendments { base, changes }: &Amendments) {
 fn findings(page: &mut Page, findings: &[Finding]) {
     let mut findings = Vec::from_iter(findings);
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.id.level()));
-    let items =
-        findings.into_iter().map(|Finding { id, message, location, help, output, .. }| {
-            let level = match id.level() {
-                Level::Error => "Error",
-                Level::Problem => "Problem",
-                Level::Warning => "Warning",
-                Level::Note => "Note",
-            };
-            let at = location.as_ref().map_or(String::new(), |at| format!(" ({})", escaped(at)));
-            let help = help
-                .as_ref()
-                .map_or(String::new(), |help| format!("\n  - Help: {}", escaped(help)));
-            let output = output
-                .as_ref()
-                .map(|output| format!("\n{}", fenced(text::abridged(output).into_iter())));
-            format!("- **{level}:** {}{at}{help}\n{}", escaped(message), output.unwrap_or_default())
-        });
-    page.list("finding", "### Findings\n\n", items, "\n");
+    let item = |Finding { id, message, location, help, output, .. }: &Finding| {
+        let at = location.as_ref().map_or(String::new(), |at| format!(" ({})", escaped(at)));
+        let help =
+            String::from_iter(help.iter().map(|help| format!("\n  - Help: {}", escaped(help))));
+        let output =
+            output.iter().map(|it| format!("\n{}", fenced(text::abridged(it).into_iter())));
+        let (level, output) = (id.level(), String::from_iter(output));
+        format!("- **{level:?}:** {}{at}{help}\n{output}", escaped(message))
+    };
+    page.list("finding", "### Findings\n\n", findings.into_iter().map(item), "\n");
 }
 
 fn check(page: &mut Page, Checked { contract, inventory, surface, .. }: &Checked) {
@@ -113,12 +105,8 @@ fn compat(page: &mut Page, all: &Compatible) {
             let details = comparisons::details(&it.verdict).join("; ");
             row([&it.name, &it.at, &word, &details, &obligations.join(", ")])
         });
-    page.list(
-        "function",
-        &header(&["Function", "Where", "Verdict", "Details", "Covered by"]),
-        rows,
-        "\n",
-    );
+    let head = header(&["Function", "Where", "Verdict", "Details", "Covered by"]);
+    page.list("function", &head, rows, "\n");
 }
 
 fn mutate(page: &mut Page, run: &Run) {
@@ -154,14 +142,9 @@ fn mutate(page: &mut Page, run: &Run) {
         let survivors = primitive.mutants.iter().filter(|it| it.is_a_gap());
         survivors.map(move |it| {
             let unreached = it.is_unreached().then(|| "no test reaches it.".to_owned());
-            row([
-                name,
-                &it.name,
-                &Vec::from_iter(unreached.into_iter().chain(matrix::explanation(it)))
-                    .join(" ")
-                    .trim_end_matches('.'),
-                &it.id,
-            ])
+            let note =
+                Vec::from_iter(unreached.into_iter().chain(matrix::explanation(it))).join(" ");
+            row([name, &it.name, &note.trim_end_matches('.'), &it.id])
         })
     });
     let survivors: Vec<_> = survivors.collect();
@@ -213,11 +196,8 @@ fn promises<'a>(page: &mut Page, primitive: &str, active: impl Iterator<Item = P
             unless.map_or(tests.to_string(), |when| format!("not checked in this build ({when})"));
         row([&tag, &title, &must, &kind, &tests])
     });
-    let head = format!(
-        "#### {}\n\n{}",
-        escaped(primitive),
-        header(&["Tag", "Title", "Must", "Kind", "Tests"])
-    );
+    let columns = header(&["Tag", "Title", "Must", "Kind", "Tests"]);
+    let head = format!("#### {}\n\n{columns}", escaped(primitive));
     page.list("obligation", &head, rows, "\n");
     let clauses = active.iter().flat_map(|Promise { tag, clauses, .. }| {
         clauses.iter().map(move |clause| row([tag, &clause.summary(), &clause.location]))

@@ -36,16 +36,10 @@ pub(super) fn run(run: &Run, is_verbose: bool) -> String {
     let unchecked =
         run.primitives.values().flat_map(PrimitiveResult::ordered).filter(|(_, it)| !it.checked);
     lines.extend(unchecked.filter_map(|(tag, it)| Some(not_checked(tag, it.when.as_ref()?))));
-    let passed_over = run
-        .primitives
-        .values()
-        .filter(|it| it.status == Status::PassedOver)
-        .flat_map(PrimitiveResult::ordered);
-    lines.extend(
-        passed_over
-            .filter(|(_, it)| it.rests_on_a_proof())
-            .map(|(tag, _)| plain(format!("{tag} is {PROVED}"))),
-    );
+    let passed_over = run.primitives.values().filter(|it| it.status == Status::PassedOver);
+    let proved =
+        passed_over.flat_map(PrimitiveResult::ordered).filter(|(_, it)| it.rests_on_a_proof());
+    lines.extend(proved.map(|(tag, _)| plain(format!("{tag} is {PROVED}"))));
     if !sections.is_empty() {
         lines.push(ONLY_TAGGED.into());
     }
@@ -113,12 +107,8 @@ fn before_and_after(mutant: &MutantResult, source: &[&str]) -> Vec<String> {
     let cut = |text: &str| {
         let shown = String::from_iter(text.chars().skip(skipped).take(SHOWN_COLUMNS));
         let is_cut = text.chars().nth(skipped + SHOWN_COLUMNS).is_some();
-        format!(
-            "{}{}{}",
-            if skipped > 0 { "…" } else { "" },
-            shown.trim(),
-            if is_cut { "…" } else { "" }
-        )
+        let [start, end] = [skipped > 0, is_cut].map(|is_cut| if is_cut { "…" } else { "" });
+        format!("{start}{}{end}", shown.trim())
     };
     let mutated = format!("{before}{}{after}", mutant.replacement.replace('\n', " "));
     vec![format!("- {}{more}", cut(first)), format!("+ {}", cut(&mutated))]
@@ -181,9 +171,8 @@ fn accepted_losses(run: &Run) -> Vec<String> {
 pub(super) fn explanation(mutant: &MutantResult) -> Vec<String> {
     match &mutant.explanation {
         Some(Explanation::Assertion { code, inside }) => {
-            let place = inside
-                .as_ref()
-                .map_or(String::new(), |it| format!(", in a test inside {}", it.file));
+            let place = inside.iter().map(|it| format!(", in a test inside {}", it.file));
+            let place = String::from_iter(place);
             vec![
                 format!("This kills it{place}. It records what the code does today:"),
                 code.clone(),
@@ -246,11 +235,8 @@ pub(super) fn marks(obligation: &ObligationResult) -> Vec<String> {
 }
 
 fn table(primitive: &PrimitiveResult, run: &Run) -> Vec<String> {
-    let width = primitive
-        .obligations
-        .keys()
-        .map(|tag| tag.chars().count())
-        .fold("obligation".len(), usize::max);
+    let widths = primitive.obligations.keys().map(|tag| tag.chars().count());
+    let width = widths.fold("obligation".len(), usize::max);
     let is_full = run.since.is_none();
     let asserted = if run.has_causes { "  by assertion" } else { "" };
     let unique = if is_full { "  unique" } else { "" };

@@ -33,10 +33,8 @@ pub(super) fn shown(shown: &Shown) -> String {
         lines.extend([String::new(), counted(clauses.len(), "clause")]);
         lines.extend(clauses.iter().map(|it| format!("  {}  {}", it.summary(), it.location)));
     }
-    lines.extend([
-        String::new(),
-        format!("{} covers{}", tag.primitive, if covers.is_empty() { " nothing" } else { "" }),
-    ]);
+    let nothing = if covers.is_empty() { " nothing" } else { "" };
+    lines.extend([String::new(), format!("{} covers{nothing}", tag.primitive)]);
     lines.extend(covers.iter().map(|line| format!("  {line}")));
     lines.push(String::new());
     lines.extend(match &shown.kills {

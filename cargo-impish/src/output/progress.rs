@@ -58,11 +58,8 @@ pub(crate) struct Stages {
 
 impl Stages {
     pub(crate) fn start(prints_timings: bool) -> Self {
-        Self {
-            progress: Progress::start("reading the project"),
-            starts: Mutex::default(),
-            prints_timings,
-        }
+        let progress = Progress::start("reading the project");
+        Self { progress, starts: Mutex::default(), prints_timings }
     }
 
     /// Takes the project's lock, and says so if that means waiting.
@@ -92,11 +89,8 @@ impl Drop for Stages {
         let starts = self.starts.get_mut().unwrap_or_else(PoisonError::into_inner);
         let ends = starts.iter().skip(1).map(|&(_, start)| start).chain([Instant::now()]);
         for ((stage, start), end) in starts.iter().zip(ends).filter(|_| self.prints_timings) {
-            _ = writeln!(
-                std::io::stderr(),
-                "timing: {stage:?} {:.3}",
-                (end - *start).as_secs_f64()
-            );
+            let seconds = (end - *start).as_secs_f64();
+            _ = writeln!(std::io::stderr(), "timing: {stage:?} {seconds:.3}");
         }
     }
 }

@@ -30,11 +30,8 @@ pub(super) fn text(verified: &Verified) -> String {
                 Verdict::Unknown { reason, at } => (DOUBTFUL, Some(format!("{at}: {reason}"))),
             };
             let tag = promise.iter().flat_map(|it| &it.proves).map(|tag| format!(" ({tag})"));
-            lines.push(format!(
-                "  {}  {}",
-                styled(style, format!("{:14}", word(verdict))),
-                plain(what.clone() + &String::from_iter(tag))
-            ));
+            let word = styled(style, format!("{:14}", word(verdict)));
+            lines.push(format!("  {word}  {}", plain(what.clone() + &String::from_iter(tag))));
             lines.extend(detail.map(|detail| plain(format!("{:18}{detail}", ""))));
         }
         lines

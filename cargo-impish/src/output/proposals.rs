@@ -9,7 +9,9 @@ use crate::project::edits::Edited;
 use crate::project::escape::plain;
 use crate::project::finding::{Location, counted};
 
-pub(super) fn ran(all: &Suggested) -> impl Iterator<Item = (&String, &Suggestion, &Proposals)> {
+pub(super) fn ran(
+    all: &Suggested,
+) -> impl Iterator<Item = (&String, &Suggestion, &Proposals)> + Clone {
     all.functions.iter().filter_map(|(package, it)| Some((package, it, it.outcome.as_ref().ok()?)))
 }
 
@@ -19,16 +21,11 @@ fn changed(edited: Option<&Edited>) -> impl Iterator<Item = String> {
 
 pub(super) fn suggestions(all: &Suggested) -> String {
     let mut lines = Vec::new();
-    for (
-        _,
-        Suggestion { name, at, .. },
-        Proposals { clauses, inputs: [inputs, from_tests], mutants, still_panics, .. },
-    ) in ran(all)
-    {
-        lines.push(plain(format!(
-            "{name}  {at}  {}, {from_tests} from its tests",
-            counted(*inputs, "input")
-        )));
+    for (_, Suggestion { name, at, .. }, proposals) in ran(all) {
+        let Proposals { clauses, inputs: [inputs, from_tests], mutants, still_panics, .. } =
+            proposals;
+        let inputs = counted(*inputs, "input");
+        lines.push(plain(format!("{name}  {at}  {inputs}, {from_tests} from its tests")));
         for clause @ Proposal { kind, is_proved, runs, catches, .. } in clauses {
             let evidence = match (is_proved, *kind) {
                 (true, "requires") => styled(GOOD, "proved to stop every panic"),
@@ -42,32 +39,24 @@ pub(super) fn suggestions(all: &Suggested) -> String {
                 "requires" => format!("rules out {} that failed", counted(*catches, "input")),
                 _ => format!("kills {catches} of {}", counted(*mutants, "mutant")),
             };
-            lines.extend([
-                plain(format!("  {}", clause.attribute())),
-                format!("    {evidence}; {catches}"),
-            ]);
+            lines.push(plain(format!("  {}", clause.attribute())));
+            lines.push(format!("    {evidence}; {catches}"));
         }
         if clauses.is_empty() {
             lines.push("  nothing to suggest".to_owned());
         }
-        lines.extend(
-            still_panics
-                .iter()
-                .map(|[call, message]| plain(format!("  {call} still panics: {message}"))),
-        );
+        if let Some([call, message]) = still_panics {
+            lines.push(plain(format!("  {call} still panics: {message}")));
+        }
     }
     joined(lines.into_iter().chain(changed(all.edited.as_ref())).collect())
 }
 
 pub(super) fn suggested(all: &Suggested) -> String {
-    let counts = ran(all).map(|it| it.2.clauses.len()).filter(|&it| it > 0);
-    let (functions, clauses) =
-        counts.fold((0, 0), |(functions, clauses), it| (functions + 1, clauses + it));
-    let what = format!(
-        "{} for {functions} of {}",
-        counted(clauses, "clause"),
-        counted(all.functions.len(), "function")
-    );
+    let counts = ran(all).map(|(.., proposals)| proposals.clauses.len());
+    let (clauses, functions) = (counts.clone().sum(), counts.filter(|&it| it > 0).count());
+    let all_functions = counted(all.functions.len(), "function");
+    let what = format!("{} for {functions} of {all_functions}", counted(clauses, "clause"));
     match all.edited {
         Some(_) => {
             styled(GOOD, format!("Wrote {what}. They record what the code does today: read them."))
@@ -85,21 +74,14 @@ pub(super) fn fillings(all: &Filled) -> String {
         let Filling::Found(Fits { function, ty, tests, candidates, has_more }) = filling else {
             continue;
         };
-        lines.push(plain(format!(
-            "{function}  {}  {ty}, judged by {}",
-            Location::from(hole),
-            counted(tests.len(), "test")
-        )));
+        let (at, tests) = (Location::from(hole), counted(tests.len(), "test"));
+        lines.push(plain(format!("{function}  {at}  {ty}, judged by {tests}")));
         for (Candidate { code, differs_for }, number) in candidates.iter().zip(1..) {
-            lines.push(format!(
-                "  {number}. {}",
-                if number == 1 { styled(GOOD, code) } else { plain(code) }
-            ));
-            lines.extend(
-                differs_for
-                    .iter()
-                    .map(|values| plain(format!("     differs from the first for {values}"))),
-            );
+            let code = if number == 1 { styled(GOOD, code) } else { plain(code) };
+            lines.push(format!("  {number}. {code}"));
+            if let Some(values) = differs_for {
+                lines.push(plain(format!("     differs from the first for {values}")));
+            }
         }
         if *has_more {
             lines.push("  Others fit too.".to_owned());
@@ -112,12 +94,10 @@ pub(super) fn filled(all: &Filled) -> String {
     let found = all.holes.iter().filter(|it| it.1.best().is_some()).count();
     let what = format!("{found} of {}", counted(all.holes.len(), "hole"));
     let style = if found == all.holes.len() { GOOD } else { BAD };
-    styled(
-        style,
-        match all.edited {
-            Some(_) => format!("Filled {what}."),
-            None if found == 0 => format!("Found an expression for {what}."),
-            None => format!("Found an expression for {what}; --apply writes the first of each."),
-        },
-    )
+    let line = match all.edited {
+        Some(_) => format!("Filled {what}."),
+        None if found == 0 => format!("Found an expression for {what}."),
+        None => format!("Found an expression for {what}; --apply writes the first of each."),
+    };
+    styled(style, line)
 }

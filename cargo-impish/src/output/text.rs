@@ -106,12 +106,8 @@ pub(super) fn findings(report: &Report) -> String {
         lines.extend(location.map(|location| plain(format!("  --> {location}"))));
         let details = if report.is_verbose { details.clone() } else { first_details(finding) };
         lines.extend(details.iter().map(|line| plain(format!("  {line}"))));
-        lines.extend(
-            output
-                .iter()
-                .flat_map(|output| abridged(output))
-                .map(|line| plain(format!("  | {line}").trim_end())),
-        );
+        let output = output.iter().flat_map(|output| abridged(output));
+        lines.extend(output.map(|line| plain(format!("  | {line}").trim_end())));
         lines.extend(help.iter().map(|help| plain(format!("  help: {help}"))));
     }
     joined(lines)

@@ -7,6 +7,7 @@ use std::num::{NonZeroU32, NonZeroUsize};
 use anyhow::Result;
 use camino::Utf8Path;
 use impish_format::Tag;
+use impish_workspace::source::line_at;
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -103,8 +104,4 @@ impl Config {
     pub(crate) fn line_of<T>(&self, value: &Spanned<T>) -> usize {
         line_at(&self.text, value.span().start)
     }
-}
-
-pub(crate) fn line_at(text: &str, offset: usize) -> usize {
-    text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1
 }

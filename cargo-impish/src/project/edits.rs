@@ -9,6 +9,7 @@ use impish_workspace::os::files::write_atomically;
 
 use super::Project;
 use super::finding::{Finding, Id};
+use crate::project::finding::bad_argument;
 
 /// By absolute path.
 #[derive(Default)]
@@ -34,7 +35,8 @@ impl Edits {
     /// The text of a new file, to be filled in.
     pub(crate) fn create(&mut self, project: &Project, path: Utf8PathBuf) -> Result<&mut String> {
         let shown = project.locate(&path, None).file;
-        let exists = Finding::new(Id::BadArgument, format!("{shown} exists already")).help(
+        let exists = bad_argument(
+            format!("{shown} exists already"),
             "nothing is overwritten: choose another name for the primitive, or move that file",
         );
         ensure!(path.symlink_metadata().is_err(), exists);

@@ -94,7 +94,7 @@ pub(crate) enum Level {
 }
 
 /// The path is from the workspace's root, as in the compiler's messages.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Location {
     pub(crate) file: Utf8PathBuf,
     pub(crate) line: Option<usize>,
@@ -106,27 +106,13 @@ impl Id {
     pub(crate) fn level(self) -> Level {
         use Id::*;
         match self {
-            BrokenReadme
-            | UnmatchedCover
-            | WrongTag
-            | UntaggedTest
-            | NoTest
-            | MissingSurface
-            | UnmatchedTests
-            | NotAppendOnly
-            | StaleCoverage
-            | Hollow
-            | Weakened
-            | Survivors
-            | UncheckedImpl
-            | Counterexample
-            | TooFewCases
-            | UnsatisfiableRequires
-            | Unproved
-            | Differs
-            | Incompatible
-            | Hole
-            | NothingFits => Level::Problem,
+            BrokenReadme | UnmatchedCover | WrongTag | UntaggedTest | NoTest | MissingSurface
+            | UnmatchedTests | NotAppendOnly | StaleCoverage | UncheckedImpl | Hole => {
+                Level::Problem
+            }
+            Hollow | Weakened | Survivors => Level::Problem,
+            Counterexample | TooFewCases | Unproved | Differs | Incompatible => Level::Problem,
+            UnsatisfiableRequires | NothingFits => Level::Problem,
             NoContract | BadArgument | BadRunFile | BrokenAccepted | UnknownCause
             | BrokenConfig | BrokenSource | BrokenTheory | SurfaceCommand | RedBaseline
             | NothingToJudge | Unsearched | Failure => Level::Error,
@@ -160,15 +146,17 @@ impl Finding {
         const SHOWN: usize = 5;
         let others = files.len().checked_sub(1)?;
         let mut shown = files.iter().take(SHOWN).map(|file| file.display().to_string());
-        let more = if others > 0 {
-            format!(" and {}", counted(others, "other file"))
-        } else {
-            String::new()
-        };
+        let more = (others > 0).then(|| format!(" and {}", counted(others, "other file")));
+        let more = more.unwrap_or_default();
         let message = format!("{who} tried to change {}{more}, which was refused", shown.next()?);
         let help = "nothing was changed; only what the tests change without a mutant may be";
         Some(Self { details: shown.collect(), ..Self::new(Id::RefusedWrite, message).help(help) })
     }
+}
+
+/// The error for something that the user has asked for, and that can't be done.
+pub(crate) fn bad_argument(message: impl Into<String>, help: impl Into<String>) -> Finding {
+    Finding::new(Id::BadArgument, message).help(help)
 }
 
 impl From<anyhow::Error> for Finding {
@@ -224,9 +212,5 @@ pub(crate) fn or_report<T>(
     result: Result<T, impl Into<Finding>>,
     findings: &mut Findings,
 ) -> Option<T> {
-    match result {
-        Ok(value) => return Some(value),
-        Err(error) => findings.push(error.into()),
-    }
-    None
+    result.map_err(|error| findings.push(error.into())).ok()
 }

@@ -10,6 +10,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use impish_workspace::process::{self, Finished, TempFolder};
 
 use super::finding::{Finding, Id};
+use crate::project::finding::bad_argument;
 
 /// The mode of its entry in a tree.
 const SUBMODULE: &str = "160000";
@@ -111,10 +112,8 @@ impl<'a> Base<'a> {
             let path = if status.starts_with('R') { words.next().unwrap_or(first) } else { first };
             let (first, path) = (self.folder.join(first), self.folder.join(path));
             if new_mode == SUBMODULE && path.join(".git").exists() {
-                self.compare_submodule(
-                    &path,
-                    (old_mode == SUBMODULE && first == path).then_some(old_object),
-                )?;
+                let is_in_place = old_mode == SUBMODULE && first == path;
+                self.compare_submodule(&path, is_in_place.then_some(old_object))?;
                 continue;
             }
             let is_ours = path.starts_with(self.workspace);
@@ -150,8 +149,8 @@ impl<'a> Base<'a> {
         };
         let message =
             format!("the submodule {} lacks the commit that the base has", self.inside(folder));
-        let missing = Finding::new(Id::BadArgument, message)
-            .help(format!("run `git fetch origin {}` in it", commit.trim()));
+        let missing =
+            bad_argument(message, format!("run `git fetch origin {}` in it", commit.trim()));
         ensure!(git(folder, &["ls-tree", commit.trim()])?.succeeded(), missing);
         let mut inner = Self::at(self.reference, self.workspace, folder, commit.trim().to_owned())?;
         self.changed.append(&mut inner.changed);
@@ -177,13 +176,11 @@ impl<'a> Base<'a> {
         let mut wanted = BTreeMap::<_, (_, BTreeSet<_>)>::new();
         for path in self.differing.iter().chain(more) {
             let holder = self.holder(path);
-            wanted
-                .entry(&holder.folder)
-                .or_insert((holder, BTreeSet::new()))
-                .1
-                .insert(path.clone());
+            let (_, paths) = wanted.entry(&holder.folder).or_insert((holder, BTreeSet::new()));
+            paths.insert(path.clone());
         }
-        let (folder, mut files) = (TempFolder::new()?, BTreeMap::new());
+        let folder = TempFolder::new()?;
+        let mut files = BTreeMap::new();
         for (number, (holder, paths)) in wanted.into_values().enumerate() {
             files
                 .extend(holder.write_out(&paths, folder.path().join(number.to_string()).as_ref())?);
@@ -208,11 +205,8 @@ impl<'a> Base<'a> {
         let top = self.ask(&["rev-parse", "--show-prefix"])?;
         let paths = Vec::from_iter(wanted.intersection(&had).map(|path| self.inside(path)));
         for some in paths.chunks(200) {
-            run(&Vec::from_iter(
-                ["checkout-index", &prefix, "--"]
-                    .into_iter()
-                    .chain(some.iter().map(String::as_str)),
-            ))?;
+            let some = Vec::from_iter(some.iter().map(String::as_str));
+            run(&[&["checkout-index", &prefix, "--"], &some[..]].concat())?;
         }
         // A link or a submodule stays as the working tree has it.
         let files = wanted.iter().filter_map(|path| {
@@ -253,15 +247,9 @@ impl<'a> Base<'a> {
     /// Each text that a file has had up to the base, oldest first. Side branches don't count.
     pub(crate) fn versions(&self, file: &Utf8Path) -> Result<Vec<String>> {
         let flags = ["log", "--first-parent", "--reverse", "--no-patch", "--no-show-signature"];
-        let rest = [
-            "--format=%H",
-            "--no-follow",
-            "--diff-filter=ACMRT",
-            &self.commit,
-            "--",
-            &self.inside(file),
-        ];
-        let commits = self.ask(&[flags.as_slice(), &rest].concat())?;
+        let more = ["--format=%H", "--no-follow", "--diff-filter=ACMRT"];
+        let commits =
+            self.ask(&[&flags[..], &more, &[&self.commit, "--", &self.inside(file)]].concat())?;
         commits.lines().map(|commit| self.read_at(commit, file)).collect()
     }
 
@@ -299,15 +287,9 @@ impl<'a> Base<'a> {
     }
 
     fn diff(&self, flags: &[&str], paths: &[&str]) -> Result<String> {
-        let diff = [
-            "diff",
-            "--relative",
-            "--find-renames",
-            "--no-ext-diff",
-            "--no-textconv",
-            "--no-color",
-        ];
-        self.ask(&[&diff, flags, &[&self.commit, "--"], paths].concat())
+        let diff = ["diff", "--relative", "--find-renames"];
+        let plain = ["--no-ext-diff", "--no-textconv", "--no-color"];
+        self.ask(&[&diff, &plain, flags, &[&self.commit, "--"], paths].concat())
     }
 
     fn ask(&self, arguments: &[&str]) -> Result<String> {
@@ -338,11 +320,8 @@ fn answer(verb: &str, finished: Finished) -> Result<String> {
 
 fn command(folder: &Utf8Path, arguments: &[&str]) -> Command {
     let mut command = Command::new("git");
-    command
-        .args(["--literal-pathspecs", "--no-optional-locks"])
-        .args(arguments)
-        .current_dir(folder);
-    command.env_remove("GIT_DIFF_OPTS");
+    command.args(["--literal-pathspecs", "--no-optional-locks"]).args(arguments);
+    command.current_dir(folder).env_remove("GIT_DIFF_OPTS");
     command
 }
 

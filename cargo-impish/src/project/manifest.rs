@@ -12,7 +12,6 @@ use toml_edit::{Array, ArrayOfTables, DocumentMut, InlineTable, Item, Table, Tab
 use super::edits::{self, Edited, Edits};
 use super::finding::{Finding, Id};
 use super::{Project, config};
-use crate::args::CargoArguments;
 
 /// What a package needs the `impish` crate for.
 #[derive(Clone, Copy, PartialEq)]
@@ -70,11 +69,8 @@ fn turn_on_clauses(manifest: &mut DocumentMut) -> Option<()> {
     if let Some(version) = entry.as_str() {
         *entry = value(InlineTable::from_iter([("version", version)]));
     }
-    let features = entry
-        .as_table_like_mut()?
-        .entry("features")
-        .or_insert(value(Array::new()))
-        .as_array_mut()?;
+    let features = entry.as_table_like_mut()?.entry("features");
+    let features = features.or_insert(value(Array::new())).as_array_mut()?;
     if !features.iter().any(|it| matches!(it.as_str(), Some("clauses" | "fuzz"))) {
         features.push("clauses");
         entry.as_inline_table_mut().into_iter().for_each(InlineTable::fmt);
@@ -92,12 +88,8 @@ fn add_source(
     let is_chosen_by_us = given.is_none();
     let workspace = cargo.metadata.workspace_root.join("Cargo.toml");
     let is_shared = change(&workspace, edits, |manifest| {
-        Some(
-            manifest
-                .get("workspace")
-                .and_then(|it| it.get("dependencies")?.get("impish"))
-                .is_some(),
-        )
+        let shared = manifest.get("workspace").and_then(|it| it.get("dependencies"));
+        Some(shared.is_some_and(|it| it.get("impish").is_some()))
     })?;
     let origin = match given {
         None if is_shared => None,
@@ -115,24 +107,20 @@ fn add_source(
         })?;
     }
     let Some(Origin::Path { folder, .. }) = &origin else { return Ok(false) };
-    origin::unpacked_siblings(folder).into_iter().try_for_each(|(name, folder)| {
+    for (name, folder) in origin::unpacked_siblings(folder) {
         change(&workspace, edits, |manifest| {
             let patches = table(table(manifest.as_table_mut(), "patch")?, "crates-io")?;
-            patches
-                .entry(name)
-                .or_insert(value(InlineTable::from_iter([("path", folder.as_str())])));
+            let source = InlineTable::from_iter([("path", folder.as_str())]);
+            patches.entry(name).or_insert(value(source));
             Some(())
-        })
-    })?;
+        })?;
+    }
     Ok(is_chosen_by_us)
 }
 
 /// Tests behind these features would be missing from a later `check` without the flags.
-pub(crate) fn keep_features(
-    project: &Project,
-    flags: &CargoArguments,
-    edits: &mut Edits,
-) -> Result<()> {
+pub(crate) fn keep_features(project: &Project, edits: &mut Edits) -> Result<()> {
+    let flags = &project.arguments;
     let given = flags.features.iter().flat_map(|list| list.split([',', ' ']));
     let kept = &project.config.build;
     let mut new = Vec::from_iter(given.filter(|name| !name.is_empty()));

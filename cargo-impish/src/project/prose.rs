@@ -45,7 +45,9 @@ pub(crate) fn obligation(
 pub(crate) fn literal(text: &str) -> String {
     let text = printable(Vec::from_iter(text.split_whitespace()).join(" "));
     let has_spans = text.matches('`').count().is_multiple_of(2) && !text.contains("``");
-    let (mut out, mut in_span, characters) = (String::new(), false, Vec::from_iter(text.chars()));
+    let mut out = String::new();
+    let mut in_span = false;
+    let characters = Vec::from_iter(text.chars());
     for (index, &c) in characters.iter().enumerate() {
         let is_letter = |at: usize| characters.get(at).is_some_and(|c| c.is_alphanumeric());
         let is_within_word = c == '_' && is_letter(index.wrapping_sub(1)) && is_letter(index + 1);

@@ -122,7 +122,8 @@ pub fn list_mutants(copy: Place<'_>, packages: &[String]) -> Result<Vec<Mutant>>
 
 impl<'a> Tool<'a> {
     pub(crate) fn on(copy: Place<'a>) -> Result<Self> {
-        let (settings, folder) = (Settings::read(copy.root)?, TempFolder::new()?);
+        let settings = Settings::read(copy.root)?;
+        let folder = TempFolder::new()?;
         fs_err::write(folder.path().join(SETTINGS), settings.for_listing()?)?;
         Ok(Self { copy, settings, folder })
     }

@@ -18,7 +18,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 pub use baseline::Baseline;
 pub use builds::SharedBuild;
 pub use cause::{Cause, Place};
@@ -78,7 +78,8 @@ impl<'a> MutationRunner<'a> {
         observer: &'a dyn Observer,
     ) -> Result<Self> {
         observer.stage(Stage::Listing, None);
-        let (scratch, mut cargo) = (Scratch::open(cargo, lock, "mutate")?, cargo.clone());
+        let scratch = Scratch::open(cargo, lock, "mutate")?;
+        let mut cargo = cargo.clone();
         discover::Settings::read(&scratch.root)?.add_to(&mut cargo.flags)?;
         let test_code = Arc::new(TestCode::syntax(&cargo));
         Ok(Self {
@@ -104,7 +105,7 @@ impl<'a> MutationRunner<'a> {
         // The compiler says better what is wrong with a file.
         if listed.is_err() {
             cargo::check_nesting(&self.cargo)?;
-            self.compile(None, &[])?.into_binaries()?;
+            self.compile(None, None, &[])?.into_binaries()?;
         }
         let mut mutants = listed?;
         discover::identify(&mut mutants, |file| self.scratch.read(file))?;
@@ -127,8 +128,7 @@ impl<'a> MutationRunner<'a> {
                     process::run(command.envs(worker.variables()), Some(SETUP_DEADLINE))?;
                 let message = format!("the setup command {} for worker {number}", finished.ending);
                 let help = "mend `setup` under [mutate] in impish.toml";
-                let error = UserError::new(message, help).showing(&finished.stderr);
-                ensure!(finished.succeeded(), error.blaming_the_project());
+                finished.stdout_or(UserError::new(message, help).blaming_the_project())?;
                 self.scratch.keep_new_files()?;
             }
             self.workers.push(worker);

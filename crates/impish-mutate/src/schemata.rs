@@ -71,7 +71,7 @@ impl Plan {
         test_code: &TestCode,
         mutants: &[Mutant],
     ) -> Result<Self> {
-        scratch.edit(&BTreeMap::new())?;
+        scratch.edit(&BTreeMap::<&Utf8Path, _>::new())?;
         let mut by_file = BTreeMap::<_, Vec<_>>::new();
         let mut places = Vec::new();
         for (index, mutant) in mutants.iter().enumerate() {
@@ -162,10 +162,8 @@ impl Plan {
         }
         for (path, source) in self.roots.iter().filter(|_| with_runtime) {
             let text = texts.entry(path).or_insert_with(|| source.text.clone());
-            *text += &format!(
-                "\n#[allow({RUNTIME_LINTS})] #[path = {:?}] mod __impish;\n",
-                self.runtime
-            );
+            let runtime = &self.runtime;
+            *text += &format!("\n#[allow({RUNTIME_LINTS})] #[path = {runtime:?}] mod __impish;\n");
             if !self.hooks.is_empty() {
                 *text += &format!("#[cfg(test)] #[allow({RUNTIME_LINTS})] {PRINTING_HOOK}\n");
             }

@@ -126,9 +126,7 @@ impl Filler<'_> {
         self.observer.stage(Stage::Testing, None);
         let mut filled = self.others(None, fillings, &self.written(instrumented)?);
         let binaries = instrumented.build_tests(self.cargo, &mut filled)?;
-        let tests = fillings
-            .iter()
-            .flat_map(|it| if let Filling::Found(fits) = it { &fits.tests[..] } else { &[] });
+        let tests = fillings.iter().filter_map(Filling::fits).flat_map(|fits| &fits.tests);
         scout::first_failure(&binaries, tests)
     }
 
@@ -157,7 +155,9 @@ impl Filler<'_> {
         fillings: &[Filling],
     ) -> Result<Filling> {
         self.observer.stage(Stage::Compiling, None);
-        let (hole, cargo, written) = (&self.holes[index], self.cargo, self.written(instrumented)?);
+        let hole = &self.holes[index];
+        let cargo = self.cargo;
+        let written = self.written(instrumented)?;
         if written[index].is_at_compile_time {
             return Ok(Filling::AtCompileTime);
         }
@@ -214,12 +214,9 @@ impl Filler<'_> {
                 bench.build(&Vec::from_iter(finalists.iter().map(|it| &it.spellings[..])))?;
             let numbers = Vec::from_iter(compiled.iter().map(|it| it.as_ref().map(|it| it.0)));
             let passes = oracle.try_out(&binaries, &numbers)?;
-            let passed = finalists
-                .iter()
-                .zip(compiled)
-                .zip(passes)
-                .filter_map(|((it, compiled), tests)| Some((it, compiled?.1, tests?)));
-            let passed = Vec::from_iter(passed);
+            let tried = finalists.iter().zip(compiled).zip(passes);
+            let passed =
+                Vec::from_iter(tried.filter_map(|((it, code), tests)| Some((it, code?.1, tests?))));
             let Some((best, _, tests)) = passed.first() else { continue };
             let candidates = passed.iter().take(SHOWN).map(|(it, code, _)| Candidate {
                 code: site.written.fitted(code),
@@ -238,21 +235,18 @@ impl Filler<'_> {
 
 impl Hole {
     fn replaced(&self, code: String) -> Addition {
-        Addition {
-            file: self.file.clone(),
-            site: impish_workspace::scratch::instrumented::Site::Over(self.span.clone()),
-            code,
-        }
+        let site = impish_workspace::scratch::instrumented::Site::Over(self.span.clone());
+        Addition { file: self.file.clone(), site, code }
     }
 }
 
 impl Filling {
     /// The code of the best candidate.
     pub fn best(&self) -> Option<&str> {
-        if let Self::Found(fits) = self {
-            fits.candidates.first().map(|it| &*it.code)
-        } else {
-            None
-        }
+        self.fits()?.candidates.first().map(|it| &*it.code)
+    }
+
+    fn fits(&self) -> Option<&Fits> {
+        if let Self::Found(fits) = self { Some(fits) } else { None }
     }
 }

@@ -80,13 +80,8 @@ impl Harness {
         let (mut cases, mut additions) = writer.finish(cargo.root_file(of));
         let folder = tempfile::tempdir_in(instrumented.programs())?;
         instrumented.link(cargo, &DRIVER)?;
-        let program = instrumented.build(
-            cargo,
-            of,
-            &mut additions,
-            &[(LEVEL_VARIABLE, level)],
-            folder.path(),
-        )?;
+        let variables = [(LEVEL_VARIABLE, level)];
+        let program = instrumented.build(cargo, of, &mut additions, &variables, folder.path())?;
         cases.retain(|_, index| !additions[*index].code.is_empty());
         Ok(Self { cases, program, policy: instrumented.policy().clone(), _folder: folder })
     }
@@ -102,15 +97,17 @@ impl Harness {
 }
 
 impl Runner<'_> {
+    pub fn run_once(&self, arguments: &[Input], limit: Duration) -> Result<Outcome> {
+        Ok(self.run(&[arguments], limit)?.remove(0))
+    }
+
     /// Makes a call with each list of arguments, and gives each about this long. One with no answer is the last.
-    pub fn run(&self, calls: &[&[Input]], limit: Duration) -> Result<Vec<Outcome>> {
+    pub fn run(&self, calls: &[impl AsRef<[Input]>], limit: Duration) -> Result<Vec<Outcome>> {
         let impossible = |why: String| Outcome { given: String::new(), run: Run::Impossible(why) };
+        let all_impossible = |why: String| Ok(vec![impossible(why); calls.len()]);
         let (Ok(program), Some(case)) = (&self.harness.program, self.harness.cases.get(self.case))
         else {
-            return Ok(vec![
-                impossible(self.harness.fault(self.case).unwrap_or_default());
-                calls.len()
-            ]);
+            return all_impossible(self.harness.fault(self.case).unwrap_or_default());
         };
         if calls.is_empty() {
             return Ok(Vec::new());
@@ -118,31 +115,24 @@ impl Runner<'_> {
         let policy = &self.harness.policy;
         let file = tempfile::NamedTempFile::new_in(policy.temporary_folder())?;
         // Only what a function has made may differ from what was asked for.
-        let is_made = calls
-            .iter()
-            .copied()
-            .flatten()
-            .any(|it| it.has(&|part| matches!(part.form, Form::Made(..))));
+        let mut inputs = calls.iter().flat_map(AsRef::as_ref);
+        let is_made = inputs.any(|it| it.has(&|part| matches!(part.form, Form::Made(..))));
         let mut text = format!("{case} {} {} {is_made}\n", self.mutant, limit.as_millis());
-        text.extend(calls.iter().map(|arguments| Input::words_of(arguments) + "\n"));
+        text.extend(calls.iter().map(|arguments| Input::words_of(arguments.as_ref()) + "\n"));
         fs_err::write(&file, text)?;
         let mut command = Command::new(program.get_program());
-        command
-            .args(program.get_args())
-            .current_dir(program.get_current_dir().unwrap_or(".".as_ref()));
+        command.args(program.get_args());
+        command.current_dir(program.get_current_dir().unwrap_or(".".as_ref()));
         let deadline = limit * 2 + Duration::from_secs(60);
         command.env("IMPISH_CASES", file.path());
         let Ok((finished, refused)) = sandbox::run_brief(policy, &mut command, deadline) else {
             impish_workspace::os::interrupt::check()?;
-            return Ok(vec![
-                impossible("the target's programs don't start here".to_owned());
-                calls.len()
-            ]);
+            return all_impossible("the target's programs don't start here".to_owned());
         };
         // Whatever such a call did next, it isn't what it would do for real.
         if let Some(file) = refused.first() {
             let why = format!("a call tried to change {}, which was refused", file.display());
-            return Ok(vec![impossible(why); calls.len()]);
+            return all_impossible(why);
         }
         let mut outcomes =
             read(&finished.stdout, &format!("the run {}", finished.ending), calls.len());

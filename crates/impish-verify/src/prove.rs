@@ -22,7 +22,7 @@ use impish_workspace::scratch::instrumented::InstrumentedCopy;
 use judge::{Counterexamples, Judge, Witnesses};
 pub use verdict::{GoalResult, Subject, Verdict};
 
-use crate::harness::naming::{Namer, Reader};
+use crate::harness::naming::Namer;
 use crate::harness::{Callable, Harness, Purpose, Run, Runner, Writer};
 use crate::smt::Solver;
 
@@ -80,7 +80,7 @@ impl Prover<'_> {
                 && (filter.is_some() || program.has_clauses(id))
                 && is_chosen(&program.title(id))
         };
-        let roots = Vec::from_iter((0..program.bodies.len()).filter(is_root));
+        let roots = Vec::from_iter(program.ids().filter(is_root));
         let is_refined = |&index: &usize| {
             let conditions = &program.conditions[index];
             program.clauses(conditions.body).any(|it| it.kind == Kind::Refined)
@@ -90,11 +90,10 @@ impl Prover<'_> {
         let judge = Judge::prove(self, &program, &roots, &types)?;
         let witnesses = judge.witnesses(&roots, is_doubted)?;
         let mut evidence = self.confirm(of, &program, witnesses, filter)?;
-        let functions = roots
-            .iter()
-            .map(|&id| judge.of_function(id, &evidence.remove(&id).unwrap_or_default()));
-        let mut subjects =
-            Vec::from_iter(functions.chain(types.iter().map(|&index| judge.of_type(index))));
+        let of_function =
+            |&id: &BodyId| judge.of_function(id, &evidence.remove(&id).unwrap_or_default());
+        let mut subjects = Vec::from_iter(roots.iter().map(of_function));
+        subjects.extend(types.iter().map(|&index| judge.of_type(index)));
         subjects.extend(theory::judge_all(&program, self.solver, &is_chosen)?);
         subjects.sort_by(|a, b| (&a.at, &a.name).cmp(&(&b.at, &b.name)));
         Ok(Some(Judged { subjects, files: description.files, variables: description.variables }))
@@ -121,7 +120,7 @@ impl Prover<'_> {
             let mut instrumented = InstrumentedCopy::open(self.cargo, self.lock, "verify")?;
             harness = Some(Harness::build(writer, self.cargo, of, &mut instrumented, "all")?);
         }
-        let names = Namer { program, reader: Reader::Person };
+        let names = Namer::for_a_person(program);
         let mut evidence = BTreeMap::<BodyId, Counterexamples>::new();
         for (id, samples) in witnesses {
             let callable = Callable::first(program, id);
@@ -129,7 +128,7 @@ impl Prover<'_> {
                 let run = match (risk(id), &harness) {
                     (None, Some(harness)) => {
                         let runner = Runner { harness, case: &callable.name, mutant: 0 };
-                        runner.run(&[&arguments], REPLAY_LIMIT)?.remove(0).run
+                        runner.run_once(&arguments, REPLAY_LIMIT)?.run
                     }
                     (call, _) => Run::Impossible(format!(
                         "`{}` may do I/O. To run it, name the function as the filter",

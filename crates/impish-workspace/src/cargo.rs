@@ -19,7 +19,7 @@ use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 pub use binary::TestBinary;
 pub use build::{Build, BuiltPackage};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -86,15 +86,16 @@ pub fn metadata(folder: &Path, manifest: Option<&Utf8Path>) -> Result<Metadata> 
     let mut command = command(folder);
     command.args(["metadata", "--format-version=1", "--no-deps", "--color=never"]);
     command.args(manifest.map(|manifest| format!("--manifest-path={manifest}")));
-    let finished = process::run(&mut command, None)?;
     let help = "run this in a cargo project, or name one with --manifest-path";
-    ensure!(
-        finished.succeeded(),
-        UserError::new("cargo can't read the project", help)
-            .showing(finished.stderr)
-            .blaming_the_project()
-    );
-    serde_json::from_str(&finished.stdout).context("cargo's metadata can't be read")
+    read_metadata(
+        &mut command,
+        UserError::new("cargo can't read the project", help).blaming_the_project(),
+    )
+}
+
+fn read_metadata(command: &mut Command, failure: UserError) -> Result<Metadata> {
+    let json = process::run(command, None)?.stdout_or(failure)?;
+    serde_json::from_str(&json).context("cargo's metadata can't be read")
 }
 
 /// The folder that holds a package's manifest.
@@ -166,13 +167,23 @@ impl Cargo {
         update.arg(self.metadata.workspace_root.join("Cargo.toml"));
         let finished = process::run(update.args(self.flags.offline.then_some("--offline")), None)?;
         let help = "mend what cargo names, and run `cargo update --workspace`";
-        let failure = UserError::new("Cargo.lock lacks the new dependency", help);
-        ensure!(finished.succeeded(), failure.showing(finished.stderr));
-        Ok(())
+        finished.stdout_or(UserError::new("Cargo.lock lacks the new dependency", help)).map(drop)
     }
 
-    pub fn has_profile(&self) -> bool {
-        self.flags.profile.is_some()
+    /// The packages whose tests are built.
+    pub fn chosen(&self) -> impl Iterator<Item = &Package> + Clone {
+        self.metadata.packages.iter().filter(|package| self.packages.contains(&package.name))
+    }
+
+    /// A member of the workspace.
+    pub fn package(&self, name: &str) -> Option<&Package> {
+        self.metadata.packages.iter().find(|package| *package.name == name)
+    }
+
+    /// The member whose folder is the nearest around a file.
+    pub fn package_holding(&self, file: &Utf8Path) -> Option<&Package> {
+        let holders = self.metadata.packages.iter().filter(|it| file.starts_with(folder_of(it)));
+        holders.max_by_key(|package| folder_of(package).as_str().len())
     }
 
     /// Builds the tests where `cargo test` does, and starts none.
@@ -232,8 +243,7 @@ impl Cargo {
     /// Whether a test target that is built alone behaves as in the whole build. It doesn't if it can
     /// start a program, or load a library, that the smaller build leaves stale.
     pub fn can_build_targets_alone(&self) -> bool {
-        let own = self.metadata.packages.iter().filter(|it| self.packages.contains(&it.name));
-        own.flat_map(|package| &package.targets).all(|target| {
+        self.chosen().flat_map(|package| &package.targets).all(|target| {
             let is_loose =
                 target.is_bin() || target.is_cdylib() || target.is_dylib() || target.is_staticlib();
             // Cargo refuses a name that also fits a target whose features are off.
@@ -252,8 +262,7 @@ impl Cargo {
 
     /// With its version, a member can't be taken for a dependency of the same name.
     fn spec(&self, name: &str) -> String {
-        let package = self.metadata.packages.iter().find(|package| *package.name == name);
-        package.map_or(name.to_owned(), |package| format!("{name}@{}", package.version))
+        self.package(name).map_or(name.to_owned(), |package| format!("{name}@{}", package.version))
     }
 
     pub fn test_arguments(&self, only: &[&TargetName]) -> Result<Vec<String>> {
@@ -292,19 +301,14 @@ impl Cargo {
 
     /// The crate root of a test's target, among the user's own files.
     pub fn source_of(&self, test: &TestId) -> Option<&Utf8Path> {
-        let package =
-            self.metadata.packages.iter().find(|package| *package.name == test.package)?;
-        let target = package
-            .targets
-            .iter()
-            .find(|it| TargetName::of(it) == test.target && !it.is_custom_build());
+        let mut targets = self.package(&test.package)?.targets.iter();
+        let target = targets.find(|it| TargetName::of(it) == test.target && !it.is_custom_build());
         target.map(|target| target.src_path.as_path())
     }
 
     /// What rustfmt makes of this text for a file of the workspace. `None` if it is missing, or fails.
     pub fn formatted(&self, file: &Utf8Path, text: &str) -> Option<String> {
-        let holders = self.metadata.packages.iter().filter(|it| file.starts_with(folder_of(it)));
-        let edition = holders.max_by_key(|it| folder_of(it).as_str().len())?.edition;
+        let edition = self.package_holding(file)?.edition;
         let mut input = tempfile::tempfile().ok()?;
         input.write_all(text.as_bytes()).and_then(|()| input.rewind()).ok()?;
         let mut rustfmt =

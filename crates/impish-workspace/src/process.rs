@@ -1,6 +1,7 @@
 //! Runs a tool to its end, within limits.
 
 mod interactive;
+mod limits;
 pub mod pool;
 pub mod progress;
 pub mod sandbox;
@@ -10,13 +11,16 @@ use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::LazyLock;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 pub use interactive::InteractiveProcess;
+pub use limits::{Meter, Resources};
 pub use temporary::TempFolder;
 
-use crate::os::{self, interrupt};
+use crate::os::{
+    UserError, {self},
+};
 
 /// The most that a tool may print.
 pub const MAX_OUTPUT_BYTES: u64 = 512 << 20;
@@ -54,11 +58,18 @@ pub enum Ending {
     OutOfTime,
     /// It had a deadline, and was stopped for taking half of the machine's memory.
     OutOfMemory,
-    /// It was stopped for printing more than [`MAX_OUTPUT_BYTES`].
-    TooMuchOutput,
+    /// It was stopped for printing more than so many bytes.
+    TooMuchOutput {
+        limit: u64,
+    },
 }
 
 impl Finished {
+    /// What it printed if it succeeded. Or else this error, with its complaints.
+    pub fn stdout_or(self, error: UserError) -> Result<String> {
+        if self.succeeded() { Ok(self.stdout) } else { Err(error.showing(self.stderr).into()) }
+    }
+
     pub fn succeeded(&self) -> bool {
         matches!(self.ending, Ending::Exited(status) if status.success())
     }
@@ -70,7 +81,7 @@ impl std::fmt::Display for Ending {
             Self::Exited(status) => write!(f, "ended with {status}"),
             Self::OutOfTime => write!(f, "didn't finish in time"),
             Self::OutOfMemory => write!(f, "took half of the machine's memory"),
-            Self::TooMuchOutput => write!(f, "printed more than {} MiB", MAX_OUTPUT_BYTES >> 20),
+            Self::TooMuchOutput { limit } => write!(f, "printed more than {} MiB", limit >> 20),
         }
     }
 }
@@ -131,12 +142,10 @@ pub(crate) fn run_by(
         .with_context(|| format!("`{}` can't be started", command.get_program().display()))?;
     let ending = wait(&mut child, &outputs, deadline);
     if !matches!(ending, Ok(Ending::Exited(_))) {
-        os::kill_tree(child.id());
-        _ = child.kill();
-        child.wait()?;
+        stop(&mut child);
     }
     let ending = ending?;
-    let limit = if ending == Ending::TooMuchOutput { 4096 } else { MAX_OUTPUT_BYTES };
+    let limit = if let Ending::TooMuchOutput { .. } = ending { 4096 } else { MAX_OUTPUT_BYTES };
     Ok(Finished {
         ending,
         stdout: last_text(&outputs[0], limit)?,
@@ -145,24 +154,23 @@ pub(crate) fn run_by(
 }
 
 fn wait(child: &mut Child, outputs: &[File; 2], deadline: Option<Duration>) -> Result<Ending> {
-    let (start, mut measured) = (Instant::now(), Instant::now());
+    let mut meter = Meter::for_a_tool(child.id(), deadline, MAX_OUTPUT_BYTES);
     loop {
         let status = child.try_wait()?;
-        if outputs[0].metadata()?.len() + outputs[1].metadata()?.len() > MAX_OUTPUT_BYTES {
-            return Ok(Ending::TooMuchOutput);
-        } else if let Some(status) = status {
+        meter.update(outputs[0].metadata()?.len() + outputs[1].metadata()?.len());
+        if let Some(status) = status.filter(|_| meter.used.output <= MAX_OUTPUT_BYTES) {
             return Ok(Ending::Exited(status));
-        } else if deadline.is_some_and(|deadline| start.elapsed() > deadline) {
-            return Ok(Ending::OutOfTime);
-        } else if deadline.is_some() && measured.elapsed() > Duration::from_millis(200) {
-            if os::usage_of_tree(child.id()).memory > os::total_memory() / 2 {
-                return Ok(Ending::OutOfMemory);
-            }
-            measured = Instant::now();
+        } else if let Some(ending) = meter.exceeded()? {
+            return Ok(ending);
         }
-        interrupt::check()?;
         os::await_exit(child.id(), Duration::from_millis(25));
     }
+}
+
+fn stop(child: &mut Child) {
+    os::kill_tree(child.id());
+    _ = child.kill();
+    _ = child.wait();
 }
 
 /// The last `limit` bytes of a file.

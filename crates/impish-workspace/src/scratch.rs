@@ -14,6 +14,7 @@ mod revision;
 mod test_copy;
 mod times;
 
+use std::borrow::Borrow;
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
@@ -150,9 +151,11 @@ impl Scratch {
 
     /// Before any edit of ours.
     pub(crate) fn original_bytes(&self, file: &Utf8Path) -> Result<Vec<u8>> {
-        self.unedited
+        Ok(self
+            .unedited
             .get(file)
-            .map_or_else(|| Ok(fs_err::read(self.root.join(file))?), |it| Ok(it.clone()))
+            .cloned()
+            .map_or_else(|| fs_err::read(self.root.join(file)), Ok)?)
     }
 
     /// Whether `file` is the copy's own, and not the user's behind a link.
@@ -170,13 +173,13 @@ impl Scratch {
     }
 
     /// Makes `edits` the only sources that differ from the user's.
-    pub fn edit(&mut self, edits: &BTreeMap<&Utf8Path, String>) -> Result<()> {
+    pub fn edit(&mut self, edits: &BTreeMap<impl Borrow<Utf8Path> + Ord, String>) -> Result<()> {
         for (file, bytes) in self.unedited.clone() {
-            if !edits.contains_key(&*file) {
+            if !edits.contains_key(file.as_path()) {
                 self.write(&file, &bytes)?;
             }
         }
-        edits.iter().try_for_each(|(file, text)| self.amend(file, text))
+        edits.iter().try_for_each(|(file, text)| self.amend(file.borrow(), text))
     }
 
     /// Each source that has been edited, as it is now.
@@ -274,9 +277,7 @@ pub fn path_dependencies(cargo: &Cargo) -> Vec<PathBuf> {
 
 /// Builds and history are not sources. `inside` is `path` from the workspace's root.
 fn is_left_out(inside: &Path, path: &Path, target: &Utf8Path) -> bool {
-    ["target", ".git", "mutants.out", "mutants.out.old"]
-        .iter()
-        .any(|name| inside == Path::new(name))
+    ["target", ".git", "mutants.out", "mutants.out.old"].map(Path::new).contains(&inside)
         || path == target
         || is_a_target_folder(path)
         || temporary::is_ours(path)

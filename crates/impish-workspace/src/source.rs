@@ -4,6 +4,7 @@ mod functions;
 pub mod items;
 pub mod names;
 mod text;
+pub mod tokens;
 pub mod written;
 
 use std::ops::Range;
@@ -12,7 +13,7 @@ use anyhow::{Context, Result, ensure};
 use camino::Utf8Path;
 pub use functions::{Function, Owner, functions};
 use proc_macro2::{TokenStream, TokenTree};
-pub use text::{Offsets, Position, Spliced, line_breaks, splice};
+pub use text::{Offsets, Position, Spliced, line_at, line_breaks, splice};
 
 use crate::os::UserError;
 

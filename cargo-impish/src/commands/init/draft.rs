@@ -10,7 +10,7 @@ use super::tagging::Tagging;
 use super::{Started, trial, wording};
 use crate::contract::covers::Resolver;
 use crate::project::edits::Edits;
-use crate::project::finding::{Finding, Findings, Id, counted};
+use crate::project::finding::{Findings, bad_argument, counted};
 use crate::project::{Project, prose};
 
 const NOTICE: &str = "The wording is a draft, made from the names and doc comments of existing tests. \
@@ -69,7 +69,7 @@ fn files_under(
 ) -> Result<Vec<Utf8PathBuf>> {
     let bad = |why: &str| {
         let help = format!("name a Rust file or a folder under {}", project.root);
-        Finding::new(Id::BadArgument, format!("{path} {why}")).help(help)
+        bad_argument(format!("{path} {why}"), help)
     };
     // With -p or --manifest-path, people write the path from that package.
     let real = path.canonicalize_utf8().or_else(|_| project.start.join(path).canonicalize_utf8());

@@ -66,11 +66,8 @@ pub(super) fn of(tests: Vec<Candidate>) -> Vec<Group> {
             rest
         };
         if scope.path.is_empty() {
-            found.extend(
-                sorted_by(rest, Candidate::words)
-                    .into_iter()
-                    .map(|(name, tests)| (Topic::Words(name), tests)),
-            );
+            let by_name = sorted_by(rest, Candidate::words).into_iter();
+            found.extend(by_name.map(|(name, tests)| (Topic::Words(name), tests)));
         } else if !rest.is_empty() {
             found.push((Topic::Scope, rest));
         }
@@ -78,11 +75,8 @@ pub(super) fn of(tests: Vec<Candidate>) -> Vec<Group> {
             tests.sort_by_key(Candidate::place);
         }
         found.sort_by_key(|(_, tests)| tests[0].place());
-        groups.extend(found.into_iter().map(|(topic, tests)| Group {
-            scope: scope.clone(),
-            topic,
-            tests,
-        }));
+        let group = |(topic, tests)| Group { scope: scope.clone(), topic, tests };
+        groups.extend(found.into_iter().map(group));
     }
     groups
 }

@@ -33,21 +33,17 @@ impl<'a> Tagging<'a> {
         for Candidate { id, written, .. } in tests {
             if written.is_empty() || !written.iter().all(|function| self.can_take_a_tag(function)) {
                 let package = (self.project.cargo.packages.len() > 1).then(|| id.package.clone());
-                entries.push(TestEntry {
-                    package,
-                    target: id.target.to_string(),
-                    name: id.name.clone(),
-                });
+                let (target, name) = (id.target.to_string(), id.name.clone());
+                entries.push(TestEntry { package, target, name });
                 continue;
             }
             self.packages.insert(id.package.clone());
             for function in written {
                 let of_file = self.functions.entry(&function.file).or_default();
-                of_file
+                let (_, tags) = of_file
                     .entry(function.attributes[0].start)
-                    .or_insert((function, BTreeSet::new()))
-                    .1
-                    .insert(tag.clone());
+                    .or_insert((function, BTreeSet::new()));
+                tags.insert(tag.clone());
             }
         }
         entries
@@ -71,10 +67,8 @@ impl<'a> Tagging<'a> {
         let real = |file: &Utf8Path| file.canonicalize_utf8().ok();
         let tagged: BTreeSet<_> = self.functions.keys().filter_map(|file| real(file)).collect();
         for package in &self.project.cargo.metadata.packages {
-            let mut files = package
-                .targets
-                .iter()
-                .flat_map(|it| written::files(&it.src_path, &written::from_disk));
+            let roots = package.targets.iter().map(|target| &target.src_path);
+            let mut files = roots.flat_map(|root| written::files(root, &written::from_disk));
             if !self.packages.contains(&*package.name)
                 && files.any(|(file, _)| real(&file).is_some_and(|it| tagged.contains(&it)))
             {

@@ -1,5 +1,7 @@
 //! A README and a test module that show the format.
 
+use std::cmp::Reverse;
+
 use anyhow::{Context, Result};
 use camino::Utf8Path;
 use cargo_metadata::Package;
@@ -28,11 +30,9 @@ pub(super) fn write(project: &Project, name: &PrimitiveName, edits: &mut Edits) 
         }
     };
     // Beside tests/contract.rs, cargo would take the module for a test target of its own.
-    let folder = if main.ends_with("main.rs") { "" } else { "contract/" };
-    let attribute = if folder.is_empty() {
-        String::new()
-    } else {
-        format!("#[path = \"{folder}{module}.rs\"]\n")
+    let (folder, attribute) = match main.ends_with("main.rs") {
+        true => ("", String::new()),
+        false => ("contract/", format!("#[path = \"contract/{module}.rs\"]\n")),
     };
     edits::append(edits.text(&main)?, &format!("{attribute}mod {module};\n"));
     let file = main.with_file_name(format!("{folder}{module}.rs"));
@@ -46,23 +46,16 @@ pub(super) fn write(project: &Project, name: &PrimitiveName, edits: &mut Edits) 
 
     let code = package.targets.iter().find(|target| !target.is_custom_build());
     let code = code.and_then(|target| target.src_path.strip_prefix(&project.root).ok());
-    let obligation = prose::obligation(
-        Number(1),
-        "The first promise",
-        "say what users can rely on",
-        Kind::Functional,
-        &[],
-    );
+    let (title, must) = ("The first promise", "say what users can rely on");
+    let obligation = prose::obligation(Number(1), title, must, Kind::Functional, &[]);
     let shown = |path: &Utf8Path| project.locate(path, None).file;
+    let readme = shown(name.readme_path().as_ref());
     Ok(Started {
         readme: prose::readme(name, "Say what this part of the code is for.", &[obligation], code),
         packages: vec![package.name.to_string()],
         summary: format!("Started {name}."),
         next_steps: vec![
-            format!(
-                "Word A1 in {}, and name its code under `covers`.",
-                shown(name.readme_path().as_ref())
-            ),
+            format!("Word A1 in {readme}, and name its code under `covers`."),
             format!("Write its test in {}.", shown(&file)),
             "Run `cargo impish check`, then `cargo impish mutate`.".to_owned(),
         ],
@@ -71,16 +64,12 @@ pub(super) fn write(project: &Project, name: &PrimitiveName, edits: &mut Edits) 
 
 /// The package that the command was run in, or else one that has contract tests, or else the first.
 fn home(project: &Project) -> Option<&Package> {
-    let packages = project.cargo.metadata.packages.iter();
-    packages.filter(|package| project.cargo.packages.contains(&package.name)).rev().max_by_key(
-        |package| {
-            let folder = folder_of(package);
-            (
-                project.start.starts_with(folder).then_some(folder.as_str().len()),
-                main_of(package).is_some(),
-            )
-        },
-    )
+    let rank = |package: &&Package| {
+        let folder = folder_of(package);
+        let nearness = project.start.starts_with(folder).then_some(folder.as_str().len());
+        Reverse((nearness, main_of(package).is_some()))
+    };
+    project.cargo.chosen().min_by_key(rank)
 }
 
 fn main_of(package: &Package) -> Option<&Utf8Path> {

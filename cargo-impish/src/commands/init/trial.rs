@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use camino::Utf8PathBuf;
 use impish_mutate::discover::Mutant;
 use impish_mutate::run::{self, Baseline, Cause, Flaky, MutationRunner, Outcome, SharedBuild};
@@ -35,12 +35,8 @@ pub(super) fn run(
 ) -> Result<Tried> {
     let stages = Stages::start(false);
     let lock = stages.lock(&project.cargo)?;
-    let mut runner = MutationRunner::open(
-        &project.cargo,
-        &lock,
-        project.runner_settings(Default::default()),
-        &stages,
-    )?;
+    let settings = project.runner_settings(Default::default());
+    let mut runner = MutationRunner::open(&project.cargo, &lock, settings, &stages)?;
     let path_of = |mutant: &Mutant| project.workspace().join(&mutant.file);
     let mut mutants = runner.mutants(&project.owners(files.iter()))?;
     mutants.retain(|it| {
@@ -78,13 +74,9 @@ pub(super) fn run(
         "their obligations would be hollow, since a crash doesn't count; if one promises only not \
          to crash, add it with `- **evidence:** no-panic`",
     ));
-    if groups.is_empty() {
-        let help = "turn on the features that its tests need, or leave out --from and write one";
-        bail!(
-            Finding::new(Id::NothingToJudge, "no passing test catches a mutant of that code")
-                .help(help)
-        );
-    }
+    let help = "turn on the features that its tests need, or leave out --from and write one";
+    let none = Finding::new(Id::NothingToJudge, "no passing test catches a mutant of that code");
+    ensure!(!groups.is_empty(), none.help(help));
     Ok(Tried { groups, files: mutants.iter().map(path_of).collect() })
 }
 
@@ -99,10 +91,8 @@ fn candidates(
     let mut reached = HashMap::<usize, BTreeSet<String>>::new();
     for (index, mutant) in mutants.iter().enumerate() {
         for &test in baseline.reaching(shared, index).into_iter().flatten() {
-            reached
-                .entry(test)
-                .or_default()
-                .extend(mutant.function.iter().map(|it| it.name.clone()));
+            let function = mutant.function.as_ref().map(|it| it.name.clone());
+            reached.entry(test).or_default().extend(function);
         }
     }
     let (is_traced, mut sources) = (!reached.is_empty(), Index::default());
@@ -148,10 +138,9 @@ impl GroupSelector {
         baseline: &Baseline,
         mutants: usize,
     ) -> Self {
-        let members = groups
-            .iter()
-            .zip(0..)
-            .flat_map(|(group, at)| group.tests.iter().map(move |test| (test.index, at)));
+        let members = groups.iter().zip(0..);
+        let members =
+            members.flat_map(|(it, at)| it.tests.iter().map(move |test| (test.index, at)));
         let reach = |mutant| baseline.reaching(shared, mutant);
         let is_traced =
             (0..mutants).any(|mutant| reach(mutant).is_some_and(|tests| !tests.is_empty()));

@@ -16,6 +16,7 @@ use super::kills::{self, Hollow, Kills, Tried};
 use super::losses::{BaseKill, Killer, UnconfirmedLoss};
 use super::pairs::{Repeats, Selection};
 use super::{Context, Since, record};
+use crate::contract::covers::Resolver;
 use crate::contract::test_name::TestName;
 use crate::model::obligation::Loss;
 use crate::project::finding::{Finding, Findings, Id};
@@ -92,7 +93,7 @@ impl<'a> BaseRun<'a> {
             let tests = kills.primitives.get(name);
             tests.is_some_and(|tests| !tests.iter().any(|tried| self.is_due(tried)))
         };
-        let mut resolver = version.resolver();
+        let mut resolver = Resolver::new(&version.project);
         let targets = version.targets(self.context, &mut resolver)?;
         if targets.iter().all(|target| is_known(target.name.as_str())) {
             return Ok(kills);
@@ -124,10 +125,9 @@ impl<'a> BaseRun<'a> {
         }
         for name in targets.iter().map(|target| target.name) {
             let own = outcomes.iter().filter(|&(&it, _)| cases[it].covered_by.contains_key(name));
-            let records =
-                Vec::from_iter(own.map(|(&it, outcome)| {
-                    (&cases[it], record::of(&cases[it], name, &tests, outcome))
-                }));
+            let record =
+                |it: usize, outcome| (&cases[it], record::of(&cases[it], name, &tests, outcome));
+            let records = Vec::from_iter(own.map(|(&it, outcome)| record(it, outcome)));
             let records = records.iter().map(|(case, record)| (*case, record));
             kills.add(name.as_str(), |test| due.contains(test), records);
         }
@@ -154,8 +154,10 @@ impl<'a> BaseRun<'a> {
             self.since.base.changed.iter().filter_map(|it| Some((it.was.as_ref()?, &it.path)));
         let moves: HashMap<_, _> = moves.collect();
         let base_kill = |((tag, name), mut killers): ((&String, &String), Vec<Killer>)| {
-            let (tag, mutant) = (tag.parse().ok()?, kills.mutants.get(name)?.clone());
-            let (old, new) = (affected.contract.get(&tag)?, self.context.contract.get(&tag)?);
+            let tag = tag.parse().ok()?;
+            let mutant = kills.mutants.get(name)?.clone();
+            let old = affected.contract.get(&tag)?;
+            let new = self.context.contract.get(&tag)?;
             if affected.config.mutate.exemption(&tag).is_some() {
                 return None;
             }

@@ -9,7 +9,6 @@ use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
 use impish_workspace::os::files::write_atomically;
 use impish_workspace::scratch::Fingerprint;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::changes::Changes;
@@ -70,16 +69,13 @@ impl Header {
             _ if count == 0 => return,
             _ if is_fresh => "--fresh was given",
             Some(old) if old == *self => "their lines are damaged",
-            Some(old) if old.format == self.format => {
-                if old.rebuild_each != self.rebuild_each {
-                    "only one of the two runs has --rebuild-each"
-                } else if old.variables != self.variables {
-                    "other environment variables are set"
-                } else {
-                    "a file, the commit, a flag, a variable or a tool has changed"
-                }
+            Some(old) if old.format != self.format => "they were stored in another format",
+            Some(old) if old.rebuild_each != self.rebuild_each => {
+                "only one of the two runs has --rebuild-each"
             }
-            _ => "they were stored in another format",
+            Some(old) if old.variables != self.variables => "other environment variables are set",
+            Some(_) => "a file, the commit, a flag, a variable or a tool has changed",
+            None => "their header can't be read",
         };
         tracing::debug!("{count} stored verdicts are dropped: {reason}");
     }
@@ -106,12 +102,10 @@ impl Store {
         if let Some(lines) = stored.strip_prefix(&*text).filter(|_| !options.fresh) {
             // A run that was killed may have left half a line.
             for line in lines.split_inclusive(|&byte| byte == b'\n') {
-                if let Some((primitive, mutant)) =
-                    checksum::record_in::<(String, MutantResult)>(line)
-                {
-                    verdicts.insert((primitive, mutant.name.clone()), mutant);
-                    text.extend(line);
-                }
+                let record = checksum::record_in::<(String, MutantResult)>(line);
+                let Some((primitive, mutant)) = record else { continue };
+                verdicts.insert((primitive, mutant.name.clone()), mutant);
+                text.extend(line);
             }
         }
         if verdicts.is_empty() {
@@ -138,43 +132,39 @@ impl Store {
     }
 
     pub(super) fn finished(&self, request: &str) -> Option<(Run, Findings)> {
-        let stored: Finished = self.read(FINISHED)?;
+        let stored: Finished = checksum::read(&self.folder.join(FINISHED))?;
         (stored.header == self.header && stored.request == request)
             .then_some((stored.run, stored.findings))
     }
 
     /// A run that couldn't tell is never repeated from memory: the cause may lie outside the project.
     pub(super) fn finish(&self, request: String, run: &Run, findings: &Findings) -> Result<()> {
-        let (header, run, findings) = (self.header.clone(), run.clone(), findings.clone());
+        let header = self.header.clone();
+        let run = run.clone();
+        let findings = findings.clone();
         let could_tell =
             findings.iter().all(|it| it.id.level() < Level::Error && it.id != Id::BrokenBase);
-        self.write(FINISHED, &could_tell.then_some(Finished { header, request, run, findings }))
+        checksum::write(
+            &self.folder.join(FINISHED),
+            &could_tell.then_some(Finished { header, request, run, findings }),
+        )
     }
 
     pub(super) fn discard(&self) -> Result<()> {
-        [JOURNAL, FINISHED]
-            .iter()
-            .try_for_each(|name| write_atomically(&self.folder.join(name), b""))
+        write_atomically(&self.folder.join(JOURNAL), b"")?;
+        write_atomically(&self.folder.join(FINISHED), b"")
     }
 
     pub(super) fn killers(&self) -> BTreeMap<String, Option<String>> {
-        self.read(KILLERS).unwrap_or_default()
+        checksum::read(&self.folder.join(KILLERS)).unwrap_or_default()
     }
 
     pub(super) fn add_killers(
         &self,
-        new: impl Iterator<Item = (String, Option<String>)>,
+        new: impl IntoIterator<Item = (String, Option<String>)>,
     ) -> Result<()> {
         let mut killers = self.killers();
         killers.extend(new);
-        self.write(KILLERS, &killers)
-    }
-
-    fn read<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
-        checksum::record_in(&std::fs::read(self.folder.join(name)).ok()?)
-    }
-
-    fn write(&self, name: &str, value: &impl Serialize) -> Result<()> {
-        write_atomically(&self.folder.join(name), &checksum::line_of(value)?)
+        checksum::write(&self.folder.join(KILLERS), &killers)
     }
 }

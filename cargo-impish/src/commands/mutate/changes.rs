@@ -70,11 +70,10 @@ impl Changes {
                     && !resolver.is_in_test(&path, Position { line, column: text.len() });
                 match found.last_mut() {
                     Some(lines) if is_listed && is_open => lines.last = line,
-                    _ => found.extend(is_listed.then(|| Lines {
-                        file: file.clone(),
-                        first: line,
-                        last: line,
-                    })),
+                    _ if is_listed => {
+                        found.push(Lines { file: file.clone(), first: line, last: line })
+                    }
+                    _ => {}
                 }
                 is_open = is_listed;
             }

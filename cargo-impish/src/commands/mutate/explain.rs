@@ -38,10 +38,8 @@ pub(super) fn survivors(
         ));
     let mut instrumented = InstrumentedCopy::open(&project.cargo, lock, "explain")?;
     let jobs = project.jobs(options.jobs);
-    let (cargo, prover) = (
-        instrumented.cargo(&project.cargo)?,
-        Prover { cargo: &project.cargo, lock, solver, jobs, observer: stages },
-    );
+    let cargo = instrumented.cargo(&project.cargo)?;
+    let prover = Prover { cargo: &project.cargo, lock, solver, jobs, observer: stages };
     let explanations = prover.explain(&cargo, &mut instrumented, &changes)?;
     let explained = BTreeMap::from_iter(survivors.into_keys().zip(explanations));
     for mutant in

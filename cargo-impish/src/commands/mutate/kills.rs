@@ -8,7 +8,6 @@ use anyhow::Result;
 use camino::Utf8PathBuf;
 use impish_mutate::discover::Identity;
 use impish_mutate::run::{Cause, Place};
-use impish_workspace::os::files::write_atomically;
 use impish_workspace::scratch::Fingerprint;
 use serde::{Deserialize, Serialize};
 
@@ -100,9 +99,8 @@ impl Kills {
                 for (mutant, causes) in primitive.mutants.iter().zip(&causes) {
                     search.pass_over(tag, mutant, causes.get(tag.as_str()).copied());
                 }
-                kills
-                    .hollow
-                    .insert(tag.clone(), Hollow { tests: obligation.tests.clone(), search });
+                let hollow = Hollow { tests: obligation.tests.clone(), search };
+                kills.hollow.insert(tag.clone(), hollow);
             }
         }
         kills
@@ -158,8 +156,7 @@ impl Kills {
         let path = folder(project).join(format!("{key}.json"));
         // The version that was asked for last is dropped last.
         _ = std::fs::File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
-        let bytes = std::fs::read(path);
-        bytes.ok().and_then(|bytes| checksum::record_in(&bytes)).unwrap_or_default()
+        checksum::read(&path).unwrap_or_default()
     }
 
     /// What is stored of other primitives stays.
@@ -172,19 +169,16 @@ impl Kills {
         all.primitives.extend(self.primitives);
         all.mutants.extend(self.mutants);
         let folder = folder(project);
-        fs_err::create_dir_all(&folder)?;
-        write_atomically(&folder.join(format!("{key}.json")), &checksum::line_of(&all)?)?;
+        checksum::write(&folder.join(format!("{key}.json")), &all)?;
         let mut files = Vec::new();
         for entry in fs_err::read_dir(folder)? {
             let entry = entry?;
             files.push((entry.metadata()?.modified()?, entry.path()));
         }
         files.sort();
-        files
-            .iter()
-            .rev()
-            .skip(KEPT_VERSIONS)
-            .try_for_each(|(_, file)| fs_err::remove_file(file))?;
+        for (_, file) in files.iter().rev().skip(KEPT_VERSIONS) {
+            fs_err::remove_file(file)?;
+        }
         Ok(all)
     }
 }

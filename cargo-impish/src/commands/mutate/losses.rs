@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use camino::Utf8PathBuf;
 use impish_format::{PrimitiveName, Tag};
-use impish_mutate::discover::{ID_DIGITS, Identity, Mutant};
+use impish_mutate::discover::{ID_DIGITS, Identity, Mutant, sites_in};
 use impish_mutate::run::{Cause, Place};
 use impish_workspace::source::Source;
 
@@ -66,10 +66,8 @@ impl<'a> Counterparts<'a> {
         let mut by_alias = HashMap::<_, Vec<_>>::new();
         for mutant in mutants {
             for alias in mutant.identity.aliases.iter().chain([&mutant.identity.id]) {
-                by_alias
-                    .entry((alias.as_str(), mutant.replacement.as_str()))
-                    .or_default()
-                    .push(mutant);
+                let key = (alias.as_str(), mutant.replacement.as_str());
+                by_alias.entry(key).or_default().push(mutant);
             }
         }
         Self(by_alias)
@@ -106,18 +104,17 @@ impl KillsAtRisk {
             let Some(obligation) = run.obligation(&kill.tag.to_string()) else { continue };
             let mutant = counterparts.of(&kill);
             let is_covered = |mutant: &Mutant| {
-                cases
-                    .get(&mutant.name)
-                    .is_some_and(|it| it.covered_by.contains_key(&kill.tag.primitive))
+                let case = cases.get(&mutant.name);
+                case.is_some_and(|it| it.covered_by.contains_key(&kill.tag.primitive))
             };
             let mut is_still_written = || {
                 let read = |path: &Utf8PathBuf| {
-                    Source::read(path).map(|it| impish_mutate::discover::sites_in(&it))
+                    Source::read(path).map(|it| sites_in(&it)).unwrap_or_default()
                 };
-                let sites = sites
+                sites
                     .entry(kill.path.clone())
-                    .or_insert_with_key(|it| read(it).unwrap_or_default());
-                sites.contains(&kill.mutant.identity.site)
+                    .or_insert_with_key(read)
+                    .contains(&kill.mutant.identity.site)
             };
             let miss = match mutant {
                 Some(_) if obligation.exempt.is_some() => Miss::Exempt,
@@ -196,22 +193,20 @@ impl UnconfirmedLoss {
             Some(now) => (now.name, now.identity.id, now.file, now.span.start.line),
             None => (self.kill.name, identity.id, file, line),
         };
-        (
-            self.kill.tag,
-            Loss {
-                name,
-                id,
-                base_id,
-                file,
-                line,
-                test,
-                cause,
-                at,
-                now: self.miss,
-                accepted: None,
-                spent_reason: None,
-            },
-        )
+        let loss = Loss {
+            name,
+            id,
+            base_id,
+            file,
+            line,
+            test,
+            cause,
+            at,
+            now: self.miss,
+            accepted: None,
+            spent_reason: None,
+        };
+        (self.kill.tag, loss)
     }
 }
 

@@ -53,13 +53,11 @@ pub(super) fn list<'a>(
         cases.push(CoveredMutant { mutant: mutant.clone(), covered_by, is_reported: true });
     }
     for Target { name, covered, .. } in targets {
-        findings.extend(covered.iter().filter(|c| !fruitful.contains(&(name, c.line))).map(
-            |line| {
-                Finding::new(Id::NoMutants, format!("{name}: `{}` yields no mutants", line.written))
-                    .at(project.locate(name.readme_path(), line.line))
-                    .help(NEVER_MUTATED)
-            },
-        ));
+        for line in covered.iter().filter(|it| !fruitful.contains(&(name, it.line))) {
+            let message = format!("{name}: `{}` yields no mutants", line.written);
+            let at = project.locate(name.readme_path(), line.line);
+            findings.push(Finding::new(Id::NoMutants, message).at(at).help(NEVER_MUTATED));
+        }
     }
     cases
 }

@@ -196,10 +196,9 @@ impl<'a> MutationSession<'a> {
         partial: &mut PartialResults<'a>,
     ) {
         let name = target.name;
-        let binds = primitive
-            .obligations
-            .values()
-            .any(|it| it.checked && it.exempt.is_none() && !it.rests_on_a_proof());
+        let mut obligations = primitive.obligations.values();
+        let binds =
+            obligations.any(|it| it.checked && it.exempt.is_none() && !it.rests_on_a_proof());
         if target.is_passed_over || !binds && !target.is_named {
             primitive.status = Status::PassedOver;
         } else if target.readme.covers.is_empty() {
@@ -211,6 +210,7 @@ impl<'a> MutationSession<'a> {
             );
         } else {
             partial.judged.insert(name);
+            let searches = &mut partial.outcomes.searches;
             let due = primitive.obligations.iter_mut().filter(|(_, it)| it.must_kill());
             for (tag, obligation) in due.filter(|_| self.changes.is_some()) {
                 // A new test of its own may kill for it, and so may any test through its clauses.
@@ -218,10 +218,7 @@ impl<'a> MutationSession<'a> {
                     |it: &Hollow| it.tests == obligation.tests && obligation.clauses.is_empty();
                 match partial.still_hollow.remove(tag).filter(is_same) {
                     Some(hollow) => obligation.search = Some(hollow.search),
-                    None => partial
-                        .outcomes
-                        .searches
-                        .extend(tag.parse().map(|it| (it, Search::default()))),
+                    None => searches.extend(tag.parse().map(|it| (it, Search::default()))),
                 }
             }
         }
@@ -248,16 +245,12 @@ impl<'a> MutationSession<'a> {
         }
         outcomes.searches.retain(|tag, _| judged.contains(&tag.primitive));
 
-        let selector = ObligationSelector {
-            cases,
-            tests,
-            judged,
-            store: self.store,
-            outcomes: Mutex::new(outcomes),
-        };
+        let store = self.store;
+        let selector =
+            ObligationSelector { cases, tests, judged, store, outcomes: Mutex::new(outcomes) };
         self.runner.run_mutants(shared, &baseline, &selector).inspect_err(|_| {
             // They are only where the next search starts, so even a void run may leave them.
-            _ = self.store.add_killers(outcomes.killers_to_store().into_iter());
+            _ = self.store.add_killers(outcomes.killers_to_store());
         })?;
         Ok(baseline)
     }

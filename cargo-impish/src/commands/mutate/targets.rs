@@ -99,25 +99,19 @@ pub(super) fn blank_run(
             readme: project.locate(name.readme_path(), None).file,
             status: if *is_passed_over { Status::PassedOver } else { Status::Judged },
             covers: readme.covers.iter().map(|line| line.value.to_string()).collect(),
-            tests: 0,
-            total_mutants: 0,
-            mutants: Vec::new(),
             obligations: obligations.collect(),
-            not_judged: Vec::new(),
+            ..PrimitiveResult::default()
         };
         (name.to_string(), blank)
     };
+    let exempt = config.exempt.iter().map(|(key, why)| (key.clone(), why.get_ref().clone()));
     Run {
         sources: fingerprint.sources.clone(),
         since: options.since.clone(),
         shard: options.shard,
         fail_on_survivors: config.fail_on_survivors,
         has_causes: true,
-        exempt: config
-            .exempt
-            .iter()
-            .map(|(key, why)| (key.clone(), why.get_ref().clone()))
-            .collect(),
+        exempt: exempt.collect(),
         primitives: targets.iter().map(primitive).collect(),
         amendments: None,
         workspace: project.place_in_repository().to_owned(),

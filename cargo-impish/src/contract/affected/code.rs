@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use camino::{Utf8Path, Utf8PathBuf};
 use impish_workspace::os::files::normalised;
 use impish_workspace::source::items::{self, Item, Kind};
+use impish_workspace::source::tokens::{group, is_punct};
 use impish_workspace::source::written;
 use proc_macro2::{Delimiter, TokenTree};
 
@@ -96,21 +97,18 @@ impl Code {
 
     /// Whether a string names the file, a folder above it, or its extension.
     pub(super) fn may_name(&self, path: &Utf8Path) -> bool {
-        let extensions = path
-            .extension()
-            .into_iter()
-            .flat_map(|it| [it.to_owned(), format!(".{it}"), format!("*.{it}")]);
+        let forms = |it: &str| [it.to_owned(), format!(".{it}"), format!("*.{it}")];
+        let extensions = path.extension().into_iter().flat_map(forms);
         path.iter().map(str::to_owned).chain(extensions).any(|part| self.path_parts.contains(&part))
     }
 
     fn add_strings(&mut self, item: &Item) {
-        item.walk(&mut |token| {
-            let TokenTree::Literal(literal) = token else { return };
-            let text = literal.to_string();
+        for token in item.all_tokens().filter(|it| matches!(it, TokenTree::Literal(_))) {
+            let text = token.to_string();
             if text.contains('"') {
                 self.path_parts.extend(text.split(['"', '/', '\\']).map(str::to_owned));
             }
-        });
+        }
     }
 
     /// Clauses and skips stand in covered code, and still decide what is caught.
@@ -119,11 +117,8 @@ impl Code {
         for Entry { item, side, .. } in entries.filter(|entry| entry.side != Side::Both) {
             let gain = if *side == Side::New { 1 } else { -1 };
             let mut follows_a_hash = false;
-            item.walk(&mut |token| {
-                if let TokenTree::Group(group) = token
-                    && follows_a_hash
-                    && group.delimiter() == Delimiter::Bracket
-                {
+            for token in item.all_tokens() {
+                if let Some(group) = group(&token, Delimiter::Bracket).filter(|_| follows_a_hash) {
                     let text = group.to_string();
                     let has = |word: &str| items::words(&text).any(|found| found == word);
                     // A ghost function is part of the clauses that call it.
@@ -135,9 +130,8 @@ impl Code {
                         *clauses.entry(key).or_default() += gain;
                     }
                 }
-                follows_a_hash =
-                    matches!(token, TokenTree::Punct(mark) if "#!".contains(mark.as_char()));
-            });
+                follows_a_hash = is_punct(&token, '#') || is_punct(&token, '!');
+            }
             // A skip on a whole file is part of each item's context.
             let of_file = item.context.matches("mutants").count() as isize;
             *skips.entry((item.name.clone(), item.module.clone(), String::new())).or_default() +=

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use camino::Utf8Path;
 use impish_workspace::cargo::{TargetName, is_test_target};
 use impish_workspace::os::files::normalised;
 use impish_workspace::source::items::{self, Item};
 use impish_workspace::source::written;
+use impish_workspace::source::written::ReadFile;
 use proc_macro2::TokenTree;
 
 use crate::contract::covers::{Covered, WHOLE_FILE};
@@ -32,11 +32,7 @@ pub(super) enum Side {
     Both,
 }
 
-pub(super) fn crates(
-    project: &Project,
-    covered: &[Covered],
-    read_old: &dyn Fn(&Utf8Path) -> Option<String>,
-) -> Vec<Crate> {
+pub(super) fn crates(project: &Project, covered: &[Covered], read_old: ReadFile<'_>) -> Vec<Crate> {
     let is_covered = |item: &Item, side: Side| {
         // The old lines are no longer known, so only a file that is covered whole holds an old item.
         let place = if side == Side::Old { WHOLE_FILE } else { item.span.end..item.span.end };
@@ -75,11 +71,13 @@ pub(super) fn merged(old: Vec<Item>, new: Vec<Item>) -> Vec<(Item, Side)> {
 /// An item is the same if its tokens and all that it stands in are, whatever its file or line.
 fn key(item: &Item) -> String {
     let mut text = format!("{} {} {}", item.module, item.context, item.is_test_code);
-    item.walk(&mut |token| match token {
-        TokenTree::Group(group) => {
-            text += &format!(" {:?}{}", group.delimiter(), group.stream().into_iter().count());
-        }
-        _ => text += &format!(" {token}"),
-    });
+    for token in item.all_tokens() {
+        text += &match token {
+            TokenTree::Group(it) => {
+                format!(" {:?}{}", it.delimiter(), it.stream().into_iter().count())
+            }
+            _ => format!(" {token}"),
+        };
+    }
     text
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use camino::{Utf8Path, Utf8PathBuf};
+use impish_workspace::source::written::ReadFile;
 use impish_workspace::source::{Offsets, items, written};
 
 use super::diff::{Crate, Entry, Side};
@@ -16,10 +17,7 @@ pub(crate) struct NewCode {
     pub(crate) all: BTreeMap<Utf8PathBuf, String>,
 }
 
-pub(super) fn new_code(
-    crates: &[Crate],
-    read_old: &dyn Fn(&Utf8Path) -> Option<String>,
-) -> NewCode {
+pub(super) fn new_code(crates: &[Crate], read_old: ReadFile<'_>) -> NewCode {
     NewCode {
         covered: with_old_tests(crates, |entry| entry.is_covered, read_old),
         all: with_old_tests(crates, |entry| !entry.item.is_test_code, read_old),
@@ -29,7 +27,7 @@ pub(super) fn new_code(
 fn with_old_tests(
     crates: &[Crate],
     counts: fn(&Entry) -> bool,
-    read_old: &dyn Fn(&Utf8Path) -> Option<String>,
+    read_old: ReadFile<'_>,
 ) -> BTreeMap<Utf8PathBuf, String> {
     let entries = crates.iter().flat_map(|found| &found.entries);
     let changed = entries.filter(|entry| counts(entry) && entry.side != Side::Both);
@@ -45,7 +43,9 @@ fn with_old_tests(
 /// A file's text without its test code, and that test code.
 fn split_off_tests(file: &Utf8Path, text: &str) -> (String, String) {
     let read = |path: &Utf8Path| (path == file).then(|| text.to_owned());
-    let (mut code, mut tests, mut done) = (String::new(), String::new(), 0);
+    let mut code = String::new();
+    let mut tests = String::new();
+    let mut done = 0;
     let (offsets, mut done_to) = (Offsets::new(text), None);
     for item in items::of_crate(file, false, &read).iter().filter(|item| item.is_test_code) {
         if done_to.is_some_and(|end| item.span.start < end) {

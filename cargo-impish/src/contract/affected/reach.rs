@@ -71,11 +71,8 @@ impl Reach {
                 reach.has_a_tagged_test |= !reached.is_all && home.entries.iter().any(was_tagged);
                 reached.is_all = true;
             }
-            if followed.insert((
-                item.is_test_code.then_some(place.0),
-                item.kind == Kind::Test,
-                &item.name,
-            )) {
+            let name = (item.is_test_code.then_some(place.0), item.kind == Kind::Test, &item.name);
+            if followed.insert(name) {
                 for user in graph.users_of(place) {
                     if seen.insert(user) {
                         pending.push(user);
@@ -119,7 +116,7 @@ impl<'a> Graph<'a> {
         &self.crates[home].entries[index]
     }
 
-    /// TestName code is seen in its own crate only.
+    /// Test code is seen in its own crate only.
     fn users_of(&self, place: Place) -> Vec<Place> {
         let item = &self.entry(place).item;
         let Some(name) = &item.name else { return Vec::new() };
@@ -161,11 +158,8 @@ impl<'a> Graph<'a> {
 }
 
 fn has_a_tag(item: &Item) -> bool {
-    let mut found = false;
-    item.walk(&mut |token| {
-        found |= matches!(token, TokenTree::Literal(text) if text.to_string().contains("/A"));
-    });
-    found
+    item.all_tokens()
+        .any(|it| matches!(it, TokenTree::Literal(text) if text.to_string().contains("/A")))
 }
 
 #[cfg(test)]

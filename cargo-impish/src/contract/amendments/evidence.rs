@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use impish_format::{Readme, Status, Tag};
 use impish_workspace::process::TempFolder;
 use impish_workspace::source::written;
+use impish_workspace::source::written::ReadFile;
 
 use super::{Amendment, Change};
 use crate::contract::clauses::Clauses;
@@ -35,14 +36,11 @@ pub(super) fn lost_code(
         let covered = resolver.resolve(name, new, &mut Findings::new());
         for line in dropped {
             let alone = Readme { covers: vec![line.clone()], ..Readme::default() };
-            let is_kept =
-                resolver.resolve(name, &alone, &mut Findings::new()).pop().is_some_and(|was| {
-                    was.stretches.iter().all(|(file, stretches)| {
-                        stretches
-                            .iter()
-                            .all(|span| covered.iter().any(|line| line.holds(file, span)))
-                    })
-                });
+            let is_held = |(file, spans): (&Utf8PathBuf, &Vec<_>)| {
+                spans.iter().all(|span| covered.iter().any(|line| line.holds(file, span)))
+            };
+            let was = resolver.resolve(name, &alone, &mut Findings::new()).pop();
+            let is_kept = was.is_some_and(|was| was.stretches.iter().all(is_held));
             let at = project.locate(name.readme_path(), new.covers.first().map(|line| line.line));
             if !is_kept {
                 found.push(Amendment::new(name, Change::LostCode, at).old(&line.value));
@@ -136,19 +134,16 @@ impl Root {
     /// Those of some `version` of the project, by the paths that they have in the project itself.
     fn all_of(version: &Project, project: &Project) -> Vec<Self> {
         let (cargo, mut roots) = (&version.cargo, Vec::new());
-        for package in cargo.metadata.packages.iter().filter(|it| cargo.packages.contains(&it.name))
-        {
+        for package in cargo.chosen() {
             let on = cargo.features_of(package);
             let features = package.features.keys().map(|name| (name.clone(), on.contains(name)));
             roots.extend(package.targets.iter().map(|target| {
                 let file = &target.src_path;
-                Self {
-                    file: project
-                        .workspace()
-                        .join(file.strip_prefix(version.workspace()).unwrap_or(file)),
-                    is_tested: cargo.runs_tests_of(package, target),
-                    features: features.clone().collect(),
-                }
+                let file = project
+                    .workspace()
+                    .join(file.strip_prefix(version.workspace()).unwrap_or(file));
+                let is_tested = cargo.runs_tests_of(package, target);
+                Self { file, is_tested, features: features.clone().collect() }
             }));
         }
         roots
@@ -177,11 +172,7 @@ impl Root {
     }
 }
 
-fn tagged(
-    project: &Project,
-    roots: &[Root],
-    read: &dyn Fn(&Utf8Path) -> Option<String>,
-) -> Vec<Witness> {
+fn tagged(project: &Project, roots: &[Root], read: ReadFile<'_>) -> Vec<Witness> {
     let files = roots.iter().map(|root| &*root.file);
     let clauses = Clauses::read(project, files, read).proving.into_iter();
     let mut found = Vec::from_iter(clauses.filter_map(|clause| {

@@ -29,11 +29,8 @@ pub(super) fn compare(
     }
     for (name, readme) in &before.primitives {
         if !now.primitives.contains_key(name) {
-            found.push(Amendment::new(
-                name,
-                Change::Deleted,
-                project.locate(name.readme_path(), None),
-            ));
+            let at = project.locate(name.readme_path(), None);
+            found.push(Amendment::new(name, Change::Deleted, at));
             continue;
         }
         for old in readme.obligations.values() {
@@ -57,10 +54,8 @@ pub(super) fn compare(
     let (mut histories, mut tips) = (BTreeMap::new(), BTreeMap::new());
     for (tag, new) in now.all().filter(|(tag, _)| before.get(tag).is_none()) {
         if !histories.contains_key(&tag.primitive) {
-            histories.insert(
-                tag.primitive.clone(),
-                history::ever_declared(project, base, &tag.primitive)?,
-            );
+            let declared = history::ever_declared(project, base, &tag.primitive)?;
+            histories.insert(tag.primitive.clone(), declared);
         }
         let added = |change| amend(&tag, change, Some(new.line)).now(&new.must);
         let tip = tips.entry(tag.primitive.clone()).or_insert_with(|| {
@@ -103,7 +98,9 @@ fn edits(
         _ => {}
     }
     for ((field, old), (_, new)) in fields(old).into_iter().zip(fields(new)) {
-        let (field, old, new) = (Some(field.into()), old.map(Into::into), new.map(Into::into));
+        let field = Some(field.into());
+        let old = old.map(Into::into);
+        let new = new.map(Into::into);
         if old != new {
             found.push(Amendment { field, old, new, ..amend(Change::Reworded) });
         }

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use impish_workspace::source::tokens::{group, identifiers, is_punct, is_word};
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
 use super::{Clause, Methods};
-use crate::contract::proofs::Proof;
 use crate::project::Project;
 use crate::project::finding::Location;
 
@@ -62,7 +62,7 @@ impl Scan {
     /// Takes the tokens one item or statement at a time.
     fn walk(&mut self, tokens: TokenStream, file: &mut File<'_>, within: Within<'_>) {
         let tokens = Vec::from_iter(tokens);
-        for item in tokens.split_inclusive(|token| is_mark(token, ';') || body(token).is_some()) {
+        for item in tokens.split_inclusive(|token| is_punct(token, ';') || body(token).is_some()) {
             let (attributes, head) = split_attributes(item);
             let is_checked = attributes.iter().any(|it| file.mentions(it.stream(), &["checked"]));
             let inside = head.last().and_then(body).map(Group::stream).unwrap_or_default();
@@ -131,18 +131,10 @@ impl Scan {
             {
                 let (proves, location) = (tag.value(), file.at(name.span().start().line));
                 let (text, on) = (name.to_string(), goal.to_owned());
-                self.clauses.push(Clause {
-                    proves,
-                    text,
-                    on,
-                    location,
-                    tested: false,
-                    proof: Proof::None,
-                    is_inherited: false,
-                });
+                self.clauses.push(Clause { proves, text, on, location, ..Clause::default() });
             }
             let found = (1..arguments.len()).find_map(|at| match &arguments[at..] {
-                [comma, key, _, tag, ..] if is_mark(comma, ',') && is_word(key, "proves") => {
+                [comma, key, _, tag, ..] if is_punct(comma, ',') && is_word(key, "proves") => {
                     Some((at, syn::parse2::<syn::LitStr>(tag.clone().into()).ok()?.value()))
                 }
                 _ => None,
@@ -160,10 +152,9 @@ impl Scan {
                     }
                 },
                 location: file.at(first.start().line),
-                tested: false,
-                proof: Proof::None,
                 // The trait's macro knows a clause by its name alone.
                 is_inherited: is_inherited && INHERITED.iter().any(|known| name == known),
+                ..Clause::default()
             });
         }
     }
@@ -175,14 +166,7 @@ impl File<'_> {
     }
 
     fn mentions(&self, tokens: TokenStream, names: &[&str]) -> bool {
-        tokens.into_iter().any(|token| match token {
-            TokenTree::Group(group) => self.mentions(group.stream(), names),
-            TokenTree::Ident(word) => {
-                let word = word.to_string();
-                names.contains(&self.renamed.get(&word).unwrap_or(&word).as_str())
-            }
-            _ => false,
-        })
+        identifiers(tokens).any(|word| names.contains(&&**self.renamed.get(&word).unwrap_or(&word)))
     }
 
     fn note_renames(&mut self, tokens: &[TokenTree]) {
@@ -202,7 +186,7 @@ fn split_attributes(mut item: &[TokenTree]) -> (Vec<&Group>, &[TokenTree]) {
     let mut attributes = Vec::new();
     while let [mark, TokenTree::Group(group), rest @ ..]
     | [mark, _, TokenTree::Group(group), rest @ ..] = item
-        && is_mark(mark, '#')
+        && is_punct(mark, '#')
     {
         attributes.push(group);
         item = rest;
@@ -219,8 +203,8 @@ fn implemented(head: &[TokenTree]) -> Option<(usize, Option<String>, String)> {
     for (before, token) in [keyword].into_iter().chain(rest).zip(rest) {
         match token {
             _ if !is_word(keyword, "impl") => return None,
-            _ if is_mark(token, '<') => depth += 1,
-            _ if is_mark(token, '>') && !is_mark(before, '-') => depth -= 1,
+            _ if is_punct(token, '<') => depth += 1,
+            _ if is_punct(token, '>') && !is_punct(before, '-') => depth -= 1,
             TokenTree::Ident(word) if depth == 0 && word == "where" => break,
             TokenTree::Ident(word) if depth == 0 && word == "for" => paths.push(Vec::new()),
             TokenTree::Ident(word) if depth == 0 => paths.last_mut()?.push(word.to_string()),
@@ -245,14 +229,5 @@ fn name_after(tokens: &[TokenTree], keyword: &str) -> Option<String> {
 }
 
 fn body(token: &TokenTree) -> Option<&Group> {
-    let TokenTree::Group(group) = token else { return None };
-    (group.delimiter() == Delimiter::Brace).then_some(group)
-}
-
-fn is_word(token: &TokenTree, word: &str) -> bool {
-    matches!(token, TokenTree::Ident(found) if found == word)
-}
-
-fn is_mark(token: &TokenTree, mark: char) -> bool {
-    matches!(token, TokenTree::Punct(found) if found.as_char() == mark)
+    group(token, Delimiter::Brace)
 }

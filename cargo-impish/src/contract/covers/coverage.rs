@@ -19,12 +19,11 @@ impl<'a> Coverage<'a> {
         if !project.has_a_contract() {
             return Ok(None);
         }
-        let (contract, mut resolver) = (Contract::read(project, findings)?, Resolver::new(project));
+        let contract = Contract::read(project, findings)?;
+        let mut resolver = Resolver::new(project);
         let primitives = contract.primitives.iter().map(|(name, readme)| {
-            (
-                readme.active().map(|it| name.tag(it.number).to_string()).collect(),
-                resolver.resolve(name, readme, findings),
-            )
+            let tags = readme.active().map(|it| name.tag(it.number).to_string()).collect();
+            (tags, resolver.resolve(name, readme, findings))
         });
         Ok(Some(Self(project, primitives.collect())))
     }

@@ -12,7 +12,7 @@ function promisesView() {
   const sections = [...new Set(shown.map(({ name }) => name))].flatMap((name) => [
     el("h2", {}, name),
     el("p", { class: "muted" }, "Covers ", el("code", {}, run.primitives[name].covers.join(", ") || "nothing")),
-    table(["Tag", "Promise", "Tests", "Evidence", "By assertion", "Rungs"],
+    table(["Tag", "Promise", "Tests", "Evidence", "By assertion", "Levels"],
       shown.filter((row) => row.name === name).map(({ tag, it }) => promiseRow(name, tag, it)), [0]),
   ]);
   return [...changes(), ...findings(), ...losses(), ...sections, pager];
@@ -42,10 +42,10 @@ function promiseRow(primitive, tag, it) {
     el("p", { class: "muted" }, notes.join(" · ")),
     ...it.clauses.map(({ text, on, tested, proof }) => el("p", {}, el("code", {}, text),
       el("span", { class: "muted" }, ` on ${on}${proofs[proof ?? ""] ?? (tested ? "" : " (no generated test runs it)")}`))));
-  const rungs = (it.rungs ?? []).map((rung) => el("span", { class: "rung" }, rung));
+  const levels = (it.rungs ?? []).map((level) => el("span", { class: "level" }, level));
   const weakened = it.weakened && el("p", {}, el("strong", { class: "weakened" }, "weakened"));
   return [el("code", {}, tag), promise, tests, el("div", {}, evidence, weakened), asserted,
-    el("div", { class: "rungs" }, ...rungs)];
+    el("div", { class: "levels" }, ...levels)];
 }
 
 /** @returns {Child[]} */

@@ -61,13 +61,9 @@ impl Page {
         if self.left_out.is_empty() {
             return self.text;
         }
-        let counts =
-            Vec::from_iter(self.left_out.iter().map(|&(noun, count)| counted(count, noun)));
-        format!(
-            "{}**Left out for size:** {}. `--format json` has them all.\n",
-            self.text,
-            counts.join(", ")
-        )
+        let counts = self.left_out.iter().map(|&(noun, count)| counted(count, noun));
+        let counts = Vec::from_iter(counts).join(", ");
+        format!("{}**Left out for size:** {counts}. `--format json` has them all.\n", self.text)
     }
 }
 

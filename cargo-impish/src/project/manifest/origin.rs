@@ -89,13 +89,8 @@ fn installed_from_git() -> Option<Origin> {
 }
 
 fn holds_impish(folder: &Utf8Path) -> bool {
-    let name = || {
-        Some(
-            read(folder.join("Cargo.toml").as_ref())?.get("package")?.get("name")?.as_str()?
-                == "impish",
-        )
-    };
-    name() == Some(true)
+    let manifest = read(folder.join("Cargo.toml").as_ref()).unwrap_or_default();
+    manifest.get("package").and_then(|package| package.get("name")?.as_str()) == Some("impish")
 }
 
 fn read(file: &std::path::Path) -> Option<toml::Table> {

@@ -200,7 +200,8 @@ impl Cursor<'_> {
                 operand if self.eat(" as ") => {
                     let (to, kind) =
                         self.take(self.rest.len().checked_sub(1)?).rsplit_once(" (")?;
-                    let (to, kind) = (Cursor::new(to, self.names).ty(), kind.strip_suffix(')')?);
+                    let to = Cursor::new(to, self.names).ty();
+                    let kind = kind.strip_suffix(')')?;
                     Rvalue::Cast { operand, to, kind: kind.to_owned() }
                 }
                 Operand::Function(path) if self.eat("(") => {

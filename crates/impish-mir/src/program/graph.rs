@@ -25,7 +25,7 @@ const IO_ITEMS: [&str; 7] = [
 impl Program {
     /// No call names an `impl` inside a function, or what a macro has put inside a constant.
     pub(super) fn all_mentions(&self) -> Vec<Vec<BodyId>> {
-        let mut mentions = Vec::from_iter((0..self.bodies.len()).map(|id| self.mentioned_by(id)));
+        let mut mentions = Vec::from_iter(self.ids().map(|id| self.mentioned_by(id)));
         let by_name = HashMap::<_, _>::from_iter(self.bodies.iter().map(|it| &*it.name).zip(0..));
         for (id, Body { name, .. }) in self.bodies.iter().enumerate() {
             let around = name.match_indices("::").filter_map(|(at, _)| by_name.get(&name[..at]));
@@ -75,8 +75,17 @@ impl Program {
         seen
     }
 
+    pub fn ids(&self) -> std::ops::Range<BodyId> {
+        0..self.bodies.len()
+    }
+
+    /// The bodies that a call of this one may run.
+    pub fn run_by(&self, id: BodyId) -> BTreeSet<BodyId> {
+        self.run_until(id, &|_| false)
+    }
+
     /// The body, and all that a call to it may run, short of the bodies that `is_an_end` picks.
-    pub fn run_by(&self, id: BodyId, is_an_end: &dyn Fn(BodyId) -> bool) -> BTreeSet<BodyId> {
+    pub fn run_until(&self, id: BodyId, is_an_end: &dyn Fn(BodyId) -> bool) -> BTreeSet<BodyId> {
         let (mut run, mut pending) = (BTreeSet::new(), vec![id]);
         let (mut held, mut handed_on) = (HashSet::new(), HashSet::new());
         while !pending.is_empty() {
@@ -87,7 +96,7 @@ impl Program {
                 }
                 pending.extend(&self.mentions[next]);
                 if self.reads_a_static(next) {
-                    pending.extend((0..self.bodies.len()).filter(|&it| self.bodies[it].is_static));
+                    pending.extend(self.ids().filter(|&it| self.bodies[it].is_static));
                 }
                 for ty in body.locals.iter() {
                     self.items.gather(ty, &mut held);
@@ -107,9 +116,7 @@ impl Program {
                 };
                 !self.items.traits.contains(of_trait.path()) && (is_met(own) || is_met(of_trait))
             };
-            pending.extend(
-                (0..self.bodies.len()).filter(|id| !run.contains(id)).filter(is_called_back),
-            );
+            pending.extend(self.ids().filter(|id| !run.contains(id)).filter(is_called_back));
         }
         run
     }
@@ -169,7 +176,7 @@ impl Program {
     }
 
     pub fn any_io_call(&self, id: BodyId) -> Option<String> {
-        let run = self.run_by(id, &|_| false);
+        let run = self.run_by(id);
         run.into_iter().find_map(|id| {
             let body = &self.bodies[id];
             let is_unread = |block: &crate::mir::Block| {

@@ -51,7 +51,7 @@ impl Program {
         let program = Program::new(&description.mir, items, compiler);
         // A clause that went unseen would pass for one that isn't there.
         let printed = mir::clauses_in(&description.mir);
-        let read = (0..program.bodies.len()).flat_map(|id| program.clauses(id)).count();
+        let read = program.ids().flat_map(|id| program.clauses(id)).count();
         let message = format!(
             "the MIR of `{}` from {} isn't recognised: {read} of its {printed} clauses can be read",
             of.target.name, program.compiler

@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 use camino::Utf8Path;
 use impish_workspace::cargo::Flags;
 use impish_workspace::os::UserError;
+use impish_workspace::source::line_at;
 use regex::RegexSet;
 use serde::Deserialize;
 use toml::{Spanned, Table};
@@ -132,8 +133,7 @@ fn take_arguments<'a>(words: &'a [Spanned<String>], flags: &mut Flags) -> Vec<&'
 }
 
 fn bad_setting(text: &str, offset: usize, message: String, help: &str) -> UserError {
-    let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
-    UserError::new(message, help).at(FILE, line).blaming_the_project()
+    UserError::new(message, help).at(FILE, line_at(text, offset)).blaming_the_project()
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use impish_workspace::source::Source;
+use impish_workspace::source::tokens::{descendants, is_punct};
 use proc_macro2::{Span, TokenTree};
 use quote::ToTokens;
 use syn::spanned::Spanned;
@@ -108,11 +109,8 @@ impl Sites {
     fn number(&mut self, own: &[(usize, String)]) {
         let (item, mut alike) = (self.items.join("::"), HashMap::<_, Vec<_>>::new());
         for (place, (index, head)) in own.iter().enumerate() {
-            alike.entry(self.all[*index].key.clone()).or_default().push((
-                place,
-                *index,
-                head.as_str(),
-            ));
+            let key = self.all[*index].key.clone();
+            alike.entry(key).or_default().push((place, *index, head.as_str()));
         }
         for (key, sites) in alike {
             let mut totals = BTreeMap::<_, usize>::new();
@@ -252,12 +250,8 @@ impl Visit<'_> for Sites {
 
     fn visit_expr_struct(&mut self, it: &syn::ExprStruct) {
         for field in it.fields.iter().filter(|_| it.rest.is_some()) {
-            self.add(
-                Operator::StructField,
-                field.span(),
-                text(&field.member),
-                text(&it.path) + &text(&field.member),
-            );
+            let name = text(&field.member);
+            self.add(Operator::StructField, field.span(), name.clone(), text(&it.path) + &name);
         }
         visit::visit_expr_struct(self, it);
     }
@@ -273,13 +267,11 @@ fn nearest_operand(mut operand: &Expr, toward: fn(&syn::ExprBinary) -> &Expr) ->
 
 /// Without what rustfmt may add or drop: brackets, commas and semicolons.
 fn text(node: &impl ToTokens) -> String {
-    let (mut text, mut open) = (String::new(), vec![node.to_token_stream().into_iter()]);
-    while let Some(innermost) = open.last_mut() {
-        match innermost.next() {
-            Some(TokenTree::Group(group)) => open.push(group.stream().into_iter()),
-            Some(TokenTree::Punct(mark)) if matches!(mark.as_char(), ',' | ';') => {}
-            Some(token) => text += &format!("{token} "),
-            None => _ = open.pop(),
+    let mut text = String::new();
+    for token in descendants(node.to_token_stream(), |it| !is_punct(it, ',') && !is_punct(it, ';'))
+    {
+        if !matches!(token, TokenTree::Group(_)) {
+            text += &format!("{token} ");
         }
     }
     text

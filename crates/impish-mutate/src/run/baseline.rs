@@ -105,13 +105,13 @@ impl MutationRunner<'_> {
         };
         let mut profiles = worker::map(&mut self.workers, tests, |worker, id| {
             let profile = profile(worker, id, true)?;
-            for _ in profile.iter().filter(|it| it.failure.is_none()) {
+            if profile.as_ref().is_some_and(|it| it.failure.is_none()) {
                 observer.step();
             }
             Ok(profile)
         })?;
         // A hermetic test that fails gets another try, as any other.
-        let mut has_failed = Vec::from_iter(profiles.iter().map(|_| false));
+        let mut has_failed = vec![false; profiles.len()];
         for (profile, has_failed) in profiles.iter_mut().zip(&mut has_failed) {
             *has_failed = profile.take_if(|it| it.failure.is_some()).is_some();
         }
@@ -179,7 +179,7 @@ fn profile(
         run = worker.run(job)?;
     }
     let first = run.cost;
-    if run.end == End::Passed && is_hermetic && first.time < REPEAT_BELOW {
+    if run.end == End::Passed && is_hermetic && first.resources.time < REPEAT_BELOW {
         run = worker.run(job)?;
     }
     let failure = match run.end {
@@ -190,10 +190,11 @@ fn profile(
         _ => Some(String::new()),
     };
     match &failure {
-        None => debug!("{} passes without a mutant in {:.3?}", id.name, first.time),
+        None => debug!("{} passes without a mutant in {:.3?}", id.name, first.resources.time),
         Some(output) => debug!("{} fails without a mutant: {output}", id.name),
     }
-    let (cost, reached) = (first.max(run.cost), worker.take_reached()?.into_iter().collect());
+    let cost = first.max(run.cost);
+    let reached = worker.take_reached()?.into_iter().collect();
     let mut expected_violations = None;
     if has_clauses && failure.is_none() {
         worker.run(TestJob { limits: cost.limits(), ..job.waiving_promises() })?;

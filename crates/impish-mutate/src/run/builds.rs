@@ -84,7 +84,7 @@ impl MutationRunner<'_> {
         loop {
             round += 1;
             shared.plan.write(&mut self.scratch, true)?;
-            let build = self.compile(None, &[])?;
+            let build = self.compile(None, None, &[])?;
             debug!("round {round} of the shared build has {} errors", build.errors().count());
             if build.binaries.is_some() {
                 shared.adopt(build, true)?;
@@ -109,7 +109,7 @@ impl MutationRunner<'_> {
         for round in 1.. {
             constants.write(&mut self.scratch)?;
             let is_bare = constants.settings().next().is_none();
-            let build = self.compile((!is_bare).then_some(deadline), &[])?;
+            let build = self.compile(None, (!is_bare).then_some(deadline), &[])?;
             debug!("round {round} for the constants has {} errors", build.errors().count());
             if build.binaries.is_some() || is_bare {
                 shared.binaries = build.into_binaries()?;
@@ -128,7 +128,7 @@ impl MutationRunner<'_> {
 
     pub(super) fn build_plain(&mut self, shared: &mut SharedBuild<'_>) -> Result<()> {
         shared.plan.write(&mut self.scratch, false)?;
-        let build = self.compile(None, &[])?;
+        let build = self.compile(None, None, &[])?;
         self.scratch.check_space()?;
         shared.adopt(build, false)
     }
@@ -137,8 +137,8 @@ impl MutationRunner<'_> {
     pub(super) fn restore_shared_build(&mut self) -> Result<()> {
         let Some(sources) = self.displaced.take() else { return Ok(()) };
         self.observer.stage(Stage::Building, None);
-        self.scratch.edit(&sources.iter().map(|(file, text)| (&**file, text.clone())).collect())?;
-        self.compile(None, &[])?.into_binaries().map(drop)
+        self.scratch.edit(&sources)?;
+        self.compile(None, None, &[])?.into_binaries().map(drop)
     }
 
     /// The tests with no mutant in them, and no switch.
@@ -148,7 +148,7 @@ impl MutationRunner<'_> {
         sandbox: Option<&Sandbox>,
     ) -> Result<Vec<TestBinary>> {
         self.write_separate(shared, None)?;
-        self.compile_in(sandbox, None, &[])?.into_binaries()
+        self.compile(sandbox, None, &[])?.into_binaries()
     }
 
     /// The tests with one mutant in them. With no target in `only`, it builds them all.
@@ -187,7 +187,7 @@ impl MutationRunner<'_> {
             self.compile_with_cargo_mutants(sandbox.as_ref(), mutant, shared.deadline)?
         } else {
             self.write_separate(shared, Some(index))?;
-            self.compile_in(sandbox.as_ref(), Some(shared.deadline), only)?
+            self.compile(sandbox.as_ref(), Some(shared.deadline), only)?
         };
         self.scratch.check_space()?;
         let refused = sandbox.map(|sandbox| sandbox.refused()).unwrap_or_default();
@@ -211,12 +211,8 @@ impl MutationRunner<'_> {
             Ending::Exited(_) => ("failed".to_owned(), "mend what cargo names"),
             ending => (ending.to_string(), "run the command again when the machine is less busy"),
         };
-        bail!(
-            build.failure(
-                &format!("the build of `{}` {how}, and not for its code", mutant.name),
-                help
-            )
-        )
+        let message = format!("the build of `{}` {how}, and not for its code", mutant.name);
+        bail!(build.failure(&message, help))
     }
 
     fn write_separate(&mut self, shared: &SharedBuild<'_>, mutant: Option<usize>) -> Result<()> {
@@ -233,14 +229,6 @@ impl MutationRunner<'_> {
     }
 
     pub(super) fn compile(
-        &self,
-        deadline: Option<Duration>,
-        only: &[&TargetName],
-    ) -> Result<Build> {
-        self.compile_in(None, deadline, only)
-    }
-
-    fn compile_in(
         &self,
         sandbox: Option<&Sandbox>,
         deadline: Option<Duration>,
@@ -290,7 +278,8 @@ impl MutationRunner<'_> {
             let said = finished.stderr + &Vec::from_iter(errors).join("\n");
             bail!(UserError::new(message, "mend what it names").showing(said));
         }
-        let (ending, log) = (if has_ended { finished.ending } else { Ending::OutOfTime }, log?);
+        let ending = if has_ended { finished.ending } else { Ending::OutOfTime };
+        let log = log?;
         self.read(&Finished { ending, stdout: log.clone(), stderr: log }, lists("missed.txt"))
     }
 

@@ -102,20 +102,14 @@ impl<'a> Causes<'a> {
             let mut subjects = [&mutant.package, &test.id.package].into_iter();
             subjects.any(|it| self.needs.get(it.as_str()).is_none_or(|all| all.contains(package)))
         };
-        let owner = match self.owner_by_place(panic, place.as_ref(), &is_under_test) {
+        let at = place.as_ref();
+        let owner = match self.owner_by_place(panic, at, &is_under_test) {
             Some(owner) => owner,
-            None => self.owner_by_backtrace(
-                panic,
-                place.as_ref(),
-                &test.id,
-                &is_under_test,
-                with_backtraces,
-            )?,
+            None => {
+                self.owner_by_backtrace(panic, at, &test.id, &is_under_test, with_backtraces)?
+            }
         };
-        Ok(match owner {
-            Owner::Test => (Cause::Assertion, place),
-            Owner::Code => (Cause::Crash, place),
-        })
+        Ok((if owner == Owner::Test { Cause::Assertion } else { Cause::Crash }, place))
     }
 
     /// Cargo gives the workspace's own files relative paths.
@@ -128,10 +122,8 @@ impl<'a> Causes<'a> {
         let removed = mutant.span.end.line - mutant.span.start.line;
         let has_moved =
             self.shifts_lines && file == mutant.file && panic.line > mutant.span.start.line + added;
-        Some(Place {
-            file,
-            line: if has_moved { panic.line + removed - added } else { panic.line },
-        })
+        let line = if has_moved { panic.line + removed - added } else { panic.line };
+        Some(Place { file, line })
     }
 
     fn owner_by_place(

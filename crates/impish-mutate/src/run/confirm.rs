@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Mutex, PoisonError, RwLock};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use impish_workspace::cargo::{TestBinary, TestId};
 use impish_workspace::process::sandbox::end_strays;
 use impish_workspace::scratch::Scratch;
@@ -109,7 +109,7 @@ impl<'a> KillConfirmer<'a> {
             let _exclusive = self.exclusive.read().unwrap_or_else(PoisonError::into_inner);
             worker.run(job)?.end
         };
-        let refused = worker.refused().clone();
+        let refused = worker.refused.clone();
         if first == End::Passed {
             return Ok(TestResult { refused, ..first.into() });
         }
@@ -145,13 +145,10 @@ impl<'a> KillConfirmer<'a> {
         if second == End::Failed && self.baseline.tests[test].expected_violations.is_some() {
             scratch.restore()?;
         }
-        let refused = &refused | worker.refused();
+        let refused = &refused | &worker.refused;
         if second == End::Failed && !refused.is_empty() {
-            return Ok(TestResult {
-                end: second,
-                failure: Some(Failure::after_a_refused_write()),
-                refused,
-            });
+            let failure = Some(Failure::after_a_refused_write());
+            return Ok(TestResult { end: second, failure, refused });
         }
         Ok(TestResult { refused, ..self.classify(worker, subject, job, test, second)? })
     }
@@ -176,18 +173,12 @@ impl<'a> KillConfirmer<'a> {
             let waived = self.run_again(worker, job)?;
             broken.extend(violations(&worker.output()?));
             broken.retain(|place, _| !expected.contains_key(place));
-            match waived {
-                End::Failed => {}
-                End::NotHermetic => return Ok(waived.into()),
-                _ => {
-                    let failure = Failure {
-                        cause: Cause::Assertion,
-                        at: None,
-                        broken: broken.into_values().collect(),
-                        is_due_to_a_promise: true,
-                    };
-                    return Ok(TestResult { failure: Some(failure), ..end.into() });
-                }
+            if waived == End::NotHermetic {
+                return Ok(waived.into());
+            } else if waived != End::Failed {
+                let (cause, broken) = (Cause::Assertion, broken.into_values().collect());
+                let failure = Failure { cause, at: None, broken, is_due_to_a_promise: true };
+                return Ok(TestResult { failure: Some(failure), ..end.into() });
             }
         }
         let panics = worker.panics()?;
@@ -222,13 +213,9 @@ impl<'a> KillConfirmer<'a> {
     }
 
     fn expect_a_pass(&self, worker: &Worker, test: usize, end: End) -> Result<()> {
-        if !matches!(end, End::Passed | End::NotHermetic) {
-            return Err(Flaky {
-                test: self.baseline.tests[test].id.clone(),
-                output: worker.output()?,
-            }
-            .into());
-        }
+        let id = &self.baseline.tests[test].id;
+        let has_passed = matches!(end, End::Passed | End::NotHermetic);
+        ensure!(has_passed, Flaky { test: id.clone(), output: worker.output()? });
         Ok(())
     }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use impish_workspace::cargo::libtest;
 use impish_workspace::os::{self, Channel, SystemCall, interrupt};
 use impish_workspace::process;
@@ -112,10 +112,7 @@ impl Server {
         let mut word = [0; BYTES];
         match self.channel.read_exact(&mut word) {
             Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(None),
-            Err(error) => {
-                Err(anyhow::Error::new(error).context("a test binary was ended from outside"))
-            }
-            Ok(()) => Ok(Some(word)),
+            read => read.map(|()| Some(word)).context("a test binary was ended from outside"),
         }
     }
 }

@@ -38,6 +38,7 @@ pub trait TestSelector: Sync {
 }
 
 /// A mutant whose hermetic tests have run.
+#[derive(Clone)]
 struct Unfinished {
     mutant: usize,
     setting: Setting,
@@ -67,12 +68,8 @@ impl MutationRunner<'_> {
         }
         let (cargo, test_code) = (self.cargo.clone(), self.test_code.clone());
         let causes = Causes::new(&cargo, &test_code, shared, &self.scratch, &self.settings);
-        let context = RunContext {
-            shared,
-            baseline,
-            selector,
-            confirmer: KillConfirmer::new(baseline, causes),
-        };
+        let confirmer = KillConfirmer::new(baseline, causes);
+        let context = RunContext { shared, baseline, selector, confirmer };
         let judged = self.run_switched(&context, &switched);
         let judged = judged.and_then(|()| self.run_separately(&context, &separate));
         if let Some(flaky) = judged.as_ref().err().and_then(|it| it.downcast_ref::<Flaky>()) {
@@ -100,7 +97,7 @@ impl MutationRunner<'_> {
             mutant: &context.shared.mutants[mutant],
             binaries: &context.shared.binaries,
             setting: Some(setting),
-            is_known_to_run_away: context.shortens_limits() && tested.has_run_away(),
+            is_known_to_run_away: !context.selector.is_confirming() && tested.has_run_away(),
         };
         let finish = |mutant, tested| {
             observer.step();
@@ -126,19 +123,14 @@ impl MutationRunner<'_> {
             Ok(Some(Unfinished { mutant, setting, tested, left }))
         })?;
         let unfinished: Vec<_> = unfinished.into_iter().flatten().collect();
-        worker::map(
-            &mut self.workers,
-            &unfinished,
-            |worker, Unfinished { mutant, setting, tested, left }| {
-                let mut tested = tested.clone();
-                for &test in left.iter().filter(|&&test| context.wants(*mutant, test)) {
-                    let subject = subject(*mutant, *setting, &tested);
-                    tested
-                        .add(test, context.confirmer.not_hermetic(worker, scratch, subject, test)?);
-                }
-                finish(*mutant, tested)
-            },
-        )?;
+        worker::map(&mut self.workers, &unfinished, |worker, unfinished| {
+            let Unfinished { mutant, setting, mut tested, left } = unfinished.clone();
+            for test in left.into_iter().filter(|&test| context.wants(mutant, test)) {
+                let subject = subject(mutant, setting, &tested);
+                tested.add(test, context.confirmer.not_hermetic(worker, scratch, subject, test)?);
+            }
+            finish(mutant, tested)
+        })?;
         if !unfinished.is_empty() {
             self.scratch.restore()?;
         }
@@ -224,7 +216,8 @@ impl MutationRunner<'_> {
                     mutant: &context.shared.mutants[mutant],
                     binaries: &binaries,
                     setting: None,
-                    is_known_to_run_away: context.shortens_limits() && runs_away.load(Relaxed),
+                    is_known_to_run_away: !context.selector.is_confirming()
+                        && runs_away.load(Relaxed),
                 };
                 let result = if is_hermetic {
                     context.confirmer.hermetic(worker, subject, test)?
@@ -265,13 +258,12 @@ impl RunContext<'_> {
             site.and_then(|site| self.baseline.coverage.get(&site)).into_iter().flatten();
         let all = 0..if site.is_none() { self.baseline.tests.len() } else { 0 };
         let repeated = reaching.copied().chain(all).flat_map(|test| {
-            std::iter::repeat_n(test, self.selector.repeats(self.baseline.tests[test].cost.time))
+            std::iter::repeat_n(
+                test,
+                self.selector.repeats(self.baseline.tests[test].cost.resources.time),
+            )
         });
         repeated.filter(move |&test| self.wants(mutant, test))
-    }
-
-    fn shortens_limits(&self) -> bool {
-        !self.selector.is_confirming()
     }
 
     fn wants(&self, mutant: usize, test: usize) -> bool {

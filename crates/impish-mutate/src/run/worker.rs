@@ -5,15 +5,15 @@ use std::fs::File;
 use std::io::Seek;
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
 use impish_format::protocol;
 use impish_workspace::cargo::{TestBinary, libtest};
-use impish_workspace::os::{self, Usage, files, interrupt};
+use impish_workspace::os::{self, files};
 use impish_workspace::process::sandbox::{Guard, Sandbox, WritePolicy};
-use impish_workspace::process::{self, pool};
+use impish_workspace::process::{self, Meter, Resources, pool};
 
 use super::Settings;
 use super::fork_server::{Server, TICK};
@@ -21,7 +21,7 @@ use super::limits::Cost;
 use super::panics::Panics;
 use crate::runtime::slot::{Setting, Slot, SlotLayout};
 
-/// How often its use of the machine is measured, which means reading every process.
+/// How often its use of the machine is measured.
 const CENSUS_EVERY: Duration = Duration::from_millis(25);
 /// Each server holds a file open, and most systems allow a process 1,024.
 const MAX_SERVERS: usize = 512;
@@ -38,7 +38,8 @@ pub(super) struct Worker {
     /// Of the last run.
     mode: Mode,
     program_panics: u32,
-    refused: BTreeSet<PathBuf>,
+    /// The files that it has tried to change in vain.
+    pub(super) refused: BTreeSet<PathBuf>,
     max_servers: usize,
 }
 
@@ -119,10 +120,6 @@ impl Worker {
         Ok(())
     }
 
-    fn dismiss_servers(&mut self) {
-        self.servers.clear();
-    }
-
     pub(super) fn run(&mut self, job: TestJob<'_>) -> Result<Run> {
         let mut run = Run::default();
         self.refused.clear();
@@ -135,7 +132,7 @@ impl Worker {
         if let Some((_, slot)) = &mut self.switch {
             slot.arm(job.setting, job.limits.steps)?;
         }
-        let ((status, mut cost), left_isolation) = match self.servers.get_mut(&job.server()) {
+        let ((status, resources), left_isolation) = match self.servers.get_mut(&job.server()) {
             Some(Some(server)) if job.is_hermetic => {
                 let test = server.fork(job.test)?;
                 let watched = watch(test, job, &self.output, |_| server.poll())?;
@@ -150,11 +147,12 @@ impl Worker {
             }
         };
         let reading = self.switch.as_mut().map(|(_, slot)| slot.read()).transpose()?;
-        cost.steps = reading.as_ref().map_or(0, |reading| reading.steps);
+        let reading = reading.unwrap_or_default();
+        let cost = Cost { steps: reading.steps, resources };
         self.mode = job.mode;
-        self.program_panics = reading.as_ref().map_or(0, |reading| reading.program_panics);
+        self.program_panics = reading.program_panics;
         let end = match status {
-            _ if reading.as_ref().is_some_and(|reading| reading.ran_away) => End::OutOfSteps,
+            _ if reading.ran_away => End::OutOfSteps,
             _ if left_isolation => End::NotHermetic,
             Some(status) if status.success() && libtest::reports_a_pass(&self.output()?) => {
                 End::Passed
@@ -165,15 +163,15 @@ impl Worker {
         if end == End::Failed {
             files::check_space(&self.temporary)?;
         }
-        tracing::trace!("{} with {:?}: {end:?} in {:.3?}", job.test, job.setting, cost.time);
+        tracing::trace!(
+            "{} with {:?}: {end:?} in {:.3?}",
+            job.test,
+            job.setting,
+            cost.resources.time
+        );
         // A server attached itself before it forked.
-        let saw_switch = job.is_hermetic || reading.is_some_and(|reading| reading.is_attached);
+        let saw_switch = job.is_hermetic || reading.is_attached;
         Ok(Run { end, cost, saw_switch, ..run })
-    }
-
-    /// The files that the last run has tried to change in vain.
-    pub(super) fn refused(&self) -> &BTreeSet<PathBuf> {
-        &self.refused
     }
 
     /// The end of what the last run printed.
@@ -197,7 +195,7 @@ impl Worker {
             return Ok(false);
         } else if !self.servers.contains_key(&job.server()) {
             if self.servers.len() >= self.max_servers {
-                self.dismiss_servers();
+                self.servers.clear();
             }
             self.empty_temporary_folder()?;
             // The hermetic filter is its listener.
@@ -218,7 +216,11 @@ impl Worker {
         Ok(())
     }
 
-    fn spawn(&self, sandbox: &Sandbox, job: TestJob<'_>) -> Result<(Option<ExitStatus>, Cost)> {
+    fn spawn(
+        &self,
+        sandbox: &Sandbox,
+        job: TestJob<'_>,
+    ) -> Result<(Option<ExitStatus>, Resources)> {
         let mut command = self.command(sandbox, job)?;
         command.arg(job.test).args(libtest::RUN_ONE).arg(libtest::NO_CAPTURE).stdin(Stdio::null());
         let path = &job.binary.path;
@@ -248,8 +250,8 @@ impl Worker {
         command.envs(["TMPDIR", "TMP", "TEMP"].map(|name| (name, &self.temporary)));
         command.envs(self.variables());
         if let Some((variable, slot)) = &self.switch {
-            command.env(variable, sandbox.path_of(slot.file()));
-            os::inherit(&mut command, slot.file());
+            command.env(variable, sandbox.path_of(&slot.file));
+            os::inherit(&mut command, &slot.file);
         }
         command.stdout(self.output.try_clone()?).stderr(self.output.try_clone()?);
         Ok(command)
@@ -264,7 +266,9 @@ pub(super) fn map<T: Sync, R: Send>(
 ) -> Result<Vec<R>> {
     let results = pool::map(workers, THREAD_STACK_BYTES, items, &work);
     // The next work may have other binaries at the same paths.
-    workers.iter_mut().for_each(Worker::dismiss_servers);
+    for worker in workers {
+        worker.servers.clear();
+    }
     results
 }
 
@@ -288,30 +292,19 @@ fn watch(
     job: TestJob<'_>,
     output: &File,
     mut poll: impl FnMut(bool) -> Result<Option<ExitStatus>>,
-) -> Result<(Option<ExitStatus>, Cost)> {
-    let (start, mut cost, mut next_census) = (Instant::now(), Cost::default(), CENSUS_EVERY);
-    let mut has_children = false;
+) -> Result<(Option<ExitStatus>, Resources)> {
+    let mut meter = Meter::new(pid, job.limits.resources, CENSUS_EVERY);
     loop {
         let status = poll(false)?;
-        (cost.time, cost.output) = (start.elapsed(), output.metadata()?.len());
+        meter.update(output.metadata()?.len());
         if status.is_some() {
-            return Ok((status, cost));
+            return Ok((status, meter.used));
         }
-        let blocked = os::blocked_threads(pid, job.is_hermetic).filter(|_| !has_children);
-        if blocked.is_none() && cost.time < next_census {
-            continue;
-        }
-        let Usage { memory, threads, processes } = os::usage_of_tree(pid);
-        (next_census, has_children) = (cost.time + CENSUS_EVERY, processes > 1);
-        let is_deadlocked = blocked.is_some()
-            && !has_children
-            && blocked == os::blocked_threads(pid, job.is_hermetic);
-        (cost.memory, cost.threads) = (cost.memory.max(memory), cost.threads.max(threads));
-        let interrupted = interrupt::check();
-        if interrupted.is_err() || is_deadlocked || cost.exceeds(job.limits) {
+        let exceeded = meter.exceeded();
+        if !matches!(exceeded, Ok(None)) || meter.is_deadlocked(job.is_hermetic) {
             os::kill_tree(pid);
             while poll(true)?.is_none() {}
-            return interrupted.map(|()| (None, cost));
+            return exceeded.map(|_| (None, meter.used));
         }
     }
 }

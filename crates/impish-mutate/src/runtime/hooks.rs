@@ -52,7 +52,9 @@ pub(crate) fn with_printing_hooks(text: &str, lines: &[usize]) -> String {
 
 /// Each range runs from the start of the function's path to just past the opening bracket.
 fn find_calls(tokens: TokenStream, lines: &[usize], calls: &mut Vec<Range<usize>>) {
-    let (mut path, mut start, mut called_macro) = (String::new(), 0, String::new());
+    let mut path = String::new();
+    let mut start = 0;
+    let mut called_macro = String::new();
     for token in tokens {
         let bytes = token.span().byte_range();
         match &token {

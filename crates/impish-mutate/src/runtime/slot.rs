@@ -29,12 +29,14 @@ pub(crate) struct Setting {
 }
 
 pub(crate) struct Slot {
-    file: File,
+    /// The layout's variable holds a path to it.
+    pub(crate) file: File,
     key: u32,
     sites: usize,
 }
 
 /// What a run left in the slot.
+#[derive(Default)]
 pub(crate) struct Reading {
     pub(crate) is_attached: bool,
     pub(crate) ran_away: bool,
@@ -71,11 +73,6 @@ impl Slot {
         let file = os::memory_file()?;
         file.set_len(layout.slot_bytes() as u64)?;
         Ok(Self { file, key: layout.key, sites: layout.sites })
-    }
-
-    /// The wiring's variable holds a path to it.
-    pub(crate) fn file(&self) -> &File {
-        &self.file
     }
 
     /// Readies the slot for one run. A budget of 0 is none.

@@ -84,7 +84,9 @@ pub(super) fn blame(file: &mut File, rendered: &Rendered, faults: &[Fault<'_>]) 
     let body_at = |span: &Range<usize>| {
         around(span).find_map(|region| if let Region::Body(id) = region { Some(*id) } else { None })
     };
-    let (mut moves, mut unswitchable, mut unexplained) = (Vec::new(), Vec::new(), Vec::new());
+    let mut moves = Vec::new();
+    let mut unswitchable = Vec::new();
+    let mut unexplained = Vec::new();
     for fault in faults {
         match fault.primary.as_ref().and_then(|primary| around(primary).next()) {
             Some(&Region::ConstantCopy(change)) if fault.proves_a_constant_unviable() => {

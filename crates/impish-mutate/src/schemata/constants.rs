@@ -62,9 +62,10 @@ impl Constants {
                         probes.entry(path.clone()).or_default().push(range.clone())
                     }
                     Region::Callable(changes) => {
+                        let file = &plan.files[path];
                         constants.extend(Switched::new(
                             path,
-                            &plan.files[path],
+                            file,
                             range.start,
                             changes,
                             strategies,
@@ -87,10 +88,8 @@ impl Constants {
     /// Each mutant that is switched.
     pub(crate) fn settings(&self) -> impl Iterator<Item = (usize, Setting)> {
         self.constants.iter().flat_map(|Switched { variants, site, .. }| {
-            variants
-                .keys()
-                .zip(1..)
-                .map(|(&mutant, variant)| (mutant, Setting { site: *site, variant }))
+            let numbered = variants.keys().zip(1..);
+            numbered.map(|(&mutant, variant)| (mutant, Setting { site: *site, variant }))
         })
     }
 
@@ -107,11 +106,8 @@ impl Constants {
         for (index, constant) in self.constants.iter().enumerate() {
             patches.entry(&constant.file).or_default().extend(constant.definition(index));
             for (path, at) in &self.uses[&constant.name] {
-                patches.entry(path).or_default().push((
-                    *at..*at,
-                    "::<true>()".into(),
-                    Owner::Constant(index),
-                ));
+                let call = (*at..*at, "::<true>()".into(), Owner::Constant(index));
+                patches.entry(path).or_default().push(call);
             }
         }
         self.written.clear();

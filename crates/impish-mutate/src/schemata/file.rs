@@ -68,14 +68,8 @@ impl File {
             placement: Placement::Narrow,
         });
         let changes = changes.collect();
-        Ok(Self {
-            source,
-            tokens,
-            syntax,
-            changes,
-            unswitchable: HashSet::new(),
-            is_switched: true,
-        })
+        let unswitchable = HashSet::new();
+        Ok(Self { source, tokens, syntax, changes, unswitchable, is_switched: true })
     }
 
     /// Moves each mutant down until its placement is one that can be built faithfully.
@@ -94,20 +88,14 @@ impl File {
             let body = body.filter(|body| body.copies != Copies::Never).map(|body| &body.inside);
             let is_unswitchable =
                 change.point.body.is_some_and(|body| self.unswitchable.contains(&body));
+            let probed = change.point.constant.as_ref().filter(|it| it.can_be_probed);
             let placement = match (change.placement, &change.point.narrow) {
                 (Placement::Unviable, _) | (_, Narrow::Forbidden) => Placement::Unviable,
                 (Placement::Separate, _) => Placement::Separate,
                 _ if is_unswitchable || !self.is_switched || self.breaks_grammar(change) => {
                     Placement::Separate
                 }
-                _ if change
-                    .point
-                    .constant
-                    .as_ref()
-                    .is_some_and(|it| it.can_be_probed && fits(&it.value)) =>
-                {
-                    Placement::Evaluated
-                }
+                _ if probed.is_some_and(|it| fits(&it.value)) => Placement::Evaluated,
                 (Placement::Narrow, Narrow::Value(value)) if fits(&value.range) => {
                     Placement::Narrow
                 }

@@ -43,12 +43,8 @@ pub(super) struct Body {
 }
 
 pub(super) fn syntax(file: &syn::File, wanted: &HashSet<(Operator, usize)>) -> SyntaxIndex {
-    let mut walker = Walker {
-        wanted,
-        syntax: SyntaxIndex::default(),
-        conditions: Vec::new(),
-        context: Context::default(),
-    };
+    let (syntax, conditions, context) = Default::default();
+    let mut walker = Walker { wanted, syntax, conditions, context };
     walker.visit_file(file);
     walker.syntax
 }
@@ -129,13 +125,8 @@ impl<'a> Walker<'a> {
         if self.wanted.contains(&(operator, start)) {
             let context = &self.context;
             let narrow = if context.is_run_time { narrow(context) } else { Narrow::None };
-            let constant = context.constant.clone();
-            let point = MutationPoint {
-                narrow,
-                constant,
-                body: context.body,
-                conditions: self.conditions.clone(),
-            };
+            let (constant, conditions) = (context.constant.clone(), self.conditions.clone());
+            let point = MutationPoint { narrow, constant, body: context.body, conditions };
             self.syntax.points.insert((operator, start), point);
         }
     }

@@ -129,8 +129,9 @@ impl<'a> Bank<'a> {
     }
 
     fn grow(&mut self, scope: Scope, ty: TypeId, cost: usize) -> Vec<Rc<Term>> {
-        let (catalogue, points, mut found) =
-            (self.catalogue, self.points[&scope].clone(), Vec::new());
+        let catalogue = self.catalogue;
+        let points = self.points[&scope].clone();
+        let mut found = Vec::new();
         let mut keep = |bank: &mut Self, component: usize, arguments: &[Rc<Term>]| {
             let term = bank.term(component, arguments, &points);
             let seen = &mut bank.shelves.entry((scope, ty)).or_default().seen;

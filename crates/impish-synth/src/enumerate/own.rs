@@ -82,7 +82,7 @@ impl<'a> Place<'a> {
     /// Takes in the functions and constants that can be named here, and that `is_fit` picks.
     pub(crate) fn find_functions(&mut self, goal: &Ty, is_fit: &dyn Fn(BodyId) -> bool) {
         let types = self.within(self.variables.iter().map(|it| &it.ty).chain([goal]));
-        let mut found = Vec::from_iter((0..self.program.bodies.len()).filter_map(|id| {
+        let mut found = Vec::from_iter(self.program.ids().filter_map(|id| {
             Some((
                 module_of(self.program, id) != self.module,
                 self.function(id, &types).filter(|_| is_fit(id))?,
@@ -243,18 +243,12 @@ impl<'a> Place<'a> {
         };
         let definition = items.definition(&own);
         if let Some(definition) = definition.filter(|it| it.is_enum) {
-            let variants = definition
-                .variants
-                .iter()
-                .enumerate()
-                .filter(|_| items.is_local(&own) && matches!(ty, Ty::Shared(_)));
+            let can_test = items.is_local(&own) && matches!(ty, Ty::Shared(_));
+            let variants = definition.variants.iter().enumerate().filter(|_| can_test);
             let test = |(index, variant): (usize, &Variant)| {
                 let rest = if variant.fields.is_empty() { "" } else { " { .. }" };
-                let template = format!(
-                    "matches!({{0}}, {}::{}{rest})",
-                    self.name_of(own.path()),
-                    variant.name
-                );
+                let name = self.name_of(own.path());
+                let template = format!("matches!({{0}}, {name}::{}{rest})", variant.name);
                 component(3, template, Ty::Bool, Operation::IsVariant(index))
             };
             return variants.map(test).collect();
@@ -272,69 +266,52 @@ impl<'a> Place<'a> {
                 _ => ("&", Ty::Shared(field.into())),
             };
             // A pattern takes a pair apart for nothing.
-            Some(component(
-                usize::from(definition.is_some() || !result.is_primitive()),
-                format!("{borrow}{{0}}.{name}"),
-                result,
-                Operation::Field(index),
-            ))
+            let cost = usize::from(definition.is_some() || !result.is_primitive());
+            Some(component(cost, format!("{borrow}{{0}}.{name}"), result, Operation::Field(index)))
         });
         fields.collect()
     }
 
     fn can_see(&self, definition: &Definition, variant: &Variant, index: usize) -> bool {
         let field = &variant.fields[index];
-        field.is_public
-            || definition
-                .span
-                .as_ref()
-                .is_some_and(|at| self.program.items.is_visible(at, &field.name, &self.module))
+        let is_visible = |at| self.program.items.is_visible(at, &field.name, &self.module);
+        field.is_public || definition.span.as_ref().is_some_and(is_visible)
     }
 
     pub(super) fn constructors(&self, ty: &Ty) -> Vec<Component> {
         let items = &self.program.items;
-        let each =
-            items.fields(ty).into_iter().flatten().enumerate().filter_map(|(index, types)| {
-                let slots = Vec::from_iter((0..types.len()).map(|at| format!("{{{at}}}")));
-                let Some(definition) = items.definition(ty) else {
-                    return Some(Component::new(
-                        2,
-                        tuple(slots),
-                        types,
-                        ty.clone(),
-                        Operation::Build(0),
-                    ));
-                };
-                let variant = &definition.variants[index];
-                let name = match definition.is_enum {
-                    true if [OPTION, RESULT].contains(&ty.path()) => variant.name.clone(),
-                    true => format!("{}::{}", self.name_of(ty.path()), variant.name),
-                    false => self.name_of(ty.path()),
-                };
-                let template = match variant.fields.first() {
-                    None => name,
-                    Some(first) if first.name == "0" => format!("{name}({})", slots.join(", ")),
-                    Some(_) => {
-                        let fields = variant
-                            .fields
-                            .iter()
-                            .zip(slots)
-                            .map(|(it, slot)| format!("{}: {slot}", raw(&it.name)));
-                        format!("{name} {{ {} }}", Vec::from_iter(fields).join(", "))
-                    }
-                };
-                let is_open = (0..types.len()).all(|at| self.can_see(definition, variant, at));
-                is_open.then(|| {
-                    Component::new(
-                        if types.is_empty() { 2 } else { 1 },
-                        template,
-                        types,
-                        ty.clone(),
-                        Operation::Build(index),
-                    )
-                })
-            });
-        each.collect()
+        let constructor = |(index, types): (usize, Vec<Ty>)| {
+            let slots = Vec::from_iter((0..types.len()).map(|at| format!("{{{at}}}")));
+            let Some(definition) = items.definition(ty) else {
+                return Some(Component::new(
+                    2,
+                    tuple(slots),
+                    types,
+                    ty.clone(),
+                    Operation::Build(0),
+                ));
+            };
+            let variant = &definition.variants[index];
+            let name = match definition.is_enum {
+                true if [OPTION, RESULT].contains(&ty.path()) => variant.name.clone(),
+                true => format!("{}::{}", self.name_of(ty.path()), variant.name),
+                false => self.name_of(ty.path()),
+            };
+            let template = match variant.fields.first() {
+                None => name,
+                Some(first) if first.name == "0" => format!("{name}({})", slots.join(", ")),
+                Some(_) => {
+                    let fields = variant.fields.iter().zip(slots);
+                    let fields = fields.map(|(it, slot)| format!("{}: {slot}", raw(&it.name)));
+                    format!("{name} {{ {} }}", Vec::from_iter(fields).join(", "))
+                }
+            };
+            let is_open = (0..types.len()).all(|at| self.can_see(definition, variant, at));
+            let cost = if types.is_empty() { 2 } else { 1 };
+            is_open
+                .then(|| Component::new(cost, template, types, ty.clone(), Operation::Build(index)))
+        };
+        items.fields(ty).into_iter().flatten().enumerate().filter_map(constructor).collect()
     }
 }
 

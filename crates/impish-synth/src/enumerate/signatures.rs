@@ -36,11 +36,8 @@ impl<'a> Instances<'a> {
         let taken = place.functions.iter().flat_map(|it| &it.parameters);
         let mut wanted = place.within(goals.iter().chain(taken));
         wanted.truncate(MAX_WANTED);
-        let held = place
-            .variables
-            .iter()
-            .map(|it| &it.ty)
-            .chain(place.functions.iter().map(|it| &it.result));
+        let variables = place.variables.iter().map(|it| &it.ty);
+        let held = variables.chain(place.functions.iter().map(|it| &it.result));
         let length = Ty::primitive("usize", place.program.pointer_bits());
         let mut numbers = place.within(held.chain(goals).chain(&length));
         numbers.retain(Ty::is_number);
@@ -73,23 +70,18 @@ impl<'a> Instances<'a> {
             return Vec::new();
         }
         let free = ["F", "J", "M", "Q", "U", "W"].into_iter().find(|letter| {
-            !bound.contains_key(*letter)
-                && signature
-                    .types()
-                    .any(|it| it.has(&|part| matches!(part, Ty::Parameter(name) if name == letter)))
+            let is_it = |part: &Ty| matches!(part, Ty::Parameter(name) if name == letter);
+            !bound.contains_key(*letter) && signature.types().any(|it| it.has(&is_it))
         });
         let choices = match free {
             None => vec![bound],
             Some(letter) => {
                 let others = match letter {
                     "Q" => vec![Ty::Int(Integer::CHAR), Ty::Shared(Ty::Str.into())],
-                    "U" => self
-                        .wanted
-                        .iter()
-                        .filter(|it| !it.is_number())
-                        .chain(&self.numbers)
-                        .cloned()
-                        .collect(),
+                    "U" => {
+                        let wanted = self.wanted.iter().filter(|it| !it.is_number());
+                        wanted.chain(&self.numbers).cloned().collect()
+                    }
                     _ => self.numbers.clone(),
                 };
                 let with =
@@ -112,12 +104,8 @@ impl<'a> Instances<'a> {
         let is_sized = !matches!(ty, Ty::Str | Ty::Slice(_)) && !is_stand_in;
         match letter {
             "N" => ty.is_number(),
-            "I" | "J" => {
-                is_integer
-                    && bound
-                        .get("I")
-                        .is_none_or(|from| letter == "I" || from != ty && !widens(from, ty))
-            }
+            "I" => is_integer,
+            "J" => is_integer && bound.get("I").is_none_or(|from| from != ty && !widens(from, ty)),
             "X" => is_integer && !is_signed,
             "S" => is_signed,
             "F" => ty.is_float(),
@@ -179,23 +167,19 @@ impl Signature {
         let parameters = function.inputs.iter().map(|input| match &input.ty {
             Type::BareFn(closure) => {
                 let item = read(&closure.inputs.first()?.ty, pointer_bits)?;
-                let (borrows, result) = (matches!(item, Ty::Shared(_)), result(&closure.output)?);
+                let borrows = matches!(item, Ty::Shared(_));
+                let result = result(&closure.output)?;
                 Some(Parameter::Closure { item: item.unshared().clone(), result, borrows })
             }
             ty => read(ty, pointer_bits).map(Parameter::Value),
         });
-        Some(Self {
-            method,
-            parameters: parameters.collect::<Option<_>>()?,
-            result: result(&function.output)?,
-        })
+        let parameters = parameters.collect::<Option<_>>()?;
+        Some(Self { method, parameters, result: result(&function.output)? })
     }
 
     fn types(&self) -> impl Iterator<Item = &Ty> {
-        let given = self
-            .parameters
-            .iter()
-            .map(|(Parameter::Value(ty) | Parameter::Closure { result: ty, .. })| ty);
+        let given = self.parameters.iter();
+        let given = given.map(|(Parameter::Value(ty) | Parameter::Closure { result: ty, .. })| ty);
         given.chain([&self.result])
     }
 
@@ -252,18 +236,9 @@ fn read(written: &Type, pointer_bits: u64) -> Option<Ty> {
 }
 
 fn named(name: String, arguments: Vec<Ty>, pointer_bits: u64) -> Ty {
-    let known = [
-        OPTION,
-        RESULT,
-        VEC,
-        STRING,
-        ORDERING,
-        "std::boxed::Box",
-        "std::rc::Rc",
-        "std::sync::Arc",
-        "std::borrow::Cow",
-    ];
-    match known.into_iter().find(|path| path.rsplit("::").next() == Some(&name)) {
+    let pointers = ["std::boxed::Box", "std::rc::Rc", "std::sync::Arc", "std::borrow::Cow"];
+    let mut known = [OPTION, RESULT, VEC, STRING, ORDERING].into_iter().chain(pointers);
+    match known.find(|path| path.rsplit("::").next() == Some(&name)) {
         Some(path) => Ty::Named(path.to_owned(), arguments),
         None if name.len() == 1 => Ty::Parameter(name),
         None if STAND_INS.contains(&&*name) => Ty::Named(name, arguments),

@@ -43,22 +43,18 @@ struct Speller<'a> {
 
 impl Binding {
     pub(crate) fn of(expression: &Expr) -> Self {
+        use BinOp::*;
         match expression {
             Expr::Binary(binary) => match binary.op {
-                BinOp::Mul(_) | BinOp::Div(_) | BinOp::Rem(_) => Self::Product,
-                BinOp::Add(_) | BinOp::Sub(_) => Self::Sum,
-                BinOp::Shl(_) | BinOp::Shr(_) => Self::Shift,
-                BinOp::BitAnd(_) => Self::BitAnd,
-                BinOp::BitXor(_) => Self::BitXor,
-                BinOp::BitOr(_) => Self::BitOr,
-                BinOp::Eq(_)
-                | BinOp::Ne(_)
-                | BinOp::Lt(_)
-                | BinOp::Le(_)
-                | BinOp::Gt(_)
-                | BinOp::Ge(_) => Self::Comparison,
-                BinOp::And(_) => Self::And,
-                BinOp::Or(_) => Self::Or,
+                Mul(_) | Div(_) | Rem(_) => Self::Product,
+                Add(_) | Sub(_) => Self::Sum,
+                Shl(_) | Shr(_) => Self::Shift,
+                BitAnd(_) => Self::BitAnd,
+                BitXor(_) => Self::BitXor,
+                BitOr(_) => Self::BitOr,
+                Eq(_) | Ne(_) | Lt(_) | Le(_) | Gt(_) | Ge(_) => Self::Comparison,
+                And(_) => Self::And,
+                Or(_) => Self::Or,
                 _ => Self::Loose,
             },
             Expr::Range(_) => Self::Range,
@@ -98,11 +94,8 @@ impl Binding {
 pub(crate) fn spell(catalogue: &Catalogue, term: &Term, style: Style, is_typed: bool) -> String {
     let text = Speller { catalogue, style, item: "" }.text(term);
     let own = &catalogue.components[term.component];
-    let fish = own
-        .template
-        .find("::<")
-        .and(text.rfind("::<"))
-        .filter(|_| is_typed && style == Style::Plain && !own.template.contains(".join"));
+    let can_drop = is_typed && style == Style::Plain && !own.template.contains(".join");
+    let fish = own.template.find("::<").and(text.rfind("::<")).filter(|_| can_drop);
     match (fish, text.rfind(">(")) {
         (Some(start), Some(end)) => format!("{}{}", &text[..start], &text[end + 1..]),
         _ if !is_typed => with_suffix(catalogue, term, text),
@@ -128,13 +121,8 @@ impl Speller<'_> {
             Operation::Item => return self.item.to_owned(),
             Operation::Literal(_) => return component.template.clone(),
             _ => match component.template.split_once(" ¦ ") {
-                Some((plain, cautious)) => {
-                    if self.style == Style::Plain {
-                        plain
-                    } else {
-                        cautious
-                    }
-                }
+                Some((plain, _)) if self.style == Style::Plain => plain,
+                Some((_, cautious)) => cautious,
                 None => &component.template,
             },
         };
@@ -169,11 +157,10 @@ impl Speller<'_> {
             || [")", "]", ",", ";", " }", " {"].iter().any(|it| after.starts_with(it));
         let is_receiver = after.starts_with(['.', '[']) && !after.starts_with("..");
         let placed = match unborrowed {
-            _ if is_receiver => Binding::Prefix.around(&with_suffix(
-                self.catalogue,
-                argument,
-                unborrowed.unwrap_or(&own).to_owned(),
-            )),
+            _ if is_receiver => {
+                let bare = unborrowed.unwrap_or(&own).to_owned();
+                Binding::Prefix.around(&with_suffix(self.catalogue, argument, bare))
+            }
             Some(place) if text.ends_with('*') => {
                 text.pop();
                 place.to_owned()

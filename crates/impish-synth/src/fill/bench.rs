@@ -60,19 +60,13 @@ impl<'a> Bench<'a> {
             if function.parameters.iter().chain([&function.result]).all(|it| is_plain(program, it))
             {
                 let call = |arguments: &[String]| {
-                    arguments
-                        .iter()
-                        .enumerate()
-                        .fold(function.template.clone(), |text, (at, it)| {
-                            text.replace(&format!("{{{at}}}"), it)
-                        })
+                    let slots = arguments.iter().enumerate();
+                    slots.fold(function.template.clone(), |text, (at, it)| {
+                        text.replace(&format!("{{{at}}}"), it)
+                    })
                 };
-                writer.add_case(
-                    &index.to_string(),
-                    &at,
-                    (&function.parameters, &function.result),
-                    &call,
-                );
+                let signature = (&function.parameters[..], &function.result);
+                writer.add_case(&index.to_string(), &at, signature, &call);
             }
         }
         let shown = Vec::from_iter(place.variables.iter().map(|it| {
@@ -81,10 +75,8 @@ impl<'a> Bench<'a> {
             format!("{{ let (__impish_it, out) = (&{}, &mut __impish_shown); {OURS}::open(out, 'n', &\"\"); {show} {OURS}::close(out); }} ", it.name)
         }));
         let answer = if is_plain(program, &site.ty) && site.ty != Ty::UNIT {
-            format!(
-                "if true {{ let input = &mut __impish_answer; break '__impish {}; }} ",
-                writer.value(&site.ty)
-            )
+            let value = writer.value(&site.ty);
+            format!("if true {{ let input = &mut __impish_answer; break '__impish {value}; }} ")
         } else {
             String::new()
         };
@@ -99,18 +91,12 @@ impl<'a> Bench<'a> {
         };
         let needed = || instrumented::Site::Over(end..end);
         let spare = || instrumented::Site::At(end);
-        add(
-            instrumented::Site::Over(hole.span.clone()),
-            format!("('__impish: {{ let __impish_on = {PROBE}::candidate(); "),
-        );
+        let start = format!("('__impish: {{ let __impish_on = {PROBE}::candidate(); ");
+        add(instrumented::Site::Over(hole.span.clone()), start);
         // It gives the block its type, before any candidate can.
         add(spare(), format!("if false {{ break '__impish {PROBE}::stop::<{ty}>(); }} "));
-        add(
-            needed(),
-            format!(
-                "if __impish_on == 0 {{ {imports} let mut __impish_shown = {OURS}::std::string::String::new(); "
-            ),
-        );
+        let text = format!("let mut __impish_shown = {OURS}::std::string::String::new();");
+        add(needed(), format!("if __impish_on == 0 {{ {imports} {text} "));
         let variables = shown.into_iter().map(|code| add(spare(), code)).collect();
         add(needed(), format!("let mut __impish_answer = {PROBE}::answer(&__impish_shown); "));
         let answer = add(spare(), answer);
@@ -164,11 +150,7 @@ impl<'a> Bench<'a> {
 
     /// The binary that holds the cases.
     pub(super) fn unit_tests<'b>(&self, binaries: &'b [TestBinary]) -> Option<&'b TestBinary> {
-        let target = if self.of.target.is_bin() {
-            TargetName::Bin(self.of.target.name.clone())
-        } else {
-            TargetName::Lib
-        };
+        let target = TargetName::of(self.of.target);
         binaries.iter().find(|it| it.package == *self.of.package.name && it.target == target)
     }
 }

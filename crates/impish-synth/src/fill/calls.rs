@@ -30,11 +30,8 @@ impl<'a> Calls<'a> {
     pub(super) fn new(place: &'a Place<'a>, bench: &Bench<'_>, binaries: &'a [TestBinary]) -> Self {
         let functions = (0..place.functions.len())
             .map(|it| Memory { case: bench.case_of(it).ok().flatten(), ..Memory::default() });
-        Self {
-            place,
-            server: bench.unit_tests(binaries).map(Server::new),
-            functions: functions.collect(),
-        }
+        let server = bench.unit_tests(binaries).map(Server::new);
+        Self { place, server, functions: functions.collect() }
     }
 
     pub(super) fn run(&mut self, index: usize, lists: &[Vec<Datum>]) -> Vec<Datum> {
@@ -45,15 +42,13 @@ impl<'a> Calls<'a> {
             return vec![Datum::Unknown; lists.len()];
         };
         let is_spent = results.len() > MAX_CALLS;
-        let (asked, inputs): (Vec<_>, Vec<_>) = lists
-            .iter()
-            .filter(|it| !is_spent && !results.contains_key(*it))
-            .filter_map(|list| {
-                let inputs =
-                    list.iter().zip(&function.parameters).map(|(it, ty)| it.to_input(ty, items));
-                Some((list.clone(), inputs.collect::<Option<Vec<_>>>()?))
-            })
-            .unzip();
+        let with_inputs = |list: &Vec<Datum>| {
+            let inputs =
+                list.iter().zip(&function.parameters).map(|(it, ty)| it.to_input(ty, items));
+            Some((list.clone(), inputs.collect::<Option<Vec<_>>>()?))
+        };
+        let new = lists.iter().filter(|it| !is_spent && !results.contains_key(*it));
+        let (asked, inputs): (Vec<_>, Vec<_>) = new.filter_map(with_inputs).unzip();
         if !asked.is_empty() {
             let runs =
                 server.run(*case, &inputs).unwrap_or_default().into_iter().map(|run| match run {
@@ -67,9 +62,7 @@ impl<'a> Calls<'a> {
         let otherwise = |list: &Vec<Datum>| {
             if is_spent || list.contains(&Datum::Panic) { Datum::Panic } else { Datum::Unknown }
         };
-        lists
-            .iter()
-            .map(|list| results.get(list).cloned().unwrap_or_else(|| otherwise(list)))
-            .collect()
+        let result = |list| results.get(list).cloned().unwrap_or_else(|| otherwise(list));
+        lists.iter().map(result).collect()
     }
 }

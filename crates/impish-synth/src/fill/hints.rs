@@ -6,6 +6,7 @@ use impish_verify::harness::draw::{Access, Draw};
 use impish_workspace::cargo::TestBinary;
 
 use super::oracle::{Answer, MAX_ANSWERS, Oracle, Step};
+use super::site::Site;
 use crate::enumerate::datum::Datum;
 
 /// More would only slow the search.
@@ -13,7 +14,8 @@ const MAX_HINTS: usize = 32;
 
 /// Follows each test for as long as one value at a time lets it go on.
 pub(super) fn gather(oracle: &mut Oracle<'_>, binaries: &[TestBinary]) -> Result<Vec<Answer>> {
-    let (guesses, mut hints) = (guesses(oracle), Vec::new());
+    let site = oracle.site;
+    let (guesses, mut hints) = (guesses(site), Vec::new());
     for test in 0..oracle.tests().count() {
         let mut answers = Vec::new();
         while let Some(Step::Asks(scene)) = oracle.step(binaries, test, &answers)? {
@@ -21,12 +23,8 @@ pub(super) fn gather(oracle: &mut Oracle<'_>, binaries: &[TestBinary]) -> Result
             let mut after = |value: &Datum| {
                 oracle.step(binaries, test, &[&answers[..], &[(scene, value.clone())]].concat())
             };
-            let site = guesses.site;
-            let Some(value) =
-                has_room.then(|| wanted(site, &guesses.values, &mut after)).transpose()?.flatten()
-            else {
-                break;
-            };
+            let value = if has_room { wanted(site, &guesses, &mut after)? } else { None };
+            let Some(value) = value else { break };
             if hints.iter().all(|it: &Answer| it.0 != scene) {
                 hints.push((scene, value.clone()));
             }
@@ -36,37 +34,28 @@ pub(super) fn gather(oracle: &mut Oracle<'_>, binaries: &[TestBinary]) -> Result
     Ok(hints)
 }
 
-struct Guesses<'a> {
-    site: &'a super::site::Site<'a>,
-    values: Vec<Datum>,
-}
-
 /// Two values of the hole's type that a test is unlikely to want, or both of a `bool`.
-fn guesses<'a>(oracle: &Oracle<'a>) -> Guesses<'a> {
-    let (site, program) = (oracle.site, oracle.site.place.program);
+fn guesses(site: &Site<'_>) -> Vec<Datum> {
+    let program = site.place.program;
     let mut values = match &site.ty {
         Ty::Bool => vec![false.into(), true.into()],
         ty if ty.is_float() => [3.0, 5.0].map(Datum::float).into(),
         ty if ty.is_number() => [3, 5].map(Datum::Int).into(),
         ty => {
-            let drawn = Draw::new(program, Access::Fields, std::iter::empty()).calls(
-                std::slice::from_ref(ty),
-                0,
-                12,
-                true,
-            );
+            let mut draw = Draw::new(program, Access::Fields, std::iter::empty());
+            let drawn = draw.calls(std::slice::from_ref(ty), 0, 12, true);
             Vec::from_iter(drawn.iter().flatten().map(|it| Datum::of_input(it, &program.items)))
         }
     };
     // The fullest get furthest: a test may unwrap, or index.
     values.sort_by_key(|it| std::cmp::Reverse(it.parts().len().min(3)));
     values.truncate(2);
-    Guesses { site, values }
+    values
 }
 
 /// The one value after which the test goes on, as far as that can be told.
 fn wanted(
-    site: &super::site::Site<'_>,
+    site: &Site<'_>,
     guesses: &[Datum],
     after: &mut dyn FnMut(&Datum) -> Result<Option<Step>>,
 ) -> Result<Option<Datum>> {
@@ -84,11 +73,11 @@ fn wanted(
     };
     let echoed = sides.iter().find_map(|(guess, texts)| {
         let [left, right] = texts.each_ref().map(read);
-        [(&left, &right), (&right, &left)]
-            .into_iter()
-            .find(|it| it.0.as_ref() == Some(guess))?
-            .1
-            .clone()
+        if left.as_ref() == Some(guess) {
+            right
+        } else {
+            left.filter(|_| right.as_ref() == Some(guess))
+        }
     });
     let value = match accepted[..] {
         [only] if site.ty == Ty::Bool => Some(only.clone()),

@@ -123,19 +123,15 @@ impl<'a> Oracle<'a> {
     }
 
     pub(super) fn strictest(&self) -> Option<String> {
-        self.judges
-            .iter()
-            .filter(|it| it.refusals > 0)
-            .max_by_key(|it| it.refusals)
-            .map(|it| it.id.name.clone())
+        let refusing = self.judges.iter().filter(|it| it.refusals > 0);
+        refusing.max_by_key(|it| it.refusals).map(|it| it.id.name.clone())
     }
 
     fn step_of(&mut self, (ran, told): (Ran, Messages)) -> Step {
         let side = |name: &str| {
             ran.output
                 .lines()
-                .find_map(|line| line.trim_start().strip_prefix(name))
-                .map(str::to_owned)
+                .find_map(|line| Some(line.trim_start().strip_prefix(name)?.to_owned()))
         };
         match told.into_iter().next() {
             _ if ran.passed => Step::Passes,
@@ -172,14 +168,11 @@ impl<'a> Oracle<'a> {
         if let Some(known) = self.judges[test].steps.get(answers) {
             return Ok(Some(known.clone()));
         }
+        let Site { ty, place, .. } = self.site;
         let lines = answers.iter().map(|(scene, value)| {
             let words = match value {
                 Datum::Panic => String::new(),
-                _ => {
-                    Input::words_of(&[
-                        value.to_input(&self.site.ty, &self.site.place.program.items)?
-                    ]) + " "
-                }
+                _ => Input::words_of(&[value.to_input(ty, &place.program.items)?]) + " ",
             };
             Some(format!("{}\u{1c}{words}\n", self.scenes[*scene].text))
         });
@@ -187,12 +180,8 @@ impl<'a> Oracle<'a> {
             return Ok(None);
         };
         self.runs += 1;
-        let step = self.step_of(run(
-            binaries,
-            &self.judges[test].id,
-            &format!("0\n{lines}"),
-            self.judges[test].limit,
-        )?);
+        let Judge { id, limit, .. } = &self.judges[test];
+        let step = self.step_of(run(binaries, id, &format!("0\n{lines}"), *limit)?);
         self.judges[test].steps.insert(answers.to_vec(), step.clone());
         Ok(Some(step))
     }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use impish_mir::ty::Ty;
 use impish_verify::harness::draw::{Access, Draw};
-use impish_verify::harness::naming::{Namer, Reader};
+use impish_verify::harness::naming::Namer;
 
 use super::oracle::{Answer, Oracle};
 use crate::enumerate::bank::Point;
@@ -33,28 +33,20 @@ impl Rows {
         let mut rows = Vec::from_iter(scenes.map(|it| oracle.scenes[it].variables.clone()));
         let (real, generics) = (rows.len(), program.bodies[site.function].as_tried());
         let types = Vec::from_iter(site.place.variables.iter().map(|it| it.ty.with(&generics)));
-        let mut draw = Draw::new(
-            program,
-            Access::Fields,
-            program.family(site.function).into_iter().map(|id| (program, id)),
-        );
+        let family = program.family(site.function).into_iter().map(|id| (program, id));
+        let mut draw = Draw::new(program, Access::Fields, family);
         let columns = Vec::from_iter(types.iter().zip(0..).map(|(ty, seed)| {
             draw.calls(std::slice::from_ref(ty), seed, 3 * MADE_UP, true).concat()
         }));
         // Some variables keep a test's value, which makes near misses.
         let mut random = fastrand::Rng::with_seed(0);
         for row in 0..MADE_UP {
-            let values =
-                columns.iter().enumerate().map(|(at, column)| match random.choice(column) {
-                    Some(drawn)
-                        if row % 2 == 0
-                            || random.bool()
-                            || rows[row % real][at] == Datum::Unknown =>
-                    {
-                        Datum::of_input(drawn, &program.items)
-                    }
-                    _ => rows[row % real][at].clone(),
-                });
+            let values = columns.iter().zip(rows[row % real].iter()).map(|(column, own)| {
+                let drawn = random.choice(column);
+                let drawn =
+                    drawn.filter(|_| row % 2 == 0 || random.bool() || *own == Datum::Unknown);
+                drawn.map_or(own.clone(), |it| Datum::of_input(it, &program.items))
+            });
             rows.push(values.collect());
         }
         Self { points: rows.into_iter().map(Point::of).collect(), real, types }
@@ -63,16 +55,9 @@ impl Rows {
     /// Everyday literals, and a few from what the tests pass and want. Each has its cost.
     pub(super) fn literals(&self, place: &Place<'_>, hints: &[Answer]) -> Vec<(usize, Literal)> {
         use Literal::{Character, Text, Whole};
-        let mut all = vec![
-            (3, Whole(0)),
-            (3, Whole(1)),
-            (3, Whole(2)),
-            (4, Whole(-1)),
-            (4, Whole(10)),
-            (4, Whole(100)),
-            (3, Character(' ')),
-            (4, Text(String::new())),
-        ];
+        let mut all = Vec::from([0, 1, 2].map(|it| (3, Whole(it))));
+        all.extend([-1, 10, 100].map(|it| (4, Whole(it))));
+        all.extend([(3, Character(' ')), (4, Text(String::new()))]);
         let values = self.points[..self.real].iter().flat_map(|it| it.variables.iter());
         let mut pending =
             std::collections::VecDeque::from_iter(values.chain(hints.iter().map(|it| &it.1)));
@@ -102,11 +87,11 @@ impl Rows {
         let known = all.len();
         let is_a_number = |it: &Literal| matches!(it, Whole(_) | Literal::Fraction(_));
         for literal in borrowed {
-            let alike = all[known..]
-                .iter()
-                .filter(|it| is_a_number(&it.1) == is_a_number(&literal))
-                .count();
-            if alike < BORROWED && all.iter().chain(&place.literals).all(|it| it.1 != literal) {
+            let alike =
+                all[known..].iter().filter(|it| is_a_number(&it.1) == is_a_number(&literal));
+            if alike.count() < BORROWED
+                && all.iter().chain(&place.literals).all(|it| it.1 != literal)
+            {
                 all.push((if is_a_number(&literal) { 6 } else { 4 }, literal));
             }
         }
@@ -115,14 +100,13 @@ impl Rows {
 
     /// Such as `a = 3, b = 0`, for the variables that have their bit set.
     pub(super) fn written(&self, place: &Place<'_>, row: usize, used: u64) -> Option<String> {
-        let names = Namer { program: place.program, reader: Reader::Person };
-        let each = place.variables.iter().enumerate().filter(|it| used & 1 << it.0 != 0).map(
-            |(at, variable)| {
-                let input = self.points[row].variables[at]
-                    .to_input(&self.types[at], &place.program.items)?;
-                Some(format!("{} = {}", variable.name, names.input(&input, true)))
-            },
-        );
+        let names = Namer::for_a_person(place.program);
+        let used = place.variables.iter().enumerate().filter(|(at, _)| used & 1 << at != 0);
+        let each = used.map(|(at, variable)| {
+            let input =
+                self.points[row].variables[at].to_input(&self.types[at], &place.program.items)?;
+            Some(format!("{} = {}", variable.name, names.input(&input, true)))
+        });
         Some(each.collect::<Option<Vec<_>>>()?.join(", ")).filter(|it| !it.is_empty())
     }
 }

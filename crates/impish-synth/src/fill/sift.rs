@@ -11,7 +11,7 @@ use impish_workspace::cargo::TestBinary;
 
 use super::bench::Bench;
 use super::calls::Calls;
-use super::oracle::{Answer, Oracle, Verdict};
+use super::oracle::{Answer, Oracle, Scene, Verdict};
 use super::rows::Rows;
 use super::site::Site;
 use crate::enumerate::bank::{Bank, Point, Term};
@@ -185,10 +185,9 @@ impl Pass<'_, '_> {
         if misses(&term.values) || is_told && self.seen.contains(&term.values) {
             return ControlFlow::Continue(());
         }
-        let value_at = |scene: &super::oracle::Scene| match rows
-            .iter()
-            .position(|it| Rc::ptr_eq(&it.variables, &scene.variables))
-        {
+        let row_of =
+            |scene: &Scene| rows.iter().position(|it| Rc::ptr_eq(&it.variables, &scene.variables));
+        let value_at = |scene: &Scene| match row_of(scene) {
             Some(row) => term.values[row].clone(),
             None => bank.evaluate(&term, &[Point::of(scene.variables.clone())]).remove(0),
         };
@@ -230,12 +229,11 @@ impl Pass<'_, '_> {
     fn assemble(&mut self, bank: &mut Bank<'_>, index: usize, cost: usize) -> ControlFlow<()> {
         let (component, hints) = (&bank.catalogue.components[index], &self.sifter.hints);
         // For an operator of logic, the hint that holds of both operands.
-        let shared = ["{0} || {1}", "{0} && {1}"]
-            .iter()
-            .position(|it| *it == component.template)
-            .map(|it| Datum::from(it == 1));
+        let operator = ["{0} || {1}", "{0} && {1}"].iter().position(|it| *it == component.template);
+        let shared = operator.map(|it| Datum::from(it == 1));
         let is_built = matches!(component.operation, Operation::Build(variant) if hints.iter().all(|it| matches!(it, Datum::Record(own, _) if *own == variant)));
-        let (true, Some(cost)) = (shared.is_some() || is_built, cost.checked_sub(SLACK + 2)) else {
+        let Some(cost) = cost.checked_sub(SLACK + 2).filter(|_| shared.is_some() || is_built)
+        else {
             return ControlFlow::Continue(());
         };
         let mut lists = Vec::new();
@@ -248,30 +246,24 @@ impl Pass<'_, '_> {
             let (mut terms, mut kinds) = (bank.up_to(ty, cost), HashMap::new());
             terms.retain(|it| it.values.iter().zip(hints).all(suits));
             terms.retain(|it| {
-                *kinds
-                    .entry(it.values[..hints.len()].to_vec())
-                    .and_modify(|it| *it += 1)
-                    .or_insert(1)
-                    <= MAX_FIELDS
+                let count = kinds.entry(it.values[..hints.len()].to_vec()).or_insert(0);
+                *count += 1;
+                *count <= MAX_FIELDS
             });
             terms.truncate(MAX_OPERANDS);
             lists.push(terms);
         }
-        let count = lists
-            .iter()
-            .fold(1_usize, |count, it| count.saturating_mul(it.len()))
-            .min(MAX_OPERANDS * MAX_OPERANDS);
-        (0..count).try_for_each(|mut number| {
+        let count = lists.iter().fold(1_usize, |count, it| count.saturating_mul(it.len()));
+        for mut number in 0..count.min(MAX_OPERANDS * MAX_OPERANDS) {
             let mut arguments = Vec::new();
             for list in &lists {
                 arguments.push(list[number % list.len()].clone());
                 number /= list.len();
             }
             if arguments.iter().any(|it| it.cost == cost) {
-                self.consider(bank, index, &arguments)
-            } else {
-                ControlFlow::Continue(())
+                self.consider(bank, index, &arguments)?;
             }
-        })
+        }
+        ControlFlow::Continue(())
     }
 }

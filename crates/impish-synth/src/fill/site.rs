@@ -76,10 +76,8 @@ impl<'a> Site<'a> {
         place.imports.clone_from(&written.imports);
         place.literals.extend(written.literals.iter().map(|it| (3, it.clone())));
         place.find_functions(&ty, &|id| {
-            let has_a_hole = program
-                .run_by(id, &|_| false)
-                .into_iter()
-                .any(|it| program.bodies[it].last_name() == MARKER);
+            let has_a_hole =
+                program.run_by(id).iter().any(|&it| program.bodies[it].last_name() == MARKER);
             !has_a_hole && program.any_io_call(id).is_none()
         });
         Some(Self { place, written, function, ty, idle, owned })

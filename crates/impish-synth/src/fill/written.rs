@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use anyhow::Result;
 use impish_workspace::scratch::instrumented::InstrumentedCopy;
-use impish_workspace::source::{Position, Source};
-use proc_macro2::{Span, TokenStream, TokenTree};
+use impish_workspace::source::{Position, Source, tokens};
+use proc_macro2::Span;
 use quote::ToTokens;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
@@ -52,10 +52,8 @@ struct Walk {
 
 impl Written {
     pub(super) fn read(instrumented: &InstrumentedCopy, hole: &Hole) -> Result<Self> {
-        let mut walk = Walk {
-            hole: hole.span.clone(),
-            found: Self { ty: hole.ty.clone(), ..Self::default() },
-        };
+        let found = Self { ty: hole.ty.clone(), ..Self::default() };
+        let mut walk = Walk { hole: hole.span.clone(), found };
         if let Ok(file) = Source::new(&instrumented.original(&hole.file)?).parse() {
             walk.visit_file(&file);
         }
@@ -89,16 +87,6 @@ impl Written {
             None => code.to_owned(),
         }
     }
-
-    fn count(&mut self, tokens: TokenStream) {
-        for token in tokens {
-            match token {
-                TokenTree::Group(group) => self.count(group.stream()),
-                TokenTree::Ident(word) => *self.words.entry(word.to_string()).or_default() += 1,
-                _ => {}
-            }
-        }
-    }
 }
 
 impl Walk {
@@ -121,7 +109,9 @@ impl Walk {
         self.found.is_at_compile_time = signature.constness.is_some();
         (self.found.bindings, self.found.words) = Default::default();
         self.found.literals = Literal::all_in(block.to_token_stream());
-        self.found.count(quote::quote!(#signature #block));
+        for word in tokens::identifiers(quote::quote!(#signature #block)) {
+            *self.found.words.entry(word).or_default() += 1;
+        }
         for input in &signature.inputs {
             match input {
                 syn::FnArg::Typed(typed) => self.bind(&typed.pat),
@@ -139,11 +129,8 @@ impl Walk {
         impl Visit<'_> for Names<'_> {
             fn visit_pat_ident(&mut self, it: &syn::PatIdent) {
                 let is_mutable = it.mutability.is_some() && it.by_ref.is_none();
-                self.0.push(Bound {
-                    name: it.ident.to_string(),
-                    at: it.ident.span().start().into(),
-                    is_mutable,
-                });
+                let at = it.ident.span().start().into();
+                self.0.push(Bound { name: it.ident.to_string(), at, is_mutable });
                 visit::visit_pat_ident(self, it);
             }
 
@@ -279,8 +266,8 @@ impl Visit<'_> for Walk {
     fn visit_arm(&mut self, arm: &syn::Arm) {
         if self.is_in(arm.span()) {
             self.bind(&arm.pat);
-            for it in arm.guard.iter() {
-                self.bind_in(&it.1);
+            if let Some((_, guard)) = &arm.guard {
+                self.bind_in(guard);
             }
             visit::visit_arm(self, arm);
         }

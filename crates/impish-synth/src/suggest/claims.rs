@@ -62,15 +62,14 @@ impl Runs {
 }
 
 pub(super) fn find(terms: &mut Terms<'_>, admitted: &[Case]) -> Vec<Claim> {
-    let (runs, mut claims, mut outcomes) = (Runs::of(admitted.iter()), Vec::new(), Vec::new());
+    let runs = Runs::of(admitted.iter());
+    let mut claims = Vec::new();
+    let mut outcomes = Vec::new();
     for (ty, term) in terms.left(OUTPUT_COST) {
         let values = terms.after.evaluate(&term, &runs.after);
         let place = |run: &Case| admitted.binary_search_by_key(&run.call, |it| it.call).ok();
-        let sampled = terms
-            .sample
-            .iter()
-            .enumerate()
-            .filter_map(|(row, run)| Some((row, values[place(run)?].clone())));
+        let rows = terms.sample.iter().enumerate();
+        let sampled = rows.filter_map(|(row, run)| Some((row, values[place(run)?].clone())));
         let output = Output { term: &term, sampled: sampled.collect(), values, runs: &runs };
         if output.values.iter().all(|it| *it == Datum::Unknown) {
             continue;
@@ -79,33 +78,24 @@ pub(super) fn find(terms: &mut Terms<'_>, admitted: &[Case]) -> Vec<Claim> {
         let is_told = ty != Ty::Bool
             || output.is_varied(&true.into())
             || output.values.len() < 4 * LEAST_SUPPORT;
-        let equal = others
-            .iter()
-            .filter(|it| is_told || it.uses == 0)
-            .find_map(|it| output.claim(terms, Relation::Equal, it));
+        let mut candidates = others.iter().filter(|it| is_told || it.uses == 0);
+        let equal = candidates.find_map(|it| output.claim(terms, Relation::Equal, it));
         if ty.is_number() {
             let simple = others.iter().filter(|it| terms.shape(it) == Some("") || equal.is_none());
-            let bounds = Vec::from_iter(simple.filter(|it| {
-                equal
-                    .as_ref()
-                    .is_none_or(|equal| equal.other.uses != 0 && !Rc::ptr_eq(&equal.other, it))
-            }));
-            claims.extend(
-                [Ordering::Less, Ordering::Greater]
-                    .into_iter()
-                    .flat_map(|side| output.bounds(terms, &ty, side, &bounds)),
-            );
+            let says_more = |it: &&Rc<Term>| {
+                equal.iter().all(|equal| equal.other.uses != 0 && !Rc::ptr_eq(&equal.other, it))
+            };
+            let bounds = Vec::from_iter(simple.filter(says_more));
+            for side in [Ordering::Less, Ordering::Greater] {
+                claims.extend(output.bounds(terms, &ty, side, &bounds));
+            }
         }
         let literals =
             others.iter().filter(|it| terms.is_a_literal(it) && it.cost <= 3 && equal.is_none());
         for literal in Vec::from_iter(literals.filter(|it| output.is_varied(&it.values[0]))) {
             // `is_empty()` and `len() == 0` are one outcome.
-            let outcome = Vec::from_iter(
-                output
-                    .values
-                    .iter()
-                    .map(|it| (*it != Datum::Unknown).then(|| *it == literal.values[0])),
-            );
+            let is_it = |it: &Datum| (*it != Datum::Unknown).then(|| *it == literal.values[0]);
+            let outcome = Vec::from_iter(output.values.iter().map(is_it));
             if !outcomes.contains(&outcome) {
                 outcomes.push(outcome);
                 claims.extend(output.occurrence(terms, literal));
@@ -129,22 +119,16 @@ pub(super) fn find(terms: &mut Terms<'_>, admitted: &[Case]) -> Vec<Claim> {
 impl Output<'_> {
     /// Whether enough runs have this value, and enough another.
     fn is_varied(&self, value: &Datum) -> bool {
-        let count = |is_it: bool| {
-            self.values
-                .iter()
-                .filter(|it| **it != Datum::Unknown && (*it == value) == is_it)
-                .count()
-        };
-        count(true).min(count(false)) >= LEAST_SUPPORT
+        let known = self.values.iter().filter(|it| **it != Datum::Unknown);
+        let equal = known.clone().filter(|it| *it == value).count();
+        equal.min(known.count() - equal) >= LEAST_SUPPORT
     }
 
     /// If it holds on every run.
     fn claim(&self, terms: &Terms<'_>, relation: Relation, other: &Rc<Term>) -> Option<Claim> {
         let on_all = || {
-            self.values
-                .iter()
-                .zip(terms.before.evaluate(other, &self.runs.before))
-                .all(|(it, other)| relation.holds(it, &other))
+            let others = terms.before.evaluate(other, &self.runs.before);
+            self.values.iter().zip(&others).all(|(it, other)| relation.holds(it, other))
         };
         let holds = self.sampled.iter().all(|(row, it)| relation.holds(it, &other.values[*row]))
             && on_all();
@@ -163,50 +147,37 @@ impl Output<'_> {
             Ordering::Less => &["", "{0} + {1}", "{0}.max({1})"],
             _ => &["", "{0}.min({1})", "{0}.abs_diff({1})", "{0}.saturating_sub({1})"],
         };
-        let limit = if let Ty::Int(it) = ty {
-            Some(if side.is_lt() { it.limits().1 } else { it.limits().0 })
-        } else {
-            None
+        let limits = if let Ty::Int(it) = ty { Some(it.limits()) } else { None };
+        let limit = limits.map(|(least, most)| if side.is_lt() { most } else { least });
+        let bound = |other: &&Rc<Term>| {
+            terms.shape(other).filter(|shape| joins.contains(shape))?;
+            let claim = |is_strict| self.claim(terms, Relation::Bounded(side, is_strict), other);
+            let strict = claim(true).filter(|_| !ty.is_float());
+            let step = if strict.is_some() { side as i128 } else { 0 };
+            let claim = strict.or_else(|| claim(false))?;
+            // The furthest that the output may go on each run.
+            let edge = |it: Datum| it.as_int().map_or(it, |it| Datum::Int(it.saturating_add(step)));
+            let edges = Vec::from_iter(
+                terms.before.evaluate(other, &self.runs.before).into_iter().map(edge),
+            );
+            let is_reached = edges.iter().zip(&self.values).any(|(edge, it)| edge == it);
+            let says_more = edges.iter().any(|edge| limit.is_none() || edge.as_int() != limit);
+            (is_reached && says_more).then_some((claim, edges))
         };
-        let each = others
-            .iter()
-            .filter(|it| terms.shape(it).is_some_and(|it| joins.contains(&it)))
-            .filter_map(|other| {
-                let claim = self
-                    .claim(terms, Relation::Bounded(side, true), other)
-                    .filter(|_| !ty.is_float());
-                let claim =
-                    claim.or_else(|| self.claim(terms, Relation::Bounded(side, false), other))?;
-                let step = if matches!(claim.relation, Relation::Bounded(_, true)) {
-                    side as i128
-                } else {
-                    0
-                };
-                // The furthest that the output may go on each run.
-                let edges = terms.before.evaluate(other, &self.runs.before).into_iter();
-                let edges =
-                    Vec::from_iter(edges.map(|it| {
-                        it.as_int().map_or(it, |it| Datum::Int(it.saturating_add(step)))
-                    }));
-                let is_reached = edges.iter().zip(&self.values).any(|(edge, it)| edge == it);
-                let says_more = edges.iter().any(|edge| limit.is_none() || edge.as_int() != limit);
-                (is_reached && says_more).then_some((claim, edges))
-            });
-        let all = Vec::from_iter(each);
+        let (claims, edges): (Vec<_>, Vec<_>) = others.iter().filter_map(bound).unzip();
         let implies = |tight: &[Datum], loose: &[Datum]| {
             tight.iter().zip(loose).all(|(a, b)| a.compare(b) != Some(side.reverse()))
         };
         let is_implied = |at: usize| {
-            (0..all.len()).any(|by| {
-                by != at
-                    && implies(&all[by].1, &all[at].1)
-                    && (by < at || !implies(&all[at].1, &all[by].1))
-            })
+            let mut tighter =
+                (0..edges.len()).filter(|&by| by != at && implies(&edges[by], &edges[at]));
+            tighter.any(|by| by < at || !implies(&edges[at], &edges[by]))
         };
-        let kept = Vec::from_iter((0..all.len()).map(|at| !is_implied(at)));
-        all.into_iter()
-            .zip(kept)
-            .filter_map(|((claim, _), is_kept)| is_kept.then_some(claim))
+        claims
+            .into_iter()
+            .zip(0..)
+            .filter(|&(_, at)| !is_implied(at))
+            .map(|(claim, _)| claim)
             .collect()
     }
 
@@ -214,25 +185,18 @@ impl Output<'_> {
     fn occurrence(&self, terms: &mut Terms<'_>, literal: &Rc<Term>) -> Option<Claim> {
         let conditions = terms.given(&Ty::Bool, CONDITION_COST);
         let relation = |only_then| Relation::Is { literal: literal.clone(), only_then };
-        let premises = conditions
-            .iter()
-            .filter(|it| it.cost <= PREMISE_COST)
-            .filter_map(|it| self.claim(terms, relation(false), it));
-        let supported = premises.map(|claim| {
+        let premises = conditions.iter().filter(|it| it.cost <= PREMISE_COST);
+        let support = |claim: &Claim| {
             let met = terms.before.evaluate(&claim.other, &self.runs.before);
-            (
-                met.iter()
-                    .zip(&self.values)
-                    .filter(|(met, it)| met.is_true() && **it != Datum::Unknown)
-                    .count(),
-                claim,
-            )
-        });
+            met.iter()
+                .zip(&self.values)
+                .filter(|(met, it)| met.is_true() && **it != Datum::Unknown)
+                .count()
+        };
         let commonest = || {
-            supported
-                .filter(|it| it.0 >= LEAST_SUPPORT)
-                .min_by_key(|it| std::cmp::Reverse(it.0))
-                .map(|it| it.1)
+            let claims = premises.filter_map(|it| self.claim(terms, relation(false), it));
+            let best = claims.min_by_key(|claim| std::cmp::Reverse(support(claim)));
+            best.filter(|claim| support(claim) >= LEAST_SUPPORT)
         };
         conditions.iter().find_map(|it| self.claim(terms, relation(true), it)).or_else(commonest)
     }
@@ -285,15 +249,10 @@ impl Claim {
         };
         let condition = match &self.relation {
             Relation::Equal => compared(&output, "==", &other),
-            Relation::Bounded(side, is_strict) => compared(
-                &output,
-                &format!(
-                    "{}{}",
-                    if side.is_lt() { '<' } else { '>' },
-                    if *is_strict { "" } else { "=" }
-                ),
-                &other,
-            ),
+            Relation::Bounded(side, is_strict) => {
+                let sign = if side.is_lt() { "<=" } else { ">=" };
+                compared(&output, if *is_strict { &sign[..1] } else { sign }, &other)
+            }
             Relation::Is { literal, only_then } => {
                 match compared(&output, "==", &terms.on_entry(literal)) {
                     outcome if *only_then => compared(&outcome, "==", &other),

@@ -1,18 +1,18 @@
 //! Writes the clauses into the copy, and takes out each that the compiler, a test, a run or the prover refutes.
 
-use anyhow::{Result, ensure};
-use impish_format::protocol::VIOLATED;
+use anyhow::{Result, bail};
+use impish_format::protocol::Violation;
 use impish_mir::program::Program;
-use impish_verify::harness::naming::{Namer, Reader};
-use impish_verify::harness::{Input, Run, Runner};
+use impish_verify::harness::naming::Namer;
+use impish_verify::harness::{Input, Run, Runner, probe};
 use impish_verify::prove::attempt::Attempt;
-use impish_verify::prove::{Prover, Verdict};
+use impish_verify::prove::{GoalResult, Prover, Verdict};
 use impish_workspace::cargo::Crate;
 use impish_workspace::os::UserError;
 use impish_workspace::process::progress::Stage;
 use impish_workspace::scratch::instrumented::{Addition, InstrumentedCopy, Site};
 
-use super::observe::{CALL_LIMIT, Observed, run_suite};
+use super::observe::{CALL_LIMIT, Observed, SUITE_LIMIT};
 use super::subject::Subject;
 use super::{Proposal, Proposals, Suggester};
 
@@ -48,12 +48,10 @@ pub(super) fn all(
 
 impl Trial<'_, '_> {
     fn until_settled(&mut self, step: &mut dyn FnMut(&mut Self) -> Result<()>) -> Result<()> {
-        let count =
-            |trial: &Self| trial.cases.iter().map(|it| it.proposals.clauses.len()).sum::<usize>();
         loop {
-            let before = count(self);
+            let before = self.clause_count();
             step(self)?;
-            if count(self) == before {
+            if self.clause_count() == before {
                 return Ok(());
             }
         }
@@ -73,25 +71,20 @@ impl Trial<'_, '_> {
     }
 
     /// Drops each clause that a failure in this text names.
-    fn drop_broken(&mut self, said: &str) -> bool {
-        let mut has_dropped = false;
-        for message in said.split(VIOLATED).skip(1).filter_map(|it| it.lines().next()) {
+    fn drop_broken(&mut self, said: &str) {
+        for Violation { clause, .. } in said.lines().filter_map(Violation::parse) {
+            let Some((clause, owner)) = clause.rsplit_once(" in ") else { continue };
+            let clause = clause.trim_end_matches(" overflowed");
             for Case { subject, proposals, .. } in self.cases.iter_mut() {
-                let name = self.program.bodies[subject.id].last_name();
-                let clause = [" in ", "::"]
-                    .into_iter()
-                    .find_map(|before| message.rsplit_once(&format!("{before}{name}, ")));
-                let clause = clause.map(|it| {
-                    it.0.rsplit_once(" in ").map_or(it.0, |it| it.0).trim_end_matches(" overflowed")
-                });
-                has_dropped |= proposals
-                    .clauses
-                    .extract_if(.., |it| clause.is_some_and(|text| it.is_in(text)))
-                    .count()
-                    > 0;
+                if owner.rsplit("::").next() == Some(self.program.bodies[subject.id].last_name()) {
+                    proposals.clauses.retain(|it| !it.is_in(clause));
+                }
             }
         }
-        has_dropped
+    }
+
+    fn clause_count(&self) -> usize {
+        self.cases.iter().map(|it| it.proposals.clauses.len()).sum()
     }
 
     fn test(&mut self, passing: &[bool]) -> Result<()> {
@@ -102,31 +95,28 @@ impl Trial<'_, '_> {
         for it in self.cases.iter_mut() {
             it.proposals.clauses.retain(|_| compiled.next() == Some(true));
         }
-        let runs = binaries.iter().map(|it| Ok(run_suite(it)?.0)).collect::<Result<Vec<_>>>()?;
-        let failed = Vec::from_iter(runs.iter().zip(passing).filter(|it| !it.0.passed));
-        let has_dropped =
-            self.drop_broken(&String::from_iter(failed.iter().map(|it| &*it.0.output)));
-        let unexplained =
-            failed.into_iter().find(|it| *it.1 && !has_dropped).map(|it| it.0.output.clone());
-        let error = UserError::new(
-            "the tests fail with the new clauses, and name none of them",
-            "name fewer functions",
-        );
-        ensure!(unexplained.is_none(), error.showing(unexplained.unwrap_or_default()));
+        let runs = binaries
+            .iter()
+            .map(|it| Ok(probe::run(it, None, "", SUITE_LIMIT)?.0))
+            .collect::<Result<Vec<_>>>()?;
+        let before = self.clause_count();
+        for run in runs.iter().filter(|run| !run.passed) {
+            self.drop_broken(&run.output);
+        }
+        let broken = runs.iter().zip(passing).find(|&(run, &has_passed)| has_passed && !run.passed);
+        if let Some((run, _)) = broken.filter(|_| self.clause_count() == before) {
+            let message = "the tests fail with the new clauses, and name none of them";
+            bail!(UserError::new(message, "name fewer functions").showing(&run.output));
+        }
         Ok(())
     }
 
     fn run(&mut self) -> Result<()> {
         self.suggester.observer.stage(Stage::Confirming, None);
         let (subjects, additions) = (self.cases.iter().map(|it| it.subject), self.additions());
-        let harness = self.suggester.harness(
-            self.program,
-            self.instrumented,
-            self.of,
-            subjects,
-            &additions,
-            "all",
-        )?;
+        let Self { suggester, program, of, .. } = *self;
+        let harness =
+            suggester.harness(program, self.instrumented, of, subjects, &additions, "all")?;
         let mut said = String::new();
         for Case { observed: Observed { callable, calls, .. }, proposals, .. } in
             self.cases.iter_mut()
@@ -151,7 +141,7 @@ impl Trial<'_, '_> {
             for it in proposals.clauses.iter_mut() {
                 it.runs = runs;
             }
-            let names = Namer { program: self.program, reader: Reader::Person };
+            let names = Namer::for_a_person(self.program);
             let smallest = panics.into_iter().min_by_key(|it| Input::words_of(it.0).len());
             proposals.still_panics = smallest
                 .map(|(arguments, message)| [names.call_with(callable, arguments), message]);
@@ -163,14 +153,9 @@ impl Trial<'_, '_> {
     fn prove(&mut self) -> Result<()> {
         let Suggester { cargo, lock, solver, jobs, observer, .. } = *self.suggester;
         self.instrumented.add(&self.additions())?;
-        let has_clauses = self.cases.iter().any(|it| !it.proposals.clauses.is_empty());
-        let judged = has_clauses.then(|| {
-            Prover { cargo, lock, solver, jobs, observer }.judge_doubting(
-                self.of,
-                None,
-                Attempt::may_break_a_promise,
-            )
-        });
+        let prover = Prover { cargo, lock, solver, jobs, observer };
+        let judge = || prover.judge_doubting(self.of, None, Attempt::may_break_a_promise);
+        let judged = (self.clause_count() > 0).then(judge);
         let subjects = judged.transpose()?.flatten().map_or(Vec::new(), |it| it.subjects);
         for Case { subject, proposals, .. } in self.cases.iter_mut() {
             let (name, at) = (self.program.title(subject.id), self.program.span_of(subject.id));
@@ -178,17 +163,11 @@ impl Trial<'_, '_> {
                 .iter()
                 .filter(|it| it.name == name && (&it.at.file, it.at.line) == (&at.file, at.line));
             let verdict = |clause: &Proposal| {
-                let is_its_own = |what: &str| {
-                    if clause.kind == "requires" {
-                        what == "never panics"
-                    } else {
-                        clause.is_in(what)
-                    }
+                let is_its_own = |goal: &&GoalResult| match clause.kind {
+                    "requires" => goal.what == "never panics",
+                    _ => clause.is_in(&goal.what),
                 };
-                own.clone()
-                    .flat_map(|it| &it.goals)
-                    .find(|it| is_its_own(&it.what))
-                    .map(|it| &it.verdict)
+                own.clone().flat_map(|it| &it.goals).find(is_its_own).map(|it| &it.verdict)
             };
             for it in proposals.clauses.iter_mut() {
                 it.is_proved = verdict(it) == Some(&Verdict::Proved);

@@ -19,16 +19,12 @@ const LIMIT: Duration = Duration::from_millis(40);
 
 /// The indices of a function's own mutants, and then of those in what it calls.
 pub(super) fn nearest(program: &Program, id: BodyId, mutants: &[&Mutant]) -> Vec<usize> {
-    let others =
-        program.run_by(id, &|_| false).into_iter().filter(|&it| it != id && program.is_written(it));
+    let others = program.run_by(id).into_iter().filter(|&it| it != id && program.is_written(it));
     let each = [id].into_iter().chain(others).flat_map(|id| {
         let at = program.span_of(id);
         let is_inside = move |it: &Mutant| {
-            it.file == *at.file
-                && it
-                    .function
-                    .as_ref()
-                    .is_some_and(|it| (it.span.start.line..=it.span.end.line).contains(&at.line))
+            let lines = it.function.as_ref().map(|it| it.span.start.line..=it.span.end.line);
+            it.file == *at.file && lines.is_some_and(|lines| lines.contains(&at.line))
         };
         (0..mutants.len()).filter(move |&it| is_inside(mutants[it]))
     });
@@ -53,7 +49,7 @@ pub(super) fn count(
             matches!(it.run, Run::Returned(_)) && it.run != observed.calls[**call].1.run
         });
         let cases = Vec::from_iter(
-            others.filter_map(|(&call, it)| terms.case(program, observed, call, it)),
+            others.filter_map(|(&call, it)| terms.sides.case(program, observed, call, it)),
         );
         let runs = Runs::of(cases.iter());
         differing += usize::from(!cases.is_empty());

@@ -12,7 +12,7 @@ use impish_verify::harness::seen::Seen;
 use impish_verify::harness::{
     Callable, DRIVER, Harness, Input, Outcome, Purpose, Run, Runner, Writer,
 };
-use impish_workspace::cargo::{Crate, TestBinary};
+use impish_workspace::cargo::Crate;
 use impish_workspace::scratch::instrumented::{Addition, InstrumentedCopy, Site};
 
 use super::Suggester;
@@ -54,11 +54,8 @@ pub(super) fn record(
     {
         let parameters = subject.names.iter().zip(&subject.callables[0].parameters);
         let shown = parameters.map(|(name, ty)| {
-            Some(
-                writer
-                    .show(ty, &format!("&{}", name.as_ref()?))
-                    .replace("put(out)", "put(__impish_out)"),
-            )
+            let shown = writer.show(ty, &format!("&{}", name.as_ref()?));
+            Some(shown.replace("put(out)", "put(__impish_out)"))
         });
         let (Some(shown), Some(entry)) = (shown.collect::<Option<String>>(), subject.entry) else {
             continue;
@@ -67,17 +64,14 @@ pub(super) fn record(
             "if {PROBE}::wants({number}) {{ {} let __impish_out = &mut {OURS}::std::string::String::new(); {shown} {PROBE}::tell(\"{number}\", __impish_out); }}; ",
             writer.imports()
         );
-        writer.extend(&[Addition {
-            file: (*program.span_of(subject.id).file).into(),
-            site: Site::At(entry),
-            code,
-        }]);
+        let file = (*program.span_of(subject.id).file).into();
+        writer.extend(&[Addition { file, site: Site::At(entry), code }]);
     }
     let binaries = instrumented
         .build_tests(suggester.cargo, &mut writer.finish(suggester.cargo.root_file(of)).1)?;
     let mut recorded = Recorded { calls: vec![Vec::new(); subjects.len()], passing: Vec::new() };
     for binary in &binaries {
-        let (ran, told) = run_suite(&binary.unchanged())?;
+        let (ran, told) = probe::run(&binary.unchanged(), None, "", SUITE_LIMIT)?;
         recorded.passing.push(ran.passed);
         for (number, shown) in told {
             if let Some(it) = number.parse().ok().and_then(|it: usize| recorded.calls.get_mut(it)) {
@@ -92,12 +86,6 @@ pub(super) fn record(
     Ok(recorded)
 }
 
-pub(super) fn run_suite(
-    binary: &TestBinary,
-) -> Result<(impish_workspace::cargo::libtest::Ran, probe::Messages)> {
-    probe::run(binary, None, "", SUITE_LIMIT)
-}
-
 /// Or else why it can't be run.
 pub(super) fn run(
     program: &Program,
@@ -110,11 +98,12 @@ pub(super) fn run(
         let fault = harness.fault(&subject.callables[0].name).unwrap_or_default();
         return Ok(Err(format!("its inputs can't be generated: {fault}")));
     };
-    let (runner, items, mut seen) =
-        (Runner { harness, case: &callable.name, mutant: 0 }, &program.items, HashSet::new());
+    let runner = Runner { harness, case: &callable.name, mutant: 0 };
+    let items = &program.items;
+    let mut seen = HashSet::new();
     let mut answered = |mut calls: Vec<Vec<Input>>| {
         calls.retain(|it| seen.insert(Input::words_of(it)));
-        let outcomes = runner.run(&Vec::from_iter(calls.iter().map(Vec::as_slice)), CALL_LIMIT)?;
+        let outcomes = runner.run(&calls, CALL_LIMIT)?;
         anyhow::Ok(Vec::from_iter(calls.into_iter().zip(outcomes).filter(|it| it.1.run.counts())))
     };
     let from_tests = recorded.iter().filter_map(|shown| {
@@ -125,8 +114,7 @@ pub(super) fn run(
     let (from_tests, mut drawn) = (calls.len(), 0);
     // Values that another crate can make come first: any others may break what their type relies on.
     for access in [Access::Public, Access::Private] {
-        let bodies = program.run_by(subject.id, &|_| false).into_iter().map(|id| (program, id));
-        let mut draw = Draw::new(program, access, bodies);
+        let mut draw = Draw::for_function(program, access, subject.id);
         for ((count, is_gentle), seed) in BATCHES.into_iter().zip(0..) {
             let batch = draw.calls(&callable.parameters, seed, count, is_gentle);
             drawn += batch.len();
@@ -137,16 +125,13 @@ pub(super) fn run(
         }
     }
     let is_fixed = |it: &Input| it.has(&|part| part.form == impish_verify::harness::Form::Default);
-    Ok(
-        if drawn == 0
-            || calls[from_tests..].iter().all(|it| it.0.iter().any(is_fixed))
-                && calls.len() > from_tests
-        {
-            Err("its inputs can't be generated: a parameter's type can't be made".to_owned())
-        } else if !calls.iter().any(|it| matches!(it.1.run, Run::Returned(_))) {
-            Err("it returned for none of the inputs".to_owned())
-        } else {
-            Ok(Observed { callable: callable.clone(), calls, from_tests })
-        },
-    )
+    let are_fixed =
+        calls.len() > from_tests && calls[from_tests..].iter().all(|it| it.0.iter().any(is_fixed));
+    Ok(if drawn == 0 || are_fixed {
+        Err("its inputs can't be generated: a parameter's type can't be made".to_owned())
+    } else if !calls.iter().any(|it| matches!(it.1.run, Run::Returned(_))) {
+        Err("it returned for none of the inputs".to_owned())
+    } else {
+        Ok(Observed { callable: callable.clone(), calls, from_tests })
+    })
 }

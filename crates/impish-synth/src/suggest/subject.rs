@@ -36,25 +36,35 @@ pub(super) fn choose(
     instrumented: &InstrumentedCopy,
     of: Crate<'_>,
 ) -> Result<(Vec<Suggestion>, Vec<Subject>)> {
-    let (mut files, mut others, mut subjects) = (HashMap::new(), Vec::new(), Vec::new());
-    for id in (0..program.bodies.len()).filter(|&id| program.is_written(id)) {
-        let picked_by = Vec::from_iter(
-            suggester.named.iter().filter(|it| program.goes_by(of, id, it)).cloned(),
-        );
-        let (at, is_named) = (program.span_of(id), !picked_by.is_empty());
-        if !is_named && (!suggester.named.is_empty() || !(suggester.is_wanted)(&at)) {
-            continue;
+    let (mut picked, mut files) = (Vec::new(), HashMap::new());
+    for id in program.ids().filter(|&id| program.is_written(id)) {
+        let names = suggester.named.iter().filter(|it| program.goes_by(of, id, it));
+        let (picked_by, at) = (Vec::from_iter(names.cloned()), program.span_of(id));
+        if !picked_by.is_empty() || suggester.named.is_empty() && (suggester.is_wanted)(&at) {
+            let parse =
+                || Source::new(&instrumented.original((*at.file).as_ref()).ok()?).parse().ok();
+            files.entry(at.file.clone()).or_insert_with(parse);
+            picked.push((id, at, picked_by));
         }
-        let syntax = files.entry(at.file.clone()).or_insert_with(|| {
-            Source::new(&instrumented.original((*at.file).as_ref()).ok()?).parse().ok()
+    }
+    let mut by_name = HashMap::<_, Vec<_>>::new();
+    for (file, syntax) in &files {
+        for function in
+            syntax.iter().flat_map(source::functions).filter(|it| it.owner == Owner::None)
+        {
+            let name = syn::ext::IdentExt::unraw(&function.signature.ident).to_string();
+            by_name.entry((file.clone(), name)).or_default().push(function);
+        }
+    }
+
+    let (mut others, mut subjects) = (Vec::new(), Vec::new());
+    for (id, at, picked_by) in picked {
+        let namesakes = by_name.get(&(at.file.clone(), program.bodies[id].last_name().to_owned()));
+        let written = namesakes.into_iter().flatten().find(|it| {
+            (it.signature.ident.span().start().line..=it.body_span().start.line).contains(&at.line)
         });
-        let written = syntax.iter().flat_map(source::functions).find(|function| {
-            let name = &function.signature.ident;
-            function.owner == Owner::None
-                && syn::ext::IdentExt::unraw(name) == program.bodies[id].last_name()
-                && (name.span().start().line..=function.body_span().start.line).contains(&at.line)
-        });
-        let why_not = match (&written, program.io_call(id)) {
+        let is_named = !picked_by.is_empty();
+        let why_not = match (written, program.io_call(id)) {
             (None, _) if !is_named => continue,
             (None, _) => {
                 "a macro writes it, or it is a trait's method, whose clauses belong on the trait"
@@ -113,11 +123,7 @@ impl Subject {
         program: &Program,
         outcome: Result<Proposals, String>,
     ) -> Suggestion {
-        Suggestion {
-            name: program.title(self.id),
-            at: program.span_of(self.id),
-            picked_by: self.picked_by.clone(),
-            outcome,
-        }
+        let (name, at) = (program.title(self.id), program.span_of(self.id));
+        Suggestion { name, at, picked_by: self.picked_by.clone(), outcome }
     }
 }

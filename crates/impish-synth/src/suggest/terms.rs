@@ -5,7 +5,7 @@ use std::rc::Rc;
 use impish_mir::program::Program;
 use impish_mir::ty::{OPTION, RESULT, Ty};
 use impish_verify::harness::seen::Seen;
-use impish_verify::harness::{Input, Outcome, Run};
+use impish_verify::harness::{Outcome, Run};
 
 use super::observe::Observed;
 use super::subject::Subject;
@@ -83,7 +83,7 @@ pub(super) struct Case {
 }
 
 pub(super) struct Terms<'a> {
-    sides: &'a Sides,
+    pub(super) sides: &'a Sides,
     pub(super) before: Bank<'a>,
     pub(super) after: Bank<'a>,
     /// The runs that `before` has values for.
@@ -100,27 +100,16 @@ impl Sides {
         };
         let parameters = subject.names.iter().zip(&body.locals[1..]).map(|(name, ty)| match name {
             Some(name) => variable(name, ty),
-            None => variable(
-                "_",
-                &if matches!(ty, Ty::Unique(_)) { Ty::Unique(Ty::Never.into()) } else { Ty::Never },
-            ),
+            None if matches!(ty, Ty::Unique(_)) => variable("_", &Ty::Unique(Ty::Never.into())),
+            None => variable("_", &Ty::Never),
         });
         let mut place = Place::new(program, subject.id, parameters.collect());
-        let own = subject
-            .literals
-            .iter()
-            .filter(|it| matches!(it, Literal::Whole(_) | Literal::Fraction(_)))
-            .take(MAX_LITERALS);
-        place.literals = [0, 1]
-            .map(|it| (3, Literal::Whole(it)))
-            .into_iter()
-            .chain(own.map(|it| (4, it.clone())))
-            .collect();
-        let changing = place
-            .variables
-            .iter()
-            .rev()
-            .fold(0, |bits, it| bits << 1 | u64::from(!place.is_copy(&it.ty)));
+        let is_a_number = |it: &&Literal| matches!(it, Literal::Whole(_) | Literal::Fraction(_));
+        let own = subject.literals.iter().filter(is_a_number).take(MAX_LITERALS);
+        place.literals = vec![(3, Literal::Whole(0)), (3, Literal::Whole(1))];
+        place.literals.extend(own.map(|it| (4, it.clone())));
+        let variables = place.variables.iter().rev();
+        let changing = variables.fold(0, |bits, it| bits << 1 | u64::from(!place.is_copy(&it.ty)));
         let is_a_view = |template: &str| template == "{0}" || template.starts_with("{0} ¦");
         let entry = place.clone();
         let (result, is_copy) = (body.locals[0].clone(), place.is_copy(&body.locals[0]));
@@ -145,19 +134,16 @@ impl Sides {
 
     pub(super) fn read(&self, program: &Program, observed: &Observed) -> Vec<Case> {
         let each = observed.calls.iter().enumerate();
-        each.filter_map(|(call, (arguments, outcome))| {
-            self.case(program, observed, call, arguments, outcome)
-        })
-        .collect()
+        each.filter_map(|(call, (_, outcome))| self.case(program, observed, call, outcome))
+            .collect()
     }
 
-    /// `None` if the call wasn't answered.
-    fn case(
+    /// How the function, or a mutant, has answered one of the observed calls. `None` if it hasn't.
+    pub(super) fn case(
         &self,
         program: &Program,
         observed: &Observed,
         call: usize,
-        arguments: &[Input],
         outcome: &Outcome,
     ) -> Option<Case> {
         let (items, callable) = (&program.items, &observed.callable);
@@ -167,22 +153,17 @@ impl Sides {
             )
         };
         let before = match &*outcome.given {
-            "" => arguments.iter().map(|it| Datum::of_input(it, items)).collect(),
+            "" => observed.calls[call].0.iter().map(|it| Datum::of_input(it, items)).collect(),
             given => read(given, &mut callable.parameters.iter()),
         };
         let after = match &outcome.run {
             Run::Returned(shown) => {
                 let lent = callable.parameters.iter().filter(|it| matches!(it, Ty::Unique(_)));
-                let mut after = read(
-                    shown,
-                    &mut [&self.result.with(&callable.generics)].into_iter().chain(lent),
-                );
+                let result = self.result.with(&callable.generics);
+                let mut after = read(shown, &mut [&result].into_iter().chain(lent));
+                let holder = usize::from(self.result.path() == OPTION);
                 let held = match after.first()? {
-                    Datum::Record(variant, fields)
-                        if *variant == usize::from(self.result.path() == OPTION) =>
-                    {
-                        fields.first()
-                    }
+                    Datum::Record(variant, fields) if *variant == holder => fields.first(),
                     _ => None,
                 };
                 after.insert(HELD, held.cloned().unwrap_or(Datum::Unknown));
@@ -208,31 +189,10 @@ impl<'a> Terms<'a> {
         });
         let sample = Vec::from_iter(sample.map(|it| it.1.clone()));
         let no_calls = &|_: usize, _: &[Vec<Datum>]| Vec::new();
-        Self {
-            sides,
-            before: Bank::new(
-                &sides.before,
-                sample.iter().map(|it| it.before.clone()).collect(),
-                no_calls,
-            ),
-            after: Bank::new(
-                &sides.after,
-                runs.iter().filter_map(|it| it.after.clone().ok()).collect(),
-                no_calls,
-            ),
-            sample,
-        }
-    }
-
-    /// How a mutant has answered one of the observed calls.
-    pub(super) fn case(
-        &self,
-        program: &Program,
-        observed: &Observed,
-        call: usize,
-        outcome: &Outcome,
-    ) -> Option<Case> {
-        self.sides.case(program, observed, call, &observed.calls[call].0, outcome)
+        let before = sample.iter().map(|it| it.before.clone()).collect();
+        let after = runs.iter().filter_map(|it| it.after.clone().ok()).collect();
+        let before = Bank::new(&sides.before, before, no_calls);
+        Self { sides, before, after: Bank::new(&sides.after, after, no_calls), sample }
     }
 
     /// Those of the arguments that have this type, the cheapest first.

@@ -22,28 +22,27 @@ pub(super) struct AssertionWriter<'a> {
 impl AssertionWriter<'_> {
     /// The plainest comes first. Not each need compile.
     pub(super) fn assertions(&self, Witness { arguments, runs }: &Witness) -> Vec<String> {
-        let (mut lets, mut written, mut lent) = (String::new(), Vec::new(), Vec::new());
+        let mut lets = String::new();
+        let mut written = Vec::new();
+        let mut lent = Vec::new();
         for (argument, number) in arguments.iter().zip(1..) {
-            let name = format!("argument{number}");
+            let (name, names) = (format!("argument{number}"), &self.names);
             written.push(match &*argument.ty {
                 Ty::Unique(inner) => {
-                    lets += &format!(
-                        "let {name}: &mut {} = &mut {}; ",
-                        self.names.ty(inner),
-                        self.names.at(argument, inner, true)
-                    );
+                    let value = names.at(argument, inner, true);
+                    lets += &format!("let {name}: &mut {} = &mut {value}; ", names.ty(inner));
                     lent.push(format!("*{name}"));
                     name
                 }
-                _ if self.callable.is_generic => {
+                ty if self.callable.is_generic => {
                     lets += &format!(
                         "let {name}: {} = {}; ",
-                        self.names.ty(&argument.ty),
-                        self.names.input(argument, true)
+                        names.ty(ty),
+                        names.input(argument, true)
                     );
                     name
                 }
-                _ => self.names.input(argument, true),
+                _ => names.input(argument, true),
             });
         }
         let call = self.names.call(self.callable, &written);
@@ -51,20 +50,18 @@ impl AssertionWriter<'_> {
             .each_ref()
             .map(|run| if let Run::Returned(shown) = run { Seen::read(shown) } else { Vec::new() });
         if old.is_empty() {
-            return vec![format!(
-                "assert!(std::panic::catch_unwind(|| {{ {lets}let _ = {call}; }}).is_err());"
-            )];
+            let closure = format!("|| {{ {lets}let _ = {call}; }}");
+            return vec![format!("assert!(std::panic::catch_unwind({closure}).is_err());")];
         }
         let subjects = [(lets.clone(), call.clone())]
             .into_iter()
             .chain(lent.into_iter().map(|it| (format!("{lets}let _ = {call}; "), it)));
         let mut all = Vec::new();
-        for (index, (before, subject)) in
-            subjects.enumerate().filter(|it| new.get(it.0).is_none_or(|new| *new != old[it.0]))
-        {
-            all.extend(
-                self.about(&subject, &old[index], new.get(index)).map(|it| format!("{before}{it}")),
-            );
+        for (index, (before, subject)) in subjects.enumerate() {
+            let (old, new) = (old.get(index), new.get(index));
+            if let Some(old) = old.filter(|&old| Some(old) != new) {
+                all.extend(self.about(&subject, old, new).map(|it| format!("{before}{it}")));
+            }
         }
         // Any call that returns tells it from one that panics.
         if new.is_empty() {
@@ -76,10 +73,8 @@ impl AssertionWriter<'_> {
     /// Whether a test could see a difference between these.
     pub(super) fn can_tell(&self, runs: [&Run; 2]) -> bool {
         let [Run::Returned(old), Run::Returned(new)] = runs else { return true };
-        Seen::read(old)
-            .iter()
-            .zip(Seen::read(new))
-            .any(|(old, new)| *old != new && self.about("it", old, Some(&new)).next().is_some())
+        let mut pairs = Seen::read(old).into_iter().zip(Seen::read(new));
+        pairs.any(|(old, new)| old != new && self.about("it", &old, Some(&new)).next().is_some())
     }
 
     fn about(&self, subject: &str, old: &Seen, new: Option<&Seen>) -> impl Iterator<Item = String> {
@@ -92,11 +87,8 @@ impl AssertionWriter<'_> {
             Seen::Node(kind, _) if kind == "iterator" => format!("{subject}.collect::<Vec<_>>()"),
             _ => subject.to_owned(),
         };
-        let part = self.part(
-            if subject.starts_with('*') { format!("({subject})") } else { subject.clone() },
-            old,
-            new,
-        );
+        let place = if subject.starts_with('*') { format!("({subject})") } else { subject.clone() };
+        let part = self.part(place, old, new);
         let is_unit = whole.as_deref() == Some("()");
         let whole = whole.filter(|_| !is_unit).map(|value| equality(&subject, &value));
         whole.clone().into_iter().chain(part.filter(|it| Some(it) != whole.as_ref()))
@@ -140,10 +132,9 @@ impl AssertionWriter<'_> {
                 Some(equality(&format!("format!(\"{{:?}}\", {place})"), text))
             }
             (Seen::Node(kind, parts), _) => {
-                let other = if let Some(Seen::Node(kind, parts)) = new {
-                    Some((kind, parts))
-                } else {
-                    None
+                let other = match new {
+                    Some(Seen::Node(kind, parts)) => Some((kind, parts)),
+                    _ => None,
                 };
                 let inner = |place: String, at: usize| {
                     self.part(place, parts.get(at)?, other.and_then(|it| it.1.get(at)))
@@ -183,10 +174,9 @@ impl AssertionWriter<'_> {
         new: Option<&Seen>,
     ) -> Option<String> {
         let (items, is_inside) = (&self.names.program.items, self.access == Access::Private);
-        let other = if let Some(Seen::Record { variant, fields, .. }) = new {
-            Some((variant.as_deref(), fields))
-        } else {
-            None
+        let other = match new {
+            Some(Seen::Record { variant, fields, .. }) => Some((variant.as_deref(), fields)),
+            _ => None,
         };
         let pattern = variant.map(|it| self.names.record(path, Some(it), &[]));
         match &pattern {

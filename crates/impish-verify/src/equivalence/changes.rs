@@ -14,7 +14,7 @@ pub(super) fn digest(
     dependencies: &str,
     is_settled: &dyn Fn(BodyId) -> bool,
 ) -> u64 {
-    let (run, mut types) = (program.run_by(id, is_settled), HashSet::new());
+    let (run, mut types) = (program.run_until(id, is_settled), HashSet::new());
     let mut bodies = Vec::from_iter(run.iter().map(|&it| {
         let is_read = it == id || !is_settled(it);
         (program.key(it), is_read.then_some(program.bodies[it].digest))
@@ -42,9 +42,7 @@ pub(super) fn digest(
 /// The digests of a type's invariants, and of all that they call.
 fn conditions(program: &Program, path: &str) -> Vec<u64> {
     let own = program.conditions.iter().filter(|it| it.own.path() == path);
-    own.flat_map(|it| program.run_by(it.body, &|_| false))
-        .map(|id| program.bodies[id].digest)
-        .collect()
+    own.flat_map(|it| program.run_by(it.body)).map(|id| program.bodies[id].digest).collect()
 }
 
 /// What only the sources tell of these types.
@@ -71,10 +69,8 @@ fn declarations<'a>(
 /// Of a function's own code, with its closures and constants.
 pub(super) fn own_digests(program: &Program, id: BodyId) -> Vec<u64> {
     let family = program.family(id);
-    let constants = family
-        .iter()
-        .flat_map(|&it| program.mentions(it))
-        .filter(|&&it| program.bodies[it].is_child());
+    let mentioned = family.iter().flat_map(|&it| program.mentions(it));
+    let constants = mentioned.filter(|&&it| program.bodies[it].is_child());
     family.iter().chain(constants).map(|&it| program.bodies[it].digest).collect()
 }
 
@@ -97,9 +93,9 @@ pub(super) fn has_another_signature(types: [&[Ty]; 2]) -> bool {
 
 /// The compiler prints the type behind an `impl Iterator`.
 fn hides_its_result(types: [&[Ty]; 2]) -> bool {
-    types
-        .iter()
-        .any(|it| it[0].path().starts_with("std::iter::") || it[0].to_string().starts_with("impl "))
+    let is_hidden =
+        |ty: &Ty| ty.path().starts_with("std::iter::") || ty.to_string().starts_with("impl ");
+    types.iter().any(|it| is_hidden(&it[0]))
 }
 
 pub(super) fn likeness(programs: [&Program; 2], ids: [BodyId; 2]) -> SignatureMatch {
@@ -108,18 +104,14 @@ pub(super) fn likeness(programs: [&Program; 2], ids: [BodyId; 2]) -> SignatureMa
         &body.locals[..=body.parameters]
     });
     let shown = |types: &[Ty]| {
-        format!(
-            "({}) -> {}",
-            Vec::from_iter(types[1..].iter().map(Ty::to_string)).join(", "),
-            types[0]
-        )
+        let parameters = Vec::from_iter(types[1..].iter().map(Ty::to_string));
+        format!("({}) -> {}", parameters.join(", "), types[0])
     };
     let first = usize::from(hides_its_result([old, new]));
     if has_another_signature([old, new]) {
+        let [old, new] = [old, new].map(shown);
         return SignatureMatch::Other(format!(
-            "its signature has changed, from `{}` to `{}`",
-            shown(old),
-            shown(new)
+            "its signature has changed, from `{old}` to `{new}`"
         ));
     }
     let mut pending = Vec::from_iter(old.iter().cloned().zip(new.iter().cloned()).skip(first));
@@ -145,9 +137,8 @@ pub(super) fn likeness(programs: [&Program; 2], ids: [BodyId; 2]) -> SignatureMa
             let other =
                 is.variants.iter().enumerate().find(|it| !was.is_enum || it.1.name == variant.name);
             let [old, new] = [Some(variant), other.map(|it| it.1)].map(|it| {
-                Vec::from_iter(
-                    it.iter().flat_map(|it| &it.fields).map(|it| (&it.name, it.ty.to_string())),
-                )
+                let fields = it.iter().flat_map(|it| &it.fields);
+                Vec::from_iter(fields.map(|it| (&it.name, it.ty.to_string())))
             });
             if was.is_enum != is.is_enum
                 || other.is_some() && BTreeSet::from_iter(&old) != BTreeSet::from_iter(&new)
@@ -161,10 +152,8 @@ pub(super) fn likeness(programs: [&Program; 2], ids: [BodyId; 2]) -> SignatureMa
             }
             let fields = other.iter().flat_map(|it| &it.1.fields);
             pending.extend(fields.filter_map(|new| {
-                Some((
-                    variant.fields.iter().find(|it| it.name == new.name)?.ty.clone(),
-                    new.ty.clone(),
-                ))
+                let old = variant.fields.iter().find(|it| it.name == new.name)?;
+                Some((old.ty.clone(), new.ty.clone()))
             }));
         }
     }

@@ -40,45 +40,39 @@ impl Prover<'_> {
         let (crates, mut sides) = ([old.1, new.1], [old, new]);
         let [old, new] = sides.each_mut().map(|(cargo, of, instrumented)| {
             instrumented.apply(None)?;
-            let Some((program, description)) =
-                Program::of(cargo, *of, &instrumented.target().join("described"))?
-            else {
+            let folder = instrumented.target().join("described");
+            let Some((program, description)) = Program::of(cargo, *of, &folder)? else {
                 return Ok(None);
             };
-            anyhow::Ok(Some((
-                program,
-                cargo.dependencies_of(*of)?,
-                cargo.hash_of(&description.files)?,
-            )))
+            let hash = cargo.hash_of(&description.files)?;
+            anyhow::Ok(Some((program, cargo.dependencies_of(*of)?, hash)))
         });
-        let (new, old) = (new?, old.context(super::OfTheOldVersion)?);
+        let new = new?;
+        let old = old.context(super::OfTheOldVersion)?;
         let Some((old, new)) = old.zip(new) else { return Ok(Compared::default()) };
         let mut compared = Compared { hashes: [old.2, new.2], ..Compared::default() };
         let versions = Versions { programs: [old.0, new.0], dependencies: [old.1, new.1] };
         let pairs = versions.pairs(crates, scope, &mut compared);
+        let run =
+            Vec::from_iter(pairs.iter().filter(|it| it.is_wanted && versions.risk(it).is_none()));
         let mut harnesses = Vec::new();
         for (side, (cargo, of, instrumented)) in sides.into_iter().enumerate() {
             let program = &versions.programs[side];
-            let mut writer = Writer::new(&versions.programs[side], Purpose::Compare);
-            let run = Vec::from_iter(
-                pairs.iter().filter(|it| it.is_wanted && versions.risk(it).is_none()),
-            );
+            let mut writer = Writer::new(program, Purpose::Compare);
             for it in run.iter().flat_map(|it| Callable::all(program, it.ids[side])) {
                 writer.add_call(&it);
             }
-            harnesses.extend(
-                (!run.is_empty())
-                    .then(|| Harness::build(writer, cargo, of, instrumented, "requires"))
-                    .transpose()?,
-            );
+            if !run.is_empty() {
+                harnesses.push(Harness::build(writer, cargo, of, instrumented, "requires")?);
+            }
         }
+
         let settled = self.each(Stage::Comparing, &pairs, &|pair, session| {
             versions.settle(pair, &harnesses, session)
         })?;
         let settled = versions.with_callers(&pairs, settled);
-        compared
-            .comparisons
-            .extend(pairs.iter().zip(settled).filter(|it| it.0.is_wanted).map(|it| it.1.0));
+        let wanted = pairs.iter().zip(settled).filter(|(pair, _)| pair.is_wanted);
+        compared.comparisons.extend(wanted.map(|(_, (comparison, _))| comparison));
         compared.comparisons.sort_by(|a, b| (&a.at, &a.name).cmp(&(&b.at, &b.name)));
         Ok(compared)
     }
@@ -96,9 +90,7 @@ impl Versions {
 
     /// A call by which it may do I/O, unless the user has named it.
     fn risk(&self, pair: &Pair) -> Option<&String> {
-        [0, 1]
-            .into_iter()
-            .find_map(|side| self.programs[side].io_call(pair.ids[side]))
-            .filter(|_| !pair.is_named)
+        let of = |side: usize| self.programs[side].io_call(pair.ids[side]);
+        of(0).or_else(|| of(1)).filter(|_| !pair.is_named)
     }
 }

@@ -8,7 +8,7 @@ use camino::Utf8PathBuf;
 use entries::{Entry, Survivor};
 use impish_mir::mir::Span;
 use impish_mir::program::Program;
-use impish_workspace::cargo::{Cargo, Crate};
+use impish_workspace::cargo::{Cargo, Crate, folder_of};
 use impish_workspace::process::progress::Stage;
 use impish_workspace::scratch::instrumented::{Change, InstrumentedCopy};
 use survivor::{Draft, Explainer};
@@ -35,22 +35,15 @@ impl Prover<'_> {
         changes: &[Change<'_>],
     ) -> Result<Vec<Explanation>> {
         self.observer.stage(Stage::Compiling, None);
-        let (crates, folder) = (cargo.crates()?, instrumented.target().join("described"));
+        let crates = cargo.crates()?;
+        let folder = instrumented.target().join("described");
         let roots = Vec::from_iter(crates.iter().map(|it| &*it.target.src_path));
         let mut explained = vec![None; changes.len()];
         for of in crates {
-            let is_inside = |it: &Change<'_>| {
-                cargo
-                    .metadata
-                    .workspace_root
-                    .join(it.file)
-                    .starts_with(impish_workspace::cargo::folder_of(of.package))
-            };
-            if changes
-                .iter()
-                .zip(&explained)
-                .all(|(change, known)| known.is_some() || !is_inside(change))
-            {
+            let path = |index: usize| cargo.metadata.workspace_root.join(changes[index].file);
+            let open =
+                Vec::from_iter((0..changes.len()).filter(|&index| explained[index].is_none()));
+            if !open.iter().any(|&index| path(index).starts_with(folder_of(of.package))) {
                 continue;
             }
             let mut is_switched = true;
@@ -58,32 +51,18 @@ impl Prover<'_> {
             let described = Program::of(cargo, of, &folder).or_else(|_| {
                 // A macro may have rewritten the function, and not its copies.
                 is_switched = false;
-                instrumented
-                    .switch(changes, &roots, &|_| false)
-                    .and_then(|_| Program::of(cargo, of, &folder))
+                instrumented.switch(changes, &roots, &|_| false)?;
+                Program::of(cargo, of, &folder)
             });
             let Some((program, description)) = described? else { continue };
-            let is_here = |at: &usize| {
-                explained[*at].is_none()
-                    && description
-                        .files
-                        .contains(&cargo.metadata.workspace_root.join(changes[*at].file))
-            };
-            let survivors =
-                entries::survivors(&program, changes, (0..changes.len()).filter(is_here));
-            let mut copy = CrateBuilder {
-                prover: self,
-                cargo,
-                of,
-                instrumented,
-                folder: &folder,
-                restore: &|instrumented| {
-                    instrumented.switch(changes, &roots, &|_| is_switched).map(drop)
-                },
-            };
-            for (survivor, explanation) in
-                survivors.iter().zip(copy.explain(&program, &survivors, changes)?)
-            {
+            let here = open.into_iter().filter(|&index| description.files.contains(&path(index)));
+            let survivors = entries::survivors(&program, changes, here);
+            let restore =
+                &|it: &mut InstrumentedCopy| it.switch(changes, &roots, &|_| is_switched).map(drop);
+            let mut copy =
+                CrateBuilder { prover: self, cargo, of, instrumented, folder: &folder, restore };
+            let explanations = copy.explain(&program, &survivors, changes)?;
+            for (survivor, explanation) in survivors.iter().zip(explanations) {
                 explained[survivor.index] = Some(explanation);
             }
         }
@@ -122,29 +101,25 @@ impl CrateBuilder<'_> {
         survivors: &[Survivor],
         changes: &[Change<'_>],
     ) -> Result<Vec<Explanation>> {
-        let (harness, prover) = (self.harness(program, survivors)?, self.prover);
+        let harness = self.harness(program, survivors)?;
+        let prover = self.prover;
         let explainer = Explainer::new(program, survivors, &harness, &prover.solver.version);
-        let indices = Vec::from_iter(0..survivors.len());
-        let mut drafts = prover.each(Stage::Comparing, &indices, &|&at, session| {
-            let survivor = &survivors[at];
+        let mut drafts = prover.each(Stage::Comparing, survivors, &|survivor, session| {
+            if survivor.number == 0 {
+                return Ok(None);
+            }
             let versions = |id| [0, survivor.number].map(|mutant| Version { program, id, mutant });
-            let draft = || {
-                let tried = explainer.search(survivor, &harness)?;
-                explainer.settle(
-                    survivor,
-                    &harness,
-                    tried,
-                    survivor.function.map(versions),
-                    session,
-                )
-            };
-            (survivor.number > 0).then(draft).transpose()
+            let tried = explainer.search(survivor, &harness)?;
+            explainer
+                .settle(survivor, &harness, tried, survivor.function.map(versions), session)
+                .map(Some)
         })?;
         let (mut session, mut plain) = (prover.solver.session(""), None);
         for (survivor, draft) in survivors.iter().zip(&mut drafts).filter(|it| it.1.is_none()) {
             self.instrumented.apply(Some(&changes[survivor.index]))?;
             let own = self.harness(program, std::slice::from_ref(survivor))?;
-            let (tried, mut mutated) = (explainer.search(survivor, &own)?, None);
+            let tried = explainer.search(survivor, &own)?;
+            let mut mutated = None;
             if tried.witness.is_none() {
                 mutated = self.described(Some(&changes[survivor.index]))?;
                 plain = plain.map_or_else(|| self.described(None), |it| Ok(Some(it)))?;
@@ -175,12 +150,8 @@ impl CrateBuilder<'_> {
         let (mut writer, name) = (Writer::new(program, Purpose::Replay), self.of.name());
         let root = self.cargo.root_file(self.of);
         let written = |Entry { callable, access }: &Entry, witness: &Witness, root: &str| {
-            AssertionWriter {
-                names: Namer { program, reader: Reader::Test(root) },
-                access: *access,
-                callable,
-            }
-            .assertions(witness)
+            let names = Namer { program, reader: Reader::Test(root) };
+            AssertionWriter { names, access: *access, callable }.assertions(witness)
         };
         let inside = |entry: &Entry| {
             (entry.access == Access::Private).then(|| program.span_of(entry.callable.id))
@@ -194,59 +165,41 @@ impl CrateBuilder<'_> {
             }
         }
         let is_needed = drafts.iter().any(|it| matches!(it, Draft::Witness(..)));
-        let harness = is_needed
-            .then(|| Harness::build(writer, self.cargo, self.of, self.instrumented, LEVEL))
-            .transpose()?;
-        let explanations =
-            drafts.into_iter().zip(survivors).enumerate().map(|(at, (draft, survivor))| {
-                let (entry, witness, harness) = match (draft, &harness) {
-                    (Draft::Witness(entry, witness), Some(harness)) => (entry, witness, harness),
-                    (Draft::Final(explanation), _) => return Ok(explanation),
-                    (Draft::Witness(..), None) => unreachable!("a witness has a harness"),
-                };
-                let inside =
-                    inside(entry).map(|it| Place { file: (*it.file).into(), line: it.line });
-                for (choice, code) in
-                    written(entry, &witness, if inside.is_some() { "crate" } else { &name })
-                        .into_iter()
-                        .enumerate()
+        let build = || Harness::build(writer, self.cargo, self.of, self.instrumented, LEVEL);
+        let harness = is_needed.then(build).transpose()?;
+
+        let explain = |(at, (draft, survivor)): (usize, (Draft<'_>, &Survivor))| {
+            let (entry, witness, harness) = match (draft, &harness) {
+                (Draft::Witness(entry, witness), Some(harness)) => (entry, witness, harness),
+                (Draft::Final(explanation), _) => return Ok(explanation),
+                (Draft::Witness(..), None) => unreachable!("a witness has a harness"),
+            };
+            let inside = inside(entry).map(|it| Place { file: (*it.file).into(), line: it.line });
+            let choices = written(entry, &witness, if inside.is_some() { "crate" } else { &name });
+            for (choice, code) in choices.into_iter().enumerate() {
+                let case = &format!("{at} {choice}");
+                let run = |mutant| Runner { harness, case, mutant }.run_once(&[], CONFIRM_LIMIT);
+                if matches!(run(0)?.run, Run::Returned(_))
+                    && (survivor.number == 0
+                        || matches!(run(survivor.number)?.run, Run::Panicked { .. }))
                 {
-                    let run = |mutant| {
-                        anyhow::Ok(
-                            Runner { harness, case: &format!("{at} {choice}"), mutant }
-                                .run(&[&[]], CONFIRM_LIMIT)?
-                                .remove(0)
-                                .run,
-                        )
-                    };
-                    if matches!(run(0)?, Run::Returned(_))
-                        && (survivor.number == 0
-                            || matches!(run(survivor.number)?, Run::Panicked { .. }))
-                    {
-                        return Ok(Explanation::Assertion { code, inside });
-                    }
+                    return Ok(Explanation::Assertion { code, inside });
                 }
-                let call = Namer { program, reader: Reader::Person }
-                    .call_with(&entry.callable, &witness.arguments);
-                let fault = harness
-                    .fault(&format!("{at} 0"))
-                    .unwrap_or("it doesn't hold when it is run alone".to_owned());
-                Ok(unknown(format!(
-                    "it differs on {call}, but no assertion on that can be used: {fault}"
-                )))
-            });
-        explanations.collect()
+            }
+            let call = Namer::for_a_person(program).call_with(&entry.callable, &witness.arguments);
+            let fault = harness.fault(&format!("{at} 0"));
+            let fault = fault.as_deref().unwrap_or("it doesn't hold when it is run alone");
+            Ok(unknown(format!(
+                "it differs on {call}, but no assertion on that can be used: {fault}"
+            )))
+        };
+        drafts.into_iter().zip(survivors).enumerate().map(explain).collect()
     }
 }
 
 /// The one function or constant whose code isn't the same in both.
 fn only_change<'a>(old: &'a Program, new: &'a Program) -> Option<[Version<'a>; 2]> {
-    let [was, is] = [old, new].map(|program| {
-        Vec::from_iter(
-            (0..program.bodies.len())
-                .filter(|&id| !program.bodies[id].is_child() && !program.is_hook(id)),
-        )
-    });
+    let [was, is] = [old, new].map(entries::items_of);
     let mut changed =
         was.iter().zip(&is).filter(|(a, b)| own_digests(old, **a) != own_digests(new, **b));
     let (&a, &b) = changed.next().filter(|(a, b)| {

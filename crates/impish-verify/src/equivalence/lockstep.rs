@@ -9,7 +9,7 @@ use impish_mir::program::{BodyId, Program};
 use impish_mir::range::Range;
 
 use crate::prove::attempt::sift_exactly;
-use crate::smt::solver::{Answer, Effort, SolverProcess};
+use crate::smt::solver::SolverProcess;
 use crate::smt::term::{Term, all, int, truth};
 use crate::symex::executor::Guess;
 use crate::symex::executor::comparing::{Changing, Round, lemma_on};
@@ -98,14 +98,8 @@ impl<'a> Loops<'a> {
         program: &Program,
         session: &mut SolverProcess<'_>,
     ) -> Result<Related> {
-        let mut loops = Self {
-            rounds,
-            flags,
-            given,
-            relations: Vec::new(),
-            pairs: Vec::new(),
-            lemmas: Vec::new(),
-        };
+        let (relations, pairs, lemmas) = Default::default();
+        let mut loops = Self { rounds, flags, given, relations, pairs, lemmas };
         let [old, new] = rounds;
         let are_alike = |(a, b): (&Round, &Round)| {
             a.first_inside == b.first_inside && a.ends_in_this_round && b.ends_in_this_round
@@ -119,15 +113,13 @@ impl<'a> Loops<'a> {
         let kept = sift_exactly(&loops.guesses(), session)?;
         let holds = loops.assumed(&|_| true).replacing(flags).replacing(&kept);
         let mut end_together = true;
-        for (side, index) in
-            [0, 1].into_iter().flat_map(|side| (0..rounds[side].len()).map(move |it| (side, it)))
-        {
-            let is_led = loops
-                .pairs
-                .get(index)
-                .is_some_and(|it| kept[&it[0]].is(true) && kept[&it[1 + side]].is(true));
-            end_together =
-                end_together && (is_led || loops.ends(&rounds[side][index], holds, session)?);
+        for (side, rounds) in rounds.into_iter().enumerate() {
+            for (index, round) in rounds.iter().enumerate() {
+                let is_led =
+                    |pair: &[Term; 3]| kept[&pair[0]].is(true) && kept[&pair[1 + side]].is(true);
+                let is_led = loops.pairs.get(index).is_some_and(is_led);
+                end_together = end_together && (is_led || loops.ends(round, holds, session)?);
+            }
         }
         let is_proved =
             |lemma: BodyId| loops.lemmas.iter().any(|it| it.0 == lemma && kept[&it.1].is(true));
@@ -146,18 +138,15 @@ impl<'a> Loops<'a> {
         let [old, new] = self.rounds.map(|rounds| &rounds[index]);
         let both = [Some(index); 2];
         let in_step = self.add(both, [truth(true), truth(true), truth(true)]);
-        let [old_alone, new_alone] =
-            [(old, new, [Some(index), None]), (new, old, [None, Some(index)])].map(
-                |(own, other, loops)| {
-                    let unchanged = own
-                        .changing
-                        .iter()
-                        .filter(|it| !matches!(it.now, Value::Opaque | Value::Lost));
-                    let is_first = all(unchanged.map(|it| same(&it.now, &it.first, Use::Assumed)));
-                    self.add(loops, [other.is_entered | is_first, truth(true), other.is_entered])
-                },
-            );
-        self.pairs.push([in_step, old_alone, new_alone]);
+        let mut alone = |own: &Round, other: &Round, loops| {
+            let known =
+                own.changing.iter().filter(|it| !matches!(it.now, Value::Opaque | Value::Lost));
+            let is_first = all(known.map(|it| same(&it.now, &it.first, Use::Assumed)));
+            self.add(loops, [other.is_entered | is_first, truth(true), other.is_entered])
+        };
+        let flags =
+            [in_step, alone(old, new, [Some(index), None]), alone(new, old, [None, Some(index)])];
+        self.pairs.push(flags);
         for x in old.changing.iter().take(MAX_CHANGING) {
             for y in new.changing.iter().take(MAX_CHANGING) {
                 self.relate_values(both, x, y);
@@ -183,9 +172,8 @@ impl<'a> Loops<'a> {
     }
 
     fn add_lemmas(&mut self, program: &Program) {
-        let lemmas = Vec::from_iter(
-            (0..program.bodies.len()).filter(|&id| program.bodies[id].has_marker("lemma")),
-        );
+        let lemmas =
+            Vec::from_iter(program.ids().filter(|&id| program.bodies[id].has_marker("lemma")));
         if lemmas.is_empty() {
             return;
         }
@@ -215,29 +203,18 @@ impl<'a> Loops<'a> {
                 else {
                     continue;
                 };
-                let cases = [
-                    |it: &Changing| it.now.clone(),
-                    |it: &Changing| it.first.clone(),
-                    |it: &Changing| it.next.clone(),
-                ];
-                let Some((holds, facts)) = lemma_on(
-                    program,
-                    id,
-                    cases.map(|read| values.iter().copied().map(read).collect()),
-                ) else {
-                    continue;
-                };
+                let cases: [fn(&Changing) -> &Value; 3] =
+                    [|it| &it.now, |it| &it.first, |it| &it.next];
+                let cases = cases.map(|read| values.iter().map(|it| read(it).clone()).collect());
+                let Some((holds, facts)) = lemma_on(program, id, cases) else { continue };
                 self.given = self.given & all(facts);
                 let flag = self.add(loops, holds);
                 self.lemmas.push((id, flag));
             }
-            let is_wanted = self.lemmas.len() > known;
-            let counters = self
-                .each(loops)
-                .flat_map(|it| it.changing.iter().take(MAX_CHANGING))
-                .filter(|_| is_wanted);
-            for it in counters.collect::<Vec<_>>() {
-                self.relate_values(loops, it, &count);
+            if self.lemmas.len() > known {
+                for it in self.each(loops).flat_map(|it| it.changing.iter().take(MAX_CHANGING)) {
+                    self.relate_values(loops, it, &count);
+                }
             }
         }
         self.lemmas.sort_by_key(|it| it.0);
@@ -247,19 +224,19 @@ impl<'a> Loops<'a> {
         self.rounds.into_iter().zip(loops).filter_map(|(rounds, at)| Some(&rounds[at?]))
     }
 
+    /// The flag that says that these loops go in step, if they are two.
+    fn in_step(&self, loops: [Option<usize>; 2]) -> Term {
+        if let [Some(index), Some(_)] = loops { self.pairs[index][0] } else { truth(true) }
+    }
+
     /// All that is guessed of the loops that `is_known` picks.
     fn assumed(&self, is_known: &dyn Fn([Option<usize>; 2]) -> bool) -> Term {
-        let relations = self.relations.iter().filter(|it| is_known(it.loops)).map(
-            |Relation { flag, holds, loops }| {
-                let in_step = if let [Some(index), Some(_)] = loops {
-                    self.pairs[*index][0]
-                } else {
-                    truth(true)
-                };
-                (*flag & in_step & all(self.each(*loops).map(|it| it.is_entered))).implies(holds[0])
-            },
-        );
-        self.given & all(relations)
+        let relations = self.relations.iter().filter(|it| is_known(it.loops));
+        self.given
+            & all(relations.map(|it| {
+                let applies = it.flag & self.in_step(it.loops);
+                (applies & all(self.each(it.loops).map(|it| it.is_entered))).implies(it.holds[0])
+            }))
     }
 
     fn guesses(&self) -> Vec<Guess> {
@@ -271,26 +248,16 @@ impl<'a> Loops<'a> {
                 let before = *earlier
                     .entry(loops)
                     .or_insert_with(|| self.assumed(&|others| self.starts_before(others, loops)));
-                let breaks = match (
-                    self.pairs.iter().any(|it| it[0] == flag),
-                    &Vec::from_iter(self.each(loops))[..],
-                ) {
+                let is_about_steps = self.pairs.iter().any(|it| it[0] == flag);
+                let breaks = match (is_about_steps, &Vec::from_iter(self.each(loops))[..]) {
                     (true, [old, new]) => old.repeats & new.leaves | new.repeats & old.leaves,
                     (_, rounds) => all(rounds.iter().map(|it| it.repeats)) & !next,
                 };
-                let in_step = if let [Some(index), Some(_)] = loops {
-                    self.pairs[index][0]
-                } else {
-                    truth(true)
-                };
-                !in_step | is_entered & (before & !first | everything & breaks)
+                !self.in_step(loops) | is_entered & (before & !first | everything & breaks)
             });
         let failures = Term::all_replacing(&Vec::from_iter(failures), self.flags);
-        self.relations
-            .iter()
-            .zip(failures)
-            .map(|(it, failure)| Guess { flag: it.flag, failure })
-            .collect()
+        let flags = self.relations.iter().map(|it| it.flag);
+        flags.zip(failures).map(|(flag, failure)| Guess { flag, failure }).collect()
     }
 
     /// Where loops are paired, an index means the same in both versions.
@@ -317,7 +284,7 @@ impl<'a> Loops<'a> {
         for [now, _, next] in numbers.iter().copied().chain(gaps) {
             for moves in [now.below(next), next.below(now)] {
                 let stalls = (holds & round.repeats & !moves).replacing(self.flags);
-                if matches!(session.solve(stalls, &[], Effort::Glance)?, Answer::Never) {
+                if session.rules_out(stalls)? {
                     return Ok(true);
                 }
             }

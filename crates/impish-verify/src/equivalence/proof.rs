@@ -71,10 +71,7 @@ impl Question<'_> {
             let is_unread =
                 |goal: &Goal| goal.unsupported.is_some() || goal.claim.clause().is_none();
             for (index, goal) in goals.iter().enumerate().filter(|it| is_unread(it.1)) {
-                if !matches!(
-                    session.solve((given & goal.failure).replacing(&flags), &[], Effort::Glance)?,
-                    Answer::Never
-                ) {
+                if !session.rules_out((given & goal.failure).replacing(&flags))? {
                     let kind =
                         if index < in_old { Unproved::OutOfReach } else { Unproved::Unsettled };
                     return Ok(Err(kind(reason(goal))));
@@ -87,13 +84,8 @@ impl Question<'_> {
             let program = self.versions[1].program;
             let related = Loops::relate(rounds, &flags, given, program, session)?;
             let lemmas = |is_proved: bool| {
-                Vec::from_iter(
-                    related
-                        .lemmas
-                        .iter()
-                        .filter(|it| it.1 == is_proved)
-                        .map(|it| program.title(it.0)),
-                )
+                let lemmas = related.lemmas.iter().filter(|(_, holds)| *holds == is_proved);
+                Vec::from_iter(lemmas.map(|&(id, _)| program.title(id)))
             };
             let unsettled = match (lemmas(false).first(), rounds.iter().all(|it| it.is_empty())) {
                 (Some(lemma), _) => format!("the lemma `{lemma}` isn't proved"),
@@ -101,30 +93,23 @@ impl Question<'_> {
                 (None, true) => "the prover can't show that the two agree".to_owned(),
             };
             if !related.end_together {
-                return Ok(Err(Unproved::Unsettled(format!(
-                    "a loop isn't known to end; {unsettled}"
-                ))));
+                let reason = format!("a loop isn't known to end; {unsettled}");
+                return Ok(Err(Unproved::Unsettled(reason)));
             }
             let failures = goals.iter().map(|goal| (goal.failure, reason(goal)));
             let unlike = (calls_differ, "the two don't make the same recursive calls".to_owned());
             let differences = self.differences(&both).into_iter().map(|it| (it, unsettled.clone()));
             for (failure, reason) in failures.chain([unlike]).chain(differences) {
-                match session.solve(
-                    (related.holds & failure).replacing(&flags),
-                    &[],
-                    Effort::Whole,
-                )? {
+                let failure = (related.holds & failure).replacing(&flags);
+                match session.solve(failure, &[], Effort::Whole)? {
                     Answer::Never => {}
                     Answer::Possible(_) => return Ok(Err(Unproved::Unsettled(reason))),
                     Answer::Unknown(why) => return Ok(Err(Unproved::Unsettled(why))),
                 }
             }
+            let mut assumptions = both[0].found.assumptions.iter();
             let is_total = refuses(&both[0]).is(false)
-                && !both[0]
-                    .found
-                    .assumptions
-                    .iter()
-                    .any(|it| matches!(it, Assumption::TypeInvariant(_)));
+                && !assumptions.any(|it| matches!(it, Assumption::TypeInvariant(_)));
             Ok(Ok(Proof { lemmas: lemmas(true), is_total }))
         })
     }
@@ -148,10 +133,8 @@ impl Question<'_> {
             }
             let found = term::apart(|| {
                 let both = behaviours(self.versions, Aim::Witness(rounds), true, self.is_shared);
-                is_read = !both
-                    .iter()
-                    .flat_map(|it| &it.found.goals)
-                    .any(|it| matches!(it.claim, Claim::Unsupported(..) | Claim::Doubt(..)));
+                is_read =
+                    !both.iter().flat_map(|it| &it.found.goals).any(|it| it.claim.is_unread());
                 let inputs =
                     Inputs::new(self.versions[0].program, both[0].found.inputs.clone(), items);
                 let given = all(both.iter().flat_map(|it| it.found.facts.clone()))
@@ -164,15 +147,10 @@ impl Question<'_> {
                     return Ok(None);
                 }
                 sizes.push(size);
-                let effort = if is_read && rounds == witness::LIMITS[0].0 {
-                    Effort::Whole
-                } else {
-                    Effort::Glance
-                };
-                anyhow::Ok(
-                    witness::smallest(differs, &inputs.unknowns, effort, session)?
-                        .map(|it| inputs.sample(&it)),
-                )
+                let is_first = is_read && rounds == witness::LIMITS[0].0;
+                let effort = if is_first { Effort::Whole } else { Effort::Glance };
+                let values = witness::smallest(differs, &inputs.unknowns, effort, session)?;
+                anyhow::Ok(values.map(|it| inputs.sample(&it)))
             })?;
             if found.is_some() {
                 return Ok(found);
@@ -219,10 +197,7 @@ impl Question<'_> {
         });
         // The executor doesn't follow the destructors that run on the way out.
         let Version { program, id, .. } = self.versions[0];
-        let drops = program
-            .run_by(id, &|_| false)
-            .into_iter()
-            .any(|it| program.bodies[it].last_name() == "drop");
+        let drops = program.run_by(id).iter().any(|&it| program.bodies[it].last_name() == "drop");
         any(old.flat_map(|a| {
             let alike = new.clone().filter(|b| a.claim.span().line == b.claim.span().line);
             alike.map(move |b| {
@@ -240,10 +215,8 @@ fn all_same(a: &[Value], b: &[Value], how: Use) -> Term {
 
 /// Where its own `requires` doesn't hold.
 fn refuses(behaviour: &Behaviour) -> Term {
-    let goals = behaviour.found.goals.iter();
-    any(goals
-        .filter(|it| matches!(it.claim, Claim::Entered(_)) && it.unsupported.is_none())
-        .map(|it| it.failure))
+    let stated = behaviour.found.goals.iter().filter(|it| it.unsupported.is_none());
+    any(stated.filter(|it| matches!(it.claim, Claim::Entered(_))).map(|it| it.failure))
 }
 
 /// Whether no input may lead there, if the run is to stand for the function.
@@ -279,11 +252,8 @@ fn recursions([old, new]: &[Behaviour; 2]) -> (Term, Term) {
         let is_alike =
             |how: Use| truth(a.callee == b.callee) & all_same(&a.arguments, &b.arguments, how);
         // A result that isn't modelled is simply not known to be equal.
-        let results = a
-            .results
-            .iter()
-            .zip(&b.results)
-            .filter(|it| !it.0.has(&|part| matches!(part, Value::Opaque | Value::Lost)));
+        let is_modelled = |it: &Value| !it.has(&|part| matches!(part, Value::Opaque | Value::Lost));
+        let results = a.results.iter().zip(&b.results).filter(|(a, _)| is_modelled(a));
         let outcome =
             a.panics.equals(b.panics) & all(results.map(|(a, b)| same(a, b, Use::Assumed)));
         agree = agree & is_alike(Use::Assumed).implies(outcome);

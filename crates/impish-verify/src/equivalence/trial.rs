@@ -96,8 +96,7 @@ impl<'a> Baseline<'a> {
                 draw.calls(&self.callable.parameters, batches.len() as u64, count, is_gentle);
             calls.retain(|_| !is_hopeless);
             let start = Instant::now();
-            let outcomes =
-                self.runner.run(&Vec::from_iter(calls.iter().map(Vec::as_slice)), SEARCH_LIMIT)?;
+            let outcomes = self.runner.run(&calls, SEARCH_LIMIT)?;
             let has_hung = outcomes.iter().any(|it| matches!(it.run, Run::Unanswered(_)));
             let spent = start.elapsed().saturating_sub(SEARCH_LIMIT * u32::from(has_hung) * 5 / 4);
             batches.push(Arc::new(Batch {
@@ -134,29 +133,26 @@ impl Trial<'_, '_> {
         let differs = old.run.counts()
             && are_alike(&old.run, &new.run) == Some(false)
             && (self.is_telling)(old, new);
-        differs.then(|| Witness {
-            arguments: arguments.to_vec(),
-            runs: [old.run.clone(), new.run.clone()],
-        })
+        let runs = || [old.run.clone(), new.run.clone()];
+        differs.then(|| Witness { arguments: arguments.to_vec(), runs: runs() })
     }
 
     /// Goes through the first `batches` of them.
     pub(super) fn search(&self, batches: usize) -> Result<Tried> {
-        let (mut tried, mut hangs, mut best) = (Tried::default(), 0, None::<Witness>);
+        let mut tried = Tried::default();
+        let mut hangs = 0;
+        let mut best = None::<Witness>;
         for index in 0..batches.min(BATCHES.len()) {
             let batch = self.old.batch(index)?;
-            let outcomes = self
-                .new
-                .run(&Vec::from_iter(batch.calls.iter().map(|it| &*it.0)), batch.patience)?;
+            let calls = Vec::from_iter(batch.calls.iter().map(|(arguments, _)| arguments));
+            let outcomes = self.new.run(&calls, batch.patience)?;
             let had_one = best.is_some();
             for ((arguments, old), new) in batch.calls.iter().zip(outcomes) {
                 let is_hidden = matches!(&old.run, Run::Returned(shown) if Seen::hides(shown));
                 *(if is_hidden { &mut tried.unseen } else { &mut tried.agreed }) +=
                     usize::from(are_alike(&old.run, &new.run) == Some(true));
-                best = best
-                    .into_iter()
-                    .chain(self.witness(arguments, old, &new))
-                    .min_by_key(|it| rank(&it.runs));
+                let found = self.witness(arguments, old, &new);
+                best = best.into_iter().chain(found).min_by_key(|it| rank(&it.runs));
                 if let Run::Unanswered(how) = new.run {
                     tried.unanswered.get_or_insert((arguments.clone(), how));
                     hangs += 1;
@@ -173,8 +169,8 @@ impl Trial<'_, '_> {
     /// Runs arguments that the solver chose.
     pub(super) fn attempt(&self, arguments: Vec<Input>, tried: &mut Tried) -> Result<()> {
         let arguments = &arguments[..self.old.callable.parameters.len()];
-        let [old, new] = [self.old.runner, self.new].map(|it| it.run(&[arguments], CONFIRM_LIMIT));
-        let (old, new) = (old?.remove(0), new?.remove(0));
+        let old = self.old.runner.run_once(arguments, CONFIRM_LIMIT)?;
+        let new = self.new.run_once(arguments, CONFIRM_LIMIT)?;
         if let Some(witness) = self.witness(arguments, &old, &new) {
             tried.found = Some(self.confirm(witness.arguments)?);
         }
@@ -197,19 +193,15 @@ impl Trial<'_, '_> {
             });
             // At first much can go, and one of the first few will do.
             let most = if round < EAGER_ROUNDS { SIMPLER / 5 } else { SIMPLER };
-            let count = most.min(
-                10 + MAX_SHRINKING_VALUES / arguments.iter().map(Input::size).sum::<usize>().max(1),
-            );
-            let simpler = Vec::from_iter(simpler.skip(skipped).take(count));
-            let calls = Vec::from_iter(simpler.iter().map(Vec::as_slice));
+            let size: usize = arguments.iter().map(Input::size).sum();
+            let count = most.min(10 + MAX_SHRINKING_VALUES / size.max(1));
+            let calls = Vec::from_iter(simpler.skip(skipped).take(count));
             let patience = self.old.batch(0)?.patience;
             let old = self.old.runner.run(&calls, patience)?;
             let new = self.new.run(&calls, patience)?;
             let has_hung = old.iter().chain(&new).any(|it| matches!(it.run, Run::Unanswered(_)));
-            let mut found = calls
-                .iter()
-                .zip(old.iter().zip(&new))
-                .filter_map(|(call, (old, new))| self.witness(call, old, new));
+            let runs = calls.iter().zip(old.iter().zip(&new));
+            let mut found = runs.filter_map(|(call, (old, new))| self.witness(call, old, new));
             match found.find(|it| rank(&it.runs) <= rank(&witness.runs)) {
                 Some(simpler) => (witness, skipped) = (simpler, skipped.saturating_sub(count)),
                 None if calls.len() < count || has_hung => break,

@@ -23,6 +23,10 @@ const MAX_VALUES: usize = 3000;
 const VALUES_FOR_A_CALL: usize = 40;
 /// A gentle number is no larger, so that a loop up to it soon ends.
 const GENTLE: i64 = 2000;
+/// How long the lists and strings of one call tend to be.
+const SIZES: &[usize] = &[2, 4, 6, 8, 12, 16, 24, 48];
+const GENTLE_SIZES: &[usize] = &[1, 2, 3, 4, 6, 8];
+
 /// The last has letters whose other case is longer or shorter, in bytes or in characters.
 const ALPHABETS: [&str; 7] = [
     "ab",
@@ -72,7 +76,9 @@ impl<'a> Draw<'a> {
         access: Access,
         bodies: impl Iterator<Item = (&'b Program, BodyId)>,
     ) -> Self {
-        let (mut numbers, mut floats, mut texts) = (BTreeSet::new(), Vec::new(), BTreeSet::new());
+        let mut numbers = BTreeSet::new();
+        let mut floats = Vec::new();
+        let mut texts = BTreeSet::new();
         for body in bodies.map(|(program, id)| &program.bodies[id]) {
             for operand in body.blocks.iter().flat_map(|it| it.operands()) {
                 match operand {
@@ -105,6 +111,11 @@ impl<'a> Draw<'a> {
         }
     }
 
+    /// It favours the literals of all that a function runs.
+    pub fn for_function(program: &'a Program, access: Access, id: BodyId) -> Self {
+        Self::new(program, access, program.run_by(id).into_iter().map(|id| (program, id)))
+    }
+
     /// The same seed gives the same calls. There are fewer where some can't be made, and none comes twice.
     pub fn calls(
         &mut self,
@@ -120,11 +131,7 @@ impl<'a> Draw<'a> {
             if room == 0 {
                 return None;
             }
-            self.size = self.pick(if is_gentle {
-                &[1, 2, 3, 4, 6, 8]
-            } else {
-                &[2, 4, 6, 8, 12, 16, 24, 48]
-            });
+            self.size = self.pick(if is_gentle { GENTLE_SIZES } else { SIZES });
             self.is_tame = self.random.u8(..3) < 1 + u8::from(is_gentle);
             self.alphabet = match self.random.usize(..ALPHABETS.len() + 3) {
                 index if index < ALPHABETS.len() => ALPHABETS[index].chars().collect(),
@@ -132,17 +139,14 @@ impl<'a> Draw<'a> {
                 index if index == ALPHABETS.len() => {
                     (0..self.size as u32).filter_map(|it| char::from_u32(0x400 + it * 8)).collect()
                 }
-                _ => self
-                    .numbers
-                    .iter()
-                    .filter_map(|it| char::from_u32(it.try_into().ok()?))
-                    .filter(|it| *it >= '\t')
-                    .chain(['a', '1'])
-                    .collect(),
+                _ => {
+                    let own =
+                        self.numbers.iter().filter_map(|it| char::from_u32(it.try_into().ok()?));
+                    own.filter(|it| *it >= '\t').chain(['a', '1']).collect()
+                }
             };
             self.seen.clear();
-            let call: Vec<_> =
-                parameters.iter().map(|ty| self.value(ty, 0)).collect::<Option<_>>()?;
+            let call = self.values(parameters, 0)?;
             self.given.insert(Input::words_of(&call)).then_some(call)
         });
         calls.collect()
@@ -156,18 +160,13 @@ impl<'a> Draw<'a> {
         let ty = whole.behind_pointers();
         self.drawn += 1;
         let alike = Vec::from_iter(self.seen.iter().filter(|it| it.ty.behind_pointers() == ty));
-        let earlier = self
-            .random
-            .choice(alike)
-            .filter(|_| self.random.u8(..3) == 0)
-            .map(|it| it.form.clone());
-        let form = match (ty, earlier) {
+        let earlier = self.random.choice(alike).filter(|_| self.random.u8(..3) == 0);
+        let form = match (ty, earlier.map(|it| it.form.clone())) {
             _ if depth > MAX_DEPTH => return None,
-            (_, Some(Form::Text(text))) => Form::Text(
-                self.edited(text.chars().collect(), &|draw| Some(draw.character()))?
-                    .into_iter()
-                    .collect(),
-            ),
+            (_, Some(Form::Text(text))) => {
+                let edited = self.edited(text.chars().collect(), &|draw| Some(draw.character()))?;
+                Form::Text(String::from_iter(edited))
+            }
             (Ty::Slice(_) | Ty::Named(..), Some(Form::List(items))) => {
                 Form::List(self.edited(items, &|draw| draw.value(&ty.member()?, depth + 1))?)
             }
@@ -185,13 +184,11 @@ impl<'a> Draw<'a> {
             }
             _ if ty.is_text() => Form::Text(self.text()),
             _ if ty.is_primitive() => Form::Float(self.float(ty)),
-            (Ty::Tuple(parts), _) => Form::Fields(
-                None,
-                parts
-                    .iter()
-                    .map(|it| Some((String::new(), self.value(it, depth + 1)?)))
-                    .collect::<Option<_>>()?,
-            ),
+            (Ty::Tuple(parts), _) => {
+                let parts =
+                    parts.iter().map(|it| Some((String::new(), self.value(it, depth + 1)?)));
+                Form::Fields(None, parts.collect::<Option<_>>()?)
+            }
             _ => match ty.member() {
                 Some(item) => self.list(ty, &item, depth)?,
                 None => self.of_a_type(ty, depth)?,
@@ -202,6 +199,10 @@ impl<'a> Draw<'a> {
             self.seen.push(input.clone());
         }
         Some(input)
+    }
+
+    fn values(&mut self, types: &[Ty], depth: usize) -> Option<Vec<Input>> {
+        types.iter().map(|ty| self.value(ty, depth)).collect()
     }
 
     fn edited<T>(
@@ -273,33 +274,25 @@ impl<'a> Draw<'a> {
             draw.random.shuffle(&mut variants);
             variants.sort_by_key(|it| if must_end { it.1.len() } else { 0 });
             variants.into_iter().take(3).find_map(|(variant, types)| {
-                let fields = variant
-                    .fields
-                    .iter()
-                    .zip(&types)
-                    .map(|(field, ty)| Some((field.name.clone(), draw.value(ty, depth + 1)?)));
+                let values = draw.values(&types, depth + 1)?;
+                let fields = variant.fields.iter().map(|field| field.name.clone()).zip(values);
                 Some(Form::Fields(
                     definition.is_enum.then(|| variant.name.clone()),
-                    fields.collect::<Option<_>>()?,
+                    fields.collect(),
                 ))
             })
         };
         let is_written = is_open || self.random.bool();
         let made = |draw: &mut Self| {
             let maker = draw.random.choice(&makers)?.clone();
-            let arguments = maker
-                .0
-                .parameters
-                .iter()
-                .map(|it| draw.value(it, depth + 1))
-                .collect::<Option<_>>()?;
+            let arguments = draw.values(&maker.0.parameters, depth + 1)?;
             Some(Form::Made(maker, arguments))
         };
-        is_written
-            .then(|| by_fields(self))
-            .flatten()
-            .or_else(|| made(self))
-            .or_else(|| (!is_written).then(|| by_fields(self))?)
+        if is_written {
+            by_fields(self).or_else(|| made(self))
+        } else {
+            made(self).or_else(|| by_fields(self))
+        }
     }
 
     fn number(&mut self, integer: Integer) -> BigInt {

@@ -61,7 +61,7 @@ impl Input {
             Form::Fields(..) if matches!(self.ty.behind_pointers(), Ty::Tuple(_)) => {}
             Form::Fields(variant, fields) => {
                 word(&"fields");
-                for name in variant.iter() {
+                if let Some(name) = variant {
                     word(name);
                 }
                 let mut sorted = Vec::from_iter(fields);
@@ -111,12 +111,14 @@ impl Input {
                 let small = (1..4).map(BigInt::from).filter(|it| *it < number.abs());
                 steps.clone().take(1).chain(small).chain(steps.skip(1)).map(Form::Number).collect()
             }
-            Form::Float(number) => [0.0, 1.0, -1.0, 2.0, 3.0, 0.5, number.trunc()]
-                .into_iter()
-                .take_while(|it| it != number)
-                .filter(|it| !it.is_nan())
-                .map(Form::Float)
-                .collect(),
+            Form::Float(number) => {
+                let plain = [0.0, 1.0, -1.0, 2.0, 3.0, 0.5, number.trunc()].into_iter();
+                plain
+                    .take_while(|it| it != number)
+                    .filter(|it| !it.is_nan())
+                    .map(Form::Float)
+                    .collect()
+            }
             Form::Text(text) => {
                 let all = Vec::from_iter(text.chars());
                 let same = all.iter().flat_map(|&old| {
@@ -140,10 +142,7 @@ impl Input {
             }
             _ => Vec::new(),
         };
-        let inner = self
-            .parts()
-            .filter(move |part| part.ty.behind_pointers() == ty)
-            .map(|part| part.form.clone());
+        let inner = self.parts().filter(move |part| part.ty.behind_pointers() == ty);
         let within = self.parts().enumerate().flat_map(move |(index, part)| {
             part.simpler(is_fixed).map(move |simpler| {
                 let mut form = self.form.clone();
@@ -155,13 +154,8 @@ impl Input {
                 form
             })
         });
-        Box::new(
-            forms
-                .into_iter()
-                .chain(inner)
-                .chain(within)
-                .map(|form| Self { ty: self.ty.clone(), form }),
-        )
+        let forms = forms.into_iter().chain(inner.map(|part| part.form.clone())).chain(within);
+        Box::new(forms.map(|form| Self { ty: self.ty.clone(), form }))
     }
 }
 

@@ -24,16 +24,16 @@ pub enum Reader<'a> {
     Harness,
 }
 
-impl Namer<'_> {
+impl<'a> Namer<'a> {
+    pub fn for_a_person(program: &'a Program) -> Self {
+        Self { program, reader: Reader::Person }
+    }
+
     /// A type's or a function's path.
     pub fn item(&self, path: &str) -> String {
         let own = self.program.items.exported.get(path).map_or(path, String::as_str);
         let escaped = |word: &str| {
-            if syn::parse_str::<syn::Ident>(word).is_ok() {
-                word.to_owned()
-            } else {
-                format!("r#{word}")
-            }
+            format!("{}{word}", if syn::parse_str::<syn::Ident>(word).is_ok() { "" } else { "r#" })
         };
         let within = |root: &str| {
             format!("{root}::{}", Vec::from_iter(own.split("::").map(escaped)).join("::"))
@@ -53,6 +53,9 @@ impl Namer<'_> {
 
     pub fn ty(&self, ty: &Ty) -> String {
         let (items, inner) = (&self.program.items, || self.ty(&ty.inner()));
+        let is_known = |path: &String| {
+            items.is_local(ty) || items.traits.contains(path) || path.starts_with("std::")
+        };
         let forever = if self.reader == Reader::Harness { "'static " } else { "" };
         match ty {
             Ty::Bool | Ty::Int(_) | Ty::Str | Ty::Other(_)
@@ -65,13 +68,7 @@ impl Namer<'_> {
             Ty::Slice(_) => format!("[{}]", inner()),
             Ty::Shared(_) => format!("&{forever}{}", inner()),
             Ty::Unique(_) => format!("&{forever}mut {}", inner()),
-            Ty::Named(path, _)
-                if items.is_local(ty)
-                    || items.traits.contains(path)
-                    || path.starts_with("std::") =>
-            {
-                self.item(path) + &self.arguments(ty, forever)
-            }
+            Ty::Named(path, _) if is_known(path) => self.item(path) + &self.arguments(ty, forever),
             _ if ty.is_primitive() || matches!(ty, Ty::Const(_)) => ty.to_string(),
             _ => "_".to_owned(),
         }
@@ -79,17 +76,10 @@ impl Namer<'_> {
 
     /// Such as `<'static, u8>`.
     pub(super) fn arguments(&self, ty: &Ty, lifetime: &str) -> String {
-        let count = self
-            .program
-            .items
-            .definition(ty)
-            .filter(|_| !lifetime.is_empty())
-            .map_or(0, |it| it.lifetimes);
-        let all = std::iter::repeat_n(lifetime.to_owned(), count)
-            .chain(ty.parts().into_iter().map(|part| self.ty(part)));
-        Some(Vec::from_iter(all).join(", "))
-            .filter(|it| !it.is_empty())
-            .map_or(String::new(), |it| format!("<{it}>"))
+        let definition = self.program.items.definition(ty).filter(|_| !lifetime.is_empty());
+        let mut all = vec![lifetime.to_owned(); definition.map_or(0, |it| it.lifetimes)];
+        all.extend(ty.parts().into_iter().map(|part| self.ty(part)));
+        if all.is_empty() { String::new() } else { format!("<{}>", all.join(", ")) }
     }
 
     pub(crate) fn call(&self, callable: &Callable, arguments: &[String]) -> String {
@@ -130,11 +120,8 @@ impl Namer<'_> {
             _ if ty.is_a_box() => {
                 let verb =
                     if matches!(ty.inner(), Ty::Str | Ty::Slice(_)) { "from" } else { "new" };
-                format!(
-                    "{}::{verb}({})",
-                    self.item(ty.path()),
-                    self.at(input, &ty.inner(), is_typed)
-                )
+                let inner = self.at(input, &ty.inner(), is_typed);
+                format!("{}::{verb}({inner})", self.item(ty.path()))
             }
             (Ty::Bool, Form::Number(number)) => (*number != 0.into()).to_string(),
             (Ty::Int(Integer::CHAR), Form::Number(number)) => format!(

@@ -58,12 +58,10 @@ impl<'a> Server<'a> {
             self.process.take().or_else(|| libtest::converse(self.binary, SERVER).ok())?;
         let lines = calls
             .iter()
-            .enumerate()
-            .map(|(line, it)| format!("{line} {case} {}\n", Input::words_of(it)));
-        let said = process
-            .exchange(String::from_iter(lines) + "\n", |line| line == "\u{1c}\n", PATIENCE)
-            .ok()?
-            .ok()?;
+            .zip(0..)
+            .map(|(it, line)| format!("{line} {case} {}\n", Input::words_of(it)));
+        let question = String::from_iter(lines) + "\n";
+        let said = process.exchange(question, |line| line == "\u{1c}\n", PATIENCE).ok()?.ok()?;
         self.process = Some(process);
         Some(read(&said, "", calls.len()).into_iter().map(|it| it.run).collect())
     }

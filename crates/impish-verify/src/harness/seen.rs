@@ -45,10 +45,8 @@ impl Seen {
 
     /// Whether the first value has a part that couldn't be shown.
     pub(crate) fn hides(text: &str) -> bool {
-        text.contains("?\u{1f}")
-            && Self::read(text)
-                .first()
-                .is_some_and(|it| it.has(&|part| matches!(part, Self::Hidden)))
+        let hides = |seen: &Self| seen.has(&|part| matches!(part, Self::Hidden));
+        text.contains("?\u{1f}") && Self::read(text).first().is_some_and(hides)
     }
 
     fn each<'a>(words: &mut impl Iterator<Item = &'a str>, depth: usize) -> Vec<Self> {

@@ -38,14 +38,8 @@ pub struct Writer<'a> {
 impl<'a> Writer<'a> {
     pub fn new(program: &'a Program, purpose: Purpose) -> Self {
         let names = Namer { program, reader: Reader::Harness };
-        Self {
-            names,
-            purpose,
-            additions: Vec::new(),
-            cases: HashMap::new(),
-            makers: HashMap::new(),
-            shown: HashSet::new(),
-        }
+        let (additions, cases, makers, shown) = Default::default();
+        Self { names, purpose, additions, cases, makers, shown }
     }
 
     /// The case of each name, which is its index among the additions.
@@ -55,11 +49,8 @@ impl<'a> Writer<'a> {
         let arms = String::from_iter(
             numbers.iter().map(|case| format!("{case} => Case::<{case}>::run(input),\n")),
         );
-        self.additions.push(Addition {
-            file: root.to_owned(),
-            site: Site::Module(0),
-            code: HARNESS.replace("CASES\n", &arms),
-        });
+        let code = HARNESS.replace("CASES\n", &arms);
+        self.additions.push(Addition { file: root.to_owned(), site: Site::Module(0), code });
         (self.cases, self.additions)
     }
 
@@ -69,18 +60,13 @@ impl<'a> Writer<'a> {
 
     /// What a block needs before it can show a value.
     pub fn imports(&self) -> String {
-        format!(
-            "use {OURS}::{}ways::*;",
-            if self.purpose == Purpose::Probe { "steady_" } else { "" }
-        )
+        let prefix = if self.purpose == Purpose::Probe { "steady_" } else { "" };
+        format!("use {OURS}::{prefix}ways::*;")
     }
 
     fn reserve(&mut self, at: &Span) -> usize {
-        self.additions.push(Addition {
-            file: (*at.file).into(),
-            site: Site::Module(at.line),
-            code: String::new(),
-        });
+        let site = Site::Module(at.line);
+        self.additions.push(Addition { file: (*at.file).into(), site, code: String::new() });
         self.additions.len() - 1
     }
 
@@ -97,14 +83,9 @@ impl<'a> Writer<'a> {
         let prelude = format!(
             "use {OURS}::std::{{self, format, vec, borrow::ToOwned, boxed::Box, string::String, vec::Vec}};"
         );
-        self.define(
-            case,
-            "run",
-            "()",
-            &format!(
-                "{prelude} {OURS}::start(&|_| ()); {statements} {OURS}::say(\"returned\", \"\")"
-            ),
-        );
+        let end = format!("{OURS}::say(\"returned\", \"\")");
+        let body = format!("{prelude} {OURS}::start(&|_| ()); {statements} {end}");
+        self.define(case, "run", "()", &body);
         self.cases.insert(name.to_owned(), case);
     }
 
@@ -141,8 +122,10 @@ impl<'a> Writer<'a> {
     ) {
         let case = self.reserve(at);
         self.cases.insert(name.to_owned(), case);
-        let (mut made, mut given, mut after, mut arguments) =
-            (String::new(), String::new(), String::new(), Vec::new());
+        let mut made = String::new();
+        let mut given = String::new();
+        let mut after = String::new();
+        let mut arguments = Vec::new();
         for (index, ty) in parameters.iter().enumerate() {
             made += &format!("let argument{index} = {}; ", self.value(ty));
             if self.purpose == Purpose::Compare {
@@ -182,7 +165,9 @@ impl<'a> Writer<'a> {
         };
         let is_wanted = self.additions.len() < MAX_ADDITIONS && self.shown.insert(ty.clone());
         let Some(at) = definition.span.as_ref().filter(|_| is_wanted) else { return };
-        let (case, name, mut arms) = (self.reserve(at), own_name(ty), String::new());
+        let case = self.reserve(at);
+        let name = own_name(ty);
+        let mut arms = String::new();
         for (variant, types) in definition.variants.iter().zip(types) {
             let (mut pattern, mut fields) = (String::new(), String::new());
             for (index, (field, ty)) in variant.fields.iter().zip(&types).enumerate() {
@@ -265,11 +250,8 @@ impl<'a> Writer<'a> {
         let fields = self.by_fields(ty, &own_name(ty))?;
         self.define(of_fields, "make", &result, &fields);
         let mut arms = format!("\"fields\" => {}, ", make(of_fields));
-        for (maker, making) in if self.purpose == Purpose::Compare {
-            Callable::makers_of(program, ty)
-        } else {
-            Vec::new()
-        } {
+        let makers = (self.purpose == Purpose::Compare).then(|| Callable::makers_of(program, ty));
+        for (maker, making) in makers.unwrap_or_default() {
             let own = self.reserve(at);
             let mut arguments = Vec::from_iter(maker.parameters.iter().map(|it| self.value(it)));
             let body = match making {
@@ -278,28 +260,22 @@ impl<'a> Writer<'a> {
                 Construction::Tries => self.names.call(&maker, &arguments) + ".ok().unwrap()",
                 Construction::Changes => {
                     arguments[0] = "&mut value".to_owned();
-                    format!(
-                        "let mut value = {}; let _ = {}; value",
-                        make(case),
-                        self.names.call(&maker, &arguments)
-                    )
+                    let call = self.names.call(&maker, &arguments);
+                    format!("let mut value = {}; let _ = {call}; value", make(case))
                 }
             };
             self.define(own, "make", &result, &body);
             arms += &format!("{:?} => {}, ", maker.name, make(own));
         }
-        self.define(
-            case,
-            "make",
-            &result,
-            &format!("match &*input.word() {{ {arms} {otherwise} }}"),
-        );
+        let body = format!("match &*input.word() {{ {arms} {otherwise} }}");
+        self.define(case, "make", &result, &body);
         Some(make(case))
     }
 
     fn by_fields(&mut self, ty: &Ty, name: &str) -> Option<String> {
         let items = &self.names.program.items;
-        let (definition, mut arms) = (items.definition(ty)?, String::new());
+        let definition = items.definition(ty)?;
+        let mut arms = String::new();
         for (variant, types) in definition.variants.iter().zip(items.fields(ty)?) {
             let mut fields = Vec::from_iter(variant.fields.iter().map(|it| &it.name).zip(&types));
             fields.sort_by_key(|it| it.0);

@@ -45,20 +45,13 @@ impl Attempt {
         term::apart(|| {
             let found = SymbolicExecutor::explore(program, id, Aim::Proof, banned);
             let facts = all(found.facts);
-            let is_vacuous = match found.admitted {
-                Some(admitted) => {
-                    matches!(session.solve(facts & admitted, &[], Effort::Glance)?, Answer::Never)
-                }
-                None => false,
-            };
+            let is_vacuous =
+                found.admitted.map_or(Ok(false), |it| session.rules_out(facts & it))?;
             let statuses = decide(&found.goals, facts, &found.guesses, session)?;
-            Ok(Self {
-                statuses,
-                assumptions: found.assumptions,
-                missed: found.missed,
-                has_loops: !found.guesses.is_empty(),
-                is_vacuous,
-            })
+            let assumptions = found.assumptions;
+            let missed = found.missed;
+            let has_loops = !found.guesses.is_empty();
+            Ok(Self { statuses, assumptions, missed, has_loops, is_vacuous })
         })
     }
 
@@ -81,8 +74,7 @@ impl Attempt {
     pub fn may_break_a_promise(&self) -> bool {
         let is_broken =
             |it: &Claim| matches!(it, Claim::Promise(_)) && *self.status(it) == Status::Fails;
-        self.unproved().any(is_broken)
-            && !self.unproved().any(|it| matches!(it, Claim::Unsupported(..) | Claim::Doubt(..)))
+        self.unproved().any(is_broken) && !self.unproved().any(|it| it.is_unread())
     }
 
     pub(crate) fn unproved(&self) -> impl Iterator<Item = &Claim> {
@@ -109,30 +101,19 @@ fn decide(
 ) -> Result<BTreeMap<Claim, Status>> {
     let mut statuses =
         BTreeMap::from_iter(goals.iter().map(|goal| (goal.claim.clone(), Status::Holds)));
-    let is_stated = |goal: &Goal| {
-        goal.unsupported.is_none()
-            && !matches!(goal.claim, Claim::Unsupported(..) | Claim::Doubt(..))
-    };
-    let with_flags = |flags: HashMap<Term, Term>,
-                      session: &mut SolverProcess<'_>|
-     -> Result<(Vec<Term>, bool)> {
-        let failures = Term::all_replacing(
-            &Vec::from_iter(goals.iter().map(|goal| facts & goal.failure)),
-            &flags,
-        );
-        let stated = any(failures
-            .iter()
-            .zip(goals)
-            .filter(|(_, goal)| is_stated(goal))
-            .map(|(&failure, _)| failure));
-        Ok((failures, matches!(session.solve(stated, &[], Effort::Glance)?, Answer::Never)))
+    let is_stated = |goal: &Goal| goal.unsupported.is_none() && !goal.claim.is_unread();
+    let with_flags = |flags: HashMap<Term, Term>, session: &mut SolverProcess<'_>| {
+        let failures = Vec::from_iter(goals.iter().map(|goal| facts & goal.failure));
+        let failures = Term::all_replacing(&failures, &flags);
+        let stated = failures.iter().zip(goals).filter(|(_, goal)| is_stated(goal));
+        let all_hold = session.rules_out(any(stated.map(|(&failure, _)| failure)))?;
+        anyhow::Ok((failures, all_hold))
     };
     let (mut failures, mut all_hold) = with_flags(without(guesses), session)?;
     // Where code that can't be read may run, nothing can be proved, so little is spent on trying.
     let unread =
         failures.iter().zip(goals).filter(|it| matches!(it.1.claim, Claim::Unsupported(..)));
-    let is_read =
-        matches!(session.solve(any(unread.map(|it| *it.0)), &[], Effort::Glance)?, Answer::Never);
+    let is_read = session.rules_out(any(unread.map(|it| *it.0)))?;
     if is_read && !all_hold && !guesses.is_empty() {
         (failures, all_hold) = with_flags(sift(guesses, session)?, session)?;
     }
@@ -165,10 +146,8 @@ pub(crate) fn sift(
 ) -> Result<HashMap<Term, Term>> {
     let failures = Vec::from_iter(guesses.iter().map(|guess| guess.failure));
     // To forget what is hard for the solver can only lose guesses.
-    let simpler = Term::inside(failures.iter().copied()).into_iter().filter_map(|term| match term
-        .entry()
-        .node
-    {
+    let inside = Term::inside(failures.iter().copied());
+    let simpler = inside.into_iter().filter_map(|term| match term.entry().node {
         Node::ForAll(..) if term.is_closed() => Some((term, Term::unknown_bool())),
         Node::Binary(Operator::Multiply | Operator::Bits(_) | Operator::ShiftLeft, _, b)
             if b.constant().is_none() && term.is_closed() =>
@@ -195,12 +174,10 @@ pub(crate) fn sift_exactly(
         let open = Term::all_replacing(&Vec::from_iter(alive.iter().map(|it| it.failure)), &flags);
         match session.solve(any(open.iter().copied()), &open, Effort::Whole)? {
             Answer::Never => return Ok(flags),
-            Answer::Possible(fails) => flags.extend(
-                alive
-                    .iter()
-                    .zip(fails)
-                    .map(|(guess, fails)| (guess.flag, truth(fails == 0.into()))),
-            ),
+            Answer::Possible(fails) => {
+                let holds = fails.into_iter().map(|fails| truth(fails == 0.into()));
+                flags.extend(alive.iter().map(|guess| guess.flag).zip(holds));
+            }
             Answer::Unknown(_) => break,
         }
     }

@@ -36,37 +36,24 @@ impl<'a> Judge<'a> {
         roots: &[BodyId],
         invariants: &[usize],
     ) -> Result<Self> {
-        let mut judge = Self {
-            prover,
-            program,
-            banned: BTreeSet::new(),
-            attempts: BTreeMap::new(),
-            hopes: BTreeMap::new(),
-        };
+        let (banned, attempts, hopes) = Default::default();
+        let mut judge = Self { prover, program, banned, attempts, hopes };
         loop {
-            let assumptions = judge.attempts.values().flat_map(|it| &it.assumptions).cloned();
-            let assumptions = BTreeSet::from_iter(
-                assumptions.chain(invariants.iter().copied().map(Assumption::TypeInvariant)),
-            );
-            let needed = roots
-                .iter()
-                .copied()
-                .chain(assumptions.iter().flat_map(|assumption| judge.providers(assumption)));
-            let mut pending =
-                BTreeSet::from_iter(needed.filter(|id| !judge.attempts.contains_key(id)));
+            let mut assumptions =
+                BTreeSet::from_iter(invariants.iter().copied().map(Assumption::TypeInvariant));
+            assumptions.extend(judge.attempts.values().flat_map(|it| &it.assumptions).cloned());
+            let mut pending = BTreeSet::from_iter(roots.iter().copied());
+            pending.extend(assumptions.iter().flat_map(|assumption| judge.providers(assumption)));
+            pending.retain(|id| !judge.attempts.contains_key(id));
             if pending.is_empty() {
                 let broken = assumptions.into_iter().filter(|assumption| {
                     !matches!(assumption, Assumption::NoPanic(_))
                         && judge.breach(assumption).is_some()
                 });
                 judge.banned.extend(Vec::from_iter(broken));
-                pending.extend(
-                    judge
-                        .attempts
-                        .iter()
-                        .filter(|(_, it)| !it.assumptions.is_disjoint(&judge.banned))
-                        .map(|(&id, _)| id),
-                );
+                let is_hit = |attempt: &Attempt| !attempt.assumptions.is_disjoint(&judge.banned);
+                pending
+                    .extend(judge.attempts.iter().filter(|(_, it)| is_hit(it)).map(|(&id, _)| id));
             }
             if pending.is_empty() {
                 return Ok(judge);

@@ -10,7 +10,7 @@ use encoding::Query;
 use impish_format::{Role, Statement};
 use impish_mir::mir::Span;
 use impish_mir::program::{BodyId, Callee, Program};
-use syntax::{Formula, Signature};
+use syntax::Signature;
 
 use super::verdict::{GoalResult, Promise, Subject, Verdict};
 use crate::smt::Solver;
@@ -39,14 +39,11 @@ pub(crate) fn judge_all(
     is_chosen: &dyn Fn(&str) -> bool,
 ) -> Result<Vec<Subject>> {
     let recorded = |id: BodyId| {
-        program.bodies[id]
-            .blocks
-            .iter()
-            .flat_map(|block| block.texts())
-            .filter_map(Statement::decode)
+        let blocks = program.bodies[id].blocks.iter();
+        blocks.flat_map(|block| block.texts()).filter_map(Statement::decode)
     };
     let mut subjects = Vec::new();
-    for id in (0..program.bodies.len()).filter(|&id| program.bodies[id].last_name() == RECORDER) {
+    for id in program.ids().filter(|&id| program.bodies[id].last_name() == RECORDER) {
         let mut all = program.reached_from(id);
         all.insert(id);
         let statements = Vec::from_iter(all.iter().flat_map(|&id| recorded(id)));
@@ -59,11 +56,8 @@ pub(crate) fn judge_all(
         for goal in own.iter().filter(|it| is_goal(it) && is_chosen(&name_of(it))) {
             let reason = "a theory from another crate is out of reach here; the goal's test under `cargo test` sees it";
             subjects.push(if all.iter().any(is_foreign) {
-                subject(
-                    goal,
-                    Verdict::Unknown { reason: reason.to_owned(), at: place_of(goal) },
-                    Vec::new(),
-                )
+                let verdict = Verdict::Unknown { reason: reason.to_owned(), at: place_of(goal) };
+                subject(goal, verdict, Vec::new())
             } else {
                 theory.judge(goal)?
             });
@@ -154,14 +148,8 @@ impl Theory<'_> {
                 let reason =
                     format!("these axioms contradict each other: {}", named(&needed).join(", "));
                 let at = needed.first().map_or(at, |&it| place_of(axioms[it]));
-                (
-                    Verdict::Refused {
-                        reason,
-                        help: "anything would follow from them: mend or remove one".to_owned(),
-                        at,
-                    },
-                    Vec::new(),
-                )
+                let help = "anything would follow from them: mend or remove one".to_owned();
+                (Verdict::Refused { reason, help, at }, Vec::new())
             }
             (Some(Role::Verify), false) => {
                 let hint = if query.has_partial_functions {
@@ -183,10 +171,7 @@ impl Theory<'_> {
         let mut read = |statement: &Statement| {
             Ok((signature.formula(statement)?, place_of(statement), name_of(statement)))
         };
-        let axioms = axioms
-            .iter()
-            .map(|it| read(it))
-            .collect::<Result<Vec<(Formula, Span, String)>, Verdict>>()?;
+        let axioms = axioms.iter().map(|it| read(it)).collect::<Result<Vec<_>, Verdict>>()?;
         let goal = goal.map(read).transpose()?;
         Query::new(&signature, &axioms, goal.as_ref())
     }

@@ -4,7 +4,7 @@ use impish_mir::clause::Clause;
 use impish_mir::mir::Span;
 
 /// The rulings on one function, type or goal.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Subject {
     /// Its path in its crate.
     pub name: String,

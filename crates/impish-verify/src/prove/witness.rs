@@ -54,7 +54,7 @@ pub(crate) fn search(
             let found = SymbolicExecutor::explore(program, id, Aim::Witness(rounds), &banned);
             let mut failures = BTreeMap::<Claim, Term>::new();
             for goal in found.goals.into_iter().filter(|goal| goal.unsupported.is_none()) {
-                if !matches!(goal.claim, Claim::Unsupported(..) | Claim::Doubt(..))
+                if !goal.claim.is_unread()
                     && !is_settled(&goal.claim)
                     && !samples.contains_key(&goal.claim)
                 {
@@ -71,17 +71,13 @@ pub(crate) fn search(
                 return Ok(Search::Over);
             }
             let is_new = tried.insert((size, inputs.unknowns.len()));
-            if !is_new || matches!(session.solve(whole, &[], Effort::Glance)?, Answer::Never) {
+            if !is_new || session.rules_out(whole)? {
                 return Ok(Search::Open);
             }
             let count = samples.len() + failures.len();
             for (claim, failure) in failures {
-                let effort = if is_whole && rounds <= 5 && *attempt.status(&claim) == Status::Fails
-                {
-                    Effort::Whole
-                } else {
-                    Effort::Glance
-                };
+                let is_likely = is_whole && rounds <= 5 && *attempt.status(&claim) == Status::Fails;
+                let effort = if is_likely { Effort::Whole } else { Effort::Glance };
                 if let Some(values) = smallest(given & failure, &inputs.unknowns, effort, session)?
                 {
                     samples.insert(claim, inputs.sample(&values));

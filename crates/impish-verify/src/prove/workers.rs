@@ -10,11 +10,11 @@ use crate::smt::solver::SolverProcess;
 
 impl Prover<'_> {
     /// Each thread has a solver of its own.
-    pub(crate) fn each<T: Sync, R: Send>(
+    pub(crate) fn each<'t, T: Sync, R: Send>(
         &self,
         stage: Stage,
-        tasks: &[T],
-        work: &(dyn Fn(&T, &mut SolverProcess<'_>) -> Result<R> + Sync),
+        tasks: &'t [T],
+        work: &(dyn Fn(&'t T, &mut SolverProcess<'_>) -> Result<R> + Sync),
     ) -> Result<Vec<R>> {
         let Self { solver, jobs, observer, .. } = *self;
         if !tasks.is_empty() {

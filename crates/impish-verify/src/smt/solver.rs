@@ -195,6 +195,11 @@ impl SolverProcess<'_> {
         Ok(last)
     }
 
+    /// Whether a glance shows that the formula never holds.
+    pub(crate) fn rules_out(&mut self, formula: Term) -> Result<bool> {
+        Ok(matches!(self.solve(formula, &[], Effort::Glance)?, Answer::Never))
+    }
+
     pub(crate) fn ask(
         &mut self,
         script: &str,

@@ -49,14 +49,12 @@ pub(crate) enum Assumption {
 impl Claim {
     /// Whether the rest of the function was judged as if it held.
     pub(crate) fn is_assumed(&self) -> bool {
-        matches!(
-            self,
-            Self::Invariant(_)
-                | Self::Entered(_)
-                | Self::Admitted(..)
-                | Self::NoPanic(..)
-                | Self::Unsupported(..)
-        )
+        !matches!(self, Self::Promise(_) | Self::Doubt(..) | Self::TypeInvariant(_))
+    }
+
+    /// Whether it is about code that the prover can't read.
+    pub(crate) fn is_unread(&self) -> bool {
+        matches!(self, Self::Unsupported(..) | Self::Doubt(..))
     }
 
     pub(crate) fn clause(&self) -> Option<&Clause> {

@@ -116,7 +116,8 @@ impl SymbolicExecutor<'_> {
             ("admit", [_, holds]) => Value::result(holds.truth()?, Value::UNIT, Value::Opaque),
             ("fail", _) => self.panic(state, "a broken clause"),
             ("overflows", [a, sign, b]) => {
-                let (a, b) = (state.follow(a)?, state.follow(b)?);
+                let a = state.follow(a)?;
+                let b = state.follow(b)?;
                 let (&Value::Int(a, ty), &Value::Int(b, _)) = (&a, &b) else { return Ok(None) };
                 let name = [('+', "Add"), ('-', "Sub"), ('*', "Mul")]
                     .into_iter()
@@ -184,8 +185,10 @@ impl SymbolicExecutor<'_> {
                 state.write(place.pointer()?, new).map(|()| old)?
             }
             ("mem", "swap", [a, b]) => {
-                let (a, b) = (a.pointer()?, b.pointer()?);
-                let (first, second) = (state.read(a)?, state.read(b)?);
+                let a = a.pointer()?;
+                let b = b.pointer()?;
+                let first = state.read(a)?;
+                let second = state.read(b)?;
                 state.write(a, second).and_then(|()| state.write(b, first)).map(|()| Value::UNIT)?
             }
             ("cmp", "min" | "max", [a, b]) => return Ok(self.extreme(call.name(), a, b, &first)),

@@ -53,12 +53,14 @@ impl Build {
         succeeded: bool,
         ours: &[String],
     ) -> Result<Self> {
-        let (mut artifacts, mut messages, mut launches) = (Vec::new(), Vec::new(), HashMap::new());
+        let mut artifacts = Vec::new();
+        let mut messages = Vec::new();
+        let mut launches = HashMap::new();
         let (mut scripts, mut untested) = (HashMap::new(), Vec::new());
         let mut packages = BTreeSet::new();
-        let own = cargo.metadata.packages.iter().filter(|it| cargo.packages.contains(&it.name));
+
         let is_own = |found: &Artifact| {
-            let mut targets = own.clone().flat_map(|package| &package.targets);
+            let mut targets = cargo.chosen().flat_map(|package| &package.targets);
             let is_named =
                 targets.any(|target| target.name == found.target.name && !target.is_custom_build());
             // In the scratch copy, a package has another id.
@@ -108,11 +110,9 @@ impl Build {
         self.messages.iter().filter(|found| found.message.level == DiagnosticLevel::Error)
     }
 
-    pub fn into_binaries(mut self) -> Result<Vec<TestBinary>> {
-        let binaries = self.binaries.take();
-        let failure = || self.failure("the tests don't build", "mend the errors");
-        ensure!(binaries.is_some(), failure().blaming_the_project());
-        Ok(binaries.unwrap_or_default())
+    pub fn into_binaries(self) -> Result<Vec<TestBinary>> {
+        let failure = self.failure("the tests don't build", "mend the errors");
+        Ok(self.binaries.ok_or(failure.blaming_the_project())?)
     }
 
     pub fn failure(&self, message: &str, help: &str) -> UserError {
@@ -130,7 +130,8 @@ impl Build {
 
 /// It would pass for one without tests. An ELF file ends with the table that its header points to.
 fn is_cut_short(path: &Utf8Path) -> Result<bool> {
-    let (mut file, mut header) = (fs_err::File::open(path)?, [0; 64]);
+    let mut file = fs_err::File::open(path)?;
+    let mut header = [0; 64];
     if file.read_exact(&mut header).is_err() {
         return Ok(true);
     }

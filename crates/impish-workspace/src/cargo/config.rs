@@ -112,7 +112,8 @@ pub fn home(folder: &Path) -> Option<PathBuf> {
 /// The settings as the library reads them. It doesn't know `include`, so it is shown each file in a
 /// folder of its own, one inside the other.
 pub(super) fn load(folder: &Path) -> Result<Config> {
-    let (files, failure) = (Files::all(folder)?, "cargo's configuration can't be read");
+    let files = Files::all(folder)?;
+    let failure = "cargo's configuration can't be read";
     if files.0.iter().all(|file| file.includes().is_empty()) {
         return Config::load_with_cwd(folder).context(failure);
     }

@@ -53,7 +53,8 @@ impl Cargo {
         folder: &Utf8Path,
         variables: &[(&str, &str)],
     ) -> Result<Option<Description>> {
-        let (root, printed) = (&self.metadata.workspace_root, TempFolder::new()?);
+        let root = &self.metadata.workspace_root;
+        let printed = TempFolder::new()?;
         let (mir, json) = (printed.path().join("mir"), format!("{}.json", of.name()));
         let rustdoc = Rustdoc {
             program: self.config.build.rustdoc.clone().unwrap_or("rustdoc".into()),
@@ -78,25 +79,19 @@ impl Cargo {
             return Ok(None);
         }
         ensure!(finished.succeeded(), failure(of, &finished));
-        let (json, pointer_bits) = (printed.path().join(json), self.pointer_bits()?);
+        let json = printed.path().join(json);
+        let pointer_bits = self.pointer_bits()?;
         let rules = rules_in(printed.path().as_ref())?;
-        let files = rules
-            .lines()
-            .filter(|rule| !rule.starts_with('#'))
-            .filter_map(|rule| rule.strip_suffix(':'));
+        let files = rules.lines().filter(|rule| !rule.starts_with('#'));
+        let files = files.filter_map(|rule| rule.strip_suffix(':'));
         let files = files.map(|file| root.join(file.replace("\\ ", " "))).collect();
         let variables =
             rules.lines().filter_map(|rule| rule.strip_prefix("# env-dep:")?.split('=').next());
         let variables = variables.map(str::to_owned).collect();
-        let (mir, items) = (fs_err::read_to_string(mir)?, fs_err::read_to_string(json)?);
-        Ok(Some(Description {
-            mir,
-            items,
-            files,
-            variables,
-            compiler: self.compiler()?,
-            pointer_bits,
-        }))
+        let mir = fs_err::read_to_string(mir)?;
+        let items = fs_err::read_to_string(json)?;
+        let compiler = self.compiler()?;
+        Ok(Some(Description { mir, items, files, variables, compiler, pointer_bits }))
     }
 
     /// The bits of a `usize` on the target.
@@ -105,9 +100,8 @@ impl Cargo {
         let options =
             process::run(rustc.args(["--print=cfg", "--target", &self.triple]), None)?.stdout;
         let width = options.lines().find_map(|line| line.strip_prefix("target_pointer_width="));
-        width
-            .and_then(|width| width.trim_matches('"').parse().ok())
-            .context("rustc doesn't know the target")
+        let bits = width.and_then(|width| width.trim_matches('"').parse().ok());
+        bits.context("rustc doesn't know the target")
     }
 }
 

@@ -2,22 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
-use cargo_metadata::{DependencyKind, Metadata, Package};
+use cargo_metadata::{DependencyKind, Package};
 
 use super::Cargo;
 use crate::os::UserError;
-use crate::process;
 
 impl Cargo {
     /// Those that the flags name, which may be any package's.
     pub(super) fn named_features(&self) -> impl Iterator<Item = &str> {
-        self.flags
-            .features
-            .iter()
-            .flat_map(|list| list.split([' ', ',']))
-            .filter(|name| !name.is_empty())
+        let names = self.flags.features.iter().flat_map(|list| list.split([' ', ',']));
+        names.filter(|name| !name.is_empty())
     }
 
     /// Its own that the flags turn on, and those of its dependencies that they name.
@@ -49,28 +45,19 @@ impl Cargo {
     /// The folders of the packages that its library or programs are built from, outside registries.
     pub fn path_dependencies_of(&self, package: &Package) -> Result<BTreeSet<Utf8PathBuf>> {
         let mut command = super::command(&self.folder);
+        command.args(["metadata", "--format-version=1", "--all-features"]);
         command.args([
-            "metadata",
-            "--format-version=1",
-            "--all-features",
             "--filter-platform",
             &self.triple,
+            "--manifest-path",
+            package.manifest_path.as_str(),
         ]);
-        command
-            .args(self.flags.offline.then_some("--offline"))
-            .args(self.flags.locked.then_some("--locked"));
-        let finished =
-            process::run(command.arg("--manifest-path").arg(&package.manifest_path), None)?;
-        ensure!(
-            finished.succeeded(),
-            UserError::new("cargo can't list the dependencies", "mend the errors")
-                .showing(finished.stderr)
-        );
-        let metadata: Metadata =
-            serde_json::from_str(&finished.stdout).context("cargo's metadata can't be read")?;
-        let nodes = BTreeMap::from_iter(
-            metadata.resolve.iter().flat_map(|it| &it.nodes).map(|node| (&node.id, node)),
-        );
+        command.args(self.flags.offline.then_some("--offline"));
+        command.args(self.flags.locked.then_some("--locked"));
+        let failure = UserError::new("cargo can't list the dependencies", "mend the errors");
+        let metadata = super::read_metadata(&mut command, failure)?;
+        let nodes = metadata.resolve.iter().flat_map(|it| &it.nodes);
+        let nodes = BTreeMap::from_iter(nodes.map(|node| (&node.id, node)));
         let (mut pending, mut found) = (vec![&package.id], BTreeSet::new());
         while let Some(id) = pending.pop() {
             let edges = nodes.get(id).context("cargo's metadata lacks a package")?.deps.iter();
@@ -91,15 +78,10 @@ impl Cargo {
 
 /// The feature as this package would be told it, if it is one of its own or of a dependency's.
 pub(super) fn meant_for<'a>(package: &Package, name: &'a str) -> Option<&'a str> {
+    let mut dependencies =
+        package.dependencies.iter().map(|it| it.rename.as_ref().unwrap_or(&it.name));
     match name.split_once('/') {
-        Some((owner, _))
-            if package
-                .dependencies
-                .iter()
-                .any(|it| it.rename.as_ref().unwrap_or(&it.name) == owner) =>
-        {
-            Some(name)
-        }
+        Some((owner, _)) if dependencies.any(|it| it == owner) => Some(name),
         Some((owner, name)) => {
             (*package.name == owner && package.features.contains_key(name)).then_some(name)
         }

@@ -4,6 +4,7 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
+use cargo_metadata::DependencyKind::Development;
 use cargo_metadata::diagnostic::Diagnostic;
 use cargo_metadata::{Message, Package, Target};
 
@@ -40,18 +41,12 @@ impl Crate<'_> {
 impl Cargo {
     /// Those of the chosen packages.
     pub fn crates(&self) -> Result<Vec<Crate<'_>>> {
-        let chosen = self.metadata.packages.iter().filter(|it| self.packages.contains(&it.name));
-        if let Some(name) = self
-            .named_features()
-            .find(|name| chosen.clone().all(|it| meant_for(it, name).is_none()))
-        {
-            return Err(UserError::new(
-                format!("no chosen package has a feature `{name}`"),
-                "see [features] in Cargo.toml",
-            )
-            .into());
+        for name in self.named_features() {
+            let message = format!("no chosen package has a feature `{name}`");
+            let is_known = self.chosen().any(|package| meant_for(package, name).is_some());
+            ensure!(is_known, UserError::new(message, "see [features] in Cargo.toml"));
         }
-        let all = chosen.flat_map(|package| {
+        let all = self.chosen().flat_map(|package| {
             package.targets.iter().map(move |target| Crate { package, target })
         });
         let is_product = |it: &Crate<'_>| {
@@ -77,19 +72,11 @@ impl Cargo {
     ) -> Result<Result<Utf8PathBuf, Vec<Diagnostic>>> {
         let orders = Orders { unstable_with: Some(AS_A_PROGRAM.into()), ..self.orders() };
         let mut rustc = self.rustc_on(of, copy, target);
-        rustc
-            .envs(orders.variables()?)
-            .envs(variables.iter().copied())
-            .args((!of.target.is_bin()).then_some("--crate-type=bin"));
-        let finished = process::run(
-            rustc
-                .arg("--")
-                .args(CHECKED)
-                .args(flags)
-                .arg("-Cdebuginfo=0")
-                .args(["-Zcrate-attr=no_main", AS_A_PROGRAM]),
-            None,
-        )?;
+        rustc.envs(orders.variables()?).envs(variables.iter().copied());
+        rustc.args((!of.target.is_bin()).then_some("--crate-type=bin"));
+        rustc.arg("--").args(CHECKED).args(flags);
+        rustc.args(["-Cdebuginfo=0", "-Zcrate-attr=no_main", AS_A_PROGRAM]);
+        let finished = process::run(&mut rustc, None)?;
         let built = messages(&finished).filter_map(|message| match message {
             Message::CompilerArtifact(found) if found.target.name == of.target.name => {
                 found.executable.or(found.filenames.into_iter().next())
@@ -117,15 +104,11 @@ impl Cargo {
                 "--edition=2021",
                 "-Copt-level=1",
                 "--cap-lints=allow",
-                "--target",
-                &self.triple,
             ]);
-            let finished = process::run(rustc.arg("--out-dir").args([&folder, &file]), None)?;
-            let error = UserError::new(
-                "impish's own code doesn't build for this target",
-                "choose a target that has `std`",
-            );
-            ensure!(finished.succeeded(), error.showing(finished.stderr));
+            rustc.args(["--target", &self.triple, "--out-dir"]).args([&folder, &file]);
+            let message = "impish's own code doesn't build for this target";
+            let failure = UserError::new(message, "choose a target that has `std`");
+            process::run(&mut rustc, None)?.stdout_or(failure)?;
         }
         Ok(folder)
     }
@@ -156,17 +139,11 @@ impl Cargo {
         let lock = std::fs::read_to_string(self.metadata.workspace_root.join("Cargo.lock"));
         let is_a_pin = |line: &&str| line.starts_with("checksum") || line.starts_with("source");
         let pins = String::from_iter(lock.unwrap_or_default().lines().filter(is_a_pin));
-        let declared = of
-            .package
-            .dependencies
-            .iter()
-            .filter(|it| it.kind != cargo_metadata::DependencyKind::Development);
+        let declared = of.package.dependencies.iter().filter(|it| it.kind != Development);
         let features =
             Vec::from_iter(declared.map(|it| (&it.name, &it.features, it.uses_default_features)));
-        Ok(format!(
-            "{pins}{features:?}{}",
-            self.hash_of(&Vec::from_iter(files.filter(|it| it.is_file())))?
-        ))
+        let contents = self.hash_of(&Vec::from_iter(files.filter(|it| it.is_file())))?;
+        Ok(format!("{pins}{features:?}{contents}"))
     }
 
     /// Those of the flags that every build gets which can change what a `cfg` says.

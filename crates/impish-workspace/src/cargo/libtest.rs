@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::binary::TestBinary;
 use crate::os::UserError;
@@ -37,9 +37,8 @@ fn names(binary: &TestBinary, flags: &[&str]) -> Result<Vec<String>> {
     let message =
         format!("the tests of {package}/{target} can't be listed: it {}", finished.ending);
     let help = "see that `cargo test -- --list` works; another --target may need a runner";
-    ensure!(finished.succeeded(), UserError::new(message, help).showing(finished.stderr));
-    let names = finished.stdout.lines().filter_map(|line| line.strip_suffix(": test"));
-    Ok(names.map(str::to_owned).collect())
+    let listed = finished.stdout_or(UserError::new(message, help))?;
+    Ok(listed.lines().filter_map(|line| line.strip_suffix(": test")).map(str::to_owned).collect())
 }
 
 /// How a run of tests went.
@@ -82,10 +81,8 @@ pub fn run(
 
 /// Starts a test that reads its standard input, and answers on its output.
 pub fn converse(binary: &TestBinary, test: &str) -> Result<InteractiveProcess> {
-    InteractiveProcess::start_in(
-        binary.sandbox()?,
-        as_a_judge(binary).arg(test).args(RUN_ONE).arg(NO_CAPTURE),
-    )
+    let mut command = as_a_judge(binary);
+    InteractiveProcess::start_in(binary.sandbox()?, command.arg(test).args(RUN_ONE).arg(NO_CAPTURE))
 }
 
 /// Backtraces are slow, and a test that rewrites its own snapshot notices nothing.

@@ -88,7 +88,8 @@ impl Orders {
 
 impl Rustdoc {
     fn command(&self, arguments: &[OsString]) -> Result<Command> {
-        let (mut command, folder) = (Command::new(&self.program), env::current_dir()?);
+        let mut command = Command::new(&self.program);
+        let folder = env::current_dir()?;
         let mut words = arguments.iter().map(|word| word.to_string_lossy());
         while let Some(word) = words.next() {
             let word = word

@@ -20,9 +20,7 @@ pub fn listen() -> Result<()> {
 
 /// Fails once a request to stop has come.
 pub fn check() -> Result<()> {
-    ensure!(
-        !RAISED.load(Ordering::Relaxed),
-        UserError::new("interrupted", "run the command again")
-    );
+    let is_raised = RAISED.load(Ordering::Relaxed);
+    ensure!(!is_raised, UserError::new("interrupted", "run the command again"));
     Ok(())
 }

@@ -3,16 +3,15 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::Ending;
+use super::Meter;
 use super::sandbox::Sandbox;
-use crate::os::{self, interrupt};
 
 /// The most that one answer may hold.
-const MAX_ANSWER_BYTES: usize = 16 << 20;
+const MAX_ANSWER_BYTES: u64 = 16 << 20;
 
 /// The tool ends when this is dropped, or the thread that started it ends.
 pub struct InteractiveProcess {
@@ -48,7 +47,7 @@ impl InteractiveProcess {
             let mut output = BufReader::new(output);
             loop {
                 let mut line = Vec::new();
-                _ = output.by_ref().take(MAX_ANSWER_BYTES as u64).read_until(b'\n', &mut line);
+                _ = output.by_ref().take(MAX_ANSWER_BYTES).read_until(b'\n', &mut line);
                 if line.is_empty() || sender.send(line).is_err() {
                     break;
                 }
@@ -64,34 +63,28 @@ impl InteractiveProcess {
         is_last: impl Fn(&str) -> bool,
         patience: Duration,
     ) -> Result<Result<String, String>> {
-        let (start, mut answer) = (Instant::now(), String::new());
+        let mut meter = Meter::for_a_tool(self.child.id(), Some(patience), MAX_ANSWER_BYTES);
+        let mut answer = String::new();
         _ = self.questions.send(question);
-        let failure = loop {
-            interrupt::check()?;
+        loop {
+            if let Some(ending) = meter.exceeded()? {
+                return Ok(Err(ending.to_string()));
+            }
             match self.lines.recv_timeout(Duration::from_millis(200)) {
                 Ok(line) if is_last(&String::from_utf8_lossy(&line)) => return Ok(Ok(answer)),
                 Ok(line) => answer += &String::from_utf8_lossy(&line),
-                Err(RecvTimeoutError::Disconnected) => break "ended without an answer".to_owned(),
-                Err(RecvTimeoutError::Timeout) => {
-                    if os::usage_of_tree(self.child.id()).memory > os::total_memory() / 2 {
-                        break Ending::OutOfMemory.to_string();
-                    }
+                Err(RecvTimeoutError::Disconnected) => {
+                    return Ok(Err("ended without an answer".into()));
                 }
+                Err(RecvTimeoutError::Timeout) => {}
             }
-            if start.elapsed() > patience {
-                break Ending::OutOfTime.to_string();
-            } else if answer.len() > MAX_ANSWER_BYTES {
-                break format!("printed more than {} MiB", MAX_ANSWER_BYTES >> 20);
-            }
-        };
-        Ok(Err(failure))
+            meter.update(answer.len() as u64);
+        }
     }
 }
 
 impl Drop for InteractiveProcess {
     fn drop(&mut self) {
-        os::kill_tree(self.child.id());
-        _ = self.child.kill();
-        _ = self.child.wait();
+        super::stop(&mut self.child);
     }
 }

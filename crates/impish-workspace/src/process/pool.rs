@@ -10,11 +10,11 @@ use crate::os::interrupt;
 
 /// Does `work` on each item, on a thread for each worker. The items are started in order, and
 /// the results have that order too. The first error stops all workers.
-pub fn map<W: Send, T: Sync, R: Send>(
+pub fn map<'t, W: Send, T: Sync, R: Send>(
     workers: &mut [W],
     stack_bytes: usize,
-    items: &[T],
-    work: &(dyn Fn(&mut W, &T) -> Result<R> + Sync),
+    items: &'t [T],
+    work: &(dyn Fn(&mut W, &'t T) -> Result<R> + Sync),
 ) -> Result<Vec<R>> {
     let next = AtomicUsize::new(0);
     let take_items = |worker: &mut W| {

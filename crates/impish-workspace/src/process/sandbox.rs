@@ -52,7 +52,8 @@ struct Log {
 
 impl Sandbox {
     pub fn new(policy: &WritePolicy, guard: Guard) -> Result<Self> {
-        let ((commands, asked), (started, children)) = (mpsc::channel(), mpsc::channel());
+        let (commands, asked) = mpsc::channel::<(Spawn, Command)>();
+        let (started, children) = mpsc::channel();
         let ((ready, confined), mut writable) = (mpsc::channel(), policy.writable());
         std::thread::Builder::new().spawn(move || {
             let listener = (guard != Guard::Unwatched).then(os::listen_to_thread).flatten();
@@ -63,12 +64,13 @@ impl Sandbox {
             let thread = os::confine_thread(&writable).map(|()| os::thread_id());
             _ = ready.send(thread.map(|thread| (thread, listener)));
             for (spawn, mut command) in asked {
-                let spawn: Spawn = spawn;
                 _ = started.send((spawn(&mut command), command));
             }
         })?;
         let (thread, listener) = confined.recv()?.context("the kernel refuses a sandbox")?;
-        let (policy, refused, saw_a_listener) = (policy.clone(), Mutex::default(), false.into());
+        let policy = policy.clone();
+        let refused = Mutex::default();
+        let saw_a_listener = false.into();
         let log = Arc::new(Log { policy, guard, refused, saw_a_listener });
         if let Some(listener) = listener {
             let log = Arc::clone(&log);

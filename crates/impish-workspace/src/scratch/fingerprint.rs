@@ -9,7 +9,7 @@ use blake3::Hasher;
 use walkdir::{DirEntry, WalkDir};
 
 use super::{git, is_left_out, neighbours};
-use crate::cargo::Cargo;
+use crate::cargo::{Cargo, Flags};
 use crate::os::interrupt;
 
 /// Variables that start so are read by the toolchain, the C library or common test libraries.
@@ -95,14 +95,8 @@ impl Fingerprint {
         for name in &variables {
             everything.update(format!("{name}={:?}", environment[OsStr::new(name)]).as_bytes());
         }
-        let crate::cargo::Flags {
-            features,
-            all_features,
-            no_default_features,
-            target,
-            profile,
-            ..
-        } = &cargo.flags;
+        let Flags { features, all_features, no_default_features, target, profile, .. } =
+            &cargo.flags;
         let flags = (features, all_features, no_default_features, target, profile, &cargo.packages);
         let flags = format!("{flags:?} {}", env!("CARGO_PKG_VERSION"));
         sources.update(flags.as_bytes());

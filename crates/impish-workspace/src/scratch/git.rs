@@ -32,7 +32,9 @@ pub(super) fn is_a_working_tree(folder: &Path) -> bool {
 
 /// `builds` is a link of ours, which git is not to show.
 pub(super) fn copy(repository: &Path, copy: &Path, builds: &Path) -> Result<()> {
-    let (own, shared, to) = (own_folder(repository), shared_folder(repository), copy.join(".git"));
+    let own = own_folder(repository);
+    let shared = shared_folder(repository);
+    let to = copy.join(".git");
     let leave = |path: &Path| {
         LEFT_OUT.iter().chain(&PER_WORKTREE).any(|name| path == shared.join(name))
             || path.extension().is_some_and(|extension| extension == "lock")

@@ -3,7 +3,6 @@
 mod additions;
 mod bodies;
 
-use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::process::Command;
 
@@ -36,7 +35,8 @@ pub struct InstrumentedCopy {
 impl InstrumentedCopy {
     /// Makes the copy of this name.
     pub fn open(cargo: &Cargo, lock: &Lock, name: &str) -> Result<Self> {
-        let (scratch, folder) = (Scratch::open(cargo, lock, name)?, cargo.store().join(name));
+        let scratch = Scratch::open(cargo, lock, name)?;
+        let folder = cargo.store().join(name);
         let folder = folder.join("additions");
         files::remove(folder.join(PROGRAMS).as_ref())?;
         fs_err::create_dir_all(folder.join(PROGRAMS))?;
@@ -76,8 +76,7 @@ impl InstrumentedCopy {
 
     fn change(&mut self, texts: BTreeMap<Utf8PathBuf, String>) -> Result<()> {
         self.changed = texts;
-        self.scratch
-            .edit(&self.changed.iter().map(|(file, text)| (&**file, text.clone())).collect())
+        self.scratch.edit(&self.changed)
     }
 
     /// Lets every later build use it. It is compiled once for each toolchain.
@@ -107,23 +106,19 @@ impl InstrumentedCopy {
         variables: &[(&str, &str)],
         folder: &std::path::Path,
     ) -> Result<Result<Command, String>> {
-        let (root, flags) = (self.scratch.root.clone(), self.linking.clone());
-        let (start, target) = (self.scratch.working_folder.clone(), self.target());
-        let copy = Place { root: &root, folder: start.as_ref() };
-        let compile = || cargo.build_program(of, copy, &target, variables, &flags);
-        let built = match self.compile(additions, &compile)? {
+        let compile = |copy: &Self| {
+            cargo.build_program(of, copy.place(), &copy.target(), variables, &copy.linking)
+        };
+        let built = match self.compile(additions, compile)? {
             Ok(built) => built,
-            Err(errors) => {
-                return Ok(Err(errors
-                    .first()
-                    .map_or("cargo failed".into(), |it| it.message.clone())));
-            }
+            Err(errors) if errors.is_empty() => return Ok(Err("cargo failed".into())),
+            Err(errors) => return Ok(Err(errors[0].message.clone())),
         };
         let kept = folder.join(built.file_name().unwrap_or_default());
         fs_err::copy(built, &kept)?;
         let mut words = cargo.runner.iter().map(AsRef::as_ref).chain([kept.as_os_str()]);
         let mut command = Command::new(words.next().unwrap_or_default());
-        command.args(words).current_dir(root);
+        command.args(words).current_dir(self.root());
         Ok(Ok(command))
     }
 
@@ -133,19 +128,15 @@ impl InstrumentedCopy {
         cargo: &Cargo,
         additions: &mut [Addition],
     ) -> Result<Vec<TestBinary>> {
-        let root = self.scratch.root.clone();
-        let failure = Cell::<Result<_>>::new(Ok(Vec::new()));
-        let flags = self.linking.clone();
-        let (start, target) = (self.scratch.working_folder.clone(), self.target().join("tests"));
-        let compile = || {
-            let copy = Place { root: &root, folder: start.as_ref() };
-            let mut build = cargo.build_in_copy(copy, &target, &flags)?;
-            failure.set(Err(build.failure("the tests don't build", "mend the errors").into()));
+        let mut failure = None;
+        let built = self.compile(additions, |copy| {
+            let mut build =
+                cargo.build_in_copy(copy.place(), &copy.target().join("tests"), &copy.linking)?;
+            failure = Some(build.failure("the tests don't build", "mend the errors"));
             let errors = Vec::from_iter(build.errors().map(|it| it.message.clone()));
             Ok(build.binaries.take().ok_or(errors))
-        };
-        let mut binaries =
-            self.compile(additions, &compile)?.or_else(|_| failure.replace(Ok(Vec::new())))?;
+        })?;
+        let mut binaries = built.or_else(|_| failure.map_or(Ok(Vec::new()), Err))?;
         for binary in binaries.iter_mut() {
             binary.confine(&self.policy);
         }
@@ -156,11 +147,11 @@ impl InstrumentedCopy {
     fn compile<T>(
         &mut self,
         additions: &mut [Addition],
-        compile: &dyn Fn() -> Result<Result<T, Vec<Diagnostic>>>,
+        mut compile: impl FnMut(&Self) -> Result<Result<T, Vec<Diagnostic>>>,
     ) -> Result<Result<T, Vec<Diagnostic>>> {
         loop {
             let extents = self.write(additions)?;
-            let errors = match compile()? {
+            let errors = match compile(self)? {
                 Ok(built) => return Ok(Ok(built)),
                 Err(errors) => errors,
             };

@@ -141,7 +141,8 @@ pub(super) fn copy_file(from: &Path, to: &Path) -> Result<()> {
 fn same_bytes(a: fs::File, b: fs::File) -> Result<bool> {
     let [mut a, mut b] = [a, b].map(|file| BufReader::with_capacity(1 << 16, file));
     loop {
-        let (left, right) = (a.fill_buf()?, b.fill_buf()?);
+        let left = a.fill_buf()?;
+        let right = b.fill_buf()?;
         let common = left.len().min(right.len());
         if common == 0 || left[..common] != right[..common] {
             return Ok(left.is_empty() && right.is_empty());

@@ -12,7 +12,9 @@ use syn::punctuated::Punctuated;
 use syn::{Meta, Token, UseTree};
 
 use super::Position;
+use super::tokens::{descendants, group, is_punct, is_word};
 use super::written::{self, Attribute};
+use crate::source::written::ReadFile;
 
 /// What may stand before the word that says what an item is.
 const QUALIFIERS: [&str; 7] = ["pub", "async", "unsafe", "safe", "default", "extern", "auto"];
@@ -62,11 +64,7 @@ pub enum Kind {
 }
 
 /// The items of the crate with this root. In a test target, all are test code.
-pub fn of_crate(
-    root: &Utf8Path,
-    is_test_target: bool,
-    read: &dyn Fn(&Utf8Path) -> Option<String>,
-) -> Vec<Item> {
+pub fn of_crate(root: &Utf8Path, is_test_target: bool, read: ReadFile<'_>) -> Vec<Item> {
     let mut items = Vec::new();
     for module in written::modules(root, read) {
         let scope = Scope {
@@ -83,45 +81,25 @@ pub fn of_crate(
 
 impl Item {
     /// Every token inside it, groups and what they hold alike, but for doc comments.
-    pub fn walk(&self, visit: &mut impl FnMut(&TokenTree)) {
-        let mut open = vec![self.tokens.clone().into_iter()];
-        while let Some(innermost) = open.last_mut() {
-            match innermost.next() {
-                Some(token) if is_doc(&token) => {}
-                Some(token) => {
-                    visit(&token);
-                    if let TokenTree::Group(group) = token {
-                        open.push(group.stream().into_iter());
-                    }
-                }
-                None => _ = open.pop(),
-            }
-        }
+    pub fn all_tokens(&self) -> impl Iterator<Item = TokenTree> {
+        descendants(self.tokens.clone(), |token| !is_doc(token))
     }
 
     /// The names in it, and the words of its strings, where format strings and attributes put names.
     pub fn mentions(&self) -> HashSet<String> {
-        let mut found = HashSet::new();
-        self.walk(&mut |token| {
-            if let TokenTree::Ident(_) | TokenTree::Literal(_) = token {
-                found.extend(words(&token.to_string()).map(str::to_owned));
-            }
-        });
-        found
+        let all = self
+            .all_tokens()
+            .filter(|it| matches!(it, TokenTree::Ident(_) | TokenTree::Literal(_)));
+        all.flat_map(|it| Vec::from_iter(words(&it.to_string()).map(str::to_owned))).collect()
     }
 
     /// Whether a test is declared somewhere inside it.
     pub fn holds_a_test(&self) -> bool {
-        let mut found = false;
-        self.walk(&mut |token| {
-            if let TokenTree::Group(group) = token
-                && group.delimiter() == Delimiter::Bracket
-            {
-                let attribute = Attribute::new(group.span().start().into(), group);
-                found |= makes_a_test(&attribute) || is_for_tests_only(&attribute);
-            }
-        });
-        found
+        self.all_tokens().any(|token| {
+            let Some(group) = group(&token, Delimiter::Bracket) else { return false };
+            let attribute = Attribute::new(group.span().start().into(), group);
+            makes_a_test(&attribute) || is_for_tests_only(&attribute)
+        })
     }
 }
 
@@ -164,7 +142,9 @@ fn next_item<'t>(
     scope: &Scope<'_>,
     items: &mut Vec<Item>,
 ) -> &'t [TokenTree] {
-    let (mut attributes, mut own, mut body) = (Vec::new(), TokenStream::new(), tokens);
+    let mut attributes = Vec::new();
+    let mut own = TokenStream::new();
+    let mut body = tokens;
     while let [mark, group @ TokenTree::Group(inside), after @ ..] = body
         && is_punct(mark, '#')
     {
@@ -176,7 +156,9 @@ fn next_item<'t>(
     }
     let (keyword, name) = keyword_and_name(body);
     let may_end_in_braces = !matches!(&*keyword, "const" | "static" | "use" | "type");
-    let is_last = |token: &TokenTree| is_punct(token, ';') || may_end_in_braces && is_block(token);
+    let is_last = |token: &TokenTree| {
+        is_punct(token, ';') || may_end_in_braces && group(token, Delimiter::Brace).is_some()
+    };
     let length = body.iter().position(is_last).map_or(body.len(), |last| last + 1);
     let (body, rest) = body.split_at(length);
     let Some((last, head)) = body.split_last() else { return rest };
@@ -318,23 +300,10 @@ fn arguments(meta: &Meta) -> Vec<Meta> {
 }
 
 fn is_doc(token: &TokenTree) -> bool {
-    let TokenTree::Group(group) = token else { return false };
+    let Some(group) = group(token, Delimiter::Bracket) else { return false };
     let mut inside = group.stream().into_iter();
-    group.delimiter() == Delimiter::Bracket
-        && inside.next().is_some_and(|first| is_word(&first, "doc"))
+    inside.next().is_some_and(|first| is_word(&first, "doc"))
         && inside.next().is_some_and(|second| is_punct(&second, '='))
-}
-
-fn is_block(token: &TokenTree) -> bool {
-    matches!(token, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace)
-}
-
-fn is_punct(token: &TokenTree, wanted: char) -> bool {
-    matches!(token, TokenTree::Punct(mark) if mark.as_char() == wanted)
-}
-
-fn is_word(token: &TokenTree, wanted: &str) -> bool {
-    matches!(token, TokenTree::Ident(word) if word == wanted)
 }
 
 #[cfg(test)]

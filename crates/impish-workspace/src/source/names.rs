@@ -40,13 +40,8 @@ impl NamedItems {
             let mut pairs = item.inside.iter().rev().zip(outer.iter().rev());
             item.inside.len() >= outer.len() && pairs.all(|(names, name)| names.contains(name))
         };
-        self.by_name
-            .get(last)
-            .into_iter()
-            .flatten()
-            .filter(fits)
-            .map(|i| i.extent.clone())
-            .collect()
+        let namesakes = self.by_name.get(last).into_iter().flatten();
+        namesakes.filter(fits).map(|item| item.extent.clone()).collect()
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
@@ -100,12 +95,8 @@ impl Visit<'_> for NamedItems {
             Item::Impl(it) => {
                 let of_trait = it.trait_.as_ref().and_then(|(_, path, _)| path.segments.last());
                 let names = name_of(&it.self_ty).into_iter().chain(of_trait.map(|s| &s.ident));
-                Head {
-                    attributes: &it.attrs,
-                    names: names.collect(),
-                    first: it.impl_token.span,
-                    last: it.brace_token.span.close(),
-                }
+                let (first, last) = (it.impl_token.span, it.brace_token.span.close());
+                Head { attributes: &it.attrs, names: names.collect(), first, last }
             }
             _ => return,
         };

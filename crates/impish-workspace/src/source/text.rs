@@ -51,7 +51,9 @@ pub fn splice(
     text: &str,
     edits: impl IntoIterator<Item = (Range<usize>, impl AsRef<str>)>,
 ) -> Spliced {
-    let (mut out, mut replacements, mut done) = (String::new(), Vec::new(), 0);
+    let mut out = String::new();
+    let mut replacements = Vec::new();
+    let mut done = 0;
     for (range, replacement) in edits {
         out += &text[done..range.start];
         replacements.push(out.len()..out.len() + replacement.as_ref().len());
@@ -59,6 +61,11 @@ pub fn splice(
         done = range.end;
     }
     Spliced { text: out + &text[done..], replacements }
+}
+
+/// The number of the line that holds this byte.
+pub fn line_at(text: &str, offset: usize) -> usize {
+    text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1
 }
 
 /// The line breaks of `text`. After a replacement for it, they keep every later line's number.

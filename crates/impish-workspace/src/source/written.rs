@@ -50,20 +50,20 @@ pub(crate) struct Module {
     pub(super) attributes: Vec<Attribute>,
 }
 
+/// Gives the text of a file, as some version of the project has it.
+pub type ReadFile<'a> = &'a dyn Fn(&Utf8Path) -> Option<String>;
+
 /// Follows `mod` from a crate's root. A file that can't be read or split into tokens holds nothing.
-pub fn functions(root: &Utf8Path, read: &dyn Fn(&Utf8Path) -> Option<String>) -> Vec<Written> {
+pub fn functions(root: &Utf8Path, read: ReadFile<'_>) -> Vec<Written> {
     Walker::through(root, read).found
 }
 
 /// The files that [`functions`] reads, with their tokens.
-pub fn files(
-    root: &Utf8Path,
-    read: &dyn Fn(&Utf8Path) -> Option<String>,
-) -> Vec<(Utf8PathBuf, TokenStream)> {
+pub fn files(root: &Utf8Path, read: ReadFile<'_>) -> Vec<(Utf8PathBuf, TokenStream)> {
     modules(root, read).into_iter().map(|module| (module.file, module.tokens)).collect()
 }
 
-pub(crate) fn modules(root: &Utf8Path, read: &dyn Fn(&Utf8Path) -> Option<String>) -> Vec<Module> {
+pub(crate) fn modules(root: &Utf8Path, read: ReadFile<'_>) -> Vec<Module> {
     Walker::through(root, read).modules
 }
 
@@ -80,15 +80,7 @@ impl Written {
 
     /// Those in its body.
     pub fn identifiers(&self) -> HashSet<String> {
-        let (mut found, mut pending) = (HashSet::new(), Vec::from_iter(self.body.clone()));
-        while let Some(token) = pending.pop() {
-            match token {
-                TokenTree::Ident(name) => _ = found.insert(name.to_string()),
-                TokenTree::Group(inside) => pending.extend(inside.stream()),
-                _ => {}
-            }
-        }
-        found
+        super::tokens::identifiers(self.body.clone()).collect()
     }
 
     /// Its `#[impish::contract]` tags.
@@ -132,7 +124,7 @@ struct Scope {
 }
 
 struct Walker<'a> {
-    read: &'a dyn Fn(&Utf8Path) -> Option<String>,
+    read: ReadFile<'a>,
     /// A module may name a file that holds it.
     open: HashSet<String>,
     found: Vec<Written>,
@@ -140,7 +132,7 @@ struct Walker<'a> {
 }
 
 impl<'a> Walker<'a> {
-    fn through(root: &Utf8Path, read: &'a dyn Fn(&Utf8Path) -> Option<String>) -> Self {
+    fn through(root: &Utf8Path, read: ReadFile<'a>) -> Self {
         let mut walker =
             Self { read, open: HashSet::new(), found: Vec::new(), modules: Vec::new() };
         let folder = root.with_file_name("");
@@ -218,9 +210,10 @@ impl<'a> Walker<'a> {
         inner.is_in_macro = false;
         if let Some(file) = named {
             self.file(&Scope { folder: file.with_file_name(""), file, ..inner });
-        } else if !self
-            .file(&Scope { file: scope.folder.join(format!("{name}.rs")), ..inner.clone() })
-        {
+            return;
+        }
+        let file = scope.folder.join(format!("{name}.rs"));
+        if !self.file(&Scope { file, ..inner.clone() }) {
             self.file(&Scope { file: inner.folder.join("mod.rs"), ..inner });
         }
     }

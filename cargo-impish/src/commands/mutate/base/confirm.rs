@@ -60,12 +60,8 @@ pub(super) fn repeat(
         let Some(&mutant) = id_of(found).and_then(|id| mutant_places.get(&id)) else { continue };
         let strong = found.kill.killers.iter().filter(|it| it.cause >= found.better_than_now());
         for (killer, found) in strong.enumerate() {
-            claims.extend(test_places.get(&found.test).map(|&test| Claim {
-                suspect,
-                killer,
-                mutant,
-                test,
-            }));
+            let Some(&test) = test_places.get(&found.test) else { continue };
+            claims.push(Claim { suspect, killer, mutant, test });
         }
     }
     // The first test nearly always does, so the others run only where it hasn't.
@@ -83,10 +79,8 @@ pub(super) fn repeat(
         let outcomes = version::run(&selection, &mut runner, &shared, &mut baseline, &tests)?;
         for claim in due {
             let suspect = &suspects[claim.suspect];
-            if outcomes
-                .get(&claim.mutant)
-                .is_some_and(|it| always_kills(it, claim.test, &tests, suspect))
-            {
+            let outcome = outcomes.get(&claim.mutant);
+            if outcome.is_some_and(|it| always_kills(it, claim.test, &tests, suspect)) {
                 confirmed.entry(claim.suspect).or_insert(claim.killer);
             }
         }

@@ -57,10 +57,6 @@ impl Version {
         Ok(Self { project, contract, outside })
     }
 
-    pub(super) fn resolver(&self) -> Resolver<'_> {
-        Resolver::new(&self.project)
-    }
-
     /// Those of its primitives that the run is about.
     pub(super) fn targets(
         &self,

@@ -17,7 +17,7 @@ impl Versions {
     fn successors(&self) -> BTreeMap<BodyId, Option<BodyId>> {
         let [old, new] = self.programs.each_ref().map(|program| {
             let mut by_name = HashMap::<_, Vec<_>>::new();
-            for id in (0..program.bodies.len()).filter(|&id| is_compared(program, id)) {
+            for id in program.ids().filter(|&id| is_compared(program, id)) {
                 for name in [(0, program.key(id)), (1, program.title(id))] {
                     by_name.entry(name).or_default().push(id);
                 }
@@ -46,7 +46,7 @@ impl Versions {
     ) -> impl Iterator<Item = Comparison> {
         let [old, new] = &self.programs;
         let known = BTreeSet::from_iter(successors.values().flatten().copied());
-        let added = (0..new.bodies.len()).filter(move |id| !known.contains(id));
+        let added = new.ids().filter(move |id| !known.contains(id));
         added.filter(|&id| new.is_written(id) && new.is_exported(id)).filter_map(|id| {
             let Impl { own, of_trait, .. } = new.impl_of(id)?;
             let name = new.bodies[id].last_name();
@@ -73,15 +73,13 @@ impl Versions {
     ) -> Vec<Pair> {
         let ([old, new], mut pairs, mut others) = (&self.programs, Vec::new(), Vec::new());
         let successors = self.successors();
-        compared.comparisons.extend(
-            self.overrides(&successors)
-                .filter(|it| scope.named.is_empty() && (scope.is_wanted)(&it.at)),
-        );
+        let Compared { comparisons, unchanged, matched, .. } = compared;
+        let is_in_scope = |at: &Span| scope.named.is_empty() && (scope.is_wanted)(at);
+        comparisons.extend(self.overrides(&successors).filter(|it| is_in_scope(&it.at)));
         for (id, successor) in successors {
             let rename = scope.renames.iter().find(|it| old.goes_by(crates[0], id, &it.0));
             let renamed = rename.map(|it| {
-                (0..new.bodies.len())
-                    .find(|&id| new.is_written(id) && new.goes_by(crates[1], id, &it.1))
+                new.ids().find(|&id| new.is_written(id) && new.goes_by(crates[1], id, &it.1))
             });
             let successor = renamed.unwrap_or(successor);
             let fits = |end: &&String| {
@@ -89,17 +87,10 @@ impl Versions {
                     || successor.is_some_and(|id| new.goes_by(crates[1], id, end))
             };
             let is_named = scope.named.iter().any(|it| fits(&it));
-            compared.matched.extend(
-                scope
-                    .named
-                    .iter()
-                    .chain(rename.into_iter().flat_map(|it| [&it.0, &it.1]))
-                    .filter(fits)
-                    .cloned(),
-            );
+            let renamed = rename.into_iter().flat_map(|(old, new)| [old, new]);
+            matched.extend(scope.named.iter().chain(renamed).filter(fits).cloned());
             let at = successor.map_or(Span { line: 0, ..old.span_of(id) }, |id| new.span_of(id));
-            let is_wanted =
-                is_named || rename.is_some() || scope.named.is_empty() && (scope.is_wanted)(&at);
+            let is_wanted = is_named || rename.is_some() || is_in_scope(&at);
             let unsupported = |reason: String, breaks_callers: bool| Comparison {
                 name: successor.map_or(old.title(id), |id| new.title(id)),
                 old_name: old.title(id),
@@ -110,41 +101,32 @@ impl Versions {
             let Some(ids) = successor.map(|it| [id, it]) else {
                 let is_missed = is_wanted && (is_named || rename.is_some() || old.is_exported(id));
                 if is_missed {
-                    compared.comparisons.push({
-                        unsupported(
-                            "it is gone. If it has a new name, give that with --new-function"
-                                .to_owned(),
-                            old.is_exported(id) && !self.is_still_provided(id),
-                        )
-                    });
+                    let reason = "it is gone. If it has a new name, give that with --new-function";
+                    let breaks_callers = old.is_exported(id) && !self.is_still_provided(id);
+                    comparisons.push(unsupported(reason.to_owned(), breaks_callers));
                 }
                 continue;
             };
             let is_public = old.is_exported(id) && rename.is_none();
             match likeness([old, new], ids) {
-                _ if is_wanted && is_public && !new.is_exported(ids[1]) => compared
-                    .comparisons
-                    .push(unsupported("it is no longer public".to_owned(), true)),
+                _ if is_wanted && is_public && !new.is_exported(ids[1]) => {
+                    comparisons.push(unsupported("it is no longer public".to_owned(), true))
+                }
                 SignatureMatch::Other(reason) => {
                     let breaks_callers = is_public && self.is_retyped(ids);
-                    compared
-                        .comparisons
-                        .extend(is_wanted.then(|| unsupported(reason, breaks_callers)))
+                    comparisons.extend(is_wanted.then(|| unsupported(reason, breaks_callers)))
                 }
                 _ if !is_wanted => others.push(Pair { ids, is_named, is_wanted }),
                 _ if self.has_changed(ids, &|_, _| false) => {
                     pairs.push(Pair { ids, is_named, is_wanted })
                 }
-                _ => compared.unchanged.push((new.title(ids[1]), at)),
+                _ => unchanged.push((new.title(ids[1]), at)),
             }
         }
         let relying = pairs.iter().filter(|it| !self.has_other_code(it.ids));
-        let called = BTreeSet::from_iter(relying.flat_map(|it| new.run_by(it.ids[1], &|_| false)));
-        pairs.extend(
-            others
-                .into_iter()
-                .filter(|it| called.contains(&it.ids[1]) && self.has_other_code(it.ids)),
-        );
+        let called = BTreeSet::from_iter(relying.flat_map(|it| new.run_by(it.ids[1])));
+        others.retain(|it| called.contains(&it.ids[1]) && self.has_other_code(it.ids));
+        pairs.extend(others);
         pairs
     }
 

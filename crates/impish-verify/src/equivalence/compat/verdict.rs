@@ -10,9 +10,9 @@ use crate::equivalence::proof::{Proof, Question};
 use crate::equivalence::trial::{Baseline, Found, Trial, Tried, Witness};
 use crate::equivalence::{Comparison, Compatibility, Thoroughness};
 use crate::harness::draw::{Access, BATCHES, Draw};
-use crate::harness::naming::{Namer, Reader};
+use crate::harness::naming::Namer;
 use crate::harness::seen::Seen;
-use crate::harness::{Callable, Harness, Outcome, Run, Runner};
+use crate::harness::{Callable, Harness, Input, Outcome, Run, Runner};
 use crate::smt::solver::SolverProcess;
 use crate::symex::executor::comparing::Version;
 
@@ -33,7 +33,7 @@ impl Versions {
     fn is_shared(&self, program: &Program, id: BodyId) -> bool {
         let (key, own) = (program.key(id), usize::from(std::ptr::eq(program, &self.programs[1])));
         let other = &self.programs[1 - own];
-        let twin = (0..other.bodies.len()).find(|&it| {
+        let twin = other.ids().find(|&it| {
             other.bodies[it].digest == program.bodies[id].digest && other.key(it) == key
         });
         twin.is_some_and(|twin| {
@@ -50,8 +50,9 @@ impl Versions {
         let [old, new] = &self.programs;
         session.turn_to(&new.title(pair.ids[1]));
         let (verdict, standing) = self.verdict(pair, harnesses, session)?;
-        let (name, old_name, at) =
-            (new.title(pair.ids[1]), old.title(pair.ids[0]), new.span_of(pair.ids[1]));
+        let name = new.title(pair.ids[1]);
+        let old_name = old.title(pair.ids[0]);
+        let at = new.span_of(pair.ids[1]);
         Ok((Comparison { name, old_name, at, verdict, queries: session.logged.clone() }, standing))
     }
 
@@ -69,9 +70,9 @@ impl Versions {
         let [old, new] = versions.map(|it| Callable::all(it.program, it.id));
         let runnable = self.runnable(pair, harnesses, old.iter().zip(&new));
         let baseline = runnable.as_ref().ok().map(|&(old, _)| {
-            let bodies = versions.iter().flat_map(|it| {
-                it.program.run_by(it.id, &|_| false).into_iter().map(|id| (it.program, id))
-            });
+            let bodies = versions
+                .iter()
+                .flat_map(|it| it.program.run_by(it.id).into_iter().map(|id| (it.program, id)));
             let runner = Runner { harness: &harnesses[0], case: &old.name, mutant: 0 };
             Baseline::new(programs[0], old, runner, Draw::new(programs[0], Access::Private, bodies))
         });
@@ -142,24 +143,19 @@ impl Versions {
         Tried { found, agreed, unseen, unanswered }: Tried,
         unproved: String,
     ) -> Compatibility {
-        let names = Namer { program: &self.programs[0], reader: Reader::Person };
+        let names = Namer::for_a_person(&self.programs[0]);
+        let call = |arguments: &[Input]| names.call_with(callable, arguments);
         let reason = match (found, unanswered) {
             (Some(Found::Witness(Witness { arguments, runs })), _) => {
                 let [old, new] = runs.map(|run| told(&run, callable, &names));
-                return Compatibility::Differs {
-                    input: names.call_with(callable, &arguments),
-                    old,
-                    new,
-                };
+                return Compatibility::Differs { input: call(&arguments), old, new };
             }
-            (Some(Found::Unsteady(arguments)), _) => format!(
-                "it gives more than one answer to {}",
-                names.call_with(callable, &arguments)
-            ),
-            (None, Some((arguments, how))) => format!(
-                "only the old version answered {}; of the new one, {how}",
-                names.call_with(callable, &arguments)
-            ),
+            (Some(Found::Unsteady(arguments)), _) => {
+                format!("it gives more than one answer to {}", call(&arguments))
+            }
+            (None, Some((arguments, how))) => {
+                format!("only the old version answered {}; of the new one, {how}", call(&arguments))
+            }
             (None, None) if unseen > 0 => format!("{unproved}. Its result can't be looked into"),
             (None, None) if agreed == 0 => {
                 format!("{unproved}. No call of it could be made and run")
@@ -181,12 +177,9 @@ impl Versions {
                 && !looks_closer(&self.programs[1], pair.ids[1])
             {
                 let new = &self.programs[1];
-                let callees = self.programs[1].run_by(pair.ids[1], &|id| is_settled(1, id));
-                let relies_on = callees
-                    .into_iter()
-                    .filter(|&id| is_settled(1, id))
-                    .map(|id| new.title(id))
-                    .collect();
+                let callees = new.run_until(pair.ids[1], &|id| is_settled(1, id)).into_iter();
+                let relies_on =
+                    callees.filter(|&id| is_settled(1, id)).map(|id| new.title(id)).collect();
                 comparison.verdict = Compatibility::Proved { lemmas: Vec::new(), relies_on };
             }
         }
@@ -198,8 +191,7 @@ impl Versions {
 fn looks_closer(program: &Program, id: BodyId) -> bool {
     const NAMES: [&str; 7] =
         ["capacity", "spare_capacity_mut", "as_ptr", "ptr_eq", "catch_unwind", "spawn", "scope"];
-    let mut called =
-        program.run_by(id, &|_| false).into_iter().flat_map(|it| program.bodies[it].functions());
+    let mut called = program.run_by(id).into_iter().flat_map(|it| program.bodies[it].functions());
     called.any(|it| NAMES.contains(&&*it.name) || it.plain.starts_with("std::ptr::"))
 }
 
@@ -208,10 +200,8 @@ fn told(run: &Run, callable: &Callable, names: &Namer<'_>) -> String {
     let shown = match run {
         Run::Returned(shown) => Seen::read(shown),
         Run::Panicked { message, .. } if run.is_refused() => {
-            return format!(
-                "refuses it: {}",
-                message.rsplit_once(", called from ").map_or(&**message, |it| it.0)
-            );
+            let clause = message.rsplit_once(", called from ").map_or(&**message, |it| it.0);
+            return format!("refuses it: {clause}");
         }
         Run::Panicked { message, .. } => return format!("panics: {message}"),
         Run::Unanswered(why) | Run::Impossible(why) => return why.clone(),

@@ -40,10 +40,7 @@ pub(super) fn survivors(
     changes: &[Change<'_>],
     indices: impl Iterator<Item = usize>,
 ) -> Vec<Survivor> {
-    let whole = Vec::from_iter(
-        (0..program.bodies.len())
-            .filter(|&id| !program.bodies[id].is_child() && !program.is_hook(id)),
-    );
+    let whole = items_of(program);
     let (mut switched, mut callers) = (HashMap::new(), vec![Vec::new(); program.bodies.len()]);
     for (id, member) in
         whole.iter().flat_map(|&id| program.family(id).into_iter().map(move |it| (id, it)))
@@ -70,19 +67,21 @@ pub(super) fn survivors(
         });
         let reaching = function.map_or(Vec::new(), |id| nearest_first(id, &callers));
         let risk = reaching.iter().find_map(|&id| program.io_call(id)).cloned();
-        Survivor {
-            index,
-            number: known.map_or(0, |_| index + 1),
-            function,
-            entries: entries(program, &reaching),
-            risk,
-        }
+        let number = known.map_or(0, |_| index + 1);
+        Survivor { index, number, function, entries: entries(program, &reaching), risk }
     };
     indices.map(survivor).collect()
 }
 
+/// The functions and constants, without the bodies that are parts of those.
+pub(super) fn items_of(program: &Program) -> Vec<BodyId> {
+    program.ids().filter(|&id| !program.bodies[id].is_child() && !program.is_hook(id)).collect()
+}
+
 fn nearest_first(id: BodyId, callers: &[Vec<BodyId>]) -> Vec<BodyId> {
-    let (mut found, mut seen, mut next) = (vec![id], BTreeSet::from([id]), 0);
+    let mut found = vec![id];
+    let mut seen = BTreeSet::from([id]);
+    let mut next = 0;
     while let Some(&callee) = found.get(next) {
         for &caller in &callers[callee] {
             if seen.insert(caller) {
@@ -116,30 +115,25 @@ fn entries(program: &Program, reaching: &[BodyId]) -> Vec<Entry> {
             && program.is_exported(*id)
             && !public.contains(id)
     };
-    let mut observers =
-        Vec::from_iter((0..program.bodies.len()).filter(observes).filter(is_harmless));
+    let mut observers = Vec::from_iter(program.ids().filter(observes).filter(is_harmless));
     // One that gives back a plain value shows the most.
     observers.sort_by_key(|&id| {
-        (
-            signature(id)[0] == Ty::UNIT || signature(id)[0].has(&|it| program.items.is_local(it)),
-            !program.is_written(id),
-            signature(id).len(),
-        )
+        let result = &signature(id)[0];
+        let is_plain = *result != Ty::UNIT && !result.has(&|it| program.items.is_local(it));
+        (!is_plain, !program.is_written(id), signature(id).len())
     });
     let private = reaching.iter().copied().filter(|&id| program.is_written(id)).filter(is_harmless);
     let has_insides = |id: &BodyId| {
         !program.is_exported(*id)
             || signature(*id).iter().any(|ty| ty.has(&|it| program.items.is_local(it)))
     };
-    let public = public
-        .iter()
-        .copied()
-        .chain(observers.into_iter().take(MAX_OBSERVERS))
-        .map(|id| (id, Access::Public));
-    let all =
-        public.chain(private.filter(has_insides).take(MAX_PRIVATE).map(|id| (id, Access::Private)));
-    all.flat_map(|(id, access)| {
-        Callable::all(program, id).into_iter().map(move |callable| Entry { callable, access })
-    })
-    .collect()
+    let public = public.iter().copied().chain(observers.into_iter().take(MAX_OBSERVERS));
+    let private = private.filter(has_insides).take(MAX_PRIVATE).map(|id| (id, Access::Private));
+    let mut entries = Vec::new();
+    for (id, access) in public.map(|id| (id, Access::Public)).chain(private) {
+        entries.extend(
+            Callable::all(program, id).into_iter().map(|callable| Entry { callable, access }),
+        );
+    }
+    entries
 }

@@ -60,10 +60,9 @@ impl<'a> Explainer<'a> {
             entries.filter(|it| harness.fault(&it.callable.name).is_none())
         {
             baselines.entry((&*callable.name, *access)).or_insert_with(|| {
-                let bodies =
-                    program.run_by(callable.id, &|_| false).into_iter().map(|id| (program, id));
                 let runner = Runner { harness, case: &callable.name, mutant: 0 };
-                Baseline::new(program, callable, runner, Draw::new(program, *access, bodies))
+                let draw = Draw::for_function(program, *access, callable.id);
+                Baseline::new(program, callable, runner, draw)
             });
         }
         Self { program, baselines, unsupported_originals: Mutex::default(), solver }
@@ -77,23 +76,14 @@ impl<'a> Explainer<'a> {
         work: impl FnOnce(&Trial<'_, '_>, &AssertionWriter<'_>) -> Result<T>,
     ) -> Result<Option<T>> {
         let Entry { callable, access } = entry;
-        let Some(old) =
-            self.baselines.iter().find(|it| *it.0 == (&*callable.name, *access)).map(|it| it.1)
-        else {
-            return Ok(None);
-        };
-        let asserter = AssertionWriter {
-            names: Namer { program: self.program, reader: Reader::Test("crate") },
-            access: *access,
-            callable,
-        };
-        let is_telling = |old: &Outcome, new: &Outcome| asserter.can_tell([&old.run, &new.run]);
+        let found = self.baselines.iter().find(|(key, _)| **key == (&*callable.name, *access));
+        let Some((_, old)) = found else { return Ok(None) };
+        let names = Namer { program: self.program, reader: Reader::Test("crate") };
+        let asserter = AssertionWriter { names, access: *access, callable };
+        let is_telling = &|old: &Outcome, new: &Outcome| asserter.can_tell([&old.run, &new.run]);
         let new = Runner { harness, case: &callable.name, mutant: survivor.number };
-        work(
-            &Trial { old, new, is_telling: &is_telling, thoroughness: Thoroughness::Quick },
-            &asserter,
-        )
-        .map(Some)
+        work(&Trial { old, new, is_telling, thoroughness: Thoroughness::Quick }, &asserter)
+            .map(Some)
     }
 
     /// Tries each function that reaches the survivor, until one tells it from the original.
@@ -118,10 +108,7 @@ impl<'a> Explainer<'a> {
             let search = |trial: &Trial<'_, '_>, _: &AssertionWriter<'_>| trial.search(batches);
             let Some(tried) = self.with_trial(entry, survivor, harness, search)? else { continue };
             done.push((callable.id, *access));
-            let call = |arguments| {
-                Namer { program: self.program, reader: Reader::Person }
-                    .call_with(callable, arguments)
-            };
+            let call = |arguments| Namer::for_a_person(self.program).call_with(callable, arguments);
             searched.agreed += tried.agreed;
             match (tried.found, &tried.unanswered) {
                 (Some(Found::Witness(witness)), _) => {
@@ -132,10 +119,11 @@ impl<'a> Explainer<'a> {
                         Some(format!("there is more than one answer to {}", call(&arguments)))
                 }
                 (None, Some((arguments, how))) => {
-                    searched.unanswered = searched.unanswered.or(Some(format!(
+                    let remark = format!(
                         "only the original answered {}; of the mutant, {how}",
                         call(arguments)
-                    )))
+                    );
+                    searched.unanswered.get_or_insert(remark);
                 }
                 (None, None) => {}
             }
@@ -179,15 +167,14 @@ impl<'a> Explainer<'a> {
             (_, agreed) => format!("{agreed} inputs agreed"),
         };
         let Some(versions @ [old, _]) = versions else {
-            return Ok(Draft::Final(unknown(format!(
-                "{}. {runs}",
-                unsteady.or(unanswered).as_deref().unwrap_or("the prover doesn't see the change")
-            ))));
+            let remark =
+                unsteady.or(unanswered).unwrap_or("the prover doesn't see the change".into());
+            return Ok(Draft::Final(unknown(format!("{remark}. {runs}"))));
         };
         session.turn_to(&format!("{}-{}", old.program.title(old.id), survivor.index));
         let title = old.program.key(old.id);
         let is_shared = |program: &Program, id: BodyId| {
-            program.run_by(id, &|_| false).into_iter().all(|it| program.key(it) != title)
+            program.run_by(id).into_iter().all(|it| program.key(it) != title)
         };
         let question = Question { versions, is_for_any_test: true, is_shared: &is_shared };
         let unproved = match (unsteady, self.prove(&question, session)?) {
@@ -197,10 +184,8 @@ impl<'a> Explainer<'a> {
                     .to_owned()
             }
             (_, Ok(_)) => {
-                return Ok(Draft::Final(Explanation::Equivalent {
-                    solver: self.solver.to_owned(),
-                    queries: session.logged.clone(),
-                }));
+                let (solver, queries) = (self.solver.to_owned(), session.logged.clone());
+                return Ok(Draft::Final(Explanation::Equivalent { solver, queries }));
             }
             (_, Err(unproved)) => unanswered.unwrap_or(unproved.reason()),
         };
@@ -208,19 +193,15 @@ impl<'a> Explainer<'a> {
         let direct = Vec::from_iter(survivor.entries.iter().filter(|it| {
             Some(&it.callable) == first.as_ref() && self.program.key(it.callable.id) == title
         }));
-        let suspect = if direct.is_empty() {
-            None
-        } else {
-            question.suspect(Thoroughness::Quick, session)?
-        };
+        let suspect = (!direct.is_empty()).then(|| question.suspect(Thoroughness::Quick, session));
+        let suspect = suspect.transpose()?.flatten();
         for (entry, arguments) in direct.into_iter().filter_map(|it| Some((it, suspect.clone()?))) {
             let mut tried = Tried::default();
             self.with_trial(entry, survivor, harness, |trial, asserter| {
-                if asserter.can_make(&arguments) {
-                    trial.attempt(arguments, &mut tried)
-                } else {
-                    Ok(())
-                }
+                asserter
+                    .can_make(&arguments)
+                    .then(|| trial.attempt(arguments, &mut tried))
+                    .transpose()
             })?;
             if let Some(Found::Witness(witness)) = tried.found {
                 return Ok(Draft::Witness(entry, witness));

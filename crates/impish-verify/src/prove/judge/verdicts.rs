@@ -16,6 +16,8 @@ use crate::symex::goal::{Assumption, Claim};
 /// For some of a function's claims, a call on which it seems to fail, and how that ran.
 pub(crate) type Counterexamples = BTreeMap<Claim, (String, Run)>;
 
+const NEITHER: &str = "neither a proof nor a small counterexample was found";
+
 fn unknown(reason: impl Into<String>, at: Span) -> Verdict {
     Verdict::Unknown { reason: reason.into(), at }
 }
@@ -32,35 +34,27 @@ fn what(claim: &Claim) -> String {
 impl Judge<'_> {
     pub(crate) fn of_function(&self, id: BodyId, counterexamples: &Counterexamples) -> Subject {
         let (program, attempt) = (self.program, &self.attempts[&id]);
-        let (name, at, mut goals) = (program.title(id), program.span_of(id), Vec::new());
+        let name = program.title(id);
+        let at = program.span_of(id);
+        let mut goals = Vec::new();
         let own = program.promises(id);
         for (clause, is_in_a_closure) in &own {
             let claims = [Claim::Invariant(clause.clone()), Claim::Promise(clause.clone())];
-            let claim = claims
-                .iter()
-                .find(|it| attempt.statuses.contains_key(it) || counterexamples.contains_key(it))
-                .unwrap_or(&claims[1]);
+            let is_known =
+                |it: &&Claim| attempt.statuses.contains_key(it) || counterexamples.contains_key(it);
+            let claim = claims.iter().find(is_known).unwrap_or(&claims[1]);
             let verdict = match self.verdict(id, claim, counterexamples) {
                 Verdict::Proved if *is_in_a_closure => {
                     unknown("a clause inside a closure is out of reach", clause.at.clone())
                 }
                 verdict => verdict,
             };
-            goals.push(GoalResult {
-                what: clause.text.clone(),
-                at: clause.at.clone(),
-                promise: Some(clause.into()),
-                verdict,
-            });
+            let (what, at) = (clause.text.clone(), clause.at.clone());
+            goals.push(GoalResult { what, at, promise: Some(clause.into()), verdict });
         }
         if attempt.is_vacuous {
-            let all = Vec::from_iter(
-                program
-                    .with_hooks(id)
-                    .into_iter()
-                    .flat_map(|it| program.clauses(it))
-                    .filter(|it| it.kind == Kind::Requires),
-            );
+            let clauses = program.with_hooks(id).into_iter().flat_map(|it| program.clauses(it));
+            let all = Vec::from_iter(clauses.filter(|it| it.kind == Kind::Requires));
             let what = Vec::from_iter(all.iter().map(|it| &*it.text)).join(", ");
             let at = all.first().map_or(at.clone(), |it| it.at.clone());
             goals.push(GoalResult { what, at, promise: None, verdict: Verdict::Unsatisfiable });
@@ -89,24 +83,16 @@ impl Judge<'_> {
         }));
         goals.sort_by(|a, b| a.at.cmp(&b.at));
         if !others.iter().any(|it| matches!(it, Claim::NoPanic(..))) {
-            goals.push(GoalResult {
-                what: "never panics".to_owned(),
-                at: at.clone(),
-                promise: None,
-                verdict: self.no_panic(id),
-            });
+            let (what, verdict) = ("never panics".to_owned(), self.no_panic(id));
+            goals.push(GoalResult { what, at: at.clone(), promise: None, verdict });
         }
         let is_own = |assumption: &&Assumption| {
             matches!(assumption, Assumption::NoPanic(_))
                 || matches!(assumption, Assumption::Promise(callee, _) if *callee == id)
         };
-        let relies_on = attempt
-            .assumptions
-            .iter()
-            .filter(|it| !is_own(it))
-            .map(|it| self.describe(it))
-            .collect();
-        Subject { name, at, goals, relies_on, axioms: Vec::new(), is_a_goal: false }
+        let others = attempt.assumptions.iter().filter(|it| !is_own(it));
+        let relies_on = others.map(|it| self.describe(it)).collect();
+        Subject { name, at, goals, relies_on, ..Subject::default() }
     }
 
     /// For the conditions of a `refined` type.
@@ -124,14 +110,7 @@ impl Judge<'_> {
         };
         let goals = Vec::from_iter(self.program.clauses(conditions.body).map(goal));
         let at = goals.first().map(|it| it.at.clone()).unwrap_or_default();
-        Subject {
-            name: conditions.own.path().to_owned(),
-            at,
-            goals,
-            relies_on: Vec::new(),
-            axioms: Vec::new(),
-            is_a_goal: false,
-        }
+        Subject { name: conditions.own.path().to_owned(), at, goals, ..Subject::default() }
     }
 
     fn no_panic(&self, id: BodyId) -> Verdict {
@@ -149,10 +128,8 @@ impl Judge<'_> {
     }
 
     fn vacuous(&self, id: BodyId) -> Verdict {
-        unknown(
-            "no input meets the `requires`, so a proof would say nothing",
-            self.program.span_of(id),
-        )
+        let reason = "no input meets the `requires`, so a proof would say nothing";
+        unknown(reason, self.program.span_of(id))
     }
 
     /// For what would hold, if this one did.
@@ -186,15 +163,10 @@ impl Judge<'_> {
                 broken.is_none() && (is_exact || !at.is_the_users() || at.line == claim.span().line)
             }
         };
-        let place = if at.is_the_users() && !message.starts_with(VIOLATED) {
-            format!(" at {at}")
-        } else {
-            String::new()
-        };
-        is_this.then(|| Verdict::Counterexample {
-            input: input.clone(),
-            outcome: format!("panicked{place}: {message}"),
-        })
+        let has_a_place = at.is_the_users() && !message.starts_with(VIOLATED);
+        let place = if has_a_place { format!(" at {at}") } else { String::new() };
+        let outcome = format!("panicked{place}: {message}");
+        is_this.then(|| Verdict::Counterexample { input: input.clone(), outcome })
     }
 
     fn verdict(&self, id: BodyId, claim: &Claim, counterexamples: &Counterexamples) -> Verdict {
@@ -204,52 +176,39 @@ impl Judge<'_> {
         }
         let missed =
             attempt.missed.first().filter(|_| *self.hopes[&id].status(claim) == Status::Holds);
-        let doubt =
-            attempt.unproved().find(|it| matches!(it, Claim::Doubt(..) | Claim::Unsupported(..)));
-        match (attempt.status(claim), missed, counterexamples.get(claim)) {
-            _ if attempt.is_vacuous => self.vacuous(id),
-            (Status::Holds, ..) => attempt.gap().map_or(Verdict::Proved, |gap| self.after(gap)),
-            (Status::Unsupported(construct), ..) => {
-                unknown(format!("{construct} is out of reach"), at)
+        let doubt = attempt.unproved().find(|it| it.is_unread());
+        let is_a_ghost = claim.clause().is_some_and(|it| it.kind == Kind::GhostEnsures);
+        let has_callees = attempt.assumptions.iter().any(|it| matches!(it, Assumption::NoPanic(_)));
+        let reason = match (attempt.status(claim), missed, counterexamples.get(claim)) {
+            _ if attempt.is_vacuous => return self.vacuous(id),
+            (Status::Holds, ..) => {
+                return attempt.gap().map_or(Verdict::Proved, |gap| self.after(gap));
             }
+            (Status::Unsupported(construct), ..) => format!("{construct} is out of reach"),
             (_, Some(assumption), _) => {
                 let (why, place) = self.why_not(assumption);
-                unknown(
-                    format!("it leans on `{}`, and {why}", self.describe(assumption)),
-                    place.unwrap_or(at),
-                )
+                let reason = format!("it leans on `{}`, and {why}", self.describe(assumption));
+                return unknown(reason, place.unwrap_or(at));
             }
-            (.., Some((input, _)))
-                if claim.clause().is_some_and(|it| it.kind == Kind::GhostEnsures) =>
-            {
-                unknown(
-                    format!(
-                        "it seems to fail for {input}, but a ghost clause can't be run to confirm that"
-                    ),
-                    at,
-                )
-            }
+            (.., Some((input, _))) if is_a_ghost => format!(
+                "it seems to fail for {input}, but a ghost clause can't be run to confirm that"
+            ),
             (.., Some((input, Run::Impossible(why) | Run::Unanswered(why)))) => {
-                unknown(format!("it seems to fail for {input}, which wasn't run: {why}"), at)
+                format!("it seems to fail for {input}, which wasn't run: {why}")
             }
-            (Status::Open(why), ..) => unknown(why, at),
+            (Status::Open(why), ..) => why.clone(),
             _ => match doubt {
                 Some(Claim::Doubt(at, construct) | Claim::Unsupported(at, construct)) => {
-                    unknown(format!("{construct} is out of reach"), at.clone())
+                    return unknown(format!("{construct} is out of reach"), at.clone());
                 }
-                _ if attempt.has_loops => unknown(
-                    "neither a proof nor a small counterexample was found: a loop may need a stronger `invariant`",
-                    at,
-                ),
-                _ if attempt.assumptions.iter().any(|it| matches!(it, Assumption::NoPanic(_))) => {
-                    unknown(
-                        "neither a proof nor a small counterexample was found: a callee may need a stronger `ensures`",
-                        at,
-                    )
+                _ if attempt.has_loops => {
+                    format!("{NEITHER}: a loop may need a stronger `invariant`")
                 }
-                _ => unknown("neither a proof nor a small counterexample was found", at),
+                _ if has_callees => format!("{NEITHER}: a callee may need a stronger `ensures`"),
+                _ => NEITHER.to_owned(),
             },
-        }
+        };
+        unknown(reason, at)
     }
 
     fn describe(&self, assumption: &Assumption) -> String {
@@ -272,13 +231,10 @@ impl Judge<'_> {
                 format!("{} isn't proved to keep that", self.program.title(writer)),
                 Some(self.program.span_of(writer)),
             ),
-            (Assumption::TypeInvariant(index), None) => (
-                format!(
-                    "not every value need meet that: {}",
-                    self.program.conditions[*index].leak.unwrap_or_default()
-                ),
-                None,
-            ),
+            (Assumption::TypeInvariant(index), None) => {
+                let leak = self.program.conditions[*index].leak.unwrap_or_default();
+                (format!("not every value need meet that: {leak}"), None)
+            }
             (Assumption::Promise(_, clause), _) => {
                 ("that isn't proved".to_owned(), Some(clause.at.clone()))
             }

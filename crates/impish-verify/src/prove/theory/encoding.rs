@@ -61,16 +61,10 @@ impl Query {
         axioms: &[(Formula, Span, String)],
         goal: Option<&(Formula, Span, String)>,
     ) -> Result<Self, Verdict> {
-        let declarations = (1..signature.sorts.len())
-            .map(|it| format!("(declare-sort {} 0)\n", sort(it)))
-            .collect();
-        let mut writer = Writer {
-            signature,
-            declarations,
-            parts: 0,
-            within: Default::default(),
-            edges: BTreeMap::new(),
-        };
+        let sorts = (1..signature.sorts.len()).map(|it| format!("(declare-sort {} 0)\n", sort(it)));
+        let (within, edges) = Default::default();
+        let mut writer =
+            Writer { signature, declarations: sorts.collect(), parts: 0, within, edges };
         for index in 0..signature.functions.len() {
             writer.declare(index);
         }
@@ -81,12 +75,9 @@ impl Query {
         let axioms = axioms.iter().map(|it| write(it, true)).collect();
         let denial = goal.map(|it| write(it, false)).unwrap_or_default();
         if writer.parts > MAX_PARTS {
-            return Err(Verdict::Unknown {
-                reason: format!(
-                    "the theory has more than {MAX_PARTS} parts once it is written out"
-                ),
-                at: writer.within.0,
-            });
+            let reason =
+                format!("the theory has more than {MAX_PARTS} parts once it is written out");
+            return Err(Verdict::Unknown { reason, at: writer.within.0 });
         }
         writer.refuse_cycles()?;
         let has_partial_functions = signature.functions.iter().any(|it| !it.is_total);
@@ -188,12 +179,8 @@ impl<'s> Writer<'s> {
                 }
                 let name = self.variable(of);
                 inner.insert(variable, name.clone());
-                format!(
-                    "(forall (({} {})) {})",
-                    name.text,
-                    sort(of),
-                    self.formula(body, holds, &inner)
-                )
+                let body = self.formula(body, holds, &inner);
+                format!("(forall (({} {})) {body})", name.text, sort(of))
             }
         }
     }
@@ -236,13 +223,8 @@ impl<'s> Writer<'s> {
             writer.terms(later, [&done[..], &[value]].concat(), known, bound, rest)
         };
         let instead = |writer: &mut Self, term: &Formula| {
-            writer.terms(
-                &[std::slice::from_ref(term), later].concat(),
-                done.clone(),
-                known,
-                bound,
-                rest,
-            )
+            let pending = [std::slice::from_ref(term), later].concat();
+            writer.terms(&pending, done.clone(), known, bound, rest)
         };
         match &**first {
             Form::Truth(value) => next(self, applied(&value.to_string(), &[])),
@@ -272,11 +254,8 @@ impl<'s> Writer<'s> {
                     }
                     let is_known = known || call.universals.is_empty();
                     let value = if is_known {
-                        writer.witness(
-                            function.result,
-                            &call.universals,
-                            "a `let _` under a `forall`",
-                        )
+                        let cause = "a `let _` under a `forall`";
+                        writer.witness(function.result, &call.universals, cause)
                     } else {
                         writer.variable(function.result)
                     };

@@ -68,15 +68,10 @@ struct Scope<'a> {
 }
 
 pub(super) fn name_of(statement: &Statement) -> String {
-    let mut words = statement
-        .source
-        .split(|c: char| c.is_whitespace() || "(<;=".contains(c))
-        .filter(|it| !it.is_empty());
-    words
-        .find(|word| ["fn", "struct", "type"].contains(word))
-        .and_then(|_| words.next())
-        .unwrap_or_default()
-        .to_owned()
+    let words = statement.source.split(|c: char| c.is_whitespace() || "(<;=".contains(c));
+    let mut words = words.filter(|it| !it.is_empty());
+    let keyword = words.find(|word| ["fn", "struct", "type"].contains(word));
+    keyword.and_then(|_| words.next()).unwrap_or_default().to_owned()
 }
 
 fn is_a_type(statement: &Statement) -> bool {
@@ -95,7 +90,11 @@ fn not(formula: Formula) -> Formula {
     choose(formula, truth(false), truth(true))
 }
 
-impl Scope<'_> {
+impl<'a> Scope<'a> {
+    fn new(within: &'a Statement, depth: usize) -> Self {
+        Self { within, names: HashMap::new(), depth }
+    }
+
     fn refuse<T>(&self, tokens: impl ToTokens, why: &str) -> Read<T> {
         let shown = String::from_iter(tokens.to_token_stream().to_string().chars().take(80));
         Err(Verdict::Unknown { reason: format!("`{shown}` {why}"), at: place_of(self.within) })
@@ -105,18 +104,13 @@ impl Scope<'_> {
 impl<'a> Signature<'a> {
     pub(super) fn new(statements: &'a [Statement]) -> Read<Self> {
         let sorts = vec![("bool".to_owned(), "bool".to_owned())];
-        let mut signature = Self {
-            statements,
-            sorts,
-            functions: Vec::new(),
-            declared: HashMap::new(),
-            expressions: 0,
-        };
+        let (functions, declared) = Default::default();
+        let mut signature = Self { statements, sorts, functions, declared, expressions: 0 };
         for (index, statement) in
             statements.iter().enumerate().filter(|(_, it)| it.role == Role::Declare)
         {
             let Ok(Item::Fn(function)) = syn::parse_str(&statement.source) else { continue };
-            let scope = Scope { within: statement, names: HashMap::new(), depth: 0 };
+            let scope = Scope::new(statement, 0);
             let arguments = Vec::from_iter(
                 signature.parameters(&function.sig, &scope)?.into_iter().map(|it| it.1),
             );
@@ -126,20 +120,15 @@ impl<'a> Signature<'a> {
             let result = signature.sort(result, &scope)?;
             let is_total = statement.is_total || result == BOOL || arguments.is_empty();
             signature.declared.insert(index, signature.functions.len());
-            signature.functions.push(Function {
-                name: name_of(statement),
-                at: place_of(statement),
-                arguments,
-                result,
-                is_total,
-            });
+            let (name, at) = (name_of(statement), place_of(statement));
+            signature.functions.push(Function { name, at, arguments, result, is_total });
         }
         Ok(signature)
     }
 
     /// An axiom or a goal, for all values of its parameters.
     pub(super) fn formula(&mut self, statement: &Statement) -> Read<Formula> {
-        let scope = Scope { within: statement, names: HashMap::new(), depth: 0 };
+        let scope = Scope::new(statement, 0);
         let Ok(Item::Fn(function)) = syn::parse_str(&statement.source) else {
             return scope.refuse(&statement.source, "can't be read");
         };
@@ -176,10 +165,9 @@ impl<'a> Signature<'a> {
         scope: &Scope<'_>,
     ) -> Read<Vec<(String, Sort)>> {
         if signature.generics.type_params().next().is_some() {
-            return scope.refuse(
-                &signature.ident,
-                "is generic, which is out of a theory's reach: declare a type for its parameter",
-            );
+            let why =
+                "is generic, which is out of a theory's reach: declare a type for its parameter";
+            return scope.refuse(&signature.ident, why);
         }
         let typed = signature
             .inputs
@@ -204,14 +192,11 @@ impl<'a> Signature<'a> {
         let all = all.filter(|(_, it)| {
             module.is_none_or(|module| it.module.rsplit("::").next() == Some(module))
         });
-        let (own, others): (Vec<_>, Vec<_>) =
+        let (own, mut others): (Vec<_>, Vec<_>) =
             all.partition(|(_, it)| it.module == scope.within.module);
-        match if own.is_empty() {
-            Vec::from_iter(others.into_iter().filter(|it| it.1.role != Role::Other))
-        } else {
-            own
-        }[..]
-        {
+        others.retain(|(_, it)| it.role != Role::Other);
+        let nearest = if own.is_empty() { others } else { own };
+        match nearest[..] {
             [] => Ok(None),
             [found] => Ok(Some(found).filter(|it| it.1.role != Role::Other)),
             _ => scope.refuse(path, "names more than one item: write its theory's name before it"),
@@ -234,22 +219,13 @@ impl<'a> Signature<'a> {
                 match self.item(&path.path, true, scope)? {
                     Some((_, found)) => match syn::parse_str(&found.source) {
                         Ok(Item::Type(alias)) if scope.depth < MAX_DEPTH => {
-                            return self.sort(
-                                &alias.ty,
-                                &Scope {
-                                    within: found,
-                                    names: HashMap::new(),
-                                    depth: scope.depth + 1,
-                                },
-                            );
+                            return self.sort(&alias.ty, &Scope::new(found, scope.depth + 1));
                         }
                         _ => super::path_of(found),
                     },
                     None if ["f32", "f64"].contains(&&*written) => {
-                        return scope.refuse(
-                            ty,
-                            "has a value that doesn't equal itself: declare a type for it",
-                        );
+                        let why = "has a value that doesn't equal itself: declare a type for it";
+                        return scope.refuse(ty, why);
                     }
                     None => written.clone(),
                 }
@@ -323,21 +299,15 @@ impl<'a> Signature<'a> {
                         Form::Equal(a, b).into()
                     }
                 };
-                Ok((
-                    match (binary.op, sort) {
-                        (BinOp::And(_) | BinOp::BitAnd(_), BOOL) => choose(a, b, truth(false)),
-                        (BinOp::Or(_) | BinOp::BitOr(_), BOOL) => choose(a, truth(true), b),
-                        (BinOp::Eq(_), _) => equal(a, b),
-                        (BinOp::Ne(_), _) | (BinOp::BitXor(_), BOOL) => not(equal(a, b)),
-                        _ => {
-                            return scope.refuse(
-                                expression,
-                                "is out of a theory's reach: #[declare] a function for it",
-                            );
-                        }
-                    },
-                    BOOL,
-                ))
+                let why = "is out of a theory's reach: #[declare] a function for it";
+                let formula = match (binary.op, sort) {
+                    (BinOp::And(_) | BinOp::BitAnd(_), BOOL) => choose(a, b, truth(false)),
+                    (BinOp::Or(_) | BinOp::BitOr(_), BOOL) => choose(a, truth(true), b),
+                    (BinOp::Eq(_), _) => equal(a, b),
+                    (BinOp::Ne(_), _) | (BinOp::BitXor(_), BOOL) => not(equal(a, b)),
+                    _ => return scope.refuse(expression, why),
+                };
+                Ok((formula, BOOL))
             }
             Expr::Path(path) => {
                 match path.path.get_ident().and_then(|name| scope.names.get(&name.to_string())) {
@@ -374,12 +344,9 @@ impl<'a> Signature<'a> {
         let is_ours = path.segments.len() == 1 || path.segments[0].ident == "impish";
         let (index, found) = match (&*name, arguments) {
             ("implies", [premise, conclusion]) if is_ours => {
+                let premise = self.condition(premise, scope)?;
                 return Ok((
-                    choose(
-                        self.condition(premise, scope)?,
-                        self.condition(conclusion, scope)?,
-                        truth(true),
-                    ),
+                    choose(premise, self.condition(conclusion, scope)?, truth(true)),
                     BOOL,
                 ));
             }
@@ -391,13 +358,10 @@ impl<'a> Signature<'a> {
                     _ => scope.refuse(pattern, "needs a type, as in `|x: T|`"),
                 });
                 let parameters = parameters.collect::<Read<_>>()?;
+                let body = |it: &mut Self, scope: &Scope<'_>| it.expression(&closure.body, scope);
+                let is_universal = name == "forall";
                 return Ok((
-                    self.quantified(
-                        name == "forall",
-                        parameters,
-                        scope.clone(),
-                        &|signature, scope| signature.expression(&closure.body, scope),
-                    )?,
+                    self.quantified(is_universal, parameters, scope.clone(), &body)?,
                     BOOL,
                 ));
             }
@@ -419,21 +383,14 @@ impl<'a> Signature<'a> {
             });
             return Ok((Form::Apply(function, terms.collect()).into(), *result));
         }
-        let mut inner = Scope { within: found, names: HashMap::new(), depth: scope.depth + 1 };
-        let (Ok(Item::Fn(function)), true) =
-            (syn::parse_str(&found.source), inner.depth < MAX_DEPTH)
-        else {
-            return scope.refuse(
-                path,
-                "is defined by recursion: #[declare] it, and #[assume] what it does",
-            );
+        let mut inner = Scope::new(found, scope.depth + 1);
+        let item = syn::parse_str(&found.source).ok().filter(|_| inner.depth < MAX_DEPTH);
+        let Some(Item::Fn(function)) = item else {
+            let why = "is defined by recursion: #[declare] it, and #[assume] what it does";
+            return scope.refuse(path, why);
         };
-        inner.names = self
-            .parameters(&function.sig, &inner)?
-            .into_iter()
-            .map(|it| it.0)
-            .zip(values)
-            .collect();
+        let parameters = self.parameters(&function.sig, &inner)?;
+        inner.names = parameters.into_iter().map(|(name, _)| name).zip(values).collect();
         self.block(&function.block.stmts, inner)
     }
 }

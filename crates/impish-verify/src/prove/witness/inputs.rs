@@ -44,10 +44,9 @@ impl<'a> Inputs<'a> {
         let ty = ty.behind_references();
         let variants = self.items.fields(ty).unwrap_or_default();
         let mut each = |fields: &[Value], variant: usize, terms: &mut Vec<Term>| {
-            fields
-                .iter()
-                .zip(variants.get(variant).into_iter().flatten())
-                .for_each(|(it, ty)| self.gather(it, ty, limit, terms))
+            for (it, ty) in fields.iter().zip(variants.get(variant).into_iter().flatten()) {
+                self.gather(it, ty, limit, terms);
+            }
         };
         match value {
             Value::Bool(term) | Value::Int(term, _) => terms.push(*term),
@@ -86,24 +85,15 @@ impl<'a> Inputs<'a> {
         let ty = whole.behind_pointers();
         let number = |term: Term| term.replacing(values).constant().unwrap_or_default();
         let fields = |variant: usize, fields: &[Value]| {
-            let types = self
-                .items
-                .fields(ty)
-                .unwrap_or_default()
-                .into_iter()
-                .nth(variant)
-                .unwrap_or_default();
-            let definition = self.items.definition(ty);
+            let types =
+                self.items.fields(ty).into_iter().flatten().nth(variant).unwrap_or_default();
             let inputs = fields.iter().zip(&types).map(|(it, ty)| self.input(it, ty, values));
-            let variant = definition.and_then(|it| it.variants.get(variant));
-            let names = variant
-                .iter()
-                .flat_map(|it| &it.fields)
-                .map(|it| it.name.clone())
-                .chain(std::iter::repeat(String::new()));
+            let variant = self.items.definition(ty).and_then(|it| it.variants.get(variant));
+            let names = variant.iter().flat_map(|it| &it.fields).map(|it| it.name.clone());
+            let fields = names.chain(std::iter::repeat(String::new())).zip(inputs).collect();
             Form::Fields(
                 variant.filter(|_| self.items.is_enum(ty)).map(|it| it.name.clone()),
-                names.zip(inputs).collect(),
+                fields,
             )
         };
         let form = match value {
@@ -142,11 +132,8 @@ impl<'a> Inputs<'a> {
 /// Characters of one byte or two.
 fn is_utf8(text: &Sequence, count: usize) -> Term {
     let is_in = |at: usize, least: u8, most: u8| {
-        int(at).below(text.length)
-            & text
-                .at(int(at))
-                .number()
-                .map_or(truth(false), |byte| byte.is_in(&Range::new(least, most)))
+        let is_in = |byte: Term| byte.is_in(&Range::new(least, most));
+        int(at).below(text.length) & text.at(int(at)).number().map_or(truth(false), is_in)
     };
     let each = (0..count).map(|at| {
         let is_known = text.length.at_most(int(at)) | is_in(at, 0, 0xbf) | is_in(at, 0xc2, 0xdf);

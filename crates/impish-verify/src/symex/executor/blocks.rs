@@ -91,7 +91,8 @@ impl<'a> SymbolicExecutor<'a> {
         if self.stack.len() > MAX_CALLS {
             return unsupported(format!("a chain of more than {MAX_CALLS} calls"));
         }
-        let (at, frame) = (state.at.clone(), self.frame(state, id, generics, arguments)?);
+        let at = state.at.clone();
+        let frame = self.frame(state, id, generics, arguments)?;
         self.stack.push(id);
         let edges = self.run(&frame, 0, state.clone(), Region::default());
         self.stack.pop();
@@ -222,7 +223,8 @@ impl<'a> SymbolicExecutor<'a> {
         otherwise: usize,
     ) -> Supported<Vec<(usize, Term)>> {
         let value = self.operand(frame, state, on)?;
-        let (number, mut next) = (value.number()?, Vec::new());
+        let number = value.number()?;
+        let mut next = Vec::new();
         for (case, block) in cases {
             let case = match value {
                 Value::Int(_, ty) => int(case.clone()).wrapped(&ty.range()),

@@ -170,7 +170,8 @@ impl<'a> SymbolicExecutor<'a> {
     }
 
     fn drop_at(&mut self, state: &mut State, place: &Pointer, ty: &Ty) -> Supported<()> {
-        let (items, value) = (&self.program.items, state.read(place)?);
+        let items = &self.program.items;
+        let value = state.read(place)?;
         match (&value, items.fields(ty), self.program.destructor(ty)) {
             _ if self.drops_quietly(ty) => Ok(()),
             (Value::Function(_), ..) => Ok(()),

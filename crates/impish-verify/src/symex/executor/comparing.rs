@@ -202,7 +202,7 @@ impl SymbolicExecutor<'_> {
         }
         let is_root = id == self.root && generics.is_empty();
         let is_closed = program.io_call(id).is_none()
-            && !program.run_by(id, &|_| false).into_iter().any(|it| program.reads_a_static(it));
+            && !program.run_by(id).into_iter().any(|it| program.reads_a_static(it));
         let value = self.unknown(state, result);
         if !is_root && !is_shared
             || !is_closed

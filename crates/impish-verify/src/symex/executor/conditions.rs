@@ -222,11 +222,14 @@ impl<'a> SymbolicExecutor<'a> {
         value: &Value,
         ty: &Ty,
     ) -> Supported<Term> {
-        let (items, own, ty) = (&self.program.items, &condition.of.own, ty.behind_references());
+        let items = &self.program.items;
+        let own = &condition.of.own;
+        let ty = ty.behind_references();
         if !items.contains(ty, &|part| part.path() == own.path()) {
             return Ok(truth(true));
         }
-        let (value, variants) = (state.follow(value)?, items.fields(ty).unwrap_or_default());
+        let value = state.follow(value)?;
+        let variants = items.fields(ty).unwrap_or_default();
         let mut holds = match &value {
             // It was checked when it was handed over.
             Value::Opaque | Value::Moot => return Ok(truth(true)),

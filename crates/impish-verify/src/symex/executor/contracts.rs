@@ -277,7 +277,9 @@ impl<'a> SymbolicExecutor<'a> {
             .or_insert_with(|| program.reached_from(id).contains(&id))
             || depth > 0;
         let is_by_clauses = has_contract && !program.is_hook(id) && (is_promising || is_recursive);
-        let (is_pure, aim, at) = (self.is_pure(), self.aim, state.at.clone());
+        let is_pure = self.is_pure();
+        let aim = self.aim;
+        let at = state.at.clone();
         let role = (Role::Callee(at), !is_pure && (is_by_clauses || aim != Aim::Proof));
         self.around(state, (id, generics.clone(), arguments.clone()), role, |executor, state| {
             match aim {

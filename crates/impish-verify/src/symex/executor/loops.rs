@@ -116,7 +116,9 @@ impl<'a> SymbolicExecutor<'a> {
 
     /// `None` if a proof finds no end to it.
     fn unroll(&mut self, this: Loop<'_, 'a>, mut state: State) -> Supported<Option<Edges>> {
-        let (mut exits, mut open_rounds, start) = (Edges::default(), 0, self.steps);
+        let mut exits = Edges::default();
+        let mut open_rounds = 0;
+        let start = self.steps;
         for round in 0.. {
             let before = state.clone();
             let is_fixed = self.is_first_test_decided(this, &before);

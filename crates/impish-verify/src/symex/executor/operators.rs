@@ -54,7 +54,8 @@ impl<'a> SymbolicExecutor<'a> {
             }
             Rvalue::Closure(last, printed) => self.closure(frame, state, to, last, printed)?,
             Rvalue::Apply(path, operands) => {
-                let (values, ty) = (self.operands(frame, state, operands)?, frame.type_of(to));
+                let values = self.operands(frame, state, operands)?;
+                let ty = frame.type_of(to);
                 if !ty.path().is_empty() && (path.plain != "Cmp" || ty.path() == "Cmp") {
                     return self.construct(&ty, path, values);
                 }
@@ -234,7 +235,8 @@ pub(crate) fn binary(
             _ => {}
         }
     }
-    let (a, b) = (first.number()?, second.number()?);
+    let a = first.number()?;
+    let b = second.number()?;
     let compared = match name {
         "Eq" => a.equals(b),
         "Ne" => !a.equals(b),
@@ -248,7 +250,8 @@ pub(crate) fn binary(
             let Some(name) = name.strip_suffix("WithOverflow") else {
                 return Ok(Value::Int(exact(name, a, b, ty)?.wrapped(&ty.range()), ty));
             };
-            let (exact, range) = (exact(name, a, b, ty)?, ty.range());
+            let exact = exact(name, a, b, ty)?;
+            let range = ty.range();
             let value = if is_asserted { exact.within(&range) } else { exact.wrapped(&range) };
             return Ok(Value::Fields(vec![
                 Value::Int(value, ty),

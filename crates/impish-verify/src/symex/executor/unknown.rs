@@ -133,7 +133,8 @@ impl SymbolicExecutor<'_> {
             let is_part =
                 steps.len() < address.steps.len() || matches!(steps.last(), Some(Step::Part(..)));
             let address = Address { cell: address.cell, steps };
-            let (old, ty) = (state.read_at(&address)?, self.type_at(&address)?);
+            let old = state.read_at(&address)?;
+            let ty = self.type_at(&address)?;
             self.scramble(state, &old)?;
             let new = match (self.unknown(state, &ty), old) {
                 (Value::Sequence(new), Value::Sequence(old))

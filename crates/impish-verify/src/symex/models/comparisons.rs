@@ -61,7 +61,8 @@ impl SymbolicExecutor<'_> {
                         Ok(value.clone())
                     }
                 };
-                let (a, b) = (inner(a, own)?, inner(b, &other)?);
+                let a = inner(a, own)?;
+                let b = inner(b, &other)?;
                 self.ask(state, name, (&a, &own.inner()), (&b, &other.inner()))?
             }
             // The trait's own methods, where an `impl` leaves them out.

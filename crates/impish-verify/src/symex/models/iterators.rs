@@ -137,14 +137,16 @@ impl SymbolicExecutor<'_> {
         receiver: &Value,
         rest: &[Value],
     ) -> Modelled {
-        let (place, before) = (receiver.pointer()?, state.read(receiver.pointer()?)?);
+        let place = receiver.pointer()?;
+        let before = state.read(receiver.pointer()?)?;
         if !matches!(before, Value::Cursor(_) | Value::Fields(_)) {
             return Ok(None);
         }
         let cursor = self.cursor(state, &before, &call.path.owner)?;
         let Cursor { mut front, mut back, .. } = cursor;
-        let (has_more, items, ends) =
-            (front.below(back), cursor.rest(), front.range().joined(&back.range()));
+        let has_more = front.below(back);
+        let items = cursor.rest();
+        let ends = front.range().joined(&back.range());
         let result = match (call.name(), rest) {
             ("next", []) => {
                 let item = cursor.items.at(front);

@@ -27,8 +27,9 @@ impl SymbolicExecutor<'_> {
             _ => return Ok(None),
         };
         let items = state.read(place)?.sequence()?.clone();
-        let (length, last, up_to) =
-            (items.length, items.length - int(1), |end: Term| items.part(int(0), end));
+        let length = items.length;
+        let last = items.length - int(1);
+        let up_to = |end: Term| items.part(int(0), end);
         let (new, result) = match (call.name(), rest) {
             ("clear", []) if self.drops_quietly(&item) => (empty, Value::UNIT),
             ("push_str" | "extend_from_slice", [Value::Sequence(more)]) if self.is_plain(&item) => {

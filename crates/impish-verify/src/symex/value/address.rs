@@ -96,7 +96,8 @@ impl Value {
         let Some((&step, rest)) = steps.split_first() else {
             return Ok(Self::merge(guard, new, self));
         };
-        let (part, mut whole) = (self.part(step)?.written(rest, guard, new)?, self.clone());
+        let part = self.part(step)?.written(rest, guard, new)?;
+        let mut whole = self.clone();
         match (&mut whole, step) {
             (Self::Fields(fields) | Self::Closure(.., fields), Step::Field(index)) => {
                 fields[index] = part

@@ -19,7 +19,8 @@ pub fn blocked_threads(pid: u32, is_hermetic: bool) -> Option<BlockedThreads> {
         let number: libc::c_long = words.next()?.parse().ok()?;
         let argument = |word: &str| u64::from_str_radix(word.strip_prefix("0x")?, 16).ok();
         let arguments: Vec<_> = words.map_while(argument).collect();
-        let (operation, timeout) = (*arguments.get(1)? as i32, *arguments.get(3)?);
+        let operation = *arguments.get(1)? as i32;
+        let timeout = *arguments.get(3)?;
         let waits_for_ever = if number == libc::SYS_futex {
             operation & libc::FUTEX_PRIVATE_FLAG != 0 && timeout == 0
         } else {

@@ -89,7 +89,7 @@ impl InstrumentedCopy {
             }
             texts.insert(file, spliced.text);
         }
-        self.scratch.edit(&texts.iter().map(|(file, text)| (&**file, text.clone())).collect())?;
+        self.scratch.edit(&texts)?;
         Ok(extents)
     }
 
@@ -118,7 +118,8 @@ impl InstrumentedCopy {
                 let index = named.file_stem()?.parse().ok().filter(|&it| it < additions.len());
                 return index.filter(|_| is_primary);
             }
-            let (own, start) = (self.scratch.own_path(named)?, span.byte_start as usize);
+            let own = self.scratch.own_path(named)?;
+            let start = span.byte_start as usize;
             let holds = |(file, bytes): &(Utf8PathBuf, Range<usize>)| {
                 *file == own && bytes.contains(&start) && span.byte_end as usize <= bytes.end
             };

@@ -82,13 +82,8 @@ impl InstrumentedCopy {
         }
         for root in roots {
             let file: Utf8PathBuf = root.strip_prefix(&self.scratch.root).unwrap_or(root).into();
-            let text = texts
-                .remove(&file)
-                .map_or_else(|| self.scratch.read(&file).map(|it| it.text), Ok)?;
-            texts.insert(
-                file,
-                format!("{text}\npub(crate) fn {SWITCH}(number: usize) -> bool {{ {IS_ON} }}\n"),
-            );
+            let text = texts.entry(file.clone()).or_insert(self.scratch.read(&file)?.text);
+            *text += &format!("\npub(crate) fn {SWITCH}(number: usize) -> bool {{ {IS_ON} }}\n");
         }
         self.change(texts).map(|()| switched)
     }
@@ -108,7 +103,8 @@ impl InstrumentedCopy {
 
 /// That part of the text with the change made, and no line moved.
 fn changed(source: &Source, part: Range<usize>, change: &Change<'_>) -> Result<String> {
-    let (text, span) = (&source.text, source.bytes_of(change.span)?);
+    let text = &source.text;
+    let span = source.bytes_of(change.span)?;
     let lines = source::line_breaks(&text[span.clone()]);
     Ok([&text[part.start..span.start], change.replacement, &lines, &text[span.end..part.end]]
         .concat())
@@ -124,16 +120,12 @@ fn copyable_body(
     let (signature, Range { start, end }) = (function.signature, function.body_span());
     let [whole, body] =
         [function.start(), start].map(|it| source.offsets.of(it)..source.offsets.of(end));
-    let has_items = function
-        .body
-        .stmts
-        .iter()
-        .any(|it| matches!(it, syn::Stmt::Item(it) if !matches!(it, syn::Item::Use(_))));
+    let is_an_item =
+        |it: &syn::Stmt| matches!(it, syn::Stmt::Item(it) if !matches!(it, syn::Item::Use(_)));
+    let text = &source.text[whole];
     let cannot_be_copied = signature.constness.is_some()
         || signature.output.to_token_stream().to_string().contains("impl ")
-        || has_items
-        || ["#![", "invariant(", "decreases("]
-            .iter()
-            .any(|it| source.text[whole.clone()].contains(it));
+        || function.body.stmts.iter().any(is_an_item)
+        || ["#![", "invariant(", "decreases("].iter().any(|it| text.contains(it));
     (!cannot_be_copied).then_some((body, start.line))
 }
