@@ -254,9 +254,7 @@ mod tests {
 
     fn parse(text: &str) -> Result<Accepted, String> {
         let parsed = Accepted::parse("a".into(), text, &PrimitiveName::new("calc").unwrap());
-        parsed.map_err(|Fault(why, at)| {
-            format!("{}: {why}", super::line_at(text, at))
-        })
+        parsed.map_err(|Fault(why, at)| format!("{}: {why}", super::line_at(text, at)))
     }
 
     fn entry(id: &str, file: &str) -> String {

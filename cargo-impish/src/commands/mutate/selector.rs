@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 use impish_format::{EvidenceRule, PrimitiveName, Tag};
-use impish_mutate::run::{Outcome, TestSelector};
+use impish_mutate::run::{Cause, Failure, Outcome, TestSelector};
 
 use super::cache::Store;
 use super::losses::KillsAtRisk;
@@ -29,6 +29,8 @@ pub(super) struct Outcomes<'a> {
     pub(super) killers: BTreeMap<String, FirstKill>,
     /// The obligations that a clause names.
     pub(super) has_clauses: BTreeSet<Tag>,
+    /// By tag, the mutants to which a test has objected. Their records may be still to come.
+    objections: BTreeMap<String, BTreeSet<String>>,
     /// By tag, which kills count.
     pub(super) rules: BTreeMap<String, EvidenceRule>,
     /// By name, the refused writes of mutants that the run doesn't report.
@@ -67,12 +69,16 @@ impl<'c> Outcomes<'c> {
 
     /// Whether a search can gain by this obligation's tests.
     pub(super) fn needs_tests_of(&self, tag: &Tag) -> bool {
-        self.served_by(tag).any(|served| self.lacks_kill(served))
+        let has_objected = |tag: &Tag| self.objections.contains_key(&tag.to_string());
+        self.served_by(tag).any(|served| self.lacks_kill(served) && !has_objected(served))
     }
 
     /// Whether this obligation's tests can show that a kill of this mutant isn't lost.
     pub(super) fn can_restore(&self, case: &CoveredMutant<'_>, tag: &Tag) -> bool {
-        self.served_by(tag).any(|served| self.risks.is_open(&case.mutant.name, served))
+        let name = &case.mutant.name;
+        let has_objected =
+            |tag: &Tag| self.objections.get(&tag.to_string()).is_some_and(|to| to.contains(name));
+        self.served_by(tag).any(|served| self.risks.is_open(name, served) && !has_objected(served))
     }
 
     pub(super) fn add(&mut self, primitive: &'c PrimitiveName, verdict: MutantResult) {
@@ -150,6 +156,20 @@ impl TestSelector for ObligationSelector<'_, '_> {
     fn needs_verdict(&self, mutant: usize) -> bool {
         let case = self.cases[mutant];
         case.covered_by.keys().any(|primitive| self.is_open(case, primitive))
+    }
+
+    fn note_failure(&self, mutant: usize, test: usize, failure: &Failure) {
+        let case = self.cases[mutant];
+        for primitive in case.covered_by.keys().filter(|_| !case.is_reported) {
+            let failed = record::failed_test(&self.tests[test], primitive, failure);
+            for (tag, _) in failed.credits().filter(|&(_, cause)| cause == Cause::Assertion) {
+                self.outcomes()
+                    .objections
+                    .entry(tag.to_owned())
+                    .or_default()
+                    .insert(case.mutant.name.clone());
+            }
+        }
     }
 
     fn record(&self, mutant: usize, outcome: Outcome) -> Result<()> {

@@ -14,7 +14,7 @@ use super::baseline::Baseline;
 use super::builds::{SeparateBuild, SharedBuild};
 use super::cause::Causes;
 use super::confirm::{Flaky, KillConfirmer, Subject};
-use super::outcome::{Failure, Outcome, Tested};
+use super::outcome::{Failure, Outcome, TestResult, Tested};
 use super::worker::{self, End};
 use crate::runtime::slot::Setting;
 use crate::schemata::BuildStrategy;
@@ -33,6 +33,9 @@ pub trait TestSelector: Sync {
     fn repeats(&self, _: Duration) -> usize {
         1
     }
+    /// Hears of a confirmed failure at once, so that it can do without the mutant's other tests.
+    fn note_failure(&self, _mutant: usize, _test: usize, _failure: &Failure) {}
+
     /// Takes one mutant's outcome. It is void if [`MutationRunner::run_mutants`] then finds a test [`Flaky`].
     fn record(&self, mutant: usize, outcome: Outcome) -> Result<()>;
 }
@@ -113,10 +116,12 @@ impl MutationRunner<'_> {
                 } else {
                     End::NotHermetic.into()
                 };
-                if tested.add(test, result) {
+                if context.add(mutant, test, result, &mut tested) {
                     left.push(test);
                 }
             }
+            // Each failure of these is confirmed by a whole run, and the first may be enough.
+            left.sort_by_key(|&test| context.baseline.tests[test].cost.resources.time);
             if left.is_empty() {
                 return finish(mutant, tested).map(|()| None);
             }
@@ -127,7 +132,8 @@ impl MutationRunner<'_> {
             let Unfinished { mutant, setting, mut tested, left } = unfinished.clone();
             for test in left.into_iter().filter(|&test| context.wants(mutant, test)) {
                 let subject = subject(mutant, setting, &tested);
-                tested.add(test, context.confirmer.not_hermetic(worker, scratch, subject, test)?);
+                let result = context.confirmer.not_hermetic(worker, scratch, subject, test)?;
+                context.add(mutant, test, result, &mut tested);
             }
             finish(mutant, tested)
         })?;
@@ -264,6 +270,14 @@ impl RunContext<'_> {
             )
         });
         repeated.filter(move |&test| self.wants(mutant, test))
+    }
+
+    /// Returns whether the test has yet to run without isolation.
+    fn add(&self, mutant: usize, test: usize, result: TestResult, tested: &mut Tested) -> bool {
+        if let Some(failure) = &result.failure {
+            self.selector.note_failure(mutant, test, failure);
+        }
+        tested.add(test, result)
     }
 
     fn wants(&self, mutant: usize, test: usize) -> bool {
