@@ -159,17 +159,24 @@ fn a_hole_fails_check_only_in_covered_code() {
     project.replace(LIBRARY, "{ hole!() }", "{ 1 }").run("check").expect(0, &[]);
 }
 
+/// Its search goes on until the time is up, since only a compiled candidate can be judged.
 #[impish::contract("fill/A1")]
-fn a_program_a_generic_function_and_a_loop_get_their_expressions() {
+fn a_generic_function_gets_its_expression() {
+    let library = "pub fn bigger<T: Ord>(a: T, b: T) -> T { impish::hole!() }";
+    let test = "assert_eq!(calc::bigger(1, 7), 7); assert_eq!(calc::bigger(9, 2), 9);";
+    let run = Project::with_clauses(library, &[test]).run("fill --time 5s --format json");
+    assert_eq!(candidates(&holes(run.expect(0, &[]))[0])[0], "a.max(b)");
+}
+
+#[impish::contract("fill/A1")]
+fn a_program_and_a_loop_get_their_expressions() {
     let library = "
-        pub fn bigger<T: Ord>(a: T, b: T) -> T { impish::hole!() }
         pub fn needed(n: Option<u8>) -> Result<u8, String> { impish::hole!() }
         pub struct Bag { pub items: Vec<u8> }
         impl Bag { pub fn into_items(self) -> Vec<u8> { impish::hole!() } }";
     let project = Project::with_clauses(
         library,
         &[
-            "assert_eq!(calc::bigger(1, 7), 7); assert_eq!(calc::bigger(9, 2), 9);",
             "assert_eq!(calc::needed(Some(3)), Ok(3)); assert_eq!(calc::needed(None), Err(\"missing\".into()));",
             "assert_eq!(calc::Bag { items: vec![4, 2, 9] }.into_items(), [4, 2, 9]);",
         ],
@@ -180,5 +187,5 @@ fn a_program_a_generic_function_and_a_loop_get_their_expressions() {
         #[test] fn counts() { assert_eq!([9, 10, 999, 1000].map(digits), [1, 2, 3, 4]); }");
     let found = holes(project.run("fill --time 5m --format json").expect(0, &[]));
     let best = Vec::from_iter(found.iter().map(|it| candidates(it)[0]));
-    assert_eq!(best, ["a.max(b)", "n.ok_or(\"missing\".to_owned())", "self.items", "n / 10"]);
+    assert_eq!(best, ["n.ok_or(\"missing\".to_owned())", "self.items", "n / 10"]);
 }
