@@ -97,6 +97,8 @@ fn a_build_that_needs_an_ignored_folder_is_kept_until_that_changes() {
          &std::fs::read_to_string(\"private/data\").unwrap()).unwrap() }}",
         project.root.join("../log")
     );
+    // Or else cargo keeps the script's result from the last time that this test ran.
+    let script = format!("{script} // {:?}", std::time::SystemTime::now());
     project.append(".gitignore", "private\n").write("build.rs", script).write("../log", "");
     for (data, runs) in [("a", "a"), ("a", "a"), ("b", "ab")] {
         project.write("private/data", data).run("mutate --fresh").expect(0, &["5 killed"]);
