@@ -84,7 +84,8 @@ impl Solver {
         let version = version.lines().next().unwrap_or_default().to_owned();
         let dialect = if version.contains("cvc5") { Dialect::Cvc5 } else { Dialect::Z3 };
         log.map(fs_err::create_dir_all).transpose()?;
-        let (program, log) = (program.to_path_buf(), log.map(Utf8Path::to_owned));
+        let program = program.to_path_buf();
+        let log = log.map(Utf8Path::to_owned);
         let solver = Self { program, dialect, version, limit, log, queries: AtomicUsize::new(0) };
         solver.examine()?;
         Ok(solver)
@@ -219,7 +220,8 @@ impl SolverProcess<'_> {
             afresh.clone()
         };
         let start = std::time::Instant::now();
-        let (mut log, patience) = (String::new(), time * PATIENCE + Duration::from_secs(2));
+        let mut log = String::new();
+        let patience = time * PATIENCE + Duration::from_secs(2);
         let answer =
             match self.exchange(&format!("{opening}{script}(check-sat)\n"), patience, &mut log)? {
                 Ok(said) if said == "unsat" => Answer::Never,
@@ -269,7 +271,8 @@ impl SolverProcess<'_> {
             none => {
                 let flags: &[&str] = match self.solver.dialect {
                     Dialect::Z3 => &["-in", "-smt2"],
-                    Dialect::Cvc5 => &["--lang=smt2", "--interactive", "--quiet"],
+                    // Its interactive shell takes ten times as long to read a script.
+                    Dialect::Cvc5 => &["--lang=smt2", "--no-interactive", "--quiet"],
                 };
                 none.insert(InteractiveProcess::start(
                     Command::new(&self.solver.program).args(flags),
