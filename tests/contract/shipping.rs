@@ -60,7 +60,7 @@ fn install(folder: &Path, arguments: &[impl AsRef<OsStr>]) {
     lock.lock().unwrap();
     let mut command = Command::new(env!("CARGO"));
     command.args(["install", "--force", "--debug", "--root"]).arg(folder).args(arguments);
-    for name in ["impish-mir", "impish-synth", "impish-verify"] {
+    for name in ["impish-mir", "impish-synth", "impish-verify", "impish-workspace", "\"*\""] {
         command.arg(format!("--config=profile.dev.package.{name}.opt-level=0"));
     }
     command.env("CARGO_PROFILE_DEV_DEBUG", "0").env("CARGO_INCREMENTAL", "0");

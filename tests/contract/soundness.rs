@@ -159,14 +159,14 @@ fn each_model_does_what_the_real_function_does() {
         let (panicking, calm): (Vec<_>, Vec<_>) =
             points.iter().zip(values).partition(|it| *it.1 == "panics");
         let among = |points: &[(&(u8, u8), _)]| {
-            Vec::from_iter(points.iter().map(|(point, _)| format!("{point:?}"))).join(" | ")
+            Vec::from_iter(points.iter().map(|(point, _)| format!("{point:?}"))).join("\n| ")
         };
         let checks = String::from_iter(calm.iter().map(|&(point, value)| {
             let other = calm
                 .iter()
                 .find(|it| it.1 != value)
                 .map_or(String::new(), |it| format!("&& value != {}", it.1));
-            format!("{point:?} => value == {value} {other},")
+            format!("{point:?} => value == {value} {other},\n")
         }));
         library += &format!(
             "#[impish::requires(matches!((a, b), {}))] #[impish::ensures(result)] fn calm{index}(a: u8, b: u8) -> bool {{ {} match (a, b) {{ {checks} _ => false }} }}\n",
