@@ -71,7 +71,8 @@ pub(crate) fn apply(args: TokenStream, item: TokenStream) -> TokenStream {
         return both;
     }
     expand(args, item.clone()).unwrap_or_else(|error| {
-        let (error, item) = (error.into_compile_error(), clause::without_any(item));
+        let error = error.into_compile_error();
+        let item = clause::without_any(item);
         quote!(#error #item)
     })
 }

@@ -38,7 +38,8 @@ fn validate(args: &Args) -> TokenStream {
 
 fn tag(args: &Args, mut function: Function) -> TokenStream {
     // Inside `macro_rules!`, the attribute and its tags can come from different places.
-    let (attribute, first_tag) = (Span::call_site(), args.tags[0].span);
+    let attribute = Span::call_site();
+    let first_tag = args.tags[0].span;
     let around: Vec<_> =
         [attribute, first_tag].into_iter().filter_map(neighbours::around).collect();
     if args.may_add_test && !function.is_test && !around.iter().any(|run| run.make_a_test) {

@@ -39,7 +39,8 @@ thread_local! {
 
 /// The attributes that `span` stands among. Some editors give no file.
 pub(crate) fn around(span: Span) -> Option<Neighbours> {
-    let (path, position) = (span.local_file()?, (span.line(), span.column()));
+    let path = span.local_file()?;
+    let position = (span.line(), span.column());
     FILES.with_borrow_mut(|files| {
         let runs = files.entry(path).or_insert_with_key(|path| {
             runs(&tokens(&std::fs::read_to_string(path).unwrap_or_default()))

@@ -101,7 +101,8 @@ fn accept<'r>(
         changed.insert(miss.primitive);
         *if miss.obligation.is_some() { &mut losses } else { &mut survivors } += 1;
     }
-    let (survived, lost) = (counted(survivors, "survivor"), counted(losses, "lost kill"));
+    let survived = counted(survivors, "survivor");
+    let lost = counted(losses, "lost kill");
     Ok(match (survivors, losses) {
         (0, 0) => "The last run has no survivor that isn't accepted.".to_owned(),
         (_, 0) => format!("Accepted {survived}."),

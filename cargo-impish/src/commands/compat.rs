@@ -27,7 +27,8 @@ pub(crate) fn run(
     options: &args::Compat,
     findings: &mut Findings,
 ) -> Result<Compatible> {
-    let (cargo, stages) = (&project.cargo, Stages::start(false));
+    let cargo = &project.cargo;
+    let stages = Stages::start(false);
     let lock = stages.lock(cargo)?;
     let store = cargo.store().join("compat");
     let solver = solving::solver_with_a_log(&options.solving, &store)?;
@@ -107,7 +108,8 @@ fn old_copy(
     lock: &Lock,
 ) -> Result<(InstrumentedCopy, String)> {
     const NAME: &str = "compat-old";
-    let (cargo, workspace) = (&project.cargo, project.workspace());
+    let cargo = &project.cargo;
+    let workspace = project.workspace();
     let Some(reference) = &options.base else {
         let folder = options.old.as_deref().unwrap_or(workspace);
         let help = "give --old the folder that holds the old version's Cargo.toml";

@@ -20,7 +20,8 @@ pub(crate) fn run(
     options: &args::Fill,
     findings: &mut Findings,
 ) -> Result<Filled> {
-    let (cargo, stages) = (&project.cargo, Stages::start(false));
+    let cargo = &project.cargo;
+    let stages = Stages::start(false);
     let lock = stages.lock(cargo)?;
     let mut instrumented = InstrumentedCopy::open(cargo, &lock, "fill")?;
     let read =
@@ -110,12 +111,11 @@ fn finding(filling: &Filling, options: &args::Fill) -> Option<Finding> {
                 return Some(Finding::new(Id::NothingFits, message).help(help));
             }
             let time = humantime::format_duration(options.time);
-            (
-                &*format!(
-                    "the search for this hole ran out of time: none of {tried} fitted in {time}"
-                ),
-                &*format!("give it longer with --time, {help}"),
-            )
+            let message = format!(
+                "the search for this hole ran out of time: none of {tried} fitted in {time}"
+            );
+            let help = format!("give it longer with --time, {help}");
+            return Some(Finding::new(Id::Unsearched, message).help(help));
         }
     };
     Some(Finding::new(Id::Unsearched, message).help(help))

@@ -72,7 +72,8 @@ fn fuzz(
         Some(milliseconds) => ("IMPISH_FUZZ_MILLISECONDS", milliseconds.to_string()),
         None => ("IMPISH_FUZZ_RUNS", options.runs.map_or(DEFAULT_RUNS, Into::into).to_string()),
     };
-    let (name, path) = (name_of(marker), markers::test_path(marker));
+    let name = name_of(marker);
+    let path = markers::test_path(marker);
     let listed = libtest::list(binary)?.into_iter().find(|it| it.name.replace("r#", "") == path);
     let test = listed.map_or(path, |listed| listed.name);
     let variables = [budget, ("IMPISH_FUZZ_SEED", options.seed.to_string())];
@@ -109,7 +110,8 @@ fn fuzz(
             ),
         });
     }
-    let (test, proves) = (TestName::from(&binary.test(test)), marker.tags.clone());
+    let test = TestName::from(&binary.test(test));
+    let proves = marker.tags.clone();
     Ok(Some(FuzzedFunction { name, location, test, cases, discards, passed, input, proves }))
 }
 

@@ -11,7 +11,7 @@ mod words;
 use anyhow::Result;
 use impish_format::PrimitiveName;
 
-use crate::args::{self};
+use crate::args;
 use crate::project::Project;
 use crate::project::edits::{Edited, Edits};
 use crate::project::finding::{Findings, bad_argument};
@@ -37,7 +37,8 @@ pub(crate) fn run(
             "use letters, digits, `-` and `_`",
         )
     })?;
-    let (mut edits, readme) = (Edits::default(), project.root.join(name.readme_path()));
+    let mut edits = Edits::default();
+    let readme = project.root.join(name.readme_path());
     // These come before the slow part, so that an error comes quickly.
     edits.create(project, readme.clone())?;
     let origin = Origin::given(&options.source)?;

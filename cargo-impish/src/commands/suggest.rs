@@ -27,7 +27,8 @@ pub(crate) fn run(
     options: &args::Suggest,
     findings: &mut Findings,
 ) -> Result<Suggested> {
-    let (cargo, stages) = (&project.cargo, Stages::start(false));
+    let cargo = &project.cargo;
+    let stages = Stages::start(false);
     let solver = solving::solver(&options.solving)?;
     let origin = Origin::given(&options.source)?;
     let lock = stages.lock(cargo)?;
@@ -129,8 +130,9 @@ fn insert(
 ) -> Result<()> {
     let mut by_file = BTreeMap::<_, Vec<_>>::new();
     for Addition { file, site, code } in additions {
-        let (Site::At(at), of_file) = (site, by_file.entry(file).or_default()) else { continue };
-        of_file.push((at, code));
+        if let Site::At(at) = site {
+            by_file.entry(file).or_default().push((at, code));
+        }
     }
     for (file, mut placed) in by_file {
         // A library and a program may share a file.

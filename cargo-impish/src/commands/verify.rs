@@ -19,7 +19,8 @@ pub(crate) fn run(
     options: &args::Verify,
     findings: &mut Findings,
 ) -> Result<Verified> {
-    let (cargo, start) = (&project.cargo, SystemTime::now());
+    let cargo = &project.cargo;
+    let start = SystemTime::now();
     let solver = solving::solver(&options.solving)?;
     let stages = Stages::start(false);
     let lock = stages.lock(cargo)?;
@@ -29,7 +30,8 @@ pub(crate) fn run(
     let crates = cargo.crates()?;
     let mut records = Vec::new();
     for crates in crates.chunk_by(|a, b| a.package.id == b.package.id) {
-        let (package, mut all) = (crates[0].package, Judged::default());
+        let package = crates[0].package;
+        let mut all = Judged::default();
         if options.filter.is_none() && !may_have_clauses(package) {
             continue;
         }

@@ -69,7 +69,8 @@ impl Accepted {
             .and_then(|it| it.take(MAX_BYTES + 1).read_to_string(&mut text))
         {
             Err(error) if error.kind() == ErrorKind::NotFound => {
-                let (header, footer) = (HEADER.to_owned(), String::new());
+                let header = HEADER.to_owned();
+                let footer = String::new();
                 return Ok(Self { path, text: None, entries: Vec::new(), header, footer });
             }
             Err(error) => bail!(broken(&error.to_string(), None, "save it as UTF-8 text")),

@@ -56,7 +56,8 @@ impl<'a> Resolver<'a> {
     ) -> Vec<Covered> {
         let mut covered = Vec::new();
         for cover in &readme.covers {
-            let (line, written) = (cover.line, cover.value.to_string());
+            let line = cover.line;
+            let written = cover.value.to_string();
             match self.stretches(&cover.value, findings) {
                 Ok(stretches) => covered.push(Covered { line, written, stretches }),
                 Err(Problem { message, help }) => findings.push(

@@ -13,7 +13,8 @@ use crate::project::Project;
 use crate::project::git::{Base, Checkout};
 
 pub(crate) fn at(project: &Project, base: &Base<'_>) -> Result<Contract> {
-    let (root, mut primitives) = (root_in(project, base), BTreeMap::new());
+    let root = root_in(project, base);
+    let mut primitives = BTreeMap::new();
     for file in base.files_in(&root.join(CONTRACT_FOLDER))? {
         if let Some((_, name)) = as_readme(&file).filter(|(found, _)| *found == root) {
             primitives.insert(name, Readme::parse(base.read_listed(&file)?.as_bytes()));

@@ -62,7 +62,8 @@ impl Inventory {
         let unchecked = conditions::unchecked(project, contract, binaries, findings)?;
         let mut inventory = Self { unchecked, ..Self::default() };
         let mut listed = Listed::of(contract);
-        let (clauses, mut tested) = (Clauses::of(project), HashSet::new());
+        let clauses = Clauses::of(project);
+        let mut tested = HashSet::new();
         findings.extend(clauses.problems(contract));
         let mut reported = HashSet::new();
         let mut sources = written::Index::default();

@@ -55,7 +55,14 @@ pub(crate) enum Proof {
 
 /// By a clause's place and tag.
 #[derive(Default)]
-pub(crate) struct Proofs(BTreeMap<(Utf8PathBuf, usize, String), Proof>);
+pub(crate) struct Proofs(BTreeMap<ClauseKey, Proof>);
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct ClauseKey {
+    file: Utf8PathBuf,
+    line: usize,
+    tag: String,
+}
 
 impl Proof {
     pub(crate) fn is_none(&self) -> bool {
@@ -85,16 +92,18 @@ impl Proofs {
     }
 
     pub(crate) fn of_clause(&self, at: &Location, tag: &str) -> Proof {
-        let key = (at.file.clone(), at.line.unwrap_or(0), tag.to_owned());
+        let key =
+            ClauseKey { file: at.file.clone(), line: at.line.unwrap_or(0), tag: tag.to_owned() };
         self.0.get(&key).copied().unwrap_or_default()
     }
 }
 
-fn key(line: &str) -> Option<(Utf8PathBuf, usize, String)> {
+fn key(line: &str) -> Option<ClauseKey> {
     // A path may hold spaces.
     line.match_indices(' ').find_map(|(at, _)| {
         let place = impish_mir::mir::Span::parse(&line[..at])?;
-        Some(((*place.file).into(), place.line, line[at + 1..].split(' ').next()?.to_owned()))
+        let tag = line[at + 1..].split(' ').next()?.to_owned();
+        Some(ClauseKey { file: (*place.file).into(), line: place.line, tag })
     })
 }
 
@@ -163,7 +172,8 @@ pub(crate) fn record(
     let everywhere = |lines: BTreeSet<(_, String)>| {
         Vec::from_iter(lines.into_iter().filter(|it| !open.contains(it.0)).map(|it| it.1))
     };
-    let (root, workspace) = (project.root_of(package), project.workspace());
+    let root = project.root_of(package);
+    let workspace = project.workspace();
     let mut paths = BTreeSet::from_iter(files.iter().cloned());
     paths.retain(|path| !path.starts_with(&project.cargo.metadata.target_directory));
     let changed = paths.iter().find(|path| {

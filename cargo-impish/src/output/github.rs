@@ -88,7 +88,8 @@ fn losses(report: &Report) -> Vec<Annotation> {
     let mut by_line = BTreeMap::<_, Vec<_>>::new();
     for (tag, obligation) in run.primitives.values().flat_map(|it| it.ordered()) {
         for loss in obligation.losses.iter().filter(|loss| loss.accepted.is_none()) {
-            let (change, history) = (change_of(&loss.name), describe_loss(loss));
+            let change = change_of(&loss.name);
+            let history = describe_loss(loss);
             let line = format!("{tag} no longer catches this: {change}. It {history}");
             by_line.entry((&loss.file, loss.line)).or_default().push(line);
         }

@@ -21,7 +21,8 @@ pub(crate) fn write(report: &Report, folder: &Utf8Path) -> Result<Utf8PathBuf> {
     // Only `<` can end the element that holds it, and in JSON it stands only inside strings.
     let data = document.to_string().replace('<', "\\u003c");
     let page = PAGE.replace("/* style */", STYLE).replace("/* script */", &SCRIPTS.concat());
-    let (page, file) = (page.replace("/* data */", &data), folder.join("index.html"));
+    let page = page.replace("/* data */", &data);
+    let file = folder.join("index.html");
     let written = fs_err::create_dir_all(folder).map_err(Into::into);
     written.and_then(|()| write_atomically(&file, page.as_bytes())).map_err(|error| {
         Finding::new(Id::Failure, format!("{error:#}"))

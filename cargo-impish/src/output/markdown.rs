@@ -70,7 +70,8 @@ fn findings(page: &mut Page, findings: &[Finding]) {
             String::from_iter(help.iter().map(|help| format!("\n  - Help: {}", escaped(help))));
         let output =
             output.iter().map(|it| format!("\n{}", fenced(text::abridged(it).into_iter())));
-        let (level, output) = (id.level(), String::from_iter(output));
+        let level = id.level();
+        let output = String::from_iter(output);
         format!("- **{level:?}:** {}{at}{help}\n{output}", escaped(message))
     };
     page.list("finding", "### Findings\n\n", findings.into_iter().map(item), "\n");

@@ -245,7 +245,8 @@ fn table(primitive: &PrimitiveResult, run: &Run) -> Vec<String> {
         let asserted =
             obligation.assertion_kills.map(|it| format!("  {it:12}")).unwrap_or_default();
         let unique = obligation.unique.map(|unique| format!("  {unique:6}")).unwrap_or_default();
-        let (killed, marks) = (obligation.killed, marks(obligation).join(", "));
+        let killed = obligation.killed;
+        let marks = marks(obligation).join(", ");
         lines.push(plain(if obligation.rests_on_a_proof() {
             format!("  {tag:width$}  {PROVED}")
         } else {

@@ -52,7 +52,8 @@ fn kills(
     let scope = since.as_ref().map_or(String::new(), |base| format!(", with --since {base}"));
     let age = if *is_current { "" } else { " (the sources have changed since)" };
     let head = format!("{} in the last run{scope}{age}", counted(mutants.len(), "kill"));
-    let (mut lines, crashes) = (vec![head], HashSet::<&String>::from_iter(crashes));
+    let mut lines = vec![head];
+    let crashes = HashSet::<&String>::from_iter(crashes);
     for name in mutants {
         lines.push(format!("  {name}{}", if crashes.contains(name) { "  (crash)" } else { "" }));
     }

@@ -54,7 +54,8 @@ pub(super) fn suggestions(all: &Suggested) -> String {
 
 pub(super) fn suggested(all: &Suggested) -> String {
     let counts = ran(all).map(|(.., proposals)| proposals.clauses.len());
-    let (clauses, functions) = (counts.clone().sum(), counts.filter(|&it| it > 0).count());
+    let clauses = counts.clone().sum();
+    let functions = counts.filter(|&it| it > 0).count();
     let all_functions = counted(all.functions.len(), "function");
     let what = format!("{} for {functions} of {all_functions}", counted(clauses, "clause"));
     match all.edited {
@@ -74,7 +75,8 @@ pub(super) fn fillings(all: &Filled) -> String {
         let Filling::Found(Fits { function, ty, tests, candidates, has_more }) = filling else {
             continue;
         };
-        let (at, tests) = (Location::from(hole), counted(tests.len(), "test"));
+        let at = Location::from(hole);
+        let tests = counted(tests.len(), "test");
         lines.push(plain(format!("{function}  {at}  {ty}, judged by {tests}")));
         for (Candidate { code, differs_for }, number) in candidates.iter().zip(1..) {
             let code = if number == 1 { styled(GOOD, code) } else { plain(code) };

@@ -90,7 +90,8 @@ pub(super) fn conclusion(report: &Report) -> String {
 }
 
 pub(super) fn findings(report: &Report) -> String {
-    let (mut findings, mut lines) = (Vec::from_iter(&report.findings), Vec::new());
+    let mut findings = Vec::from_iter(&report.findings);
+    let mut lines = Vec::new();
     if let Body::Mutate(_) = report.body {
         // What fails the run stands next to the verdict.
         findings.sort_by_key(|finding| finding.id.level().min(Level::Problem));

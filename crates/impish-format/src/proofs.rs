@@ -35,7 +35,8 @@ impl Hash {
             path.read_dir()?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<Vec<_>>>()?;
         names.sort();
         for name in names {
-            let (inner, name) = (path.join(&name), name.to_string_lossy());
+            let inner = path.join(&name);
+            let name = name.to_string_lossy();
             let is_no_source = name.starts_with('.')
                 || depth == 0 && ["target", "contract", "Cargo.lock"].contains(&&*name);
             if !is_no_source && inner.exists() && !inner.join("CACHEDIR.TAG").exists() {

@@ -205,7 +205,8 @@ impl Body {
 
     /// Its generic parameters, each as `chosen` says.
     pub fn generics(&self, chosen: impl Fn(&str) -> Ty) -> Generics {
-        let (mut pending, mut generics) = (Vec::from_iter(&self.locals), Generics::new());
+        let mut pending = Vec::from_iter(&self.locals);
+        let mut generics = Generics::new();
         while let Some(ty) = pending.pop() {
             if let Ty::Parameter(name) = ty {
                 generics.insert(name.clone(), chosen(name));

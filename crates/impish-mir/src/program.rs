@@ -153,7 +153,8 @@ impl Program {
 
     /// Such as `Cart::total`.
     pub fn short_title(&self, id: BodyId) -> String {
-        let (title, count) = (self.title(id), 1 + usize::from(self.impl_of(id).is_some()));
+        let title = self.title(id);
+        let count = 1 + usize::from(self.impl_of(id).is_some());
         title
             .rmatch_indices("::")
             .nth(count - 1)
@@ -173,7 +174,8 @@ impl Program {
     /// Whether it is the function that a tuple struct or a tuple variant also is.
     pub(crate) fn is_constructor(&self, id: BodyId) -> bool {
         let Body { name, locals, blocks, .. } = &self.bodies[id];
-        let (made, outer) = (locals[0].path(), name.rsplit_once("::").map_or("", |it| it.0));
+        let made = locals[0].path();
+        let outer = name.rsplit_once("::").map_or("", |it| it.0);
         let is_tuple = |it: &Definition| {
             it.is_enum
                 || it.variants[0].fields.iter().all(|it| it.name.starts_with(char::is_numeric))
@@ -224,7 +226,8 @@ impl Program {
 
     /// The function, and the hooks that hold its clauses and its code.
     pub fn with_hooks(&self, id: BodyId) -> Vec<BodyId> {
-        let (name, mut chain) = (self.bodies[id].last_name(), vec![id]);
+        let name = self.bodies[id].last_name();
+        let mut chain = vec![id];
         let Some(Impl { own, of_trait: Some(of_trait), .. }) = self.impl_of(id) else {
             return chain;
         };
@@ -248,8 +251,10 @@ impl Program {
 
     /// A closure or a promoted constant of `parent`.
     pub fn child(&self, parent: BodyId, last: &str) -> Option<BodyId> {
-        let (own, bodies) = (&self.bodies[parent].name, &self.bodies);
-        let (name, twins) = (format!("{own}::{last}"), self.all_named(bodies[parent].last_name()));
+        let own = &self.bodies[parent].name;
+        let bodies = &self.bodies;
+        let name = format!("{own}::{last}");
+        let twins = self.all_named(bodies[parent].last_name());
         let twins = Vec::from_iter(twins.filter(|&id| bodies[id].name == *own));
         // Bodies that one macro wrote have one name, and each is followed by its own.
         let is_own = |&id: &BodyId| {

@@ -13,6 +13,7 @@ mod panics;
 mod schedule;
 mod worker;
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -51,6 +52,8 @@ pub struct MutationRunner<'a> {
     test_code: Arc<TestCode>,
     /// The sources of the shared build, while a mutant's own build has taken its place.
     displaced: Option<BTreeMap<camino::Utf8PathBuf, String>>,
+    /// By package, the mutants as cargo-mutants numbers them.
+    listed: RefCell<BTreeMap<String, Vec<Mutant>>>,
     /// Empty until the first test is to run.
     workers: Vec<Worker>,
     _lock: &'a Lock,
@@ -91,6 +94,7 @@ impl<'a> MutationRunner<'a> {
             scratch,
             test_code,
             displaced: None,
+            listed: RefCell::default(),
             workers: Vec::new(),
             _lock: lock,
         })

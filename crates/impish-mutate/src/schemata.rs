@@ -180,7 +180,8 @@ impl Plan {
             file.choose_placements(&HashSet::new());
         }
         let is_costly = |(path, index): &(Utf8PathBuf, usize)| {
-            let (file, change) = (&self.files[path], &self.files[path].changes[*index]);
+            let file = &self.files[path];
+            let change = &self.files[path].changes[*index];
             change.placement >= Placement::Evaluated
                 || change.point.body.is_some_and(|body| file.syntax.bodies[body].is_const)
         };

@@ -71,7 +71,8 @@ struct Line {
 
 impl TestCode {
     pub(crate) fn syntax(cargo: &Cargo) -> Self {
-        let (mut found, workspace) = (Self::default(), &cargo.metadata.workspace_root);
+        let mut found = Self::default();
+        let workspace = &cargo.metadata.workspace_root;
         let members = cargo.metadata.packages.iter();
         let targets =
             members.flat_map(|it| it.targets.iter().map(|target| (it.name.as_str(), target)));

@@ -201,7 +201,8 @@ impl Filler<'_> {
             let finalists = sifter.finalists(&mut oracle, &bench, &binaries)?;
             interrupt::check()?;
             if finalists.is_empty() {
-                let (tried, is_out_of_time) = (sifter.tried, Instant::now() > deadline);
+                let tried = sifter.tried;
+                let is_out_of_time = Instant::now() > deadline;
                 return Ok(if oracle.is_stuck {
                     Filling::Blocked
                 } else {

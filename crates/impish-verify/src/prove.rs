@@ -110,7 +110,8 @@ impl Prover<'_> {
         witnesses.retain(|_, samples| !samples.is_empty());
         let is_named = |id: BodyId| filter.is_some_and(|it| program.goes_by(of, id, it));
         let risk = |id: BodyId| program.io_call(id).filter(|_| !is_named(id));
-        let (mut writer, mut harness) = (Writer::new(program, Purpose::Replay), None);
+        let mut writer = Writer::new(program, Purpose::Replay);
+        let mut harness = None;
         let harmless = Vec::from_iter(witnesses.keys().copied().filter(|&id| risk(id).is_none()));
         if !harmless.is_empty() {
             self.observer.stage(Stage::Confirming, Some(witnesses.len()));

@@ -18,9 +18,7 @@ pub use interactive::InteractiveProcess;
 pub use limits::{Meter, Resources};
 pub use temporary::TempFolder;
 
-use crate::os::{
-    UserError, {self},
-};
+use crate::os::{self, UserError};
 
 /// The most that a tool may print.
 pub const MAX_OUTPUT_BYTES: u64 = 512 << 20;
@@ -58,6 +56,8 @@ pub enum Ending {
     OutOfTime,
     /// It had a deadline, and was stopped for taking half of the machine's memory.
     OutOfMemory,
+    /// It was stopped for starting too many threads or processes.
+    TooManyThreads,
     /// It was stopped for printing more than so many bytes.
     TooMuchOutput {
         limit: u64,
@@ -81,6 +81,7 @@ impl std::fmt::Display for Ending {
             Self::Exited(status) => write!(f, "ended with {status}"),
             Self::OutOfTime => write!(f, "didn't finish in time"),
             Self::OutOfMemory => write!(f, "took half of the machine's memory"),
+            Self::TooManyThreads => write!(f, "started too many threads"),
             Self::TooMuchOutput { limit } => write!(f, "printed more than {} MiB", limit >> 20),
         }
     }

@@ -71,7 +71,8 @@ impl Site {
         if Level::is_proving() {
             return proving::branch(clause, self.is_const, &mut Vec::new());
         }
-        let (value, measure) = (self.evaluate(clause, &mut Vec::new())?, hidden("measure"));
+        let value = self.evaluate(clause, &mut Vec::new())?;
+        let measure = hidden("measure");
         let check = if self.is_const {
             quote! {
                 let #measure = #value;
@@ -115,7 +116,9 @@ impl Site {
     }
 
     pub(super) fn constant(&self, clause: &Clause) -> TokenStream {
-        let (text, owner, place) = (clause.shown(), &self.name, clause.place());
+        let text = clause.shown();
+        let owner = &self.name;
+        let place = clause.place();
         let proves = clause.proves.as_ref().map_or(String::new(), |tag| format!(" ({tag})"));
         let blames_caller = self.blames_caller && clause.kind == Kind::Requires;
         quote! {
@@ -131,7 +134,8 @@ pub(super) fn admitted<'c>(clauses: impl Iterator<Item = &'c Clause>) -> Result<
     let plain = |clause: &Clause| {
         Rewriter::new(clause.kind, Setting::Plain, &mut Vec::new()).rewrite(&clause.condition)
     };
-    let (conditions, lints) = (clauses.map(plain).collect::<Result<Vec<_>>>()?, lints());
+    let conditions = clauses.map(plain).collect::<Result<Vec<_>>>()?;
+    let lints = lints();
     Ok(quote!({ #lints let holds = true #(&& ::impish::__private::holds(#conditions))*; holds }))
 }
 

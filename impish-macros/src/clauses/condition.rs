@@ -109,7 +109,8 @@ impl<'a> Rewriter<'a> {
         let Expr::Closure(closure) = call.args.last()? else { return None };
         Some(match (call.args.len(), &call.args[0], self.setting) {
             (1, _, Setting::Theory) => {
-                let (patterns, body) = (closure.inputs.iter(), &closure.body);
+                let patterns = closure.inputs.iter();
+                let body = &closure.body;
                 parse_quote!(({ #(let #patterns = ::impish::__private::never();)* #PRIVATE::holds(#body) }))
             }
             (1, _, Setting::Ghost) if Level::is_proving() => over_whole_types(name, closure),
@@ -131,7 +132,9 @@ impl<'a> Rewriter<'a> {
                 }),
                 Setting::Const,
             ) => {
-                let (pattern, body, wanted) = (&closure.inputs, &closure.body, name == "forall");
+                let pattern = &closure.inputs;
+                let body = &closure.body;
+                let wanted = name == "forall";
                 let (next, last) = (hidden("next"), hidden("end"));
                 parse_quote!(({
                     let (mut #next, #last) = (#start, #end);
@@ -200,7 +203,8 @@ impl VisitMut for Rewriter<'_> {
             found if writes(found) && !self.may_write() => self.refuse(&*expression, READS_ONLY),
             _ => {}
         }
-        let (was_in_closure, outer) = (self.is_in_closure, self.bound.len());
+        let was_in_closure = self.is_in_closure;
+        let outer = self.bound.len();
         self.is_in_closure |= matches!(expression, Expr::Closure(_));
         visit_mut::visit_expr_mut(self, expression);
         self.is_in_closure = was_in_closure;

@@ -58,7 +58,8 @@ fn read(token: &TokenTree) -> Option<(TokenStream, Vec<Meta>)> {
     let list = is_ours.then(|| syn::parse2::<syn::MetaList>(group.stream()).ok())??;
     let parse = |input: ParseStream<'_>| Punctuated::<Meta, Token![,]>::parse_terminated(input);
     let mut parts = parse.parse2(list.tokens).ok()?.into_iter();
-    let (predicate, attributes) = (parts.next()?.into_token_stream(), Vec::from_iter(parts));
+    let predicate = parts.next()?.into_token_stream();
+    let attributes = Vec::from_iter(parts);
     let has_ours = attributes.iter().any(|meta| Kind::of(&syn::parse_quote!(#[#meta])).is_some());
     has_ours.then_some((predicate, attributes))
 }

@@ -50,7 +50,8 @@ pub(super) fn value(
         FnArg::Receiver(_) => mentions(later, "self"),
         FnArg::Typed(typed) => binds_any_of(&typed.pat, later),
     });
-    let (result, mut body) = (nameable(&returned(&function.sig)), function.block.clone());
+    let result = nameable(&returned(&function.sig));
+    let mut body = function.block.clone();
     // A closure would lose the caller's place, which the user's own #[track_caller] asks for.
     let tracks_caller = function.attrs.iter().any(|found| found.path().is_ident("track_caller"));
     let is_block = function.sig.constness.is_some() || tracks_caller && !has_hidden_exits;
@@ -138,7 +139,8 @@ fn outlined(
     });
     inner.attrs.push(parse_quote!(#[inline(always)]));
     (inner.vis, inner.sig.ident) = (syn::Visibility::Inherited, name.clone());
-    let (arguments, all) = (forward(&mut function.sig, clauses), inner.to_token_stream());
+    let arguments = forward(&mut function.sig, clauses);
+    let all = inner.to_token_stream();
     let guard = function.sig.unsafety;
     if inner.sig.receiver().is_none() && !mentions(&all, "Self") {
         return quote!({ #inner #guard { #name #arguments } });

@@ -85,7 +85,8 @@ fn outside_expressions(tokens: TokenStream, around: Delimiter) -> TokenStream {
     let tokens = Vec::from_iter(tokens);
     let are_arms = tokens.windows(2).any(|it| is_punct(&it[0], '=') && is_punct(&it[1], '>'));
     let written = tokens.iter().enumerate().map(|(index, token)| {
-        let (before, after) = (&tokens[..index], tokens.get(index + 1));
+        let before = &tokens[..index];
+        let after = tokens.get(index + 1);
         match token {
             TokenTree::Group(group) if group.delimiter() == Delimiter::None => {
                 let inside = outside_expressions(group.stream(), Delimiter::None);

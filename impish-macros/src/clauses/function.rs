@@ -121,8 +121,10 @@ pub(super) fn instrument(
         site.blames_caller && !tracks_caller && stated.find(Kind::Requires).is_some();
     let readers = Readers { earlier: quote!(#entry #olds), later: &exit };
     let statements = if !exit.is_empty() {
-        let (value, lints) = (exits::value(function, &readers, &mut made.siblings), lints());
-        let (name, written) = (result(), nameable(&returned(&function.sig)));
+        let value = exits::value(function, &readers, &mut made.siblings);
+        let lints = lints();
+        let name = result();
+        let written = nameable(&returned(&function.sig));
         let written = (!matches!(written, syn::Type::Never(_))).then(|| quote!(: #written));
         quote!(#olds #[allow(unused_labels, clippy::let_unit_value)] let #name #written = #value; #lints { #exit #name })
     } else if adds_tracking && !site.is_const {
@@ -155,7 +157,8 @@ fn promises(
                 "`ensures` calls the returned value `result`: rename this parameter",
             ));
         }
-        let (first, is_on) = (olds.len(), site.checks(clause));
+        let first = olds.len();
+        let is_on = site.checks(clause);
         let mut check = site.check(&with_our_result(clause)?, &mut olds)?;
         let receiver =
             function.sig.receiver().filter(|it| it.reference.is_none() && it.mutability.is_some());
@@ -205,7 +208,8 @@ fn ghost(function: &mut ImplItemFn, stated: &Stated) -> Result<()> {
     let block = &function.block;
     let body = Rewriter::new(Kind::Ghost, Setting::Ghost, &mut Vec::new())
         .rewrite(&parse_quote!(#block))?;
-    let (note, lints) = ("it is #[ghost], and never runs: call it from #[ghost_ensures]", lints());
+    let note = "it is #[ghost], and never runs: call it from #[ghost_ensures]";
+    let lints = lints();
     function.attrs.extend([
         parse_quote!(#[deprecated(note = #note)]),
         parse_quote!(#[allow(dead_code, deprecated)]),

@@ -99,7 +99,9 @@ fn implementation(
             Fields::Unnamed(_) => ("(", ")"),
             Fields::Unit => ("", ""),
         });
-        let (open, names, types) = (format!("{written}{open}"), fields.members().map(|member| quote!(#member).to_string()), fields.iter().map(of));
+        let open = format!("{written}{open}");
+        let names = fields.members().map(|member| quote!(#member).to_string());
+        let types = fields.iter().map(of);
         quote!(#PRIVATE::Variant { open: #open, fields: [#((#names, #types::shape as fn() -> _)),*].into(), close: #close })
     });
     let builds = variants.iter().enumerate().map(|(index, Variant { fields, make, .. })| {
@@ -141,7 +143,9 @@ pub(super) fn validity(block: &ItemImpl, invariants: &[&Clause]) -> Result<Token
     };
     let holds = super::tokens::about_this(admitted(invariants.iter().copied())?);
     let ((parameters, _, bounds), own) = (block.generics.split_for_impl(), &block.self_ty);
-    let (line, lints, this) = (first.line(), lints(), super::tokens::this());
+    let line = first.line();
+    let lints = lints();
+    let this = super::tokens::this();
     Ok(quote!(#PRIVATE::if_fuzzing! {
         #lints
         impl #parameters #PRIVATE::InvariantOnOneImplOnly<#line> for #own #bounds {

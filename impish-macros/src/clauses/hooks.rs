@@ -12,7 +12,8 @@ pub(super) fn hook(role: &str, method: &Ident) -> Ident {
 
 /// A block that holds one of two pieces of code, by whether the trait is checked.
 pub(super) fn if_checked(path: &Path, checked: TokenStream, plain: TokenStream) -> TokenStream {
-    let (start, names) = (path.leading_colon, path.segments.iter().map(|segment| &segment.ident));
+    let start = path.leading_colon;
+    let names = path.segments.iter().map(|segment| &segment.ident);
     quote!({
         #[allow(unused_imports)]
         use #PRIVATE::second as __impish_choose;

@@ -22,7 +22,8 @@ pub(super) fn expand(mut block: ItemImpl, stated: Stated) -> Result<TokenStream>
     stated.document(&mut block.attrs);
     for item in &mut block.items {
         let ImplItem::Fn(method) = item else { continue };
-        let (stated, signature) = (Stated::take(&mut method.attrs)?, method.sig.clone());
+        let stated = Stated::take(&mut method.attrs)?;
+        let signature = method.sig.clone();
         stated.allow_only(&ON_A_FUNCTION)?;
         stated.document(&mut method.attrs);
         added_requires.extend(stated.of(Kind::Requires).map(|clause| clause.span));

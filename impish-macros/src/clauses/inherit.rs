@@ -18,8 +18,10 @@ use super::tokens::{PRIVATE, forward, is_punct, leaves, parameters, returned};
 
 pub(super) fn declare(mut declared: ItemTrait, stated: Stated) -> Result<TokenStream> {
     stated.allow_only(&[Kind::Checked])?;
-    let (name, generics) = (&declared.ident, declared.generics.split_for_impl().1);
-    let (own, mut hooks) = (quote!(<Self as #name #generics>), Vec::new());
+    let name = &declared.ident;
+    let generics = declared.generics.split_for_impl().1;
+    let own = quote!(<Self as #name #generics>);
+    let mut hooks = Vec::new();
     for item in &mut declared.items {
         let TraitItem::Fn(method) = item else { continue };
         let stated = Stated::take(&mut method.attrs)?;
@@ -58,7 +60,8 @@ fn hooks_of(
     name: &str,
     own: &TokenStream,
 ) -> Result<TokenStream> {
-    let (mut signature, plain) = (method.sig.clone(), &method.sig.ident);
+    let mut signature = method.sig.clone();
+    let plain = &method.sig.ident;
     if takes_self_by_value(&signature) {
         signature
             .generics

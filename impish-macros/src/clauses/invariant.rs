@@ -26,7 +26,8 @@ pub(super) struct Invariant<'a> {
 
 impl<'a> Invariant<'a> {
     pub(super) fn new(block: &ItemImpl, clauses: Vec<&'a Clause>) -> Self {
-        let (own_type, is_of_trait) = ((*block.self_ty).clone(), block.trait_.is_some());
+        let own_type = (*block.self_ty).clone();
+        let is_of_trait = block.trait_.is_some();
         let mut invariant =
             Self { clauses, own_type, is_of_trait, callees: BTreeSet::new(), escapes: false };
         invariant.follow(conditions(invariant.clauses.iter().copied()), block);
@@ -34,7 +35,8 @@ impl<'a> Invariant<'a> {
     }
 
     fn follow(&mut self, tokens: TokenStream, block: &ItemImpl) {
-        let (tokens, own_name) = (Vec::from_iter(tokens), self.own_name());
+        let tokens = Vec::from_iter(tokens);
+        let own_name = self.own_name();
         for index in 0..tokens.len() {
             use TokenTree::{Group, Ident};
             let called = match &tokens[index..] {
@@ -100,7 +102,8 @@ impl<'a> Invariant<'a> {
             return Ok(TokenStream::new());
         }
         let checks = self.clauses.iter().map(|clause| site.check(clause, &mut Vec::new()));
-        let (checks, this) = (about_this(checks.collect::<Result<_>>()?), this());
+        let checks = about_this(checks.collect::<Result<_>>()?);
+        let this = this();
         let check = |value: TokenStream| quote!({ let #this: &Self = #value; #checks });
         let (result, returned) = (result(), returned(sig));
         let mut statements =

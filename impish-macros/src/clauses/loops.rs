@@ -102,7 +102,8 @@ fn rewrite(
         }
         Expr::While(syn::ExprWhile { attrs, label, cond, body, while_token }) => {
             // The keyword's edition says whether `let` may be chained.
-            let (test, statements) = (syn::Token![if](while_token.span), &body.stmts);
+            let test = syn::Token![if](while_token.span);
+            let statements = &body.stmts;
             // Past its last round a measure may be negative, so it follows the test, unless that
             // keeps something borrowed mutably.
             let words = leaves(cond.to_token_stream());

@@ -21,7 +21,8 @@ pub(super) fn hand_over(
     readers: &Readers<'_>,
     takes_all: bool,
 ) -> Vec<Stmt> {
-    let (mut statements, is_async) = (Vec::new(), signature.asyncness.is_some());
+    let mut statements = Vec::new();
+    let is_async = signature.asyncness.is_some();
     for (index, input) in signature.inputs.iter_mut().enumerate() {
         match input {
             // A future that only held `&T` would need `T: Sync` to be `Send`.
@@ -50,7 +51,8 @@ fn rebind(
     readers: &Readers<'_>,
     takes_all: bool,
 ) -> Vec<Stmt> {
-    let (is_lent, mut statements) = (is_unique(ty) && matches!(**pat, Pat::Ident(_)), Vec::new());
+    let is_lent = is_unique(ty) && matches!(**pat, Pat::Ident(_));
+    let mut statements = Vec::new();
     bindings(pat, |binding| {
         let (name, text) = (binding.ident.clone(), binding.ident.to_string());
         let is_read_later = mentions(readers.later, &text);
@@ -62,7 +64,8 @@ fn rebind(
             _ => return,
         };
         let is_read = is_read_later || mentions(&readers.earlier, &text);
-        let (changes, lints) = (binding.mutability.take(), lints());
+        let changes = binding.mutability.take();
+        let lints = lints();
         let unused = is_read.then(|| quote!(#[allow(unused_variables)]));
         statements.push(parse_quote!(#lints #unused #(#attrs)* let #changes #name = #value;));
     });

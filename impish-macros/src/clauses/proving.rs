@@ -15,7 +15,8 @@ pub(super) fn contract(
     is_const: bool,
     invariants: &TokenStream,
 ) -> Result<TokenStream> {
-    let (mut olds, written) = (Vec::new(), returned(&function.sig));
+    let mut olds = Vec::new();
+    let written = returned(&function.sig);
     let entry = stated.of(Kind::Requires).chain(stated.of(Kind::Decreases));
     let entry = entry.map(|clause| branch(clause, is_const, &mut Vec::new()));
     let entry = entry.collect::<Result<TokenStream>>()?;
@@ -29,7 +30,8 @@ pub(super) fn contract(
         }
     });
     let exit = exit.collect::<Result<TokenStream>>()?;
-    let (names, result) = ((0..olds.len()).map(old), result());
+    let names = (0..olds.len()).map(old);
+    let result = result();
     let written = if is_nameable { written.to_token_stream() } else { quote!(()) };
     Ok(quote! {
         if #PRIVATE::proving::contract() {
@@ -59,7 +61,9 @@ pub(super) fn branch(clause: &Clause, is_const: bool, olds: &mut Vec<Expr>) -> R
 }
 
 fn marked(clause: &Clause, end: TokenStream) -> TokenStream {
-    let (kind, text, place) = (clause.kind.name(), clause.shown(), clause.place());
+    let kind = clause.kind.name();
+    let text = clause.shown();
+    let place = clause.place();
     let proves = clause.proves.as_ref().map_or(String::new(), ToString::to_string);
     quote!(if #PRIVATE::proving::clause(#kind, #text, #place, #proves) { #PRIVATE::proving::#end })
 }

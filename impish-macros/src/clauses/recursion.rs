@@ -19,11 +19,13 @@ pub(super) fn instrument(
     index: usize,
     site: &Site,
 ) -> Result<TokenStream> {
-    let (before, now) = (hidden(format_args!("entry{index}")), hidden("now"));
+    let before = hidden(format_args!("entry{index}"));
+    let now = hidden("now");
     let descent = about_this(site.descend(clause, &before, &now)?);
     let descent =
         quote!(#[allow(unused_assignments)] { let mut #now = #before; #descent let _ = #now; });
-    let (body, name) = (&function.block, function.sig.ident.to_string());
+    let body = &function.block;
+    let name = function.sig.ident.to_string();
     let mut calls = Calls {
         signature: &function.sig,
         owner: site.name.split(['<', ':']).next().unwrap_or_default(),
@@ -162,7 +164,8 @@ impl VisitMut for Calls<'_> {
                 for argument in call.args.iter_mut() {
                     self.visit_expr_mut(argument);
                 }
-                let (callee, arguments) = (&call.func, Vec::from_iter(&call.args));
+                let callee = &call.func;
+                let arguments = Vec::from_iter(&call.args);
                 match arguments.split_first() {
                     Some((first, rest)) if has_receiver => self.method(
                         first,

@@ -20,7 +20,7 @@ impl Relation {
     /// `names` are the parameters', in order.
     pub(super) fn describe(&self, names: &[Option<String>]) -> TokenStream {
         let places = self.sides.iter().map(|side| match place(side, names) {
-            Some((argument, fields, is_len)) => quote! {
+            Some(Place { argument, fields, is_len }) => quote! {
                 ::core::option::Option::Some(#PRIVATE::Place { argument: #argument, fields: &[#(#fields),*], is_len: #is_len })
             },
             None => quote!(::core::option::Option::None),
@@ -72,22 +72,29 @@ pub(super) fn within(condition: &Expr) -> Vec<Relation> {
     }
 }
 
-/// The argument, the fields to follow, and whether it is their length.
-fn place(side: &Expr, names: &[Option<String>]) -> Option<(usize, Vec<String>, bool)> {
+/// An argument, and the fields to follow from it.
+struct Place {
+    argument: usize,
+    fields: Vec<String>,
+    is_len: bool,
+}
+
+fn place(side: &Expr, names: &[Option<String>]) -> Option<Place> {
     match bare(side) {
         Expr::Path(path) => {
             let name = path.path.get_ident()?.to_string();
-            Some((names.iter().position(|known| known.as_ref() == Some(&name))?, Vec::new(), false))
+            let argument = names.iter().position(|known| known.as_ref() == Some(&name))?;
+            Some(Place { argument, fields: Vec::new(), is_len: false })
         }
         Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_) | UnOp::Not(_), expr, .. })
         | Expr::Cast(syn::ExprCast { expr, .. }) => place(expr, names),
         Expr::Field(field) => {
-            let (argument, mut fields, _) = place(&field.base, names)?;
+            let Place { argument, mut fields, .. } = place(&field.base, names)?;
             fields.push(field.member.to_token_stream().to_string());
-            Some((argument, fields, false))
+            Some(Place { argument, fields, is_len: false })
         }
         Expr::MethodCall(call) if call.method == "len" || call.method == "is_empty" => {
-            place(&call.receiver, names).map(|(argument, fields, _)| (argument, fields, true))
+            place(&call.receiver, names).map(|place| Place { is_len: true, ..place })
         }
         Expr::MethodCall(call) if VIEWS.iter().any(|view| call.method == view) => {
             place(&call.receiver, names)

@@ -62,7 +62,8 @@ fn expand(mut module: ItemMod) -> Result<TokenStream> {
         if let Item::Use(import) = &mut *item
             && marks.is_import
         {
-            let (start, path) = (import.leading_colon, imported(&import.tree));
+            let start = import.leading_colon;
+            let path = imported(&import.tree);
             records.extend(quote!(#conditions #start #(#path::)* __impish_theory(record);));
             import.attrs.push(parse_quote!(#[allow(unused_imports)]));
         }
@@ -77,7 +78,8 @@ fn expand(mut module: ItemMod) -> Result<TokenStream> {
         for source in sources {
             let place = place_of(marks.role_at.unwrap_or(name));
             let is_total = marks.total.is_some();
-            let (proves, source) = (marks.proves.clone(), source.to_string());
+            let proves = marks.proves.clone();
+            let source = source.to_string();
             let record = Statement { module: String::new(), place, role, is_total, proves, source }
                 .after_module();
             records.extend(
@@ -248,7 +250,8 @@ fn make_compile(function: &mut ItemFn, role: Role) -> Result<()> {
 }
 
 fn test_of_goal(goal: &ItemFn) -> TokenStream {
-    let (name, test) = (goal.sig.ident.to_string(), format_ident!("{}_goal", goal.sig.ident));
+    let name = goal.sig.ident.to_string();
+    let test = format_ident!("{}_goal", goal.sig.ident);
     quote! {
         #[cfg(test)] #[::core::prelude::v1::test]
         fn #test() {

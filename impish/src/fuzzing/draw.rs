@@ -146,7 +146,8 @@ impl Draw {
             .literals
             .iter()
             .filter_map(|it| if let Value::Integer(n) = it { Some(*n) } else { None });
-        let (literals, nudge) = (Vec::from_iter(literals), self.pick(&[0, 0, 1, -1]));
+        let literals = Vec::from_iter(literals);
+        let nudge = self.pick(&[0, 0, 1, -1]);
         let bits = self.below(max.ilog2() as usize + 1) as u32;
         let sign = if min < 0 && self.one_in(3) { -1 } else { 1 };
         let number = match self.below(if self.mood.is_tame { 6 } else { 12 }) {

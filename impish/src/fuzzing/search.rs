@@ -83,7 +83,8 @@ fn search(
     watcher: &dyn Watcher,
     attempt: impl Fn(&[Value]) -> ControlFlow<(), bool>,
 ) -> (Ending, Tally) {
-    let (mut draw, mut tally) = (Draw::new(seed, target.literals), Tally::default());
+    let mut draw = Draw::new(seed, target.literals);
+    let mut tally = Tally::default();
     let (mut good_mood, mut was_valid) = (None, true);
     while tally.cases < cases && watcher.has_time() {
         if tally.discards > 1000 + DISCARDS_FOR_A_CASE * tally.cases {

@@ -135,7 +135,8 @@ impl Relation {
 
     /// A number that meets it, on this side of the bound: at it, near it, or well away.
     fn beyond(&self, bound: Number, direction: i8, draw: &mut Draw) -> Number {
-        let (reach, least) = (draw.fraction(), u8::from(!self.allows_equal));
+        let reach = draw.fraction();
+        let least = u8::from(!self.allows_equal);
         match bound {
             _ if !self.allows_less => bound,
             Number::Integer(bound) => {

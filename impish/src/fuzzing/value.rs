@@ -51,7 +51,8 @@ impl Value {
 
 /// Simpler arguments. Some won't fit their types, and are then passed over.
 pub(super) fn simpler(arguments: &[Value]) -> impl Iterator<Item = Vec<Value>> {
-    let (whole, mut integers) = (Value::List(arguments.to_vec()), Vec::new());
+    let whole = Value::List(arguments.to_vec());
+    let mut integers = Vec::new();
     whole.clone().integers(&mut |number| integers.push(*number));
     integers.sort_unstable();
     let repeated = integers.chunk_by(i128::eq).filter(|same| same.len() > 1).map(|same| same[0]);

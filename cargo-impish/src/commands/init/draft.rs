@@ -30,7 +30,8 @@ pub(super) fn write(
     }
     let tried = trial::run(project, &files, &mut resolver, findings)?;
 
-    let (mut tagging, mut obligations) = (Tagging::new(project), Vec::new());
+    let mut tagging = Tagging::new(project);
+    let mut obligations = Vec::new();
     let mut titles = BTreeMap::<_, usize>::new();
     for group in tried.groups.iter() {
         *titles.entry(wording::title(group, false)).or_default() += 1;
@@ -38,7 +39,8 @@ pub(super) fn write(
     for (group, number) in tried.groups.iter().zip((1..).map(Number)) {
         let entries = tagging.add(&name.tag(number), &group.tests);
         let title = wording::title(group, titles[&wording::title(group, false)] > 1);
-        let (title, must) = (prose::literal(&title), prose::literal(&wording::must(group)));
+        let title = prose::literal(&title);
+        let must = prose::literal(&wording::must(group));
         obligations.push(prose::obligation(number, &title, &must, Kind::Functional, &entries));
     }
     let tests: usize = tried.groups.iter().map(|group| group.tests.len()).sum();

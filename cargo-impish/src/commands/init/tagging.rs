@@ -57,7 +57,7 @@ impl<'a> Tagging<'a> {
             let mut changed: Vec<_> = lines.iter().map(|&line| line.to_owned()).collect();
             for (function, tags) in functions.values().rev() {
                 let insertion = insertion(&lines, function, tags);
-                let (line, at, new) =
+                let Insertion { line, at, new } =
                     insertion.with_context(|| format!("{file} changed while it was being read"))?;
                 changed[line].insert_str(at, &new);
             }
@@ -90,34 +90,40 @@ impl<'a> Tagging<'a> {
     }
 }
 
-/// The index of a line, a byte of it, and what goes there.
-fn insertion(
-    lines: &[&str],
-    function: &Written,
-    tags: &BTreeSet<Tag>,
-) -> Option<(usize, usize, String)> {
+struct Insertion {
+    /// From 0.
+    line: usize,
+    /// A byte of that line.
+    at: usize,
+    new: String,
+}
+
+fn insertion(lines: &[&str], function: &Written, tags: &BTreeSet<Tag>) -> Option<Insertion> {
     let tags = Vec::from_iter(tags.iter().map(|tag| format!("\"{tag}\""))).join(", ");
     let find = |Position { line, column }| {
         let text = *lines.get(line - 1)?;
         Some((line - 1, text, Offsets::new(text).of(Position { line: 1, column })))
     };
     if let Some((_, start)) = function.tags().next() {
-        return find(*start).map(|(line, _, at)| (line, at, format!("{tags}, ")));
+        return find(*start).map(|(line, _, at)| Insertion { line, at, new: format!("{tags}, ") });
     }
-    let (new, first) = (format!("#[impish::contract({tags})]"), &function.attributes[0]);
+    let new = format!("#[impish::contract({tags})]");
+    let first = &function.attributes[0];
     // Below `#[test]`, the tag is gone from a build without tests, which has no dev-dependencies.
     let plain = function.attributes.iter().find(|found| found.text == "test");
     let (line, text, at) = find(plain.map_or(first.start, |plain| plain.end))?;
     let indent = &text[..text.len() - text.trim_start().len()];
-    let (ending, rest) = (edits::line_ending(text), text[at..].trim());
-    Some(match plain {
+    let ending = edits::line_ending(text);
+    let rest = text[at..].trim();
+    let (at, new) = match plain {
         Some(_) if rest.is_empty() || rest.starts_with("//") => {
-            (line, text.len(), format!("{indent}{new}{ending}"))
+            (text.len(), format!("{indent}{new}{ending}"))
         }
-        Some(_) => (line, at, format!(" {new}")),
+        Some(_) => (at, format!(" {new}")),
         None if text[..at].trim_start_matches('\u{feff}') == indent => {
-            (line, at, format!("{new}{ending}{indent}"))
+            (at, format!("{new}{ending}{indent}"))
         }
-        None => (line, at, format!("{new} ")),
-    })
+        None => (at, format!("{new} ")),
+    };
+    Some(Insertion { line, at, new })
 }

@@ -16,7 +16,8 @@ const TARGET: &str = "contract";
 
 pub(super) fn write(project: &Project, name: &PrimitiveName, edits: &mut Edits) -> Result<Started> {
     let package = home(project).context("no package can hold the tests")?;
-    let (tag, module) = (name.tag(Number(1)), module_name(name));
+    let tag = name.tag(Number(1));
+    let module = module_name(name);
     let main = match main_of(package) {
         Some(main) => main.to_owned(),
         None => {
@@ -46,7 +47,8 @@ pub(super) fn write(project: &Project, name: &PrimitiveName, edits: &mut Edits) 
 
     let code = package.targets.iter().find(|target| !target.is_custom_build());
     let code = code.and_then(|target| target.src_path.strip_prefix(&project.root).ok());
-    let (title, must) = ("The first promise", "say what users can rely on");
+    let title = "The first promise";
+    let must = "say what users can rely on";
     let obligation = prose::obligation(Number(1), title, must, Kind::Functional, &[]);
     let shown = |path: &Utf8Path| project.locate(path, None).file;
     let readme = shown(name.readme_path().as_ref());

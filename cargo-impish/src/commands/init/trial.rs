@@ -95,7 +95,8 @@ fn candidates(
             reached.entry(test).or_default().extend(function);
         }
     }
-    let (is_traced, mut sources) = (!reached.is_empty(), Index::default());
+    let is_traced = !reached.is_empty();
+    let mut sources = Index::default();
     let mut written =
         |id: &TestId| Some(sources.find(project.cargo.source_of(id)?, &id.name).to_vec());
     let failing = baseline.failing.keys().filter_map(|&test| written(&tests[test])).flatten();

@@ -97,7 +97,8 @@ impl KillsAtRisk {
         cases: &[CoveredMutant<'_>],
         run: &Run,
     ) -> Self {
-        let (counterparts, mut risks) = (Counterparts::among(listed), Self::default());
+        let counterparts = Counterparts::among(listed);
+        let mut risks = Self::default();
         let cases: HashMap<_, _> = cases.iter().map(|case| (&case.mutant.name, case)).collect();
         let mut sites = HashMap::<Utf8PathBuf, HashSet<String>>::new();
         for kill in kills {

@@ -51,7 +51,8 @@ fn split_off_tests(file: &Utf8Path, text: &str) -> (String, String) {
         if done_to.is_some_and(|end| item.span.start < end) {
             continue;
         }
-        let (start, end) = (offsets.of(item.span.start), offsets.of(item.end));
+        let start = offsets.of(item.span.start);
+        let end = offsets.of(item.end);
         code += &text[done..start];
         tests += &format!("\n{}\n", &text[start..end]);
         (done, done_to) = (end, Some(item.end));

@@ -56,7 +56,8 @@ impl Reach {
         let (mut reach, mut followed) = (Self::default(), HashSet::new());
         let was_tagged = |it: &Entry| it.side != Side::New && (lists_tests || has_a_tag(&it.item));
         while let Some(place) = pending.pop() {
-            let (home, entry) = (&crates[place.0], graph.entry(place));
+            let home = &crates[place.0];
+            let entry = graph.entry(place);
             let item = &entry.item;
             let reached = reach.targets.entry(home.key.clone()).or_default();
             // An attribute that we don't know may make a test of any function.

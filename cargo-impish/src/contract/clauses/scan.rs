@@ -76,10 +76,11 @@ impl Scan {
             } else if let Some(found) = name_after(head, "trait") {
                 name = found;
                 let has_clauses = is_checked && file.mentions(inside.clone(), &INHERITED);
-                let (file, methods) = (file.path.to_owned(), methods(inside));
+                let file = file.path.to_owned();
+                let methods = methods(inside);
                 self.traits.push(Trait { name: name.clone(), file, methods, has_clauses });
                 Within::Trait(&name)
-            } else if let Some((line, of_trait, own)) = implemented(head) {
+            } else if let Some(ImplHead { line, of_trait, own }) = implemented(head) {
                 name = own;
                 self.implementations.extend(of_trait.filter(|_| !is_checked).map(|of_trait| {
                     Implementation {
@@ -129,7 +130,8 @@ impl Scan {
                 && let (Ok(tag), Within::Function(goal)) =
                     (syn::parse2::<syn::LitStr>(tag.clone().into()), on)
             {
-                let (proves, location) = (tag.value(), file.at(name.span().start().line));
+                let proves = tag.value();
+                let location = file.at(name.span().start().line);
                 let (text, on) = (name.to_string(), goal.to_owned());
                 self.clauses.push(Clause { proves, text, on, location, ..Clause::default() });
             }
@@ -140,7 +142,8 @@ impl Scan {
                 _ => None,
             });
             let Some((end, proves)) = found else { continue };
-            let (first, last) = (arguments[0].span(), arguments[end - 1].span());
+            let first = arguments[0].span();
+            let last = arguments[end - 1].span();
             let text = first.join(last).and_then(|span| span.source_text()).unwrap_or_default();
             self.clauses.push(Clause {
                 proves,
@@ -194,8 +197,14 @@ fn split_attributes(mut item: &[TokenTree]) -> (Vec<&Group>, &[TokenTree]) {
     (attributes, item)
 }
 
-/// The line of an `impl`, and the last names in its trait's path and in its type's.
-fn implemented(head: &[TokenTree]) -> Option<(usize, Option<String>, String)> {
+/// Its trait and its type go by the last names in their paths.
+struct ImplHead {
+    line: usize,
+    of_trait: Option<String>,
+    own: String,
+}
+
+fn implemented(head: &[TokenTree]) -> Option<ImplHead> {
     let [keyword, rest @ ..] = &head[usize::from(is_word(head.first()?, "unsafe"))..] else {
         return None;
     };
@@ -214,7 +223,7 @@ fn implemented(head: &[TokenTree]) -> Option<(usize, Option<String>, String)> {
     let own = paths.last()?.last().cloned().unwrap_or_default();
     let is_standard = paths[0].first().is_some_and(|it| ["std", "core", "alloc"].contains(&&**it));
     let of_trait = paths[0].last().filter(|_| paths.len() > 1 && !is_standard);
-    Some((keyword.span().start().line, of_trait.cloned(), own))
+    Some(ImplHead { line: keyword.span().start().line, of_trait: of_trait.cloned(), own })
 }
 
 fn methods(inside: TokenStream) -> Methods {

@@ -24,7 +24,8 @@ pub(crate) fn scan(binary: &TestBinary) -> Result<BTreeSet<Marker>> {
 
 fn in_stream(mut stream: impl Read) -> Result<BTreeSet<Marker>> {
     let finder = Finder::new(Marker::START);
-    let (mut markers, mut window) = (BTreeSet::new(), Vec::with_capacity(WINDOW + OVERLAP));
+    let mut markers = BTreeSet::new();
+    let mut window = Vec::with_capacity(WINDOW + OVERLAP);
     while stream.by_ref().take(WINDOW as u64).read_to_end(&mut window)? > 0 {
         markers.extend(finder.find_iter(&window).filter_map(|at| Marker::decode(&window[at..])));
         window.drain(..window.len().saturating_sub(OVERLAP));

@@ -77,7 +77,8 @@ pub(super) fn row<const N: usize>(cells: [&dyn Display; N]) -> String {
 
 /// Users' text, as Markdown that renders as that text. It can't start a line.
 pub(super) fn text(text: impl Display) -> String {
-    let (text, mut out) = (printable(text), String::new());
+    let text = printable(text);
+    let mut out = String::new();
     for c in text.chars().take(MAX_CHARACTERS) {
         match c {
             '<' => out += "&lt;",

@@ -220,7 +220,8 @@ impl Reader {
         for (offset, line) in lines.enumerate() {
             let Entry::Malformed(field, value) = Entry::unmarked(line) else { continue };
             // Prose may start a line with "Why:", and a wrapped promise with "kind:".
-            let (line, value) = (self.line + first_offset + offset, value.to_owned());
+            let line = self.line + first_offset + offset;
+            let value = value.to_owned();
             if field.is_required() {
                 self.strays.push((field, Located { line, value }));
             }

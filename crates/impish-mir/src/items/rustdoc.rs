@@ -63,7 +63,8 @@ pub(crate) fn read(
     let reader = Reader { json, names: &items.names };
     let mut defined = HashMap::<String, Vec<Option<Definition>>>::new();
     for item in own.filter(|item| item["span"]["filename"].as_str().is_some_and(is_faithful)) {
-        let (path, inner) = (reader.segments(&item["id"]).unwrap_or_default(), &item["inner"]);
+        let path = reader.segments(&item["id"]).unwrap_or_default();
+        let inner = &item["inner"];
         let within = item["visibility"]["restricted"]["path"]
             .as_str()
             .or((item["visibility"] == "crate").then_some(""));
@@ -279,7 +280,8 @@ impl<'a> Reader<'a> {
             .into_iter()
             .map(|name| (name.clone(), Ty::Parameter(name)))
             .collect();
-        let (own, of_trait) = (own.with(&generics), of_trait.map(|it| it.with(&generics)));
+        let own = own.with(&generics);
+        let of_trait = of_trait.map(|it| it.with(&generics));
         Some(Impl {
             span: span(item)?,
             of_trait: of_trait.map(|it| it.as_trait_of(&own)),

@@ -15,7 +15,8 @@ pub struct Flow {
 impl Flow {
     /// `None` if an edge leads nowhere, or into the middle of a loop.
     pub(super) fn of(blocks: &[Block]) -> Option<Self> {
-        let (mut finished, mut sources) = (Vec::new(), vec![Vec::new(); blocks.len()]);
+        let mut finished = Vec::new();
+        let mut sources = vec![Vec::new(); blocks.len()];
         let mut open = vec![(0, blocks.first()?.successors())];
         while let Some((block, pending)) = open.last_mut() {
             let Some(next) = pending.pop() else {

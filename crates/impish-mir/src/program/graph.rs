@@ -66,7 +66,8 @@ impl Program {
 
     /// By one call or more.
     pub fn reached_from(&self, id: BodyId) -> BTreeSet<BodyId> {
-        let (mut seen, mut pending) = (BTreeSet::new(), self.mentions[id].clone());
+        let mut seen = BTreeSet::new();
+        let mut pending = self.mentions[id].clone();
         while let Some(next) = pending.pop() {
             if seen.insert(next) {
                 pending.extend(&self.mentions[next]);

@@ -176,7 +176,8 @@ mod tests {
 
     #[test]
     fn no_two_mutants_share_an_id() {
-        let (twice, other) = ("fn f() { a + b; a + b; }", "fn f() { a + b; c(); }");
+        let twice = "fn f() { a + b; a + b; }";
+        let other = "fn f() { a + b; c(); }";
         let all = ids(&[twice, twice, other, "fn f(a: u8) { a + b } impl T { fn f() { a + b } }"]);
         assert_eq!(std::collections::HashSet::<&String>::from_iter(&all).len(), 7, "{all:?}");
         assert_eq!(ids(&[other, twice])[0], ids(&[twice, other])[2]);

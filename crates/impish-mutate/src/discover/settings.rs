@@ -112,7 +112,8 @@ impl Settings {
 
 /// Returns those that aren't known.
 fn take_arguments<'a>(words: &'a [Spanned<String>], flags: &mut Flags) -> Vec<&'a Spanned<String>> {
-    let (mut words, mut unknown) = (words.iter().take_while(|it| it.get_ref() != "--"), Vec::new());
+    let mut words = words.iter().take_while(|it| it.get_ref() != "--");
+    let mut unknown = Vec::new();
     while let Some(word) = words.next() {
         let (name, joined) = match word.get_ref().split_once('=') {
             Some((name, value)) => (name, Some(value.to_owned())),

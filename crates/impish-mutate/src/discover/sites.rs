@@ -81,7 +81,8 @@ impl Sites {
     }
 
     fn add(&mut self, operator: Operator, at: Span, symbol: String, tokens: String) {
-        let (index, start) = (self.all.len(), at.byte_range().start);
+        let index = self.all.len();
+        let start = at.byte_range().start;
         match operator {
             Operator::FnValue => self.bodies.insert(start, index),
             _ => self.others.insert((operator, start), index),
@@ -107,7 +108,8 @@ impl Sites {
 
     /// Tells apart the sites of one item that change the same tokens, and gives each its aliases.
     fn number(&mut self, own: &[(usize, String)]) {
-        let (item, mut alike) = (self.items.join("::"), HashMap::<_, Vec<_>>::new());
+        let item = self.items.join("::");
+        let mut alike = HashMap::<_, Vec<_>>::new();
         for (place, (index, head)) in own.iter().enumerate() {
             let key = self.all[*index].key.clone();
             alike.entry(key).or_default().push((place, *index, head.as_str()));
@@ -125,7 +127,8 @@ impl Sites {
                 let site = &mut self.all[index];
                 site.branch = format!("{head} {number}");
                 let Change { operator, symbol, tokens } = &site.change;
-                let (kind, function) = (format!("{} {symbol}", operator.name()), &site.function);
+                let kind = format!("{} {symbol}", operator.name());
+                let function = &site.function;
                 site.aliases = vec![
                     // Its like stand in the same branches, or in the same order, or it in the same branch.
                     hash(&[&key, &site.branch, &all_branches]),

@@ -98,7 +98,8 @@ impl MutationRunner<'_> {
     fn measure(&mut self, shared: &SharedBuild<'_>, tests: &[TestId]) -> Result<Baseline> {
         self.observer.stage(Stage::Baseline, Some(tests.len()));
         self.connect_workers(shared.is_switched.then_some(shared))?;
-        let (observer, binaries) = (self.observer, &shared.binaries);
+        let observer = self.observer;
+        let binaries = &shared.binaries;
         let has_clauses = self.settings.has_clauses;
         let profile = |worker: &mut Worker, id: &TestId, is_hermetic| {
             profile(worker, binary_of(binaries, id)?, id, is_hermetic, has_clauses)
@@ -169,7 +170,8 @@ fn profile(
     has_clauses: bool,
 ) -> Result<Option<Profile>> {
     let (setting, limits) = (Setting::default(), Cost::first_limits());
-    let (guard, mode) = (Guard::Learning, Mode::default());
+    let guard = Guard::Learning;
+    let mode = Mode::default();
     let mut job = TestJob { binary, test: &id.name, setting, limits, is_hermetic, guard, mode };
     worker.take_reached()?;
     let mut run = worker.run(job)?;

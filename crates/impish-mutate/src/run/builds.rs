@@ -1,6 +1,7 @@
 //! The shared build, and the builds of single mutants.
 
 use std::collections::BTreeSet;
+use std::collections::btree_map::Entry;
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -249,7 +250,11 @@ impl MutationRunner<'_> {
         let tool = discover::Tool::on(self.scratch.place())?;
         let package = std::slice::from_ref(&mutant.package);
         // `--re` doesn't hold for every kind of mutant, but a shard of one does.
-        let all = tool.list_as_given(package)?;
+        let mut listed = self.listed.borrow_mut();
+        let all = match listed.entry(mutant.package.clone()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(entry) => entry.insert(tool.list_as_given(package)?),
+        };
         let place = all.iter().position(|found| found.name == mutant.name);
         let place = place.with_context(|| format!("cargo-mutants has lost `{}`", mutant.name))?;
         let output = tempfile::tempdir_in(self.policy.temporary_folder())?;

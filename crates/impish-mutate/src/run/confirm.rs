@@ -176,7 +176,8 @@ impl<'a> KillConfirmer<'a> {
             if waived == End::NotHermetic {
                 return Ok(waived.into());
             } else if waived != End::Failed {
-                let (cause, broken) = (Cause::Assertion, broken.into_values().collect());
+                let cause = Cause::Assertion;
+                let broken = broken.into_values().collect();
                 let failure = Failure { cause, at: None, broken, is_due_to_a_promise: true };
                 return Ok(TestResult { failure: Some(failure), ..end.into() });
             }

@@ -210,7 +210,8 @@ impl MutationRunner<'_> {
             self.build_separately(context.shared, mutant, only)?;
         let Some(binaries) = binaries else { return Ok(Outcome::Unviable) };
         let is_traced = context.shared.strategies[mutant] != BuildStrategy::Separate(None);
-        let (mut left, build_was_refused) = (tests.to_vec(), !refused.is_empty());
+        let mut left = tests.to_vec();
+        let build_was_refused = !refused.is_empty();
         let runs_away = AtomicBool::new(false);
         let mut tested = Tested { is_traced, refused, runs: Vec::new() };
         for is_hermetic in [true, false] {

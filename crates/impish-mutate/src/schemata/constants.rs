@@ -198,7 +198,8 @@ impl Switched {
     /// parameter, a missed `NAME as usize` would compile to the function's address.
     fn definition(&self, index: usize) -> Vec<(Range<usize>, String, Owner)> {
         let Self { cfg, visibility, ty, site, at, name_end, .. } = self;
-        let (name, scope) = (&self.name.text, if self.name.is_associated { "Self::" } else { "" });
+        let name = &self.name.text;
+        let scope = if self.name.is_associated { "Self::" } else { "" };
         let (mut patches, mut arms) = (Vec::new(), String::new());
         for ((&mutant, value), variant) in self.variants.iter().zip(1..) {
             let item = format!("{cfg} const {name}__impish_{variant}: {ty} = {value};");

@@ -74,7 +74,8 @@ impl Tokens {
     }
 
     fn within(&self, range: &Range<usize>) -> impl Iterator<Item = &Range<usize>> {
-        let (first, end) = (self.0.partition_point(|token| token.start < range.start), range.end);
+        let first = self.0.partition_point(|token| token.start < range.start);
+        let end = range.end;
         self.0[first..].iter().take_while(move |token| token.end <= end)
     }
 }

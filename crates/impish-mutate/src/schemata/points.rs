@@ -71,7 +71,8 @@ struct Context<'a> {
 impl<'a> Walker<'a> {
     /// Attributes are visited first, and hold until the end of their node.
     fn node(&mut self, frame: Option<Frame<'a>>, walk: impl FnOnce(&mut Self)) {
-        let (conditions, frames) = (self.conditions.len(), self.context.frames.len());
+        let conditions = self.conditions.len();
+        let frames = self.context.frames.len();
         self.context.frames.extend(frame);
         walk(self);
         self.conditions.truncate(conditions);

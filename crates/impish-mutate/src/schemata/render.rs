@@ -167,7 +167,8 @@ impl Writer<'_> {
     }
 
     fn body(&mut self, site: &Site, copies: &Copies, sites: &mut Sites) {
-        let (id, changes) = (self.id(site) + 1, &self.file.changes);
+        let id = self.id(site) + 1;
+        let changes = &self.file.changes;
         let is_at_body = |&index: &usize| {
             let needs_proof =
                 matches!(changes[index].point.narrow, Narrow::Guard { needs_proof: true, .. });
@@ -219,7 +220,8 @@ impl Writer<'_> {
 
     /// Has the compiler evaluate a variant, and warn if it equals the original.
     fn constant(&mut self, index: usize) {
-        let (file, start) = (self.file, self.out.text.len());
+        let file = self.file;
+        let start = self.out.text.len();
         let Change { mutant, point, .. } = &file.changes[index];
         let Some(constant) = &point.constant else { return };
         let conditions = point.conditions.join(", ");

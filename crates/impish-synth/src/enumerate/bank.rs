@@ -80,7 +80,8 @@ impl Point {
 
 impl<'a> Bank<'a> {
     pub(crate) fn new(catalogue: &'a Catalogue, rows: Rc<[Point]>, calls: Calls<'a>) -> Self {
-        let (points, shelves) = ([(None, rows)].into(), HashMap::new());
+        let points = [(None, rows)].into();
+        let shelves = HashMap::new();
         Self {
             catalogue,
             calls,

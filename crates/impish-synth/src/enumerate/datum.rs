@@ -156,7 +156,8 @@ impl Datum {
     }
 
     pub(crate) fn of_input(input: &Input, items: &Items) -> Self {
-        let (ty, parts) = (input.ty.behind_pointers(), input.parts());
+        let ty = input.ty.behind_pointers();
+        let parts = input.parts();
         let parts = parts.map(|part| Self::of_input(part, items));
         match &input.form {
             Form::Number(number) if ty.is_primitive() => {

@@ -75,7 +75,8 @@ impl Literal {
 impl<'a> Place<'a> {
     /// In the module of this function, with no function of the user's to call.
     pub(crate) fn new(program: &'a Program, id: BodyId, variables: Vec<Variable>) -> Self {
-        let (module, imports) = (module_of(program, id).to_owned(), HashSet::new());
+        let module = module_of(program, id).to_owned();
+        let imports = HashSet::new();
         Self { program, module, imports, variables, literals: Vec::new(), functions: Vec::new() }
     }
 
@@ -93,7 +94,8 @@ impl<'a> Place<'a> {
     }
 
     fn function(&self, id: BodyId, types: &[Ty]) -> Option<Function> {
-        let (program, body) = (self.program, &self.program.bodies[id]);
+        let program = self.program;
+        let body = &self.program.bodies[id];
         let name = body.last_name();
         let is_constant = !body.is_function && !body.is_static && !body.is_child();
         let is_a_method = body.variables.first().is_some_and(|it| it.name == "self");
@@ -234,7 +236,8 @@ impl<'a> Place<'a> {
 
     /// The fields of what a reference points at, or its variants.
     pub(super) fn parts(&self, ty: &Ty) -> Vec<Component> {
-        let (items, own) = (&self.program.items, ty.inner());
+        let items = &self.program.items;
+        let own = ty.inner();
         let (Ty::Shared(_) | Ty::Unique(_), Some(types)) = (ty, items.fields(&own)) else {
             return Vec::new();
         };

@@ -96,7 +96,8 @@ impl<'a> Instances<'a> {
     }
 
     fn is_of_class(&self, letter: &str, ty: &Ty, bound: &Generics) -> bool {
-        let (place, is_stand_in) = (self.place, STAND_INS.contains(&ty.path()));
+        let place = self.place;
+        let is_stand_in = STAND_INS.contains(&ty.path());
         let is_integer = ty.is_number() && !ty.is_float();
         let is_signed = ty.is_float() || matches!(ty, Ty::Int(it) if it.is_signed());
         let is_primitive = ty.is_primitive() && *ty != Ty::Str;

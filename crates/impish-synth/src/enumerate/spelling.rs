@@ -181,7 +181,8 @@ impl Speller<'_> {
     fn closure(&self, body: &Term, item: TypeId, borrows: bool) -> String {
         let ty = &self.catalogue.types[item];
         let name = self.unused(&name_for(ty.behind_pointers()));
-        let (mut pattern, mut text) = (name.clone(), Speller { item: &name, ..*self }.text(body));
+        let mut pattern = name.clone();
+        let mut text = Speller { item: &name, ..*self }.text(body);
         let fields = [0, 1].map(|at| format!("{name}.{at}"));
         let uses = fields.each_ref().map(|it| text.matches(it).count());
         if matches!(ty, Ty::Tuple(parts) if parts.len() == 2)

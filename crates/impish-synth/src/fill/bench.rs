@@ -53,7 +53,8 @@ impl<'a> Bench<'a> {
         site: &Site<'_>,
         others: Vec<Addition>,
     ) -> Self {
-        let (place, program) = (&site.place, site.place.program);
+        let place = &site.place;
+        let program = site.place.program;
         let mut writer = Writer::new(program, Purpose::Probe);
         let at = Span { file: hole.file.as_str().into(), line: hole.span.start.line, column: 0 };
         for (index, function) in place.functions.iter().enumerate() {

@@ -35,7 +35,8 @@ impl<'a> Calls<'a> {
     }
 
     pub(super) fn run(&mut self, index: usize, lists: &[Vec<Datum>]) -> Vec<Datum> {
-        let (function, items) = (&self.place.functions[index], &self.place.program.items);
+        let function = &self.place.functions[index];
+        let items = &self.place.program.items;
         let (Memory { case: Some(case), results }, Some(server)) =
             (&mut self.functions[index], &mut self.server)
         else {

@@ -143,7 +143,8 @@ impl<'a> Oracle<'a> {
 
     fn scene_of(&mut self, text: String) -> usize {
         *self.by_text.entry(text.clone()).or_insert_with(|| {
-            let (place, mut shown) = (&self.site.place, Seen::read(&text).into_iter());
+            let place = &self.site.place;
+            let mut shown = Seen::read(&text).into_iter();
             let variables =
                 place.variables.iter().zip(&self.readable).map(|(variable, &is_readable)| {
                     match is_readable.then(|| shown.next()).flatten() {

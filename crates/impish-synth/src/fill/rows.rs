@@ -27,11 +27,13 @@ pub(super) struct Rows {
 
 impl Rows {
     pub(super) fn new(oracle: &Oracle<'_>, hints: &[Answer]) -> Self {
-        let (site, program) = (oracle.site, oracle.site.place.program);
+        let site = oracle.site;
+        let program = oracle.site.place.program;
         let others = (0..oracle.scenes.len()).filter(|scene| hints.iter().all(|it| it.0 != *scene));
         let scenes = hints.iter().map(|it| it.0).chain(others).take(hints.len().max(REAL));
         let mut rows = Vec::from_iter(scenes.map(|it| oracle.scenes[it].variables.clone()));
-        let (real, generics) = (rows.len(), program.bodies[site.function].as_tried());
+        let real = rows.len();
+        let generics = program.bodies[site.function].as_tried();
         let types = Vec::from_iter(site.place.variables.iter().map(|it| it.ty.with(&generics)));
         let family = program.family(site.function).into_iter().map(|id| (program, id));
         let mut draw = Draw::new(program, Access::Fields, family);

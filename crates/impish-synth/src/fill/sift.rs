@@ -227,7 +227,8 @@ impl Pass<'_, '_> {
 
     /// Where the hints say what each argument must be, finds them one at a time, each at up to this cost.
     fn assemble(&mut self, bank: &mut Bank<'_>, index: usize, cost: usize) -> ControlFlow<()> {
-        let (component, hints) = (&bank.catalogue.components[index], &self.sifter.hints);
+        let component = &bank.catalogue.components[index];
+        let hints = &self.sifter.hints;
         // For an operator of logic, the hint that holds of both operands.
         let operator = ["{0} || {1}", "{0} && {1}"].iter().position(|it| *it == component.template);
         let shared = operator.map(|it| Datum::from(it == 1));
@@ -243,7 +244,8 @@ impl Pass<'_, '_> {
                 Some(shared) => hint != shared || value == shared,
                 None => hint.parts().get(at) == Some(value),
             };
-            let (mut terms, mut kinds) = (bank.up_to(ty, cost), HashMap::new());
+            let mut terms = bank.up_to(ty, cost);
+            let mut kinds = HashMap::new();
             terms.retain(|it| it.values.iter().zip(hints).all(suits));
             terms.retain(|it| {
                 let count = kinds.entry(it.values[..hints.len()].to_vec()).or_insert(0);

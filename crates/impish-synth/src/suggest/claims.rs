@@ -195,8 +195,10 @@ impl Output<'_> {
         };
         let commonest = || {
             let claims = premises.filter_map(|it| self.claim(terms, relation(false), it));
-            let best = claims.min_by_key(|claim| std::cmp::Reverse(support(claim)));
-            best.filter(|claim| support(claim) >= LEAST_SUPPORT)
+            let supported = claims.map(|claim| (support(&claim), claim));
+            let (support, best) =
+                supported.min_by_key(|&(support, _)| std::cmp::Reverse(support))?;
+            (support >= LEAST_SUPPORT).then_some(best)
         };
         conditions.iter().find_map(|it| self.claim(terms, relation(true), it)).or_else(commonest)
     }

@@ -113,7 +113,8 @@ impl Trial<'_, '_> {
 
     fn run(&mut self) -> Result<()> {
         self.suggester.observer.stage(Stage::Confirming, None);
-        let (subjects, additions) = (self.cases.iter().map(|it| it.subject), self.additions());
+        let subjects = self.cases.iter().map(|it| it.subject);
+        let additions = self.additions();
         let Self { suggester, program, of, .. } = *self;
         let harness =
             suggester.harness(program, self.instrumented, of, subjects, &additions, "all")?;

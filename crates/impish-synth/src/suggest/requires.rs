@@ -54,7 +54,8 @@ pub(super) fn find(
     limits.sort_by_key(|it| it.0);
     let first_limit = exact.len();
     let conditions = Vec::from_iter(exact.into_iter().chain(limits.into_iter().map(|it| it.1)));
-    let (mut chosen, mut ways) = (Vec::<usize>::new(), Vec::from_iter(ways.into_values()));
+    let mut chosen = Vec::<usize>::new();
+    let mut ways = Vec::from_iter(ways.into_values());
     ways.sort_by_key(|it| std::cmp::Reverse(it.len()));
     let admits =
         |chosen: &[usize], run: usize| chosen.iter().all(|&it| conditions[it].0[run].is_true());

@@ -39,7 +39,8 @@ pub(super) fn choose(
     let (mut picked, mut files) = (Vec::new(), HashMap::new());
     for id in program.ids().filter(|&id| program.is_written(id)) {
         let names = suggester.named.iter().filter(|it| program.goes_by(of, id, it));
-        let (picked_by, at) = (Vec::from_iter(names.cloned()), program.span_of(id));
+        let picked_by = Vec::from_iter(names.cloned());
+        let at = program.span_of(id);
         if !picked_by.is_empty() || suggester.named.is_empty() && (suggester.is_wanted)(&at) {
             let parse =
                 || Source::new(&instrumented.original((*at.file).as_ref()).ok()?).parse().ok();

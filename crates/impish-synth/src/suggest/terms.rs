@@ -112,7 +112,8 @@ impl Sides {
         let changing = variables.fold(0, |bits, it| bits << 1 | u64::from(!place.is_copy(&it.ty)));
         let is_a_view = |template: &str| template == "{0}" || template.starts_with("{0} ¦");
         let entry = place.clone();
-        let (result, is_copy) = (body.locals[0].clone(), place.is_copy(&body.locals[0]));
+        let result = body.locals[0].clone();
+        let is_copy = place.is_copy(&body.locals[0]);
         let held = match result.inner() {
             _ if ![OPTION, RESULT].contains(&result.path()) => Ty::Never,
             held if is_copy => held,

@@ -26,7 +26,8 @@ impl AssertionWriter<'_> {
         let mut written = Vec::new();
         let mut lent = Vec::new();
         for (argument, number) in arguments.iter().zip(1..) {
-            let (name, names) = (format!("argument{number}"), &self.names);
+            let name = format!("argument{number}");
+            let names = &self.names;
             written.push(match &*argument.ty {
                 Ty::Unique(inner) => {
                     let value = names.at(argument, inner, true);
@@ -173,7 +174,8 @@ impl AssertionWriter<'_> {
         (path, variant, fields): (&str, Option<&str>, &[(String, Seen)]),
         new: Option<&Seen>,
     ) -> Option<String> {
-        let (items, is_inside) = (&self.names.program.items, self.access == Access::Private);
+        let items = &self.names.program.items;
+        let is_inside = self.access == Access::Private;
         let other = match new {
             Some(Seen::Record { variant, fields, .. }) => Some((variant.as_deref(), fields)),
             _ => None,

@@ -14,7 +14,8 @@ pub(super) fn digest(
     dependencies: &str,
     is_settled: &dyn Fn(BodyId) -> bool,
 ) -> u64 {
-    let (run, mut types) = (program.run_until(id, is_settled), HashSet::new());
+    let run = program.run_until(id, is_settled);
+    let mut types = HashSet::new();
     let mut bodies = Vec::from_iter(run.iter().map(|&it| {
         let is_read = it == id || !is_settled(it);
         (program.key(it), is_read.then_some(program.bodies[it].digest))
@@ -51,7 +52,8 @@ fn declarations<'a>(
     mut pending: Vec<&Ty>,
     paths: &HashSet<&str>,
 ) -> BTreeSet<&'a String> {
-    let (declared, mut found) = (&program.items.declared, BTreeSet::new());
+    let declared = &program.items.declared;
+    let mut found = BTreeSet::new();
     let of_path = |path: &str| declared.get(path.rsplit("::").next()?);
     found.extend(paths.iter().filter_map(|path| of_path(path)));
     while let Some(ty) = pending.pop() {

@@ -114,7 +114,8 @@ impl CrateBuilder<'_> {
                 .settle(survivor, &harness, tried, survivor.function.map(versions), session)
                 .map(Some)
         })?;
-        let (mut session, mut plain) = (prover.solver.session(""), None);
+        let mut session = prover.solver.session("");
+        let mut plain = None;
         for (survivor, draft) in survivors.iter().zip(&mut drafts).filter(|it| it.1.is_none()) {
             self.instrumented.apply(Some(&changes[survivor.index]))?;
             let own = self.harness(program, std::slice::from_ref(survivor))?;
@@ -147,7 +148,8 @@ impl CrateBuilder<'_> {
         survivors: &[Survivor],
         drafts: Vec<Draft<'_>>,
     ) -> Result<Vec<Explanation>> {
-        let (mut writer, name) = (Writer::new(program, Purpose::Replay), self.of.name());
+        let mut writer = Writer::new(program, Purpose::Replay);
+        let name = self.of.name();
         let root = self.cargo.root_file(self.of);
         let written = |Entry { callable, access }: &Entry, witness: &Witness, root: &str| {
             let names = Namer { program, reader: Reader::Test(root) };

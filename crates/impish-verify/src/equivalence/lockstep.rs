@@ -187,7 +187,8 @@ impl<'a> Loops<'a> {
         for loops in subjects {
             let count = Term::unknown(Range::of_bits(false, 128));
             let count = Changing::of_numbers([count, int(0), count + int(1)]);
-            let (known, rounds) = (self.lemmas.len(), self.rounds);
+            let known = self.lemmas.len();
+            let rounds = self.rounds;
             let variable = |name: &str| {
                 let (side, name) = name.strip_prefix("old_").map_or((1, name), |rest| (0, rest));
                 let found = loops[side]
@@ -240,7 +241,8 @@ impl<'a> Loops<'a> {
     }
 
     fn guesses(&self) -> Vec<Guess> {
-        let (everything, mut earlier) = (self.assumed(&|_| true), HashMap::new());
+        let everything = self.assumed(&|_| true);
+        let mut earlier = HashMap::new();
         let failures =
             self.relations.iter().map(|&Relation { flag, holds: [_, first, next], loops }| {
                 let is_entered = all(self.each(loops).map(|it| it.is_entered));

@@ -78,7 +78,8 @@ impl Callable {
     /// The public functions that give or change a value of this type, and can be seen to do no I/O.
     pub(crate) fn makers_of(program: &Program, ty: &Ty) -> Vec<(Self, Construction)> {
         let makers = program.ids().filter_map(|id| {
-            let (locals, count) = (&program.bodies[id].locals, program.bodies[id].parameters);
+            let locals = &program.bodies[id].locals;
+            let count = program.bodies[id].parameters;
             let (made, making) = match (&locals[0], locals[..=count].get(1)) {
                 (_, Some(Ty::Unique(changed))) if changed.path() == ty.path() => {
                     ((**changed).clone(), Construction::Changes)

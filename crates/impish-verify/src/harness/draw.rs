@@ -248,7 +248,8 @@ impl<'a> Draw<'a> {
     }
 
     fn of_a_type(&mut self, ty: &Ty, depth: usize) -> Option<Form> {
-        let (program, items) = (self.program, &self.program.items);
+        let program = self.program;
+        let items = &self.program.items;
         let Some(definition) = items.definition(ty) else {
             // A null pointer is a default too.
             return (ty.path().starts_with("std::") && !ty.path().starts_with("std::ptr"))
@@ -296,7 +297,8 @@ impl<'a> Draw<'a> {
     }
 
     fn number(&mut self, integer: Integer) -> BigInt {
-        let (range, nudge) = (integer.range(), BigInt::from(self.pick(&[0, 0, 1, -1])));
+        let range = integer.range();
+        let nudge = BigInt::from(self.pick(&[0, 0, 1, -1]));
         let sign = if integer.is_signed() && self.random.u8(..4) == 0 { -1 } else { 1 };
         let earlier = self.seen.iter().filter_map(|it| match &it.form {
             Form::Number(number) => Some(number.clone()),
@@ -304,7 +306,8 @@ impl<'a> Draw<'a> {
             Form::Text(text) => Some(text.len().into()),
             _ => None,
         });
-        let (earlier, bits) = (Vec::from_iter(earlier), self.random.u64(..integer.bits));
+        let earlier = Vec::from_iter(earlier);
+        let bits = self.random.u64(..integer.bits);
         let number = match self.random.u8(..if self.is_tame { 7 } else { 13 }) {
             0 | 1 | 7 if !self.numbers.is_empty() => {
                 self.numbers[self.random.usize(..self.numbers.len())].clone() * sign + nudge

@@ -52,7 +52,8 @@ impl<'a> Namer<'a> {
     }
 
     pub fn ty(&self, ty: &Ty) -> String {
-        let (items, inner) = (&self.program.items, || self.ty(&ty.inner()));
+        let items = &self.program.items;
+        let inner = || self.ty(&ty.inner());
         let is_known = |path: &String| {
             items.is_local(ty) || items.traits.contains(path) || path.starts_with("std::")
         };
@@ -84,7 +85,8 @@ impl<'a> Namer<'a> {
 
     pub(crate) fn call(&self, callable: &Callable, arguments: &[String]) -> String {
         let (Callable { id, generics, .. }, arguments) = (callable, arguments.join(", "));
-        let (program, name) = (self.program, self.program.bodies[*id].last_name());
+        let program = self.program;
+        let name = self.program.bodies[*id].last_name();
         let callee = match (program.impl_of(*id), self.reader, callable.format) {
             (_, Reader::Harness, Some(format)) => {
                 return format!("{OURS}::std::format!(\"{{{format}}}\", {arguments})");
@@ -129,7 +131,8 @@ impl<'a> Namer<'a> {
                 u32::try_from(number).ok().and_then(char::from_u32).unwrap_or_default()
             ),
             (_, Form::Number(number)) if ty.path() == DURATION => {
-                let (seconds, rest) = (number / 1_000_000_000, number % 1_000_000_000);
+                let seconds = number / 1_000_000_000;
+                let rest = number % 1_000_000_000;
                 format!("{}::new({seconds}, {rest})", self.item(DURATION))
             }
             (_, Form::Number(number)) => format!("{number}{suffix}"),

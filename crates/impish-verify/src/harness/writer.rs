@@ -91,14 +91,16 @@ impl<'a> Writer<'a> {
 
     /// A case of the callable's name.
     pub fn add_call(&mut self, callable: &Callable) {
-        let (program, id) = (self.names.program, callable.id);
+        let program = self.names.program;
+        let id = callable.id;
         // The name of a function inside another would mean something else in its module.
         let has_a_path =
             program.impl_of(id).is_some() || program.items.free.contains(&program.bodies[id].name);
         if !has_a_path || self.cases.contains_key(&callable.name) {
             return;
         }
-        let (result, names) = (program.bodies[id].locals[0].with(&callable.generics), self.names);
+        let result = program.bodies[id].locals[0].with(&callable.generics);
+        let names = self.names;
         // A user's iterator is compared by its fields, and a range by its ends.
         let is_named =
             program.items.exported.contains_key(result.path()) || !program.is_exported(id);

@@ -106,7 +106,8 @@ impl<'a> Judge<'a> {
 
     /// This function, or one that it calls by its clauses, if that isn't proved never to panic.
     fn may_panic(&self, id: BodyId) -> Option<BodyId> {
-        let (mut pending, mut seen) = (vec![id], BTreeSet::from([id]));
+        let mut pending = vec![id];
+        let mut seen = BTreeSet::from([id]);
         while let Some(id) = pending.pop() {
             let attempt = &self.attempts[&id];
             if attempt.unproved().any(|it| it.is_assumed() || matches!(it, Claim::Doubt(..))) {

@@ -6,7 +6,7 @@ mod syntax;
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
-use encoding::Query;
+use encoding::{NamedFormula, Query};
 use impish_format::{Role, Statement};
 use impish_mir::mir::Span;
 use impish_mir::program::{BodyId, Callee, Program};
@@ -92,7 +92,8 @@ fn place_of(statement: &Statement) -> Span {
 }
 
 fn subject(goal: &Statement, verdict: Verdict, axioms: Vec<String>) -> Subject {
-    let (at, what) = (place_of(goal), format!("{} {}", goal.role.name(), syntax::name_of(goal)));
+    let at = place_of(goal);
+    let what = format!("{} {}", goal.role.name(), syntax::name_of(goal));
     let promise = Some(Promise { proves: Some(goal.proves.clone()).filter(|tag| !tag.is_empty()) });
     let goals = vec![GoalResult { what, at: at.clone(), promise, verdict }];
     Subject { name: name_of(goal), at, goals, relies_on: Vec::new(), axioms, is_a_goal: true }
@@ -169,7 +170,8 @@ impl Theory<'_> {
     fn query(&self, axioms: &[&Statement], goal: Option<&Statement>) -> Result<Query, Verdict> {
         let mut signature = Signature::new(self.statements)?;
         let mut read = |statement: &Statement| {
-            Ok((signature.formula(statement)?, place_of(statement), name_of(statement)))
+            let formula = signature.formula(statement)?;
+            Ok(NamedFormula { formula, at: place_of(statement), name: name_of(statement) })
         };
         let axioms = axioms.iter().map(|it| read(it)).collect::<Result<Vec<_>, Verdict>>()?;
         let goal = goal.map(read).transpose()?;

@@ -44,7 +44,8 @@ pub(crate) fn search(
     attempt: &Attempt,
     session: &mut SolverProcess<'_>,
 ) -> Result<BTreeMap<Claim, Vec<Input>>> {
-    let (mut samples, banned) = (BTreeMap::new(), BTreeSet::new());
+    let mut samples = BTreeMap::new();
+    let banned = BTreeSet::new();
     let is_whole = !attempt.unproved().any(|it| matches!(it, Claim::Unsupported(..)));
     let is_settled =
         |claim: &Claim| is_whole && attempt.statuses.get(claim) == Some(&Status::Holds);

@@ -65,7 +65,8 @@ impl Encoding {
             written: HashMap::new(),
             is_exact: true,
         };
-        let (mut claims, mut names) = (vec![writer.formula(formula)], Vec::new());
+        let mut claims = vec![writer.formula(formula)];
+        let mut names = Vec::new();
         for &term in wanted {
             // From its least value up, so that no answer has a sign.
             let term = if term.is_bool() { term.count() } else { term };
@@ -97,7 +98,8 @@ impl Writer {
             Node::Equal(a, b) => writer.compare(true, a, b),
             Node::AtMost(a, b) => writer.compare(false, a, b),
             Node::ForAll(variable, body) => {
-                let (range, body) = (variable.range(), writer.formula(body));
+                let range = variable.range();
+                let body = writer.formula(body);
                 let name = writer.variable(variable);
                 let limit = writer.limit(name, &range);
                 let body = writer.shared.call("=>", &[limit, body]);
@@ -171,7 +173,8 @@ impl Writer {
 
     /// In the sort of the symbol's range.
     fn application(&mut self, term: Term, symbol: &Symbol, arguments: &[Term]) -> Expression {
-        let (name, wide) = (format!("s{}", symbol.id), Range::of_bits(true, 129));
+        let name = format!("s{}", symbol.id);
+        let wide = Range::of_bits(true, 129);
         let from = vec![self.sort(&wide); arguments.len()].join(" ");
         let to = self.sort(&symbol.range);
         self.declarations.insert(name.clone(), format!("(declare-fun {name} ({from}) {to})\n"));

@@ -263,7 +263,8 @@ impl Term {
 
     /// Each term in these, once, with the parts before the whole.
     pub(crate) fn inside(roots: impl IntoIterator<Item = Self>) -> Vec<Self> {
-        let (mut seen, mut pending) = (HashSet::new(), Vec::from_iter(roots));
+        let mut seen = HashSet::new();
+        let mut pending = Vec::from_iter(roots);
         while let Some(term) = pending.pop() {
             if seen.insert(term) {
                 pending.extend(term.entry().node.parts());

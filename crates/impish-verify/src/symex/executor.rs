@@ -18,7 +18,6 @@ use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 pub(crate) use guesses::Guess;
-use impish_mir::clause::Clause;
 use impish_mir::mir::{Body, Path, Span};
 use impish_mir::program::{BodyId, Program};
 use impish_mir::ty::{Generics, Ty};
@@ -65,8 +64,8 @@ pub(crate) struct SymbolicExecutor<'a> {
     /// The type of each cell.
     cells: Vec<Ty>,
     constants: HashMap<String, Value>,
-    /// The root's measures on entry, with the body that states each.
-    measures: Vec<(BodyId, Clause, Term)>,
+    /// The root's measures on entry.
+    measures: Vec<contracts::Measure>,
     /// Each loop's measure in its last round, by its frame and block.
     rounds: HashMap<(Cell, usize), Term>,
     recursions: contracts::Recursions,
@@ -193,7 +192,8 @@ impl<'a> SymbolicExecutor<'a> {
         state: &State,
         work: impl FnOnce(&mut Self, &mut State) -> Supported<T>,
     ) -> Supported<(Term, T, State)> {
-        let (outer, mut inner) = (std::mem::replace(&mut self.mode, mode), state.clone());
+        let outer = std::mem::replace(&mut self.mode, mode);
+        let mut inner = state.clone();
         let value = work(self, &mut inner);
         self.mode = outer;
         Ok((all(inner.path[state.path.len()..].iter().copied()), value?, inner))
@@ -203,7 +203,8 @@ impl<'a> SymbolicExecutor<'a> {
     fn claim(&mut self, state: &State, claim: Claim, holds: Supported<Term>) {
         if !self.is_pure() {
             let failure = state.condition() & !holds.clone().unwrap_or(truth(false));
-            let (unsupported, lent) = (holds.err().map(|it| it.0), self.lent(state));
+            let unsupported = holds.err().map(|it| it.0);
+            let lent = self.lent(state);
             self.found.goals.push(Goal {
                 claim,
                 failure,

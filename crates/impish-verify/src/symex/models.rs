@@ -152,7 +152,8 @@ impl SymbolicExecutor<'_> {
     }
 
     fn of_a_module(&mut self, state: &mut State, call: &Call) -> Modelled {
-        let (module, first) = (call.path.owner.path().trim_start_matches("std::"), call.generic(0));
+        let module = call.path.owner.path().trim_start_matches("std::");
+        let first = call.generic(0);
         Ok(Some(match (module, call.name(), &call.arguments[..]) {
             ("panicking" | "rt", name, _)
                 if name.contains("panic")

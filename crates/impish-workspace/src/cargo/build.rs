@@ -102,7 +102,8 @@ impl Build {
         binaries.sort_by(|a, b| (&a.package, &a.target).cmp(&(&b.package, &b.target)));
         binaries.dedup_by(|a, b| a.path == b.path);
         let binaries = succeeded.then_some(binaries);
-        let (packages, stderr) = (Vec::from_iter(packages), finished.stderr.clone());
+        let packages = Vec::from_iter(packages);
+        let stderr = finished.stderr.clone();
         Ok(Self { ending: finished.ending, binaries, messages, packages, stderr })
     }
 
@@ -111,8 +112,13 @@ impl Build {
     }
 
     pub fn into_binaries(self) -> Result<Vec<TestBinary>> {
-        let failure = self.failure("the tests don't build", "mend the errors");
-        Ok(self.binaries.ok_or(failure.blaming_the_project())?)
+        match self.binaries {
+            Some(binaries) => Ok(binaries),
+            None => Err(self
+                .failure("the tests don't build", "mend the errors")
+                .blaming_the_project()
+                .into()),
+        }
     }
 
     pub fn failure(&self, message: &str, help: &str) -> UserError {

@@ -55,7 +55,8 @@ impl Cargo {
     ) -> Result<Option<Description>> {
         let root = &self.metadata.workspace_root;
         let printed = TempFolder::new()?;
-        let (mir, json) = (printed.path().join("mir"), format!("{}.json", of.name()));
+        let mir = printed.path().join("mir");
+        let json = format!("{}.json", of.name());
         let rustdoc = Rustdoc {
             program: self.config.build.rustdoc.clone().unwrap_or("rustdoc".into()),
             crate_root: of.target.src_path.clone().into(),

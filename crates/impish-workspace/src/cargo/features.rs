@@ -58,7 +58,8 @@ impl Cargo {
         let metadata = super::read_metadata(&mut command, failure)?;
         let nodes = metadata.resolve.iter().flat_map(|it| &it.nodes);
         let nodes = BTreeMap::from_iter(nodes.map(|node| (&node.id, node)));
-        let (mut pending, mut found) = (vec![&package.id], BTreeSet::new());
+        let mut pending = vec![&package.id];
+        let mut found = BTreeSet::new();
         while let Some(id) = pending.pop() {
             let edges = nodes.get(id).context("cargo's metadata lacks a package")?.deps.iter();
             let built = edges.filter(|edge| {

@@ -115,7 +115,8 @@ impl Cargo {
 
     /// A hash of these files, with their paths from the workspace's root.
     pub fn hash_of(&self, files: &[Utf8PathBuf]) -> Result<String> {
-        let (root, mut hasher) = (&self.metadata.workspace_root, blake3::Hasher::new());
+        let root = &self.metadata.workspace_root;
+        let mut hasher = blake3::Hasher::new();
         for file in std::collections::BTreeSet::from_iter(files) {
             let name = file.strip_prefix(root).map_or("", Utf8Path::as_str);
             let bytes = fs_err::read(file)?;

@@ -110,7 +110,8 @@ impl Manifest {
 impl Cargo {
     /// Whether `cargo test` has libtest run the tests of this target, with these flags.
     pub fn runs_tests_of(&self, package: &Package, target: &Target) -> bool {
-        let (on, manifest) = (self.features_of(package), Manifest::read(&package.manifest_path));
+        let on = self.features_of(package);
+        let manifest = Manifest::read(&package.manifest_path);
         target.test
             && target.required_features.iter().all(|name| on.contains(name) || name.contains('/'))
             && manifest.is_ok_and(|manifest| manifest.has_harness(&TargetName::of(target)))

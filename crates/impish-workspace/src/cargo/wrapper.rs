@@ -60,7 +60,8 @@ impl Orders {
     }
 
     fn follow(&self, mut words: impl Iterator<Item = OsString>) -> Result<ExitCode> {
-        let (compiler, arguments) = (words.next().unwrap_or_default(), Vec::from_iter(words));
+        let compiler = words.next().unwrap_or_default();
+        let arguments = Vec::from_iter(words);
         let mut rustc = Command::new(self.inner.as_ref().map_or(&*compiler, |it| it.as_os_str()));
         rustc.args(self.inner.iter().map(|_| &compiler)).args(&self.flags).args(&arguments);
         let mut documenting = None;

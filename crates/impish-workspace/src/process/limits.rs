@@ -76,9 +76,10 @@ impl Meter {
             Some(Ending::TooMuchOutput { limit: limits.output })
         } else if used.time > limits.time {
             Some(Ending::OutOfTime)
+        } else if used.memory > limits.memory {
+            Some(Ending::OutOfMemory)
         } else {
-            let is_too_large = used.memory > limits.memory || used.threads > limits.threads;
-            is_too_large.then_some(Ending::OutOfMemory)
+            (used.threads > limits.threads).then_some(Ending::TooManyThreads)
         })
     }
 

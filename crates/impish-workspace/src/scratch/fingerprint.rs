@@ -81,7 +81,8 @@ impl Fingerprint {
                 }
             }
         }
-        let (code, mut contents) = (sources.clone(), everything.clone());
+        let code = sources.clone();
+        let mut contents = everything.clone();
         let (mut head, mut surroundings) = (Vec::new(), Hasher::new());
         // Tests can read the rest of the repository too. It may be huge, so its times have to do.
         if let Some(repository) = git::repository_of(workspace) {
@@ -134,7 +135,8 @@ fn files<'a>(
     skipped: &'a [std::path::PathBuf],
 ) -> impl Iterator<Item = DirEntry> {
     let wanted = move |entry: &DirEntry| {
-        let (path, target) = (entry.path(), &cargo.metadata.target_directory);
+        let path = entry.path();
+        let target = &cargo.metadata.target_directory;
         !skipped.iter().any(|skipped| skipped == path)
             && !path.strip_prefix(folder).is_ok_and(|inside| is_left_out(inside, path, target))
     };

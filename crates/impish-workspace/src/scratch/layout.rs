@@ -185,7 +185,8 @@ fn too_large_around(
     needed: &BTreeSet<PathBuf>,
 ) -> BTreeSet<PathBuf> {
     let (workspace, target) = (&cargo.metadata.workspace_root, &cargo.metadata.target_directory);
-    let (mut open, mut found) = (Vec::from_iter(repository.map(Path::to_owned)), BTreeSet::new());
+    let mut open = Vec::from_iter(repository.map(Path::to_owned));
+    let mut found = BTreeSet::new();
     while let Some(folder) = open.pop() {
         if folder.starts_with(workspace)
             || folder.ends_with(".git")
@@ -206,7 +207,8 @@ fn too_large_around(
 /// Of what lies around `project`, up to `top`, that which its code names after a `../`.
 fn named_neighbours(cargo: &Cargo, project: &Path, top: &Path) -> BTreeSet<PathBuf> {
     let around = Vec::from_iter(project.ancestors().skip(1).take_while(|it| it.starts_with(top)));
-    let (workspace, mut found) = (&cargo.metadata.workspace_root, BTreeSet::new());
+    let workspace = &cargo.metadata.workspace_root;
+    let mut found = BTreeSet::new();
     if around.is_empty() {
         return found;
     }

@@ -44,7 +44,8 @@ fn entries(copy: &Path) -> impl Iterator<Item = DirEntry> {
 }
 
 fn key(entry: &DirEntry) -> Option<String> {
-    let (path, mut hasher) = (entry.path(), blake3::Hasher::new());
+    let path = entry.path();
+    let mut hasher = blake3::Hasher::new();
     hasher.update(format!("{path:?} {:?}\0", entry.file_type().is_file()).as_bytes());
     if entry.file_type().is_dir() {
         let names = std::fs::read_dir(path).ok()?.flatten().map(|it| it.file_name());

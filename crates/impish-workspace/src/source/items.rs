@@ -363,7 +363,8 @@ mod tests {
     #[test]
     fn any_tokens_are_cut_without_overlap() {
         let words = "fn mod impl use const # ! ; :: a b for pub {} () [test] {fn} [doc=\"\"] \"s\" * macro_rules";
-        let (words, mut random) = (Vec::from_iter(words.split(' ')), fastrand::Rng::with_seed(1));
+        let words = Vec::from_iter(words.split(' '));
+        let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..2000 {
             let text =
                 Vec::from_iter((0..12).map(|_| words[random.usize(..words.len())])).join(" ");

@@ -95,7 +95,8 @@ impl Visit<'_> for NamedItems {
             Item::Impl(it) => {
                 let of_trait = it.trait_.as_ref().and_then(|(_, path, _)| path.segments.last());
                 let names = name_of(&it.self_ty).into_iter().chain(of_trait.map(|s| &s.ident));
-                let (first, last) = (it.impl_token.span, it.brace_token.span.close());
+                let first = it.impl_token.span;
+                let last = it.brace_token.span.close();
                 Head { attributes: &it.attrs, names: names.collect(), first, last }
             }
             _ => return,

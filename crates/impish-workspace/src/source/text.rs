@@ -92,7 +92,8 @@ mod tests {
             });
             let mark = if round % 2 == 0 { "\u{feff}" } else { "" };
             let text = mark.to_owned() + &String::from_iter(pieces);
-            let (offsets, mut at) = (Offsets::new(&text), Position { line: 1, column: 1 });
+            let offsets = Offsets::new(&text);
+            let mut at = Position { line: 1, column: 1 };
             for (byte, c) in text.char_indices().filter(|it| it.1 != '\u{feff}') {
                 assert_eq!(offsets.get(at), Some(byte), "{at:?} in {text:?}");
                 at.column += 1;

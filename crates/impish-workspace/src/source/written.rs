@@ -159,7 +159,8 @@ impl<'a> Walker<'a> {
     }
 
     fn items(&mut self, tokens: TokenStream, scope: &Scope) {
-        let (tokens, mut attributes) = (Vec::from_iter(tokens), Vec::new());
+        let tokens = Vec::from_iter(tokens);
+        let mut attributes = Vec::new();
         let inner = tokens.chunks(3).map_while(|inner| match inner {
             [TokenTree::Punct(mark), TokenTree::Punct(_), TokenTree::Group(inside)]
                 if mark.as_char() == '#' =>

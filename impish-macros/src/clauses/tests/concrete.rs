@@ -71,7 +71,8 @@ impl<'a> Concrete<'a> {
             generics.make_where_clause().predicates.push(parse_quote!(#name: #PRIVATE::Numeric));
         }
         Associated(self.block).visit_item_fn_mut(&mut function);
-        let (name, own) = (&function.sig.ident, self.block.map(|block| (*block.self_ty).clone()));
+        let name = &function.sig.ident;
+        let own = self.block.map(|block| (*block.self_ty).clone());
         let choices = self.chosen.iter().map(|(name, _)| self.code(name.to_token_stream()));
         let function = without_self(function.to_token_stream(), own);
         quote!(({ #function #name::<#(#choices),*> }))

@@ -99,7 +99,8 @@ pub(super) fn repeat(
 
 fn always_kills(outcome: &Outcome, test: usize, tests: &[Test], suspect: &UnconfirmedLoss) -> bool {
     let Outcome::Tested(tested) = outcome else { return false };
-    let (tag, needed) = (&suspect.kill.tag, suspect.better_than_now());
+    let tag = &suspect.kill.tag;
+    let needed = suspect.better_than_now();
     let mut runs = tested.runs.iter().filter(|run| run.test == test).peekable();
     runs.peek().is_some()
         && runs.all(|run| {

@@ -31,7 +31,8 @@ type Settled = (Comparison, ProofStatus);
 impl Versions {
     /// Whether both versions have this function, with all that it runs.
     fn is_shared(&self, program: &Program, id: BodyId) -> bool {
-        let (key, own) = (program.key(id), usize::from(std::ptr::eq(program, &self.programs[1])));
+        let key = program.key(id);
+        let own = usize::from(std::ptr::eq(program, &self.programs[1]));
         let other = &self.programs[1 - own];
         let twin = other.ids().find(|&it| {
             other.bodies[it].digest == program.bodies[id].digest && other.key(it) == key

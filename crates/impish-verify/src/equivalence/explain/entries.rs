@@ -41,7 +41,8 @@ pub(super) fn survivors(
     indices: impl Iterator<Item = usize>,
 ) -> Vec<Survivor> {
     let whole = items_of(program);
-    let (mut switched, mut callers) = (HashMap::new(), vec![Vec::new(); program.bodies.len()]);
+    let mut switched = HashMap::new();
+    let mut callers = vec![Vec::new(); program.bodies.len()];
     for (id, member) in
         whole.iter().flat_map(|&id| program.family(id).into_iter().map(move |it| (id, it)))
     {

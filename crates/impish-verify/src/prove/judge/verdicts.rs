@@ -33,7 +33,8 @@ fn what(claim: &Claim) -> String {
 
 impl Judge<'_> {
     pub(crate) fn of_function(&self, id: BodyId, counterexamples: &Counterexamples) -> Subject {
-        let (program, attempt) = (self.program, &self.attempts[&id]);
+        let program = self.program;
+        let attempt = &self.attempts[&id];
         let name = program.title(id);
         let at = program.span_of(id);
         let mut goals = Vec::new();
@@ -83,7 +84,8 @@ impl Judge<'_> {
         }));
         goals.sort_by(|a, b| a.at.cmp(&b.at));
         if !others.iter().any(|it| matches!(it, Claim::NoPanic(..))) {
-            let (what, verdict) = ("never panics".to_owned(), self.no_panic(id));
+            let what = "never panics".to_owned();
+            let verdict = self.no_panic(id);
             goals.push(GoalResult { what, at: at.clone(), promise: None, verdict });
         }
         let is_own = |assumption: &&Assumption| {
@@ -170,7 +172,8 @@ impl Judge<'_> {
     }
 
     fn verdict(&self, id: BodyId, claim: &Claim, counterexamples: &Counterexamples) -> Verdict {
-        let (attempt, at) = (&self.attempts[&id], claim.span());
+        let attempt = &self.attempts[&id];
+        let at = claim.span();
         if let Some(counterexample) = self.confirmed(id, claim, counterexamples) {
             return counterexample;
         }

@@ -55,11 +55,17 @@ fn applied(name: &str, arguments: &[Simple]) -> Simple {
     Simple { text, universals: arguments.iter().flat_map(|it| it.universals.clone()).collect() }
 }
 
+pub(super) struct NamedFormula {
+    pub(super) formula: Formula,
+    pub(super) at: Span,
+    pub(super) name: String,
+}
+
 impl Query {
     pub(super) fn new(
         signature: &Signature<'_>,
-        axioms: &[(Formula, Span, String)],
-        goal: Option<&(Formula, Span, String)>,
+        axioms: &[NamedFormula],
+        goal: Option<&NamedFormula>,
     ) -> Result<Self, Verdict> {
         let sorts = (1..signature.sorts.len()).map(|it| format!("(declare-sort {} 0)\n", sort(it)));
         let (within, edges) = Default::default();
@@ -68,7 +74,7 @@ impl Query {
         for index in 0..signature.functions.len() {
             writer.declare(index);
         }
-        let mut write = |(formula, at, name): &(Formula, Span, String), holds: bool| {
+        let mut write = |NamedFormula { formula, at, name }: &NamedFormula, holds: bool| {
             writer.within = (at.clone(), name.clone());
             format!("(assert {})\n", writer.formula(formula, holds, &Bindings::new()))
         };
@@ -262,7 +268,8 @@ impl<'s> Writer<'s> {
                     let relation =
                         applied(&name, &[&arguments[..], std::slice::from_ref(&value)].concat())
                             .text;
-                    let (variable, rest) = (value.text.clone(), next(writer, value));
+                    let variable = value.text.clone();
+                    let rest = next(writer, value);
                     match (is_known, call.universals.is_empty()) {
                         (false, _) => format!(
                             "(forall (({variable} {})) (=> {relation} {rest}))",

@@ -82,7 +82,8 @@ impl Writer {
                 self.is_exact = false;
                 self.declarations
                     .insert("bits".into(), "(declare-fun bits (Int Int) Int)\n".into());
-                let (zero, some) = (self.integer(int(0)), self.on_integers("bits", a, b));
+                let zero = self.integer(int(0));
+                let some = self.on_integers("bits", a, b);
                 // Neither operand loses by it, unless it is negative.
                 [a, b].into_iter().fold(some, |value, limit| {
                     let is_negative = self.formula(limit.is_negative());

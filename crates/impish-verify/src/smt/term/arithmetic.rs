@@ -35,7 +35,8 @@ pub(crate) enum Bitwise {
 
 impl Operator {
     pub(super) fn fold(self, a: &BigInt, b: &BigInt) -> BigInt {
-        let (one, shift) = (BigInt::one(), u8::try_from(b).unwrap_or(0));
+        let one = BigInt::one();
+        let shift = u8::try_from(b).unwrap_or(0);
         match self {
             Self::Add => a + b,
             Self::Subtract => a - b,

@@ -63,7 +63,8 @@ impl<'a> SymbolicExecutor<'a> {
         generics: Rc<Generics>,
         arguments: Vec<Value>,
     ) -> Supported<Frame<'a>> {
-        let (body, base) = (&self.program.bodies[id], self.cells.len());
+        let body = &self.program.bodies[id];
+        let base = self.cells.len();
         if arguments.len() != body.parameters {
             return unsupported(format!("a call to `{}`", self.program.title(id)));
         }

@@ -195,7 +195,8 @@ impl SymbolicExecutor<'_> {
         result: &Ty,
         depth: usize,
     ) -> Supported<Value> {
-        let (program, title) = (self.program, self.program.title(id));
+        let program = self.program;
+        let title = self.program.title(id);
         let is_shared = self.comparing.is_some_and(|it| (it.is_shared)(program, id));
         if depth == 0 && !is_shared {
             return self.run_body(state, id, generics, arguments);
@@ -215,7 +216,8 @@ impl SymbolicExecutor<'_> {
         let before = arguments.iter().map(|it| state.snapshot(it)).collect();
         arguments.iter().try_for_each(|it| self.scramble(state, it))?;
         let lent = arguments.iter().filter(|it| it.may_point()).map(|it| state.snapshot(it));
-        let (results, panics) = (lent.chain([value.clone()]).collect(), Term::unknown_bool());
+        let results = lent.chain([value.clone()]).collect();
+        let panics = Term::unknown_bool();
         self.require(state, !panics, "a recursive call");
         let callee =
             if is_root { String::new() } else { format!("{} {generics:?}", program.key(id)) };

@@ -30,6 +30,14 @@ pub(super) struct Recursions {
     unfolding: HashSet<BodyId>,
 }
 
+/// The value of a `decreases`, with the body that states it.
+#[derive(Clone)]
+pub(super) struct Measure {
+    body: BodyId,
+    pub(super) clause: Clause,
+    value: Term,
+}
+
 impl<'a> SymbolicExecutor<'a> {
     /// Handles a call that steers the prover. Returns the block that follows, if one does.
     pub(super) fn marker(
@@ -157,8 +165,8 @@ impl<'a> SymbolicExecutor<'a> {
         let before = match frame.role {
             _ if self.is_pure() => return,
             Role::Callee(_) => {
-                match self.measures.iter().find(|it| it.0 == frame.id && it.1 == clause) {
-                    Some(&(.., before)) => Some(before),
+                match self.measures.iter().find(|it| it.body == frame.id && it.clause == clause) {
+                    Some(before) => Some(before.value),
                     None => return,
                 }
             }
@@ -177,7 +185,9 @@ impl<'a> SymbolicExecutor<'a> {
             state.assume(holds);
         }
         match (measure, &frame.role) {
-            (Ok((_, now)), Role::Own) => self.measures.push((frame.id, clause, now)),
+            (Ok((_, now)), Role::Own) => {
+                self.measures.push(Measure { body: frame.id, clause, value: now })
+            }
             (Ok((_, now)), Role::Body | Role::AnyRound) => _ = self.rounds.insert(key, now),
             _ => {}
         }
@@ -253,8 +263,10 @@ impl<'a> SymbolicExecutor<'a> {
         generics: Rc<Generics>,
         arguments: Vec<Value>,
     ) -> Supported<Value> {
-        let (program, depth) = (self.program, self.stack.iter().filter(|&&it| it == id).count());
-        let (body, own) = (&program.bodies[id], program.with_hooks(self.root));
+        let program = self.program;
+        let depth = self.stack.iter().filter(|&&it| it == id).count();
+        let body = &program.bodies[id];
+        let own = program.with_hooks(self.root);
         if own.get(self.stack.len()) == Some(&id)
             && own.starts_with(&self.stack)
             && !self.is_pure()

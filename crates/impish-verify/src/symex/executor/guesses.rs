@@ -55,7 +55,8 @@ impl SymbolicExecutor<'_> {
         for (index, &(x, x0)) in changing.iter().enumerate() {
             conditions.extend([x.at_most(x0), x0.at_most(x)]);
             for &limit in &stable {
-                let (below, above) = (limit - int(1), limit + int(1));
+                let below = limit - int(1);
+                let above = limit + int(1);
                 conditions.extend([limit, below].map(|limit| x.at_most(limit) | x.at_most(x0)));
                 conditions.extend([limit, above].map(|limit| limit.at_most(x) | x0.at_most(x)));
             }

@@ -39,7 +39,8 @@ impl<'a> SymbolicExecutor<'a> {
         head: usize,
         mut state: State,
     ) -> Supported<Edges> {
-        let (body, frame) = (frame.body, &Frame { role: Role::Body, ..frame.clone() });
+        let body = frame.body;
+        let frame = &Frame { role: Role::Body, ..frame.clone() };
         let own = Vec::from_iter(
             body.flow.loops[&head]
                 .iter()
@@ -71,7 +72,9 @@ impl<'a> SymbolicExecutor<'a> {
             .min_by_key(|&it| body.flow.rank[it]);
         let this = Loop { frame, head, round: rounds.first().copied(), test };
         let forget_measures = |executor: &mut Self| {
-            own.iter().for_each(|&block| _ = executor.rounds.remove(&(frame.base, block)))
+            for &block in &own {
+                executor.rounds.remove(&(frame.base, block));
+            }
         };
         forget_measures(self);
         let mark = self.mark();
@@ -186,7 +189,8 @@ impl<'a> SymbolicExecutor<'a> {
                 any.assume(holds);
             }
         }
-        let (mut widening, mark) = (Widening::default(), self.mark());
+        let mut widening = Widening::default();
+        let mark = self.mark();
         for _ in 0..MAX_TRIALS {
             self.go_back(&mark);
             let mut start = any.clone();

@@ -28,12 +28,14 @@ impl SymbolicExecutor<'_> {
             return self.search_each(state, items, most, test);
         }
         // The variable ranges over the items' own indices, which the solver can match.
-        let (first, end) = (items.offset, items.offset + items.length);
+        let first = items.offset;
+        let end = items.offset + items.length;
         let range = Range::new(first.range().least, end.range().most);
         let mode =
             if self.mode == ReadingMode::Exact { ReadingMode::Exact } else { ReadingMode::Assumed };
         let at = |executor: &mut Self, state: &State, index: Term| {
-            let (mut inside, is_inside) = (state.clone(), first.at_most(index) & index.below(end));
+            let mut inside = state.clone();
+            let is_inside = first.at_most(index) & index.below(end);
             inside.assume(is_inside);
             let (is_safe, is_wanted, after) =
                 executor.purely(mode, &inside, |executor, state| {
@@ -57,7 +59,8 @@ impl SymbolicExecutor<'_> {
             let is_reached = none_before(self, state, index)?;
             state.assume(index.for_all((is_inside & is_reached).implies(is_safe)));
         } else if self.mode == ReadingMode::Running {
-            let (any, mut inside) = (Term::unknown(range.clone()), state.clone());
+            let any = Term::unknown(range.clone());
+            let mut inside = state.clone();
             inside.assume(first.at_most(any) & any.below(end) & none_before(self, state, any)?);
             test(self, &mut inside, items.items.at(any), any - first)?;
         }

@@ -101,10 +101,10 @@ impl SymbolicExecutor<'_> {
 
     /// From here, the root may be called where no measure is checked.
     pub(super) fn lose_track_of_recursion(&mut self, state: &State) {
-        for (_, clause, _) in self.measures.clone() {
+        for measure in self.measures.clone() {
             self.claim(
                 state,
-                Claim::Promise(clause),
+                Claim::Promise(measure.clause),
                 unsupported("recursion by way of another function"),
             );
         }

@@ -20,7 +20,8 @@ impl SymbolicExecutor<'_> {
         call: &Call,
         of_trait: &str,
     ) -> Modelled {
-        let (own, other) = (&call.path.owner, call.other());
+        let own = &call.path.owner;
+        let other = call.other();
         let is_bytes = |ty: &Ty| self.is_plain(ty) && ty.behind_references().item().is_some();
         Ok(Some(match (of_trait, call.name(), &call.arguments[..]) {
             ("default::Default", "default", []) => match own {
@@ -47,7 +48,8 @@ impl SymbolicExecutor<'_> {
                 }
                 _ if own.path() == OPTION => {
                     self.branch(state, value.is_variant(1)?, |executor, state, is_some| {
-                        let (inner, shared) = (own.inner(), Ty::Shared(own.inner().into()));
+                        let inner = own.inner();
+                        let shared = Ty::Shared(own.inner().into());
                         let path = Path::method(&inner, of_std("clone::Clone", &[]), "clone");
                         let fields = is_some.then(|| {
                             executor.call_method(

@@ -188,7 +188,8 @@ impl SymbolicExecutor<'_> {
         let [this, rest @ ..] = &call.arguments[..] else { return Ok(None) };
         let bound =
             |which: usize| this.fields()?.get(which).map_or_else(|| this.unseen(), Value::number);
-        let (least, past) = (int(ty.range().least), int(ty.range().most + 1));
+        let least = int(ty.range().least);
+        let past = int(ty.range().most + 1);
         let (start, end): (Term, Term) =
             match (call.path.owner.path().trim_start_matches(RANGE), this, rest) {
                 ("Inclusive", &Value::Int(start, _), &[Value::Int(end, _)])

@@ -28,7 +28,8 @@ impl SymbolicExecutor<'_> {
         if !call.arguments.iter().zip(&call.types).skip(keeps_all.into()).all(is_quiet) {
             return Ok(None);
         }
-        let (good, none) = (usize::from(owner.path() == OPTION), Value::variant(0, Vec::new()));
+        let good = usize::from(owner.path() == OPTION);
+        let none = Value::variant(0, Vec::new());
         let this = state.follow(receiver)?;
         let is_good = if *owner == Ty::Bool { this.truth()? } else { this.is_variant(good)? };
         let some = |value: Value| Value::variant(1, vec![value]);
@@ -137,7 +138,8 @@ impl SymbolicExecutor<'_> {
 
     pub(super) fn question_mark(&mut self, state: &mut State, call: &Call) -> Modelled {
         let (owner, [value]) = (&call.path.owner, &call.arguments[..]) else { return Ok(None) };
-        let (none, error) = (Value::variant(0, Vec::new()), value.payload(1));
+        let none = Value::variant(0, Vec::new());
+        let error = value.payload(1);
         Ok(Some(match (owner.path(), call.name()) {
             (OPTION, "branch") => Value::result(value.is_variant(1)?, value.payload(1), none),
             (RESULT, "branch") => Value::result(

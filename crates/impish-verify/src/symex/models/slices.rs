@@ -113,8 +113,10 @@ impl SymbolicExecutor<'_> {
             return Ok(None);
         }
         let view = View::of(state, receiver, owner)?;
-        let (items, length) = (view.items.clone(), view.items.length);
-        let (has_any, last) = (int(0).below(length), length - int(1));
+        let items = view.items.clone();
+        let length = view.items.length;
+        let has_any = int(0).below(length);
+        let last = length - int(1);
         let index_type = if call.path.of_trait.is_some() { call.other() } else { call.generic(0) };
         let set = |state: &mut State, new: Sequence| {
             state.write(receiver.pointer()?, Value::Sequence(new)).map(|()| Value::UNIT)

@@ -51,7 +51,8 @@ impl InstrumentedCopy {
                 by_file.entry(own.clone()).or_default().push(index);
             }
         }
-        let (mut texts, mut extents) = (self.changed.clone(), Extents::new());
+        let mut texts = self.changed.clone();
+        let mut extents = Extents::new();
         for (file, indices) in by_file {
             let source = match texts.get(&file) {
                 Some(text) => Source::new(text),

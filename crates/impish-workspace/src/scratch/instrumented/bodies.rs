@@ -61,13 +61,15 @@ impl InstrumentedCopy {
         for (file, changes) in by_file {
             let source = self.scratch.read(file)?;
             let Ok(syntax) = source.parse() else { continue };
-            let (functions, mut insertions) = (source::functions(&syntax), Vec::new());
+            let functions = source::functions(&syntax);
+            let mut insertions = Vec::new();
             for (index, change) in changes {
                 let Some((body, line)) = copyable_body(&source, &functions, change.span.start)
                 else {
                     continue;
                 };
-                let (number, name) = (index + 1, file.file_name().unwrap_or_default());
+                let number = index + 1;
+                let name = file.file_name().unwrap_or_default();
                 let name = format!("{name}{INFIX}{number}");
                 let copy = "\n".repeat(line - 1) + &changed(&source, body.clone(), change)?;
                 self.scratch.write(&file.with_file_name(&name), copy.as_bytes())?;
