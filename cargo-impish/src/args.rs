@@ -129,6 +129,9 @@ pub(crate) struct Mutate {
     /// List every mutant, and not only those that need a decision
     #[arg(long, short)]
     pub(crate) verbose: bool,
+    /// Stop after T, such as 90s or 5m; what matters most comes first, and the next run goes on
+    #[arg(long, value_name = "T", value_parser = duration, conflicts_with = "explain")]
+    pub(crate) time: Option<Duration>,
     /// Reuse no stored verdict
     #[arg(long)]
     pub(crate) fresh: bool,

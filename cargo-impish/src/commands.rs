@@ -3,7 +3,6 @@
 mod accept;
 mod add;
 mod check;
-mod checksum;
 mod compat;
 mod fill;
 mod fuzz;

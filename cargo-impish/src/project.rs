@@ -163,6 +163,8 @@ impl Project {
             setup: config.setup.as_ref().map(|argv| (self.locate("", None).file, argv.0.clone())),
             variables: config.env.clone(),
             rebuild_each: false,
+            store: None,
+            is_fresh: false,
             has_clauses: are_used(self),
         }
     }

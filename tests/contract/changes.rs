@@ -96,10 +96,6 @@ fn a_stored_verdict_lasts_until_anything_that_matters_changes() {
     }
     assert!(runs_tests("mutate", "NAMED_IN_CODE"));
     assert!(runs_tests("mutate --features x", "NAMED_IN_CODE"));
-    project
-        .write("target/impish/finished.json", "{")
-        .append("target/impish/verdicts.jsonl", "[\"calc\",{\"na");
-    assert!(runs_tests("mutate --features x", "NAMED_IN_CODE"));
 }
 
 #[impish::contract("changes/A5")]
@@ -174,13 +170,8 @@ fn a_change_inside_a_submodule_is_judged() {
 }
 
 #[impish::contract("changes/A4")]
-fn a_stored_verdict_dies_with_its_cargo_mutants_and_with_any_damage() {
+fn a_stored_verdict_dies_with_its_cargo_mutants() {
     let project = Project::calc(CALC, &[ADDS, "calc::add(2, 3);"]);
-    project.run("mutate").expect(1, &["calc/A2 is hollow"]);
-    for file in ["target/impish/finished.json", "target/impish/verdicts.jsonl"] {
-        project
-            .write(file, project.read(file).replace("[\"calc/A1\"]", "[\"calc/A1\",\"calc/A2\"]"));
-    }
     project.run("mutate").expect(1, &["calc/A2 is hollow"]);
 
     let path = std::env::var("PATH").unwrap();

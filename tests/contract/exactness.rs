@@ -9,11 +9,16 @@ use crate::support::{Output, Project, readme};
 pub(crate) fn assert_both_paths_agree(project: &Project) -> Output {
     let fast = project.run("mutate --format json");
     fast.lacks("each mutant gets a build of its own");
+    let portable =
+        Output::of(project.impish("mutate --fresh --format json").env("IMPISH_PORTABLE", "1"));
+    portable.lacks("each mutant gets a build of its own");
     let slow = project.run("mutate --rebuild-each --format json");
     let (ours, plain) = (fast.matrix(), slow.matrix());
     let differ: Vec<_> =
         plain.iter().filter(|&(name, found)| ours.get(name) != Some(found)).collect();
     assert!(differ.is_empty() && ours.len() == plain.len(), "plain: {differ:#?}\nfast: {ours:#?}");
+    assert_eq!(portable.matrix(), ours);
+    assert_eq!(portable.causes(), fast.causes());
     let (ours, plain) = (fast.causes(), slow.causes());
     let differ = Vec::from_iter(plain.iter().filter(|&(name, found)| ours[name] != *found));
     assert!(differ.is_empty(), "plain: {differ:#?}");
@@ -68,6 +73,16 @@ fn generated_functions_get_the_same_matrix_from_both_paths() {
         .write(".cargo/mutants.toml", "exclude_re = [' with -?1$']");
     let matrix = assert_both_paths_agree(&project).matrix();
     assert!(matrix.values().any(|verdict| verdict.starts_with("killed")), "{library}");
+}
+
+#[impish::contract("exactness/A1")]
+fn a_program_without_its_environment_gets_its_mutant_on_the_portable_path() {
+    let test = "let run = std::process::Command::new(env!(\"CARGO_BIN_EXE_calc\")).env_clear().output(); assert_eq!(run.unwrap().stdout, b\"5\");";
+    let project = Project::calc(crate::mutate::CALC, &[test, test]);
+    project.write("src/main.rs", "fn main() { print!(\"{}\", calc::add(2, 3)) }");
+    Output::of(project.impish("mutate -j2 --format json").env("IMPISH_PORTABLE", "1"))
+        .expect(0, &["one test runs at a time"])
+        .verdicts(&[("in add", "killed t1 t2"), ("in sub", "survived")]);
 }
 
 fn number(rng: &mut Rng, depth: u8) -> String {

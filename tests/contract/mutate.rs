@@ -197,7 +197,7 @@ fn the_log_explains_a_run_and_keeps_no_secret() {
     let leaks = "panic!(\"{}\", std::env::var(\"TOKEN\").unwrap())";
     project.write("tests/contract.rs", tests(&["assert_eq!(calc::size(), 5);", leaks]));
     let red = logged("debug");
-    red.expect(2, &["stored verdicts are dropped: ", "t2 fails without a mutant", "$TOKEN"]);
+    red.expect(2, &["t2 fails without a mutant", "$TOKEN"]);
     red.lacks("made-up-token");
     let runs = red.stderr.matches("t1 passes without a mutant").count();
     assert_eq!(runs, 1, "only the red test runs again without the switch");

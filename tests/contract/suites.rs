@@ -69,7 +69,7 @@ fn a_test_that_starts_to_fail_by_itself_is_named_and_credited_with_nothing() {
         .run("mutate")
         .expect(2, &["t2 sometimes fails without a mutant", "AlreadyExists"])
         .lacks("killed by");
-    assert_eq!(project.read("target/impish/verdicts.jsonl"), "");
+    assert!(!project.root.join("target/impish/store/outcomes").exists());
     assert_eq!(project.read("target/impish/flaky.txt"), "calc contract t2\n");
 }
 

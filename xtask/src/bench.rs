@@ -7,6 +7,7 @@ mod fill;
 mod gate;
 mod measure;
 mod peer;
+mod reuse;
 mod subject;
 mod tags;
 mod verify;
@@ -32,7 +33,7 @@ const STAGES: [(&str, &str); 5] = [
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// Crates to run, `clauses`, `verify`, `explain`, `fill`, `suggest`, `gate`, `tags`, or `everyday` for `check`, a second run and `--since` [default: all]
+    /// Crates to run, `clauses`, `verify`, `explain`, `fill`, `suggest`, `gate`, `tags`, `reuse`, `replay`, or `everyday` for `check`, a second run and `--since` [default: all]
     names: Vec<String>,
     /// Leave out cargo-mutants, which takes most of the time
     #[arg(long)]
@@ -40,7 +41,7 @@ pub(crate) struct Options {
     /// Run only these parts of `gate`
     #[arg(long, value_delimiter = ',')]
     parts: Vec<gate::Part>,
-    /// Gut and edit only these crates in `gate`
+    /// Edit only these crates in `gate` and `reuse`
     #[arg(long, value_delimiter = ',')]
     crates: Vec<String>,
 }
@@ -56,7 +57,10 @@ pub(crate) fn run(tools: &Tools, options: &Options) -> Result<()> {
     let known: Vec<_> = SUBJECTS
         .iter()
         .map(|subject| subject.name)
-        .chain(["everyday", "clauses", "verify", "explain", "fill", "suggest", "gate", "tags"])
+        .chain([
+            "everyday", "clauses", "verify", "explain", "fill", "suggest", "gate", "tags", "reuse",
+            "replay",
+        ])
         .collect();
     let is_known = |name: &String| known.contains(&name.as_str());
     ensure!(options.names.iter().all(is_known), "choose among {}", known.join(", "));
@@ -95,6 +99,15 @@ pub(crate) fn run(tools: &Tools, options: &Options) -> Result<()> {
     }
     if is_chosen("everyday") {
         everyday::run(&bench)?;
+    }
+    if is_chosen("reuse") {
+        let is_wanted = |it: &&Subject| {
+            options.crates.is_empty() || options.crates.iter().any(|name| name == it.name)
+        };
+        SUBJECTS.iter().filter(is_wanted).try_for_each(|subject| reuse::edits(&bench, subject))?;
+    }
+    if is_chosen("replay") {
+        reuse::replay(&bench)?;
     }
     if is_chosen("clauses") {
         clauses::run(&bench)?;

@@ -10,8 +10,8 @@ use crate::tools::root;
 /// Each crate's folder and its top-level modules. None may import one that is listed after it.
 const LAYERS: &[(&str, &[&str])] = &[
     ("crates/impish-format", &[]),
-    ("crates/impish-workspace", &["os", "process", "source", "cargo", "scratch"]),
-    ("crates/impish-mutate", &["test_code", "discover", "runtime", "schemata", "run"]),
+    ("crates/impish-workspace", &["os", "process", "source", "cargo", "store", "scratch"]),
+    ("crates/impish-mutate", &["test_code", "discover", "runtime", "cache", "schemata", "run"]),
     ("crates/impish-mir", &["range", "ty", "mir", "clause", "items", "program"]),
     ("crates/impish-verify", &["smt", "symex", "harness", "prove", "equivalence"]),
     ("crates/impish-synth", &["enumerate", "fill", "suggest"]),

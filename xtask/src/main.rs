@@ -3,6 +3,7 @@
 mod bench;
 #[cfg(test)]
 mod layers;
+mod systems;
 mod tools;
 
 use anyhow::Result;
@@ -22,6 +23,8 @@ enum Task {
     },
     /// Compile the project with the oldest supported Rust, and prove the fixtures with that
     Oldest,
+    /// Type-check every crate, and a shared build, for macOS and Windows
+    Systems,
     /// Run this checkout's `cargo impish` in the working folder
     #[command(disable_help_flag = true)]
     Impish {
@@ -77,6 +80,7 @@ fn main() -> Result<()> {
                 .env("IMPISH_TEST_TOOLCHAIN", toolchain);
             run(test.current_dir(root()))
         }
+        Task::Systems => systems::check(&tools),
         Task::Impish { arguments } => {
             let status =
                 tools.command(tools.build_impish(Profile::Dev)?).args(arguments).status()?;

@@ -77,6 +77,28 @@ impl Tools {
         Ok(folder.join("bin"))
     }
 
+    /// For the toolchain of [`Tools::install_oldest_rust`], from where that came.
+    pub(crate) fn install_standard_library(&self, toolchain: &Path, target: &str) -> Result<()> {
+        let folder = toolchain.parent().unwrap_or(toolchain);
+        if folder.join("lib/rustlib").join(target).exists() {
+            return Ok(());
+        }
+        if !folder.join("conda-meta").exists() {
+            return run(self.command("rustup").args([
+                "target",
+                "add",
+                "--toolchain",
+                OLDEST_RUST,
+                target,
+            ]));
+        }
+        let package = format!("rust-std-{target}={OLDEST_RUST}");
+        run(self
+            .command("micromamba")
+            .args(["install", "-qy", "-c", "conda-forge", &package, "-p"])
+            .arg(folder))
+    }
+
     fn install_with_apt(&self, program: &OsStr, package: &str) -> Result<()> {
         if self.command(program).arg("--version").output().is_ok() {
             return Ok(());

@@ -225,6 +225,11 @@ fn prune<'r>(
     let partial =
         Finding::new(Id::BadArgument, "the last run had --since, so it doesn't show what is gone");
     ensure!(run.since.is_none(), partial.help("run `cargo impish mutate`, and then this"));
+    let unfinished = Finding::new(
+        Id::BadArgument,
+        "the last run ran out of time, so it doesn't show what is gone",
+    );
+    ensure!(run.unfinished.is_none(), unfinished.help("run `cargo impish mutate`, and then this"));
     let mut removed = 0;
     for (name, primitive) in run.primitives.iter().filter(|(_, it)| it.status == Status::Judged) {
         let Some(list) = lists.get_mut(name) else { continue };

@@ -30,7 +30,7 @@ pub(crate) fn run(
     let cargo = &project.cargo;
     let stages = Stages::start(false);
     let lock = stages.lock(cargo)?;
-    let store = cargo.store().join("compat");
+    let store = cargo.own_folder().join("compat");
     let solver = solving::solver_with_a_log(&options.solving, &store)?;
     let coverage = Coverage::of(project, findings)?;
     let fingerprint = Fingerprint::take(cargo)?.contents;

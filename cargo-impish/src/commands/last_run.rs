@@ -3,10 +3,10 @@
 use anyhow::{Result, ensure};
 use camino::Utf8PathBuf;
 use impish_workspace::scratch::Fingerprint;
+use impish_workspace::store::checksum;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::checksum;
 use crate::model::run::{Part, Run};
 use crate::model::{JSON_VERSION, levels};
 use crate::project::Project;
@@ -84,5 +84,5 @@ pub(crate) fn report(project: &Project, findings: &mut Findings) -> Result<Run> 
 
 /// A workspace may hold several Contracts.
 fn path(project: &Project, name: &str) -> Utf8PathBuf {
-    project.cargo.store().join("last").join(project.locate("", None).file).join(name)
+    project.cargo.own_folder().join("last").join(project.locate("", None).file).join(name)
 }

@@ -14,13 +14,17 @@ mod session;
 mod targets;
 
 use anyhow::Result;
-use base::BaseRun;
-use cache::Store;
+use base::{BaseResults, BaseRun};
+use impish_workspace::os::interrupt::{self, OutOfTime};
+use impish_workspace::process::progress::Observer;
+use impish_workspace::store::Store;
+use std::time::Instant;
+
 use changes::Changes;
 use impish_mutate::discover::mutants_version;
-use impish_mutate::run::{Flaky, MutationRunner, Settings};
+use impish_mutate::run::{MutationRunner, Settings};
 use impish_workspace::scratch::{Fingerprint, Lock};
-use session::{MutationSession, SessionResult};
+use session::{MutationSession, SessionResult, in_time};
 use targets::Target;
 
 use super::last_run;
@@ -34,7 +38,7 @@ use crate::model::run::Run;
 use crate::model::{Body, verdict};
 use crate::output::progress::Stages;
 use crate::project::Project;
-use crate::project::finding::{Findings, Level};
+use crate::project::finding::{Finding, Findings, Id, Level};
 use crate::project::git::Base;
 
 /// What every step of one run needs.
@@ -44,6 +48,9 @@ struct Context<'a> {
     targets: &'a [Target<'a>],
     options: &'a args::Mutate,
     fingerprint: &'a Fingerprint,
+    /// The version of cargo-mutants.
+    tool: &'a str,
+    store: &'a Store,
     lock: &'a Lock,
     stages: &'a Stages,
 }
@@ -60,6 +67,7 @@ pub(crate) fn run(
     options: &args::Mutate,
     findings: &mut Findings,
 ) -> Result<Body> {
+    let deadline = options.time.and_then(|time| Instant::now().checked_add(time));
     let contract = &Contract::read(project, findings)?;
     if !contract.is_sound {
         return Ok(Body::Stopped);
@@ -87,10 +95,12 @@ pub(crate) fn run(
     let stages = &Stages::start(options.timings);
     let lock = &stages.lock(&project.cargo)?;
     let solver = options.explain.then(|| explain::solver(project, options)).transpose()?;
-    let fingerprint =
-        &Fingerprint::take(&project.cargo)?.with_tool(&mutants_version(&project.cargo)?);
-    let context = Context { project, contract, targets, options, fingerprint, lock, stages };
-    let (mut run, found) = context.stored_or_new(since.as_ref(), &mut resolver)?;
+    let tool = &mutants_version(&project.cargo)?;
+    let fingerprint = &Fingerprint::take(&project.cargo)?.with_tool(tool);
+    let store = &Store::open(&project.cargo, |line| stages.note(line))?;
+    let context =
+        Context { project, contract, targets, options, fingerprint, tool, store, lock, stages };
+    let (mut run, found) = context.stored_or_new(since.as_ref(), deadline, &mut resolver)?;
     findings.extend(found);
     if let (Some(amendments), Some(since)) = (&mut amendments, &since) {
         amendments.note_unchanged_tests(&since.affected, |tag| run.tests_of(tag));
@@ -110,30 +120,31 @@ impl<'a> Context<'a> {
     fn stored_or_new(
         &self,
         since: Option<&Since<'_>>,
+        deadline: Option<Instant>,
         resolver: &mut Resolver<'_>,
     ) -> Result<(Run, Findings)> {
-        let Self { project, fingerprint, options, .. } = *self;
-        let store = Store::open(project, fingerprint, options)?;
+        let Self { project, fingerprint, options, store, .. } = *self;
+        if options.fresh {
+            tracing::debug!("stored verdicts are dropped: --fresh was given");
+            store.clear()?;
+        }
         let blank = targets::blank_run(project, self.targets, fingerprint, options);
-        let request = cache::request(&blank, since.map(|since| &since.changes));
-        if let Some(stored) = store.finished(&request) {
+        let state = cache::state(fingerprint, options);
+        let question = cache::question(state, &blank, since);
+        if let Some(stored) = cache::finished(store, question, fingerprint) {
             return Ok(stored);
         }
-        let result = self.gather(blank, since, &store, resolver);
+        interrupt::set_deadline(deadline);
+        let result = self.gather(blank, since, resolver);
+        interrupt::set_deadline(None);
+        let SessionResult { run, findings, kills, inputs, .. } = result.map_err(too_early)?;
         // A file that was saved during the run may or may not have been copied.
-        let is_void = result.as_ref().is_err_and(|error| error.is::<Flaky>())
-            || Fingerprint::take(&project.cargo)
-                .is_ok_and(|now| now.sources != fingerprint.sources);
-        if is_void {
-            tracing::debug!("this run's verdicts are dropped: a test is flaky, or a file changed");
-            store.discard()?;
-        }
-        let SessionResult { run, findings, kills, .. } = result?;
-        if !is_void {
-            store.finish(request, &run, &findings)?;
-            if let Some(kills) = kills {
-                kills.keep(project, &kills::key(fingerprint, fingerprint, "", options))?;
+        if Fingerprint::take(&project.cargo)?.contents == fingerprint.contents {
+            if let Some(mut kills) = kills {
+                kills.inputs = inputs.clone();
+                kills.keep(store, &kills::file(project, state), fingerprint)?;
             }
+            cache::finish(store, question, inputs, &run, &findings)?;
         }
         Ok((run, findings))
     }
@@ -143,23 +154,43 @@ impl<'a> Context<'a> {
         &self,
         blank: Run,
         since: Option<&Since<'_>>,
-        store: &Store,
         resolver: &mut Resolver<'_>,
     ) -> Result<SessionResult> {
-        let Self { project, contract, targets, .. } = *self;
-        let mut base = since.map(|since| BaseRun::new(self, since));
-        let base_results =
-            base.as_mut().map(BaseRun::base_results).transpose()?.unwrap_or_default();
-        let runner = self.runner(project)?;
+        let Some(mut base) = since.map(|since| BaseRun::new(self, since)) else {
+            return self.session(blank, None, BaseResults::default(), resolver);
+        };
         let changes = since.map(|since| &since.changes);
-        let session = MutationSession { project, contract, targets, changes, store, runner };
-        let mut result = session.run(blank, base_results, resolver)?;
-        if let Some(mut base) = base {
-            let suspected = std::mem::take(&mut result.risks).into_suspects(&result.run);
-            losses::add_to(&mut result.run, base.confirm(suspected)?);
-            result.findings.extend(base.findings);
+        let base_results = base.base_results()?;
+        let hollow = base_results.hollow.clone();
+        let mut result = self.session(blank.clone(), changes, base_results, resolver)?;
+        let suspects = std::mem::take(&mut result.risks).into_suspects(&result.run);
+        let is_paused = !suspects.is_empty() && result.run.unfinished.is_some();
+        let losses = in_time(base.confirm(suspects))?;
+        if is_paused {
+            let rest = BaseResults { kills: Vec::new(), hollow };
+            result = in_time(self.session(blank, changes, rest, resolver))?.unwrap_or(result);
         }
+        match losses {
+            Some(losses) => losses::add_to(&mut result.run, losses),
+            None => result.run.unfinished.get_or_insert_default().may_have_lost_kills = true,
+        }
+        result.findings.extend(base.findings);
         Ok(result)
+    }
+
+    fn session(
+        &self,
+        blank: Run,
+        changes: Option<&Changes>,
+        base_results: BaseResults,
+        resolver: &mut Resolver<'_>,
+    ) -> Result<SessionResult> {
+        let Self { project, contract, targets, store, .. } = *self;
+        let runner = self.runner(project)?;
+        let is_timed = self.options.time.is_some();
+        let session =
+            MutationSession { project, contract, targets, changes, store, is_timed, runner };
+        session.run(blank, base_results, resolver)
     }
 
     fn runner<'p>(&self, project: &'p Project) -> Result<MutationRunner<'p>>
@@ -168,8 +199,19 @@ impl<'a> Context<'a> {
     {
         let settings = Settings {
             rebuild_each: self.options.rebuild_each,
+            store: Some(self.store.clone()),
+            is_fresh: self.options.fresh,
             ..project.runner_settings(self.options.jobs)
         };
         MutationRunner::open(&project.cargo, self.lock, settings, self.stages)
     }
+}
+
+fn too_early(error: anyhow::Error) -> anyhow::Error {
+    if !error.is::<OutOfTime>() {
+        return error;
+    }
+    let finding =
+        Finding::new(Id::OutOfTime, "the time ran out before any mutant of this version was tried");
+    finding.help("run it again, and it goes on from here; if it gets no further, give it longer with --time").into()
 }

@@ -28,10 +28,24 @@ pub(crate) struct Run {
     pub(crate) primitives: BTreeMap<String, PrimitiveResult>,
     /// With `--since`, how the promises have changed.
     pub(crate) amendments: Option<Amendments>,
+    /// With `--time`, if that ran out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) unfinished: Option<Unfinished>,
     /// The workspace's root, from the repository's.
     pub(crate) workspace: Utf8PathBuf,
     /// The text of each file that holds a mutant, so that a report needs no project.
     pub(crate) files: BTreeMap<Utf8PathBuf, String>,
+}
+
+/// What is left for the next run.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Unfinished {
+    /// How many have no verdict yet.
+    pub(crate) mutants: usize,
+    /// The obligations that have shown no kill, and haven't been tried on every mutant.
+    pub(crate) undecided: Vec<String>,
+    /// Whether the comparison with the base is still open.
+    pub(crate) may_have_lost_kills: bool,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]

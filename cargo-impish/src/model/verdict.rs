@@ -1,15 +1,15 @@
 //! Counts each obligation's kills in a run, and words the findings that follow from its verdict.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use impish_mutate::run::Cause;
 
 use super::mutant::{MutantResult, Verdict};
 use super::obligation::{Loss, Miss, Search};
-use super::run::{PrimitiveResult, Run, Status};
+use super::run::{PrimitiveResult, Run, Status, Unfinished};
 use crate::contract::accepted::{Accepted, Candidate};
 use crate::contract::evidence;
-use crate::project::finding::{Finding, Findings, Id, Location, counted};
+use crate::project::finding::{Finding, Findings, Id, Level, Location, counted};
 
 pub(crate) const NEVER_MUTATED: &str = "cargo-mutants doesn't mutate methods named `new`, `impl Default`, \
     `unsafe fn`, macro arguments, or what #[mutants::skip] and .cargo/mutants.toml leave out";
@@ -50,6 +50,8 @@ pub(crate) fn apply(run: &mut Run, accepted: &[Accepted]) {
 
 /// Fills in each obligation's counts, and reports what follows from them.
 pub(crate) fn judge(run: &mut Run, findings: &mut Findings) {
+    let is_full = run.since.is_none() && run.unfinished.is_none();
+    let undecided = HashSet::<_>::from_iter(run.unfinished.iter().flat_map(|it| &it.undecided));
     for (name, primitive) in &mut run.primitives {
         for obligation in primitive.obligations.values_mut() {
             let open = obligation.losses.iter().filter(|loss| loss.accepted.is_none());
@@ -61,7 +63,17 @@ pub(crate) fn judge(run: &mut Run, findings: &mut Findings) {
         if primitive.status != Status::Judged {
             continue;
         }
-        let tallies = tally(primitive);
+        let mut tallies = tally(primitive);
+        // In an unfinished run, a search that had no kill to go on has tried the reported mutants too.
+        tallies.retain(|tag, tally| {
+            let searched = primitive
+                .obligations
+                .get(tag)
+                .filter(|it| it.search.is_some() && run.unfinished.is_some());
+            searched.is_none_or(|it| {
+                tally.by_assertion > 0 || tally.killed > 0 && it.counts(Cause::Crash)
+            })
+        });
         for (tag, obligation) in &mut primitive.obligations {
             let Tally { killed, by_assertion, unknown, unique, .. } =
                 tallies.get(tag).copied().unwrap_or_default();
@@ -71,7 +83,7 @@ pub(crate) fn judge(run: &mut Run, findings: &mut Findings) {
             obligation.assertion_kills =
                 run.has_causes.then_some(by_assertion + found_by_assertion);
             obligation.unknown_kills = unknown + search.unknown;
-            obligation.unique = run.since.is_none().then_some(unique);
+            obligation.unique = is_full.then_some(unique);
         }
         // The other shards may hold the kills.
         if run.shard.is_some() {
@@ -81,19 +93,43 @@ pub(crate) fn judge(run: &mut Run, findings: &mut Findings) {
         let searches = primitive.obligations.values().filter_map(|o| o.search.as_ref());
         let is_viable = primitive.mutants.iter().any(|mutant| mutant.verdict.is_viable())
             || searches.clone().any(|search| search.viable > 0);
-        if !is_viable && (run.since.is_none() || searches.count() > 0) {
+        let is_open = primitive.obligations.keys().any(|tag| undecided.contains(tag));
+        if !is_viable && !is_open && (is_full || searches.count() > 0) {
             primitive.status = Status::NotJudged;
-            findings.push(nothing_viable(name, primitive, run.since.is_none()));
+            findings.push(nothing_viable(name, primitive, is_full));
             continue;
         }
-        for obligation in primitive.obligations.values_mut() {
+        for (tag, obligation) in &mut primitive.obligations {
             // With `--since`, nobody looks for the kills of an exempt obligation.
-            let was_tried = run.since.is_none() || obligation.search.is_some();
+            let was_tried = is_full || obligation.search.is_some() && !undecided.contains(tag);
             obligation.hollow = obligation.checked && was_tried && obligation.verdict().is_hollow();
         }
-        findings.extend(of_obligations(primitive, &tallies, run.since.is_none()));
+        findings.extend(of_obligations(primitive, &tallies, is_full, &undecided));
         findings.extend(survivors(name, primitive).filter(|_| run.fail_on_survivors));
     }
+    findings.extend(run.unfinished.as_ref().map(|left| unfinished(run, left, findings)));
+}
+
+/// It is an error only while the answer still hangs on what is left.
+fn unfinished(run: &Run, left: &Unfinished, findings: &Findings) -> Finding {
+    let mut details =
+        Vec::from_iter(left.undecided.iter().map(|tag| format!("{tag} has shown no kill yet")));
+    if left.may_have_lost_kills {
+        details.push("the kills of the base haven't all been compared".into());
+    }
+    if run.fail_on_survivors && left.mutants > 0 {
+        details.push(
+            "any of those mutants may survive, and impish.toml sets fail-on-survivors".into(),
+        );
+    }
+    let has_failed = findings.iter().any(|it| it.id.level() == Level::Problem);
+    let is_open = run.shard.is_some() || !details.is_empty() && !has_failed;
+    let id = if is_open { Id::OutOfTime } else { Id::Unfinished };
+    let finding = Finding::new(
+        id,
+        format!("the time ran out, with {} left to judge", counted(left.mutants, "mutant")),
+    );
+    Finding { details, ..finding.help("run it again, and it goes on from here") }
 }
 
 fn tally(primitive: &PrimitiveResult) -> HashMap<String, Tally> {
@@ -122,13 +158,15 @@ fn of_obligations(
     primitive: &PrimitiveResult,
     tallies: &HashMap<String, Tally>,
     is_full: bool,
+    undecided: &HashSet<&String>,
 ) -> Findings {
     let mut findings = Findings::new();
     let any_traced = primitive.mutants.iter().any(|mutant| mutant.reached_by.is_some());
     for (tag, obligation) in primitive.ordered() {
         let at = Location { file: primitive.readme.clone(), line: Some(obligation.line) };
         let tally = tallies.get(tag).copied().unwrap_or_default();
-        let verdict = obligation.must_kill().then(|| obligation.verdict());
+        let verdict =
+            (obligation.must_kill() && !undecided.contains(tag)).then(|| obligation.verdict());
         if verdict == Some(evidence::Verdict::CannotTell) {
             let message = format!("{tag} can't be judged: its tests fail without saying why");
             let help =

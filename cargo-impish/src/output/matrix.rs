@@ -119,6 +119,7 @@ pub(super) fn headline(run: &Run, name: &str, primitive: &PrimitiveResult) -> St
     let scope = match (&run.since, run.shard) {
         (Some(reference), _) => format!(" (changed since {reference})"),
         (_, Some(shard)) => format!(" (shard {}/{})", shard.index, shard.count),
+        _ if run.unfinished.is_some() => " (so far)".into(),
         _ => String::new(),
     };
     format!(
@@ -237,7 +238,7 @@ pub(super) fn marks(obligation: &ObligationResult) -> Vec<String> {
 fn table(primitive: &PrimitiveResult, run: &Run) -> Vec<String> {
     let widths = primitive.obligations.keys().map(|tag| tag.chars().count());
     let width = widths.fold("obligation".len(), usize::max);
-    let is_full = run.since.is_none();
+    let is_full = run.since.is_none() && run.unfinished.is_none();
     let asserted = if run.has_causes { "  by assertion" } else { "" };
     let unique = if is_full { "  unique" } else { "" };
     let mut lines = vec![format!("  {:width$}  killed{asserted}{unique}", "obligation")];
@@ -258,6 +259,8 @@ fn table(primitive: &PrimitiveResult, run: &Run) -> Vec<String> {
     }
     lines.push(if is_full {
         "  unique: caught by no other obligation's tests.".into()
+    } else if run.unfinished.is_some() {
+        "  killed: so far, since the time ran out.".into()
     } else {
         "  killed: in the changed lines; outside them, the search stops at one.".into()
     });

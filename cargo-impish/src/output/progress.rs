@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use impish_workspace::cargo::Cargo;
 use impish_workspace::process::progress::{Observer, Stage};
 use impish_workspace::scratch::Lock;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::project::escape::plain;
 
@@ -31,8 +31,14 @@ impl Progress {
 
     /// Starts a stage. With a count of steps, it shows the time left.
     pub(crate) fn stage(&self, what: &str, steps: Option<usize>) {
+        self.start_stage(what, steps, false);
+    }
+
+    /// `is_estimated` says that the work tells the time left itself.
+    fn start_stage(&self, what: &str, steps: Option<usize>, is_estimated: bool) {
         tracing::debug!("stage: {what}");
         let template = match steps {
+            Some(_) if is_estimated => "{msg} [{bar:24}] {pos}/{len}, {prefix} left",
             Some(_) => "{msg} [{bar:24}] {pos}/{len}, {eta} left",
             None => "{msg} ({elapsed})",
         };
@@ -70,12 +76,17 @@ impl Stages {
 
 impl Observer for Stages {
     fn stage(&self, stage: Stage, steps: Option<usize>) {
-        self.progress.stage(stage.description(), steps);
+        let is_estimated = matches!(stage, Stage::Running | Stage::SeparateBuilds);
+        self.progress.start_stage(stage.description(), steps, is_estimated);
         self.starts.lock().unwrap_or_else(PoisonError::into_inner).push((stage, Instant::now()));
     }
 
     fn step(&self) {
         self.progress.step();
+    }
+
+    fn time_left(&self, left: Duration) {
+        self.progress.0.set_prefix(format!("{:#}", HumanDuration(left)));
     }
 
     fn note(&self, line: &str) {

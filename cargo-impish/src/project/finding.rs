@@ -63,6 +63,7 @@ pub(crate) enum Id {
     NothingToJudge,
     UnknownCause,
     Unsearched,
+    OutOfTime,
     Failure,
 
     RepeatedTest,
@@ -79,6 +80,7 @@ pub(crate) enum Id {
     OtherContract,
     Indistinct,
     SeveralFit,
+    Unfinished,
 }
 
 /// In the order of their weight for the exit code.
@@ -115,9 +117,11 @@ impl Id {
             UnsatisfiableRequires | NothingFits => Level::Problem,
             NoContract | BadArgument | BadRunFile | BrokenAccepted | UnknownCause
             | BrokenConfig | BrokenSource | BrokenTheory | SurfaceCommand | RedBaseline
-            | NothingToJudge | Unsearched | Failure => Level::Error,
+            | NothingToJudge | Unsearched | OutOfTime | Failure => Level::Error,
             RepeatedTest | NotATest | NoMutants | UnknownCondition | StaleRun | BrokenBase
-            | LeftOut | RefusedWrite | StaleLockfile | UnknownMir | BrokenProofs => Level::Warning,
+            | LeftOut | Unfinished | RefusedWrite | StaleLockfile | UnknownMir | BrokenProofs => {
+                Level::Warning
+            }
             OtherContract | Indistinct | SeveralFit => Level::Note,
         }
     }

@@ -3,6 +3,7 @@
 //!
 //! It is an internal part of impish, with no stable interface.
 
+mod cache;
 pub mod discover;
 pub mod run;
 mod runtime;

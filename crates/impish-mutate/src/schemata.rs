@@ -6,6 +6,8 @@ mod constants;
 mod extent;
 mod file;
 mod flat;
+mod lessons;
+mod numbers;
 mod points;
 mod render;
 mod signature;
@@ -13,7 +15,11 @@ mod signature;
 mod tests;
 mod uses;
 
+use crate::cache::outline::{MutantKeys, Outline};
+use impish_workspace::store::Digest;
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use blame::Fault;
@@ -24,8 +30,10 @@ use file::{File, Placement};
 use impish_workspace::cargo::{Build, Cargo};
 use impish_workspace::os::files::write_atomically;
 use impish_workspace::scratch::Scratch;
-use impish_workspace::source::Source;
-use render::Rendered;
+use impish_workspace::source::{Source, splice};
+pub(crate) use lessons::Lessons;
+use numbers::Numbers;
+use render::{Probe, Rendered};
 
 use crate::discover::Mutant;
 use crate::runtime::hooks::{self, PANIC_COUNTER, PRINTING_HOOK};
@@ -51,6 +59,17 @@ pub(crate) struct Plan {
     runtime: Utf8PathBuf,
     /// For each mutant, its file and its index there.
     places: Vec<(Utf8PathBuf, usize)>,
+    /// For each mutant.
+    pub(crate) keys: Vec<Option<MutantKeys>>,
+    probes: BTreeMap<Utf8PathBuf, Probed>,
+}
+
+/// A file whose functions note that they are entered.
+struct Probed {
+    text: String,
+    probes: Vec<Probe>,
+    /// Of each probe's function.
+    digests: Vec<Digest>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,7 +88,9 @@ impl Plan {
         cargo: &Cargo,
         scratch: &mut Scratch,
         test_code: &TestCode,
+        outline: &Outline,
         mutants: &[Mutant],
+        slots: Option<PathBuf>,
     ) -> Result<Self> {
         scratch.edit(&BTreeMap::<&Utf8Path, _>::new())?;
         let mut by_file = BTreeMap::<_, Vec<_>>::new();
@@ -80,10 +101,15 @@ impl Plan {
             of_file.push((index, mutant));
         }
         let at_compile_time = run_by_the_compiler(&cargo.metadata.packages);
+        let sites =
+            Numbers::of(&Vec::from_iter(mutants.iter().map(|it| Digest::of(&it.identity.id))));
         let mut files = BTreeMap::new();
         for (path, mutants) in by_file {
             let mut file = File::new(scratch.read(path)?, &mutants)?;
             file.is_switched = !at_compile_time.contains(mutants[0].1.package.as_str());
+            for change in &mut file.changes {
+                change.site = 2 * sites.given[change.mutant];
+            }
             files.insert(path.clone(), file);
         }
         let (mut roots, mut programs) = (BTreeMap::new(), HashSet::new());
@@ -103,8 +129,25 @@ impl Plan {
         for (path, lines) in test_code.hooks.iter().filter(|(path, _)| scratch.owns(path)) {
             hooks.insert(path.clone(), (scratch.read(path)?, lines.clone()));
         }
+        let found = outline.probes();
+        let functions = Numbers::of(&Vec::from_iter(found.iter().map(|it| it.name)));
+        let mut probes = BTreeMap::new();
+        for (probe, &number) in found.iter().zip(&functions.given) {
+            let file = match probes.entry(probe.file.to_owned()) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(entry) => entry.insert(Probed {
+                    text: scratch.read(probe.file)?.text,
+                    probes: Vec::new(),
+                    digests: Vec::new(),
+                }),
+            };
+            file.probes.push(Probe { at: probe.opening, number });
+            file.digests.push(probe.digest);
+        }
         Ok(Self {
-            layout: SlotLayout::new(scratch.root.as_str(), 2 * mutants.len()),
+            layout: SlotLayout::new(scratch.root.as_str(), 2 * sites.limit, functions.limit, slots),
+            keys: mutants.iter().map(|mutant| outline.keys_of(mutant)).collect(),
+            probes,
             files,
             rendered: BTreeMap::new(),
             roots,
@@ -121,7 +164,8 @@ impl Plan {
         let line_readers: HashSet<_> = line_readers.cloned().collect();
         for (path, file) in &mut self.files {
             file.choose_placements(&line_readers);
-            self.rendered.insert(path.clone(), render::render(file, switch));
+            let probes = self.probes.get(path).map_or(&[][..], |it| &it.probes);
+            self.rendered.insert(path.clone(), render::render(file, probes, switch));
         }
         let runtime = self.layout.runtime();
         if std::fs::read_to_string(&self.runtime).ok().as_ref() != Some(&runtime) {
@@ -129,7 +173,51 @@ impl Plan {
             write_atomically(&self.runtime, runtime.as_bytes())?;
         }
         let texts = self.rendered.iter().map(|(path, file)| (path.as_path(), file.text.clone()));
-        self.edit(scratch, texts.collect(), switch)
+        let mut texts = BTreeMap::from_iter(texts);
+        for (path, probed) in self.probes.iter().filter(|_| switch) {
+            texts.entry(path).or_insert_with(|| probed.with_probes());
+        }
+        self.edit(scratch, texts, switch)
+    }
+
+    /// By the number of its probe, each function whose entry the shared build notes.
+    pub(crate) fn functions(&self) -> HashMap<usize, Digest> {
+        let files = self.probes.values();
+        files
+            .flat_map(|it| {
+                it.probes.iter().map(|probe| probe.number).zip(it.digests.iter().copied())
+            })
+            .collect()
+    }
+
+    /// By file and number, the lines that hold a probe, as they now stand.
+    pub(crate) fn shifted_lines(&self) -> HashMap<(Utf8PathBuf, usize), String> {
+        let mut shifted = HashMap::new();
+        for (path, probed) in &self.probes {
+            let text = probed.with_probes();
+            let lines = text.lines().zip(1..).filter(|(line, _)| line.contains(render::ENTER));
+            shifted.extend(lines.map(|(line, number)| ((path.clone(), number), line.to_owned())));
+        }
+        shifted
+    }
+
+    /// Takes the probes out of the files that can't have them, and returns those files.
+    pub(crate) fn drop_probes(&mut self, build: &Build, scratch: &Scratch) -> Vec<Utf8PathBuf> {
+        let mut paths = Vec::from_iter(
+            self.files.iter().filter(|(_, it)| !it.is_switched).map(|(path, _)| path.clone()),
+        );
+        for span in build.errors().flat_map(|error| blame::spans(&error.message)) {
+            let is_at_a_probe = span.text.first().is_some_and(|line| {
+                let before = String::from_iter(
+                    line.text.chars().take(line.highlight_start.saturating_sub(1)),
+                );
+                let start = before.rfind(['{', ';']).map_or(0, |at| at + 1);
+                line.text[start..].starts_with(render::ENTER)
+            });
+            paths.extend(scratch.own_path(span.file_name.as_ref()).filter(|_| is_at_a_probe));
+        }
+        paths.retain(|path| self.probes.remove(path).is_some());
+        paths
     }
 
     /// Writes the user's sources with at most one mutant in them, and with the runtime that counts
@@ -260,8 +348,15 @@ impl Plan {
     }
 }
 
+impl Probed {
+    fn with_probes(&self) -> String {
+        splice(&self.text, self.probes.iter().map(|it| (it.at..it.at, render::entering(it.number))))
+            .text
+    }
+}
+
 /// Procedural macros, build dependencies, and the members that those use.
-fn run_by_the_compiler(packages: &[Package]) -> HashSet<&str> {
+pub(crate) fn run_by_the_compiler(packages: &[Package]) -> HashSet<&str> {
     let needs = |package: &'_ Package, kind| -> Vec<usize> {
         let local = package.dependencies.iter().filter(|d| d.kind == kind && d.path.is_some());
         local.filter_map(|d| packages.iter().position(|found| *found.name == d.name)).collect()

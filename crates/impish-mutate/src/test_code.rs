@@ -95,8 +95,7 @@ impl TestCode {
         for (path, file) in &mut found.files {
             let text = written::from_disk(&workspace.join(path)).unwrap_or_default();
             if !found.caller_blamers.is_empty() || !found.macros.is_empty() {
-                // The compiler counts a tab as four columns.
-                file.text = text.lines().map(|line| line.replace('\t', "    ")).collect();
+                file.text = text.lines().map(str::to_owned).collect();
             }
             for (_, number) in text.lines().zip(1..).filter(|(line, _)| line.contains(SET_HOOK)) {
                 if file.lines.get(number).is_some_and(|line| line.has_test && !line.has_code) {
@@ -179,16 +178,17 @@ impl TestCode {
         }
     }
 
-    /// Of a panic that names this place in test code. `None` where a function under test may be
+    /// Of a panic that names this column of a line of test code. `None` where a function under test may be
     /// blaming its caller.
     pub(crate) fn owner_of_call(
         &self,
-        (file, line, column): (&Utf8Path, usize, usize),
+        line: &str,
+        column: usize,
         message: &str,
         is_under_test: &dyn Fn(&str) -> bool,
     ) -> Option<Owner> {
         let counts = |packages: &Vec<String>| packages.iter().any(|it| is_under_test(it));
-        let (name, next) = self.name_at(file, line, column).unwrap_or_default();
+        let (name, next) = name_at(line, column).unwrap_or_default();
         if next == '!'
             && self.macros.get(&name).is_some_and(counts)
             && !self.test_names.contains(&name)
@@ -209,13 +209,12 @@ impl TestCode {
         }
     }
 
-    /// The last name of the path that starts there, and the character after it.
-    fn name_at(&self, file: &Utf8Path, line: usize, column: usize) -> Option<(String, char)> {
-        let text = self.files.get(file)?.text.get(line.checked_sub(1)?)?;
-        let text = String::from_iter(text.chars().skip(column.checked_sub(1)?));
-        let is_path = |c: char| c.is_alphanumeric() || c == '_' || c == ':';
-        let (path, rest) = text.split_at(text.find(|c| !is_path(c))?);
-        Some((words(path).last()?.to_owned(), rest.chars().next()?))
+    /// Empty where no line's text is needed.
+    pub(crate) fn line(&self, file: &Utf8Path, line: usize) -> &str {
+        self.files
+            .get(file)
+            .and_then(|it| it.text.get(line.checked_sub(1)?))
+            .map_or("", String::as_str)
     }
 
     /// Of the innermost frame that is the test's or the code's.
@@ -238,6 +237,15 @@ impl TestCode {
         });
         Some(if is_the_tests { Owner::Test } else { Owner::Code })
     }
+}
+
+/// The last name of the path that starts there, and the character after it.
+fn name_at(line: &str, column: usize) -> Option<(String, char)> {
+    // The compiler counts a tab as four columns.
+    let text = String::from_iter(line.replace('\t', "    ").chars().skip(column.checked_sub(1)?));
+    let is_path = |c: char| c.is_alphanumeric() || c == '_' || c == ':';
+    let (path, rest) = text.split_at(text.find(|c| !is_path(c))?);
+    Some((words(path).last()?.to_owned(), rest.chars().next()?))
 }
 
 /// `<a::B<c::D> as e::F>::g::<H>` becomes `<a::B as e::F>::g::`.
@@ -267,8 +275,7 @@ mod tests {
         let mut found =
             TestCode { crates: [("lib".into(), "lib".into())].into(), ..TestCode::default() };
         found.add("lib", &items::of_crate("lib.rs".as_ref(), false, &|_| Some(LIBRARY.to_owned())));
-        let file = found.files.values_mut().next().unwrap();
-        file.text = LIBRARY.lines().map(str::to_owned).collect();
+
         found
     }
 
@@ -281,8 +288,8 @@ mod tests {
     #[test]
     fn a_call_in_a_test_may_be_blamed_for_the_codes_panic() {
         let owner = |call: &str| {
-            let column = LIBRARY.lines().nth(2).unwrap().find(call).unwrap() + 1;
-            library().owner_of_call(("lib.rs".as_ref(), 3, column), "boom", &|_| true)
+            let line = LIBRARY.lines().nth(2).unwrap();
+            library().owner_of_call(line, line.find(call).unwrap() + 1, "boom", &|_| true)
         };
         let owners = ["lib::at", "unwrap", "check!", "assert!"].map(owner);
         assert_eq!(owners, [Some(Owner::Code), Some(Owner::Test), None, Some(Owner::Test)]);

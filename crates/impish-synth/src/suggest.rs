@@ -108,7 +108,7 @@ impl Suggester<'_> {
         instrumented.apply(None)?;
         // `judge` builds there too.
         let Some((program, description)) =
-            Program::of(self.cargo, of, &self.cargo.store().join("verify/build"))?
+            Program::of(self.cargo, of, &self.cargo.own_folder().join("verify/build"))?
         else {
             return Ok(Vec::new());
         };

@@ -67,7 +67,7 @@ impl Prover<'_> {
         is_doubted: fn(&Attempt) -> bool,
     ) -> Result<Option<Judged>> {
         self.observer.stage(Stage::Compiling, None);
-        let folder = self.cargo.store().join("verify");
+        let folder = self.cargo.own_folder().join("verify");
         let Some((program, description)) = Program::of(self.cargo, of, &folder.join("build"))?
         else {
             return Ok(None);

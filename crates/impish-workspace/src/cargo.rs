@@ -7,6 +7,7 @@ pub mod config;
 mod describe;
 mod features;
 mod graph;
+mod inputs;
 mod inspect;
 mod launch;
 pub mod libtest;
@@ -18,6 +19,7 @@ use std::collections::BTreeSet;
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
 pub use binary::TestBinary;
@@ -27,6 +29,7 @@ use cargo_metadata::{DependencyKind, Metadata, Package};
 pub use cfg::Truth;
 pub use describe::{AS_MIR, Description};
 pub use graph::Graph;
+pub use inputs::BuildInputs;
 pub use inspect::{CHECKED, Crate, Library};
 pub use nesting::check_nesting;
 pub use target::{TargetName, TestId, is_test_target};
@@ -73,6 +76,8 @@ pub struct Cargo {
     /// The program and arguments that the user has cargo start tests with.
     pub(crate) runner: Vec<std::ffi::OsString>,
     config: cargo_config2::Config,
+    /// What the compiler says of its version, once it has been asked.
+    compiler: OnceLock<String>,
 }
 
 /// Does the work of a test runner or the compiler, if cargo has started this process as one. A
@@ -141,6 +146,7 @@ impl Cargo {
             folder: folder.to_owned(),
             runner: runner.unwrap_or_default(),
             config,
+            compiler: OnceLock::new(),
         })
     }
 
@@ -322,12 +328,18 @@ impl Cargo {
     /// The compiler's version and cargo's configuration, as text.
     pub(crate) fn toolchain(&self) -> Result<String> {
         let mut rustc = Command::from(self.config.rustc());
-        let version = process::run(rustc.arg("-vV"), None)?.stdout;
-        Ok(version + &config::Files::all(&self.folder)?.text())
+        let version = match self.compiler.get() {
+            Some(known) => known,
+            None => {
+                let said = process::run(rustc.arg("-vV"), None)?.stdout;
+                self.compiler.get_or_init(|| said)
+            }
+        };
+        Ok(version.clone() + &config::Files::all(&self.folder)?.text())
     }
 
     /// The folder for all that impish keeps between runs.
-    pub fn store(&self) -> Utf8PathBuf {
+    pub fn own_folder(&self) -> Utf8PathBuf {
         self.metadata.target_directory.join("impish")
     }
 }

@@ -8,3 +8,4 @@ pub mod os;
 pub mod process;
 pub mod scratch;
 pub mod source;
+pub mod store;

@@ -38,11 +38,24 @@ pub(crate) enum Change {
     Remove(PathBuf),
 }
 
+/// What a process is about to learn from outside itself. The paths are absolute, and as it names them.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Access {
+    Opened(PathBuf),
+    /// It asks about the file, or starts it.
+    Examined(PathBuf),
+    /// It connects to another process.
+    Connected,
+    /// It may read any file.
+    Unknown,
+}
+
 /// Decides on the calls of confined processes.
 #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux asks"))]
 pub(crate) trait Watcher {
     /// Whether the call that makes these changes may go on.
     fn allows(&self, changes: &[Change]) -> bool;
+    fn saw_an_access(&self, access: Access);
     /// A process has asked for a seccomp listener of its own, which it won't get.
     fn saw_a_listener(&self);
 }
@@ -74,4 +87,12 @@ pub(crate) fn open_up(folder: &Path) {
     let _ = std::fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700));
     #[cfg(not(unix))]
     let _ = folder;
+}
+
+/// What its owner may do with a file. The rest differs with each machine's `umask`.
+pub(crate) fn owners_rights(file: &std::fs::Metadata) -> u32 {
+    #[cfg(unix)]
+    return std::os::unix::fs::MetadataExt::mode(file) & 0o700;
+    #[cfg(not(unix))]
+    return u32::from(file.permissions().readonly());
 }

@@ -5,6 +5,7 @@
 
 mod fingerprint;
 mod git;
+mod input;
 pub mod instrumented;
 mod layout;
 mod lock;
@@ -21,6 +22,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 pub use fingerprint::Fingerprint;
+pub use input::{Input, Inputs, Reading, is_only_for_people};
 use layout::Layout;
 pub use lock::{Lock, tidy};
 use mirror::Mirror;
@@ -43,6 +45,8 @@ pub struct Scratch {
     /// Where cargo is started.
     pub(crate) working_folder: Utf8PathBuf,
     original: Utf8PathBuf,
+    /// The top of the user's working tree, or else the workspace's root.
+    repository: PathBuf,
     /// It holds the whole copy.
     base: Utf8PathBuf,
     /// For the tests' temporary files.
@@ -61,7 +65,7 @@ impl Scratch {
     /// gets the same time, so cargo keeps its builds.
     pub fn open(cargo: &Cargo, lock: &Lock, name: &str) -> Result<Self> {
         let mut scratch = Self::without_builds(cargo, lock.folder(), name)?;
-        let builds = cargo.store().join("builds").join(name);
+        let builds = cargo.own_folder().join("builds").join(name);
         fs_err::create_dir_all(builds.join("target"))?;
         // Some tests look for their programs there. Windows may refuse the link.
         _ = mirror::make_link(builds.join("target").as_ref(), scratch.root.join("target").as_ref());
@@ -94,6 +98,9 @@ impl Scratch {
             mirror: Mirror::new(base.clone().into(), layout.entries),
             temporary: folder.path().join("tmp"),
             builds: None,
+            repository: git::repository_of(original.as_ref())
+                .unwrap_or(original.as_ref())
+                .to_owned(),
             unedited: BTreeMap::new(),
             root,
             working_folder,

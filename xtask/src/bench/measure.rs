@@ -79,9 +79,12 @@ pub(super) fn forget_own_builds(project: &Path) -> Result<()> {
 }
 
 pub(super) fn median(time: impl FnMut() -> Result<f64>) -> Result<f64> {
-    let mut times = std::iter::repeat_with(time).take(5).collect::<Result<Vec<_>>>()?;
-    times.sort_by(f64::total_cmp);
-    Ok(times[times.len() / 2])
+    Ok(median_of(std::iter::repeat_with(time).take(5).collect::<Result<_>>()?))
+}
+
+pub(super) fn median_of(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    (values[(values.len() - 1) / 2] + values[values.len() / 2]) / 2.0
 }
 
 pub(super) fn show(what: &str, seconds: f64, peer: f64) {

@@ -15,7 +15,7 @@ use version::{Code, Version};
 use super::kills::{self, Hollow, Kills, Tried};
 use super::losses::{BaseKill, Killer, UnconfirmedLoss};
 use super::pairs::{Repeats, Selection};
-use super::{Context, Since, record};
+use super::{Context, Since, cache, record};
 use crate::contract::covers::Resolver;
 use crate::contract::test_name::TestName;
 use crate::model::obligation::Loss;
@@ -84,11 +84,12 @@ impl<'a> BaseRun<'a> {
     }
 
     fn stored_or_new(&mut self) -> Result<Kills> {
-        let Context { project, fingerprint, options, .. } = *self.context;
+        let Context { project, tool, options, store, .. } = *self.context;
         let version = Version::open(self.context, self.since, Code::Old)?;
-        let own = Fingerprint::take(&version.project.cargo)?;
-        let key = kills::key(&own, fingerprint, &version.outside, options);
-        let mut kills = if options.fresh { Kills::default() } else { Kills::stored(project, &key) };
+        let own = Fingerprint::take(&version.project.cargo)?.with_tool(tool);
+        let file = kills::file(project, cache::state(&own, options));
+        let mut kills =
+            if options.fresh { Kills::default() } else { Kills::stored(store, &file, &own) };
         let is_known = |name: &str| {
             let tests = kills.primitives.get(name);
             tests.is_some_and(|tests| !tests.iter().any(|tried| self.is_due(tried)))
@@ -131,7 +132,8 @@ impl<'a> BaseRun<'a> {
             let records = records.iter().map(|(case, record)| (*case, record));
             kills.add(name.as_str(), |test| due.contains(test), records);
         }
-        kills.keep(project, &key)
+        kills.inputs.merge(runner.inputs());
+        kills.keep(store, &file, &own)
     }
 
     fn is_due(&self, tried: &Tried) -> bool {

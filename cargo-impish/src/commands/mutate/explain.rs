@@ -16,7 +16,7 @@ use crate::project::Project;
 use crate::project::finding::Finding;
 
 pub(super) fn solver(project: &Project, options: &args::Mutate) -> Result<Solver> {
-    solving::solver_with_a_log(&options.solving, &project.cargo.store().join("explain"))
+    solving::solver_with_a_log(&options.solving, &project.cargo.own_folder().join("explain"))
 }
 
 pub(super) fn survivors(

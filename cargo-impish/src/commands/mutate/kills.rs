@@ -1,20 +1,18 @@
-//! Which test kills which mutant in one version of the project. It is kept under the target folder,
+//! Which test kills which mutant in one version of the project. It is kept in the store,
 //! for the runs that have that version as their base.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::time::SystemTime;
 
 use anyhow::Result;
 use camino::Utf8PathBuf;
 use impish_mutate::discover::Identity;
 use impish_mutate::run::{Cause, Place};
-use impish_workspace::scratch::Fingerprint;
+use impish_workspace::scratch::{Fingerprint, Inputs};
+use impish_workspace::store::{Digest, Store};
 use serde::{Deserialize, Serialize};
 
-use super::cache::FORMAT;
 use super::selection::CoveredMutant;
-use crate::args;
-use crate::commands::checksum;
+
 use crate::contract::inventory::Test;
 use crate::contract::test_name::TestName;
 use crate::model::mutant::MutantResult;
@@ -23,7 +21,8 @@ use crate::model::run::{Run, Status};
 use crate::project::Project;
 
 /// The kills of this many versions are kept.
-const KEPT_VERSIONS: usize = 8;
+const KEPT_VERSIONS: usize = 4;
+const FILE: &str = "kills-";
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Kills {
@@ -33,6 +32,7 @@ pub(super) struct Kills {
     pub(super) mutants: BTreeMap<String, Killed>,
     /// By tag, what a full run has found hollow.
     pub(super) hollow: BTreeMap<String, Hollow>,
+    pub(super) inputs: Inputs,
 }
 
 /// An obligation whose tests have been tried on every mutant, in vain.
@@ -67,16 +67,9 @@ pub(super) struct Killed {
     pub(super) replacement: String,
 }
 
-/// Names a version. `own` is of its workspace, `real` of the user's, and `outside` says how it
-/// differs from the user's in the rest of the repository.
-pub(super) fn key(
-    own: &Fingerprint,
-    real: &Fingerprint,
-    outside: &str,
-    options: &args::Mutate,
-) -> String {
-    let parts = (FORMAT, &own.inputs, &real.surroundings, outside, options.rebuild_each);
-    blake3::hash(format!("{parts:?}").as_bytes()).to_hex()[..32].to_owned()
+/// The file for the version that has this [`super::cache::state`]. A workspace may hold several Contracts.
+pub(super) fn file(project: &Project, state: Digest) -> String {
+    format!("{FILE}{}", Digest::of((state, project.locate("", None).file.as_str())))
 }
 
 impl Kills {
@@ -151,40 +144,23 @@ impl Kills {
         }
     }
 
-    /// What can't be read is worked out again.
-    pub(super) fn stored(project: &Project, key: &str) -> Self {
-        let path = folder(project).join(format!("{key}.json"));
-        // The version that was asked for last is dropped last.
-        _ = std::fs::File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
-        checksum::read(&path).unwrap_or_default()
+    /// Empty unless its inputs are as `version` has them.
+    pub(super) fn stored(store: &Store, file: &str, version: &Fingerprint) -> Self {
+        store.read::<Self>(file).filter(|it| it.inputs.hold_in(version)).unwrap_or_default()
     }
 
     /// What is stored of other primitives stays.
-    pub(super) fn keep(self, project: &Project, key: &str) -> Result<Self> {
-        let mut all = Self::stored(project, key);
+    pub(super) fn keep(self, store: &Store, file: &str, version: &Fingerprint) -> Result<Self> {
+        let mut all = Self::stored(store, file, version);
         let is_replaced =
             |tag: &String| tag.split('/').next().is_some_and(|it| self.primitives.contains_key(it));
         all.hollow.retain(|tag, _| !is_replaced(tag));
         all.hollow.extend(self.hollow);
         all.primitives.extend(self.primitives);
         all.mutants.extend(self.mutants);
-        let folder = folder(project);
-        checksum::write(&folder.join(format!("{key}.json")), &all)?;
-        let mut files = Vec::new();
-        for entry in fs_err::read_dir(folder)? {
-            let entry = entry?;
-            files.push((entry.metadata()?.modified()?, entry.path()));
-        }
-        files.sort();
-        for (_, file) in files.iter().rev().skip(KEPT_VERSIONS) {
-            fs_err::remove_file(file)?;
-        }
+        all.inputs.merge(self.inputs);
+        store.write(file, &all)?;
+        store.keep_latest(FILE, KEPT_VERSIONS)?;
         Ok(all)
     }
-}
-
-/// A workspace may hold several Contracts.
-fn folder(project: &Project) -> Utf8PathBuf {
-    let contract = blake3::hash(project.locate("", None).file.as_str().as_bytes()).to_hex();
-    project.cargo.store().join("kills").join(&contract[..8])
 }

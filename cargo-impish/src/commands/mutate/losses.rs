@@ -131,6 +131,14 @@ impl KillsAtRisk {
         risks
     }
 
+    pub(super) fn any_is_open(&self) -> bool {
+        self.0.values().flatten().any(KillAtRisk::is_open)
+    }
+
+    pub(super) fn has_suspects(&self, run: &Run) -> bool {
+        self.0.values().flatten().any(|risk| risk.suspicion(run).is_some())
+    }
+
     pub(super) fn has_open(&self, mutant: &str) -> bool {
         self.0.get(mutant).into_iter().flatten().any(KillAtRisk::is_open)
     }
@@ -155,24 +163,31 @@ impl KillsAtRisk {
         }
     }
 
-    /// A primitive that couldn't be judged has shown nothing either way.
     pub(super) fn into_suspects(self, run: &Run) -> Vec<UnconfirmedLoss> {
-        let suspect = |KillAtRisk { kill, mutant, miss }: KillAtRisk| {
-            let primitive = run.primitives.get(kill.tag.primitive.as_str())?;
-            let is_checked = primitive.obligations.get(&kill.tag.to_string())?.checked;
-            let miss = match (primitive.status, miss) {
-                (Status::NotJudged, _) => return None,
-                _ if !is_checked && kill.has_new_condition => Miss::NotChecked,
-                (Status::PassedOver, Some(Miss::Missed)) if !is_checked => Miss::NotChecked,
-                (_, miss) => miss?,
-            };
-            Some(UnconfirmedLoss { kill, mutant, miss })
+        let suspect = |risk: KillAtRisk| {
+            Some(UnconfirmedLoss {
+                miss: risk.suspicion(run)?,
+                kill: risk.kill,
+                mutant: risk.mutant,
+            })
         };
         self.0.into_values().flatten().filter_map(suspect).collect()
     }
 }
 
 impl KillAtRisk {
+    /// A primitive that couldn't be judged has shown nothing either way.
+    fn suspicion(&self, run: &Run) -> Option<Miss> {
+        let primitive = run.primitives.get(self.kill.tag.primitive.as_str())?;
+        let is_checked = primitive.obligations.get(&self.kill.tag.to_string())?.checked;
+        match (primitive.status, self.miss) {
+            (Status::NotJudged, _) => None,
+            _ if !is_checked && self.kill.has_new_condition => Some(Miss::NotChecked),
+            (Status::PassedOver, Some(Miss::Missed)) if !is_checked => Some(Miss::NotChecked),
+            (_, miss) => miss,
+        }
+    }
+
     /// Whether a run of the tests can still settle it.
     fn is_open(&self) -> bool {
         matches!(self.miss, Some(Miss::Missed | Miss::Crash))

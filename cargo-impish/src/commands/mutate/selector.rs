@@ -1,13 +1,12 @@
 //! Tells the runner which tests to try on which mutant, and turns outcomes into credit.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 use impish_format::{EvidenceRule, PrimitiveName, Tag};
 use impish_mutate::run::{Cause, Failure, Outcome, TestSelector};
 
-use super::cache::Store;
 use super::losses::KillsAtRisk;
 use super::record;
 use super::selection::CoveredMutant;
@@ -30,7 +29,7 @@ pub(super) struct Outcomes<'a> {
     /// The obligations that a clause names.
     pub(super) has_clauses: BTreeSet<Tag>,
     /// By tag, the mutants to which a test has objected. Their records may be still to come.
-    objections: BTreeMap<String, BTreeSet<String>>,
+    pub(super) objections: BTreeMap<String, BTreeSet<String>>,
     /// By tag, which kills count.
     pub(super) rules: BTreeMap<String, EvidenceRule>,
     /// By name, the refused writes of mutants that the run doesn't report.
@@ -48,17 +47,24 @@ pub(super) struct ObligationSelector<'a, 'c> {
     pub(super) tests: &'a [Test],
     /// The primitives that can be judged.
     pub(super) judged: &'a BTreeSet<&'c PrimitiveName>,
-    pub(super) store: &'a Store,
+    /// The ids of the mutants that have been killed before.
+    pub(super) promising: &'a HashSet<String>,
+    /// Whether the reported mutants get their verdicts. If not, they are searched like any other.
+    pub(super) gives_verdicts: bool,
     pub(super) outcomes: Mutex<&'a mut Outcomes<'c>>,
 }
 
 impl<'c> Outcomes<'c> {
-    pub(super) fn lacks_kill(&self, tag: &Tag) -> bool {
+    pub(super) fn with_the_same_rules(&self) -> Self {
+        Self { rules: self.rules.clone(), has_clauses: self.has_clauses.clone(), ..Self::default() }
+    }
+
+    fn lacks_kill(&self, tag: &Tag) -> bool {
         self.searches.contains_key(tag) && !self.killers.contains_key(&tag.to_string())
     }
 
-    pub(super) fn killers_to_store(&self) -> Vec<(String, Option<String>)> {
-        self.killers.iter().map(|(tag, kill)| (tag.clone(), Some(kill.id.clone()))).collect()
+    pub(super) fn killers_to_store(&self) -> Vec<(String, String)> {
+        self.killers.iter().map(|(tag, kill)| (tag.clone(), kill.id.clone())).collect()
     }
 
     /// The obligations that a test with this tag can kill for. Any test may break another's clause.
@@ -68,7 +74,7 @@ impl<'c> Outcomes<'c> {
     }
 
     /// Whether a search can gain by this obligation's tests.
-    pub(super) fn needs_tests_of(&self, tag: &Tag) -> bool {
+    fn needs_tests_of(&self, tag: &Tag) -> bool {
         let has_objected = |tag: &Tag| self.objections.contains_key(&tag.to_string());
         self.served_by(tag).any(|served| self.lacks_kill(served) && !has_objected(served))
     }
@@ -81,7 +87,7 @@ impl<'c> Outcomes<'c> {
         self.served_by(tag).any(|served| self.risks.is_open(name, served) && !has_objected(served))
     }
 
-    pub(super) fn add(&mut self, primitive: &'c PrimitiveName, verdict: MutantResult) {
+    fn add(&mut self, primitive: &'c PrimitiveName, verdict: MutantResult) {
         self.credit(primitive, &verdict);
         self.verdicts.insert((primitive, verdict.index), verdict);
     }
@@ -130,9 +136,13 @@ impl<'a, 'c> ObligationSelector<'a, 'c> {
         self.outcomes.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    fn reports(&self, case: &CoveredMutant<'_>) -> bool {
+        self.gives_verdicts && case.is_reported
+    }
+
     /// Whether the primitive still lacks its verdict on a reported mutant.
     fn is_open(&self, case: &CoveredMutant<'c>, primitive: &'c PrimitiveName) -> bool {
-        case.is_reported
+        self.reports(case)
             && self.judged.contains(primitive)
             && !self.outcomes().verdicts.contains_key(&(primitive, case.covered_by[primitive]))
     }
@@ -143,7 +153,7 @@ impl TestSelector for ObligationSelector<'_, '_> {
         let case = self.cases[mutant];
         self.tests[test].tags.iter().any(|tag| {
             match case.covered_by.get_key_value(&tag.primitive) {
-                Some((primitive, _)) if case.is_reported => self.is_open(case, primitive),
+                Some((primitive, _)) if self.reports(case) => self.is_open(case, primitive),
                 Some(_) => {
                     let outcomes = self.outcomes();
                     outcomes.needs_tests_of(tag) || outcomes.can_restore(case, tag)
@@ -158,9 +168,19 @@ impl TestSelector for ObligationSelector<'_, '_> {
         case.covered_by.keys().any(|primitive| self.is_open(case, primitive))
     }
 
+    fn rank(&self, mutant: usize) -> usize {
+        let case @ CoveredMutant { mutant, .. } = self.cases[mutant];
+        let is_likely = self.promising.contains(&mutant.identity.id)
+            || self.outcomes().risks.has_open(&mutant.name);
+        [self.reports(case), is_likely, mutant.replaces_a_body()]
+            .iter()
+            .take_while(|it| !**it)
+            .count()
+    }
+
     fn note_failure(&self, mutant: usize, test: usize, failure: &Failure) {
         let case = self.cases[mutant];
-        for primitive in case.covered_by.keys().filter(|_| !case.is_reported) {
+        for primitive in case.covered_by.keys().filter(|_| !self.reports(case)) {
             let failed = record::failed_test(&self.tests[test], primitive, failure);
             for (tag, _) in failed.credits().filter(|&(_, cause)| cause == Cause::Assertion) {
                 self.outcomes()
@@ -180,9 +200,8 @@ impl TestSelector for ObligationSelector<'_, '_> {
                 tracing::debug!("`{}` is killed by {:?}", verdict.name, verdict.causes());
             }
             if self.is_open(case, primitive) {
-                self.store.add(primitive.as_str(), &verdict)?;
                 self.outcomes().add(primitive, verdict);
-            } else if !case.is_reported {
+            } else if !self.reports(case) {
                 self.outcomes().add_to_searches(primitive, &verdict);
             }
         }

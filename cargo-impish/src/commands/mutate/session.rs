@@ -1,17 +1,20 @@
 //! Gathers the evidence of one run.
 
+use impish_workspace::os::interrupt::OutOfTime;
+use impish_workspace::scratch::Inputs;
+use impish_workspace::store::Store;
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Mutex;
 
 use anyhow::Result;
-use impish_format::PrimitiveName;
+use impish_format::{PrimitiveName, Tag};
 use impish_mutate::run::{Baseline, MutationRunner, SharedBuild};
 use impish_workspace::cargo::TestId;
 use impish_workspace::source::Source;
 
 use super::base::BaseResults;
-use super::cache::Store;
+use super::cache;
 use super::changes::Changes;
 use super::kills::{Hollow, Kills};
 use super::losses::KillsAtRisk;
@@ -24,7 +27,7 @@ use crate::contract::Contract;
 use crate::contract::covers::Resolver;
 use crate::contract::inventory::{Inventory, Test};
 use crate::model::obligation::Search;
-use crate::model::run::{PrimitiveResult, Run, Status};
+use crate::model::run::{PrimitiveResult, Run, Status, Unfinished};
 use crate::project::Project;
 use crate::project::finding::{Finding, Findings, Id};
 
@@ -34,6 +37,8 @@ pub(super) struct MutationSession<'a> {
     pub(super) targets: &'a [Target<'a>],
     pub(super) changes: Option<&'a Changes>,
     pub(super) store: &'a Store,
+    /// Whether it may be stopped, so that what matters most has to come first.
+    pub(super) is_timed: bool,
     pub(super) runner: MutationRunner<'a>,
 }
 
@@ -45,6 +50,15 @@ pub(super) struct SessionResult {
     pub(super) risks: KillsAtRisk,
     /// After a full run, its kills, for a later `--since`.
     pub(super) kills: Option<Kills>,
+    pub(super) inputs: Inputs,
+}
+
+/// A build whose tests have passed their baseline, or failed it.
+struct Prepared<'p, 'a> {
+    shared: SharedBuild<'p>,
+    baseline: Baseline,
+    cases: &'p [&'p CoveredMutant<'a>],
+    tests: Vec<Test>,
 }
 
 /// What grows as the session goes on.
@@ -54,7 +68,17 @@ struct PartialResults<'a> {
     judged: BTreeSet<&'a PrimitiveName>,
     /// By tag, the obligations that are known to be as hollow as they were at the base.
     still_hollow: BTreeMap<String, Hollow>,
+    /// The obligations that have to show a kill, unless they are known to be hollow.
+    due: BTreeSet<Tag>,
     findings: Findings,
+}
+
+/// `None` if the time has run out.
+pub(super) fn in_time<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.is::<OutOfTime>() => Ok(None),
+        result => result.map(Some),
+    }
 }
 
 impl<'a> MutationSession<'a> {
@@ -84,79 +108,88 @@ impl<'a> MutationSession<'a> {
         if !cases.iter().any(|case| case.is_reported) {
             partial.still_hollow = base_results.hollow;
         }
-        let (first, rest) = self.split(&cases, &mut partial);
 
-        let mutants: Vec<_> = first.iter().map(|case| case.mutant.clone()).collect();
+        // One build for every run of a version keeps what the compiler has done for the last.
+        let built = Vec::from_iter(cases.iter().filter(|it| it.is_reported || run.shard.is_none()));
+        let mutants: Vec<_> = built.iter().map(|case| case.mutant.clone()).collect();
         let mut shared = self.runner.build(&mutants)?;
         let inventory = self.take_inventory(&shared, &mut run, &mut partial)?;
         let is_judged =
             |test: &&Test| test.tags.iter().any(|tag| partial.judged.contains(&tag.primitive));
         let tests: Vec<_> = inventory.tests.iter().filter(is_judged).cloned().collect();
-        let baseline = self.run_tests(&mut shared, &first, &tests, &mut partial)?;
-        self.retry_misses(&shared, &baseline, &first, &tests, &mut partial.outcomes)?;
-
-        let searching =
-            |test: &&Test| test.tags.iter().any(|tag| partial.outcomes.needs_tests_of(tag));
-        let tests: Vec<_> = tests.iter().filter(searching).cloned().collect();
-        let lacking =
-            partial.outcomes.searches.keys().filter(|tag| partial.outcomes.lacks_kill(tag));
-        let lacking: BTreeSet<_> = lacking.map(|tag| &tag.primitive).collect();
-        let can_help =
-            |case: &&CoveredMutant<'_>| case.covered_by.keys().any(|name| lacking.contains(name));
-        let rest: Vec<_> = rest.into_iter().filter(can_help).collect();
-        if !rest.is_empty() {
-            let mutants: Vec<_> = rest.iter().map(|case| case.mutant.clone()).collect();
-            let mut shared = self.runner.build(&mutants)?;
-            self.run_tests(&mut shared, &rest, &tests, &mut partial)?;
+        let baseline = self.baseline(&mut shared, &tests, &mut partial)?;
+        let prepared = Prepared { shared, baseline, cases: &built, tests };
+        if self.is_timed {
+            self.judge_in_order(&prepared, &mut run, &mut partial)?;
+        } else {
+            self.try_mutants(&prepared, &partial.judged, &mut partial.outcomes, true)?;
+            self.retry_misses(&prepared, &mut partial.outcomes)?;
         }
         self.close(run, &cases, &inventory.tests, partial, resolver)
     }
 
-    /// Takes up the stored verdicts. Returns the cases for the first build, and those that are
-    /// built only if some obligation then still lacks a kill.
-    fn split<'c>(
-        &self,
-        cases: &'c [CoveredMutant<'a>],
-        PartialResults { outcomes, still_hollow, .. }: &mut PartialResults<'a>,
-    ) -> (Vec<&'c CoveredMutant<'a>>, Vec<&'c CoveredMutant<'a>>) {
-        let mut first = Vec::new();
-        for case in cases.iter().filter(|case| case.is_reported) {
-            let mut is_fully_cached = true;
-            for &primitive in case.covered_by.keys() {
-                match self.store.verdict(primitive.as_str(), &case.mutant.name) {
-                    Some(verdict) => outcomes.add(primitive, verdict.clone()),
-                    None => is_fully_cached = false,
-                }
-            }
-            if !is_fully_cached || outcomes.risks.has_open(&case.mutant.name) {
-                first.push(case);
+    /// First the kills of the base, then one kill for each obligation, and then the verdicts. The
+    /// store hands each step what the earlier ones have run. It pauses for a suspected loss, so that
+    /// this can be confirmed first.
+    fn judge_in_order(
+        &mut self,
+        prepared: &Prepared<'_, 'a>,
+        run: &mut Run,
+        partial: &mut PartialResults<'a>,
+    ) -> Result<()> {
+        let PartialResults { outcomes, judged, due, .. } = partial;
+        let mut of_the_base = Outcomes {
+            risks: std::mem::take(&mut outcomes.risks),
+            ..outcomes.with_the_same_rules()
+        };
+        let compared = self.try_mutants(prepared, judged, &mut of_the_base, false);
+        let compared = compared.and_then(|()| self.retry_misses(prepared, &mut of_the_base));
+        let is_compared = in_time(compared)?.is_some() || !of_the_base.risks.any_is_open();
+        let risks = Some(of_the_base.risks).filter(|_| is_compared).unwrap_or_default();
+        let may_go_on = is_compared && !risks.has_suspects(run);
+
+        let searches =
+            due.iter().filter(|_| run.shard.is_none()).map(|tag| (tag.clone(), Search::default()));
+        let mut first_kills =
+            Outcomes { searches: searches.collect(), ..outcomes.with_the_same_rules() };
+        let is_searched = may_go_on
+            && in_time(self.try_mutants(prepared, judged, &mut first_kills, false))?.is_some();
+        let is_done = if is_searched {
+            in_time(self.try_mutants(prepared, judged, outcomes, true))?.is_some()
+        } else {
+            let promising = &HashSet::new();
+            let Prepared { shared, baseline, cases, tests } = prepared;
+            let selector = ObligationSelector {
+                cases,
+                tests,
+                judged,
+                promising,
+                gives_verdicts: true,
+                outcomes: Mutex::new(outcomes),
+            };
+            self.runner.recall_mutants(shared, baseline, &selector)?;
+            false
+        };
+        outcomes.risks = risks;
+        if is_done {
+            return Ok(());
+        }
+        let mut left = Unfinished { may_have_lost_kills: !is_compared, ..Unfinished::default() };
+        for (tag, search) in first_kills.searches {
+            if !outcomes.killers.contains_key(&tag.to_string()) {
+                left.undecided
+                    .extend((!is_searched && search.killed.is_none()).then(|| tag.to_string()));
+                outcomes.searches.insert(tag, search);
             }
         }
-        let killers = self.store.killers();
-        // A search that found nothing last time is likely to need every mutant again.
-        let tags = self
-            .targets
-            .iter()
-            .flat_map(|it| it.readme.active().map(|own| it.name.tag(own.number)));
-        let hollow = tags.filter(|tag| {
-            killers.get(&tag.to_string()) == Some(&None)
-                && !still_hollow.contains_key(&tag.to_string())
-                && self.project.config.mutate.exemption(tag).is_none()
-        });
-        let hollow: BTreeSet<_> = hollow.map(|tag| tag.primitive).collect();
-        let killers: HashSet<_> = killers.values().flatten().collect();
-        let is_promising = |case: &&CoveredMutant<'_>| {
-            killers.is_empty()
-                || killers.contains(&case.mutant.identity.id)
-                || outcomes.risks.has_open(&case.mutant.name)
-                || case.covered_by.keys().any(|&name| hollow.contains(name))
+        let is_open = |case: &&&CoveredMutant<'a>| {
+            let mut places = case.covered_by.iter().filter(|(name, _)| judged.contains(**name));
+            case.is_reported
+                && places.any(|(&name, &place)| !outcomes.verdicts.contains_key(&(name, place)))
         };
-        let unchanged = cases.iter().filter(|case| !case.is_reported && self.changes.is_some());
-        let mut unchanged: Vec<_> = unchanged.collect();
-        unchanged.sort_by_key(|case| !case.mutant.replaces_a_body());
-        let (promising, rest): (Vec<_>, _) = unchanged.into_iter().partition(is_promising);
-        first.extend(promising);
-        (first, rest)
+        left.mutants = prepared.cases.iter().filter(is_open).count();
+        run.unfinished = Some(left);
+        Ok(())
     }
 
     fn take_inventory(
@@ -210,26 +243,25 @@ impl<'a> MutationSession<'a> {
             );
         } else {
             partial.judged.insert(name);
-            let searches = &mut partial.outcomes.searches;
+
             let due = primitive.obligations.iter_mut().filter(|(_, it)| it.must_kill());
-            for (tag, obligation) in due.filter(|_| self.changes.is_some()) {
+            for (tag, obligation) in due {
                 // A new test of its own may kill for it, and so may any test through its clauses.
                 let is_same =
                     |it: &Hollow| it.tests == obligation.tests && obligation.clauses.is_empty();
                 match partial.still_hollow.remove(tag).filter(is_same) {
                     Some(hollow) => obligation.search = Some(hollow.search),
-                    None => searches.extend(tag.parse().map(|it| (it, Search::default()))),
+                    None => partial.due.extend(tag.parse()),
                 }
             }
         }
     }
 
-    fn run_tests(
+    fn baseline(
         &mut self,
         shared: &mut SharedBuild<'_>,
-        cases: &[&CoveredMutant<'a>],
         tests: &[Test],
-        PartialResults { outcomes, judged, findings, .. }: &mut PartialResults<'a>,
+        PartialResults { outcomes, judged, due, findings, .. }: &mut PartialResults<'a>,
     ) -> Result<Baseline> {
         let ids: Vec<TestId> = tests.iter().map(|test| test.id.clone()).collect();
         let baseline = self.runner.baseline(shared, &ids)?;
@@ -243,26 +275,39 @@ impl<'a> MutationSession<'a> {
                     .help("mend it first; each test runs alone in its process, in a copy of the workspace"),
             );
         }
-        outcomes.searches.retain(|tag, _| judged.contains(&tag.primitive));
-
-        let store = self.store;
-        let selector =
-            ObligationSelector { cases, tests, judged, store, outcomes: Mutex::new(outcomes) };
-        self.runner.run_mutants(shared, &baseline, &selector).inspect_err(|_| {
-            // They are only where the next search starts, so even a void run may leave them.
-            _ = self.store.add_killers(outcomes.killers_to_store());
-        })?;
+        due.retain(|tag| judged.contains(&tag.primitive));
+        if self.changes.is_some() {
+            outcomes.searches = due.iter().map(|tag| (tag.clone(), Search::default())).collect();
+        }
         Ok(baseline)
+    }
+
+    fn try_mutants(
+        &mut self,
+        Prepared { shared, baseline, cases, tests }: &Prepared<'_, 'a>,
+        judged: &BTreeSet<&'a PrimitiveName>,
+        outcomes: &mut Outcomes<'a>,
+        gives_verdicts: bool,
+    ) -> Result<()> {
+        let promising = &cache::killers(self.store).into_values().collect();
+        let selector = ObligationSelector {
+            cases,
+            tests,
+            judged,
+            promising,
+            gives_verdicts,
+            outcomes: Mutex::new(outcomes),
+        };
+        let tried = self.runner.run_mutants(shared, baseline, &selector);
+        // They are only where the next search starts, so even a run that fails may leave them.
+        tried.and(cache::add_killers(self.store, outcomes.killers_to_store()))
     }
 
     /// A randomised test may have missed by chance. This also builds each such mutant that no test
     /// reaches, since one that no longer compiles is no loss.
     fn retry_misses(
         &mut self,
-        shared: &SharedBuild<'_>,
-        baseline: &Baseline,
-        cases: &[&CoveredMutant<'a>],
-        tests: &[Test],
+        Prepared { shared, baseline, cases, tests }: &Prepared<'_, 'a>,
         outcomes: &mut Outcomes<'a>,
     ) -> Result<()> {
         let is_missed = |mutant: usize| outcomes.risks.has_open(&cases[mutant].mutant.name);
@@ -291,7 +336,6 @@ impl<'a> MutationSession<'a> {
         PartialResults { outcomes, judged, mut findings, .. }: PartialResults<'a>,
         resolver: &mut Resolver<'_>,
     ) -> Result<SessionResult> {
-        let killers = outcomes.killers_to_store();
         let Outcomes { mut verdicts, mut searches, risks, refusals, .. } = outcomes;
         findings.extend(refusals.into_values());
         for (target, primitive) in self.targets.iter().zip(run.primitives.values_mut()) {
@@ -319,17 +363,14 @@ impl<'a> MutationSession<'a> {
                 let search = tag.parse().ok().and_then(|tag| searches.remove(&tag));
                 obligation.search = search.or(obligation.search.take());
             }
-            if let Some(changes) = self.changes {
+            if let Some(changes) = self.changes.filter(|_| run.unfinished.is_none()) {
                 primitive.not_judged =
                     changes.not_judged(self.project, target, &viable, resolver)?;
             }
         }
-        let searched =
-            run.primitives.values().filter(|it| it.status == Status::Judged && run.shard.is_none());
-        let due = searched.flat_map(|it| &it.obligations).filter(|(_, it)| it.must_kill());
-        self.store.add_killers(due.map(|(tag, _)| (tag.clone(), None)).chain(killers))?;
-        let is_full = run.since.is_none() && run.shard.is_none();
+
+        let is_full = run.since.is_none() && run.shard.is_none() && run.unfinished.is_none();
         let kills = is_full.then(|| Kills::of_run(&run, cases, tests));
-        Ok(SessionResult { run, findings, risks, kills })
+        Ok(SessionResult { run, findings, risks, kills, inputs: self.runner.inputs() })
     }
 }

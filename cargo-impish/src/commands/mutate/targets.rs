@@ -114,6 +114,7 @@ pub(super) fn blank_run(
         exempt: exempt.collect(),
         primitives: targets.iter().map(primitive).collect(),
         amendments: None,
+        unfinished: None,
         workspace: project.place_in_repository().to_owned(),
         files: BTreeMap::new(),
     }

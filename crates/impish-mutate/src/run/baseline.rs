@@ -1,5 +1,6 @@
 //! Runs each test without a mutant, to learn whether it passes, what it reaches and what it costs.
 
+use impish_workspace::store::Digest;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
@@ -14,7 +15,7 @@ use super::builds::SharedBuild;
 use super::clauses::{Violations, violations};
 use super::limits::Cost;
 use super::panics::Panics;
-use super::worker::{self, End, Mode, TestJob, Worker};
+use super::worker::{self, End, Mode, TestJob, Trace, Worker};
 use crate::runtime::slot::Setting;
 use crate::schemata::BuildStrategy;
 
@@ -34,9 +35,12 @@ pub struct Baseline {
 
 pub(super) struct Profile {
     pub(super) id: TestId,
+    /// Names it in the store, with all that the baseline adds to judging it.
+    pub(super) key: Digest,
     pub(super) cost: Cost,
     pub(super) is_hermetic: bool,
     pub(super) guard: Guard,
+    pub(super) mode: Mode,
     pub(super) has_waited: bool,
     /// Whether it has ever been seen to fail without a mutant, and then to pass.
     pub(super) is_flaky: bool,
@@ -44,9 +48,19 @@ pub(super) struct Profile {
     pub(super) expected_violations: Option<Violations>,
     /// Those that it has without a mutant, with any promises waived.
     pub(super) expected_panics: Panics,
+    pub(super) trace: Trace,
     reached: BTreeSet<usize>,
     saw_switch: bool,
     failure: Option<String>,
+}
+
+impl Profile {
+    fn digest(&self) -> Digest {
+        let Panics { all, in_programs, .. } = &self.expected_panics;
+        let panics = Vec::from_iter(all.iter().map(|it| (it.file.file_name(), &it.message)));
+        let violations = Vec::from_iter(self.expected_violations.iter().flat_map(BTreeMap::values));
+        Digest::of((&self.id, self.is_flaky, panics, in_programs, violations))
+    }
 }
 
 impl Baseline {
@@ -133,6 +147,13 @@ impl MutationRunner<'_> {
             }
             profiles[test] = found;
         }
+        if self.workers.len() > 1 && self.workers[0].has_a_stray {
+            self.observer.note(
+                "one test runs at a time: some test starts a program without its environment",
+            );
+            self.workers.truncate(1);
+            return self.measure(shared, tests);
+        }
         self.scratch.check_space()?;
         let mut tests: Vec<_> = profiles.into_iter().flatten().collect();
         for (test, has_failed) in tests.iter_mut().zip(has_failed) {
@@ -140,6 +161,7 @@ impl MutationRunner<'_> {
                 self.flakes.add(&test.id)?;
             }
             test.is_flaky = self.flakes.has(&test.id);
+            test.key = test.digest();
         }
         let (mut failing, mut coverage) = (BTreeMap::new(), HashMap::<_, Vec<_>>::new());
         for (index, test) in tests.iter().enumerate() {
@@ -172,8 +194,18 @@ fn profile(
     let (setting, limits) = (Setting::default(), Cost::first_limits());
     let guard = Guard::Learning;
     let mode = Mode::default();
-    let mut job = TestJob { binary, test: &id.name, setting, limits, is_hermetic, guard, mode };
+    let mut job = TestJob {
+        binary,
+        test: &id.name,
+        setting,
+        limits,
+        is_hermetic,
+        guard,
+        mode,
+        is_a_control: false,
+    };
     worker.take_reached()?;
+    worker.trace = Trace::default();
     let mut run = worker.run(job)?;
     let guard = if run.saw_a_listener { Guard::Unwatched } else { Guard::Watched };
     if run.saw_a_listener && run.end != End::Passed {
@@ -182,7 +214,14 @@ fn profile(
     }
     let first = run.cost;
     if run.end == End::Passed && is_hermetic && first.resources.time < REPEAT_BELOW {
+        let whole = std::mem::take(&mut worker.trace);
+        job.mode.skips_library_path = whole.has_searched_for_a_library();
         run = worker.run(job)?;
+        let is_alike = run.end == End::Passed && worker.trace.functions == whole.functions;
+        if job.mode.skips_library_path && !is_alike {
+            job.mode.skips_library_path = false;
+            run = worker.run(job)?;
+        }
     }
     let failure = match run.end {
         End::Passed => None,
@@ -204,13 +243,16 @@ fn profile(
     }
     Ok(Some(Profile {
         id: id.clone(),
+        key: Digest::default(),
         cost,
         is_hermetic,
         guard,
+        mode: job.mode,
         has_waited: run.has_waited,
         is_flaky: false,
         expected_violations,
         expected_panics: worker.panics()?,
+        trace: std::mem::take(&mut worker.trace),
         reached,
         saw_switch: run.saw_switch,
         failure,

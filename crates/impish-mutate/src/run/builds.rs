@@ -1,5 +1,7 @@
 //! The shared build, and the builds of single mutants.
 
+use impish_workspace::os::interrupt::OutOfTime;
+use impish_workspace::store::Digest;
 use std::collections::BTreeSet;
 use std::collections::btree_map::Entry;
 use std::path::PathBuf;
@@ -8,8 +10,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use impish_format::protocol;
-use impish_workspace::cargo::{Build, BuiltPackage, TargetName, TestBinary, folder_variables};
-use impish_workspace::os::{self, UserError};
+use impish_workspace::cargo::{
+    Build, BuildInputs, BuiltPackage, TargetName, TestBinary, folder_variables,
+};
+use impish_workspace::os::UserError;
 use impish_workspace::process::progress::Stage;
 use impish_workspace::process::sandbox::{Guard, Sandbox};
 use impish_workspace::process::{self, Ending, Finished};
@@ -17,16 +21,20 @@ use tracing::debug;
 
 use super::MutationRunner;
 use crate::discover::{self, Mutant};
-use crate::schemata::{BuildStrategy, Constants, Plan};
+use crate::schemata::{BuildStrategy, Constants, Lessons, Plan};
 
 /// Past this many failed builds, constants are left to builds of their own.
 const ROUNDS_FOR_CONSTANTS: usize = 3;
+
+/// What the triples hold that the run-time is written for.
+const SYSTEMS: [&str; 4] = ["-linux-", "-apple-darwin", "-windows-", "bsd"];
 
 /// The build that all mutants start from.
 pub struct SharedBuild<'m> {
     pub binaries: Vec<TestBinary>,
     /// Where each package of the build lies, dependencies included.
     pub(super) packages: Vec<BuiltPackage>,
+    pub(super) inputs: BuildInputs,
     pub(super) mutants: &'m [Mutant],
     pub(super) plan: Plan,
     pub(super) strategies: Vec<BuildStrategy>,
@@ -36,6 +44,8 @@ pub struct SharedBuild<'m> {
     pub(super) has_switched_constants: bool,
     /// With lints capped, rustc evaluates an endless constant for ever.
     deadline: Duration,
+    /// How long its last round took.
+    pub(super) time: Duration,
 }
 
 pub(super) struct SeparateBuild {
@@ -45,30 +55,42 @@ pub(super) struct SeparateBuild {
     pub(super) refused: BTreeSet<PathBuf>,
 }
 
+struct Attempt {
+    build: Build,
+    refused: BTreeSet<PathBuf>,
+}
+
 impl MutationRunner<'_> {
     /// Builds the tests with as many of `mutants` in them as can be switched.
     pub fn build<'m>(&mut self, mutants: &'m [Mutant]) -> Result<SharedBuild<'m>> {
         self.observer.stage(Stage::Building, None);
         self.displaced = None;
+        self.inputs = self.inputs();
+        self.reuse = None;
         let start = Instant::now();
         let mut shared = SharedBuild {
             binaries: Vec::new(),
             packages: Vec::new(),
             mutants,
-            plan: Plan::new(&self.cargo, &mut self.scratch, &self.test_code, mutants)?,
+            inputs: BuildInputs::default(),
+            plan: self.plan(mutants)?,
             strategies: Vec::new(),
             is_switched: false,
             may_switch_constants: true,
             has_switched_constants: false,
             deadline: Duration::ZERO,
+            time: Duration::ZERO,
         };
         if self.settings.rebuild_each {
             self.build_plain(&mut shared)?;
-        } else if os::CAN_SWITCH && self.cargo.triple.contains("-linux-") {
+        } else if SYSTEMS.iter().any(|system| self.cargo.triple.contains(system)) {
             self.build_switched(&mut shared)?;
         } else {
             self.build_plain(&mut shared)?;
-            self.announce_slow_path("mutants are switched at run time on Linux only");
+            self.announce_slow_path(&format!(
+                "mutants can't be switched at run time on {}",
+                self.cargo.triple
+            ));
         }
         shared.deadline = deadline_after(start);
         Ok(shared)
@@ -76,29 +98,120 @@ impl MutationRunner<'_> {
 
     /// For each mutant, whether it is likely to need a build of its own. The sources alone decide.
     pub fn needs_own_build(&mut self, mutants: &[Mutant]) -> Result<Vec<bool>> {
-        Ok(Plan::new(&self.cargo, &mut self.scratch, &self.test_code, mutants)?.needs_own_build())
+        Ok(self.plan(mutants)?.needs_own_build())
+    }
+
+    fn plan(&mut self, mutants: &[Mutant]) -> Result<Plan> {
+        let slots = self.is_portable.then(|| self.policy.temporary_folder().to_owned());
+        Plan::new(&self.cargo, &mut self.scratch, &self.test_code, &self.outline, mutants, slots)
+    }
+
+    /// Starts from what earlier builds have shown, and leaves what this one does.
+    pub(super) fn build_switched(&mut self, shared: &mut SharedBuild<'_>) -> Result<()> {
+        let types = Digest::of((self.common(), self.outline.types()));
+        let store = self.store().cloned();
+        let lessons = store
+            .as_ref()
+            .filter(|_| !self.settings.is_fresh)
+            .and_then(|it| Lessons::stored(it, types));
+        let constants = lessons.as_ref().and_then(|it| shared.plan.recall(it));
+        let mut built = self.build_in_rounds(shared, constants);
+        let is_outdated = |runner: &Self, shared: &SharedBuild<'_>| {
+            lessons.as_ref().is_some_and(|it| it.generated != runner.generated(&shared.inputs))
+        };
+        if built.is_ok() && is_outdated(self, shared) {
+            debug!("the stored placements are dropped: the lockfile or generated code has changed");
+            shared.plan = self.plan(shared.mutants)?;
+            built = self.build_in_rounds(shared, None);
+        } else if is_outdated(self, shared) {
+            return built;
+        }
+        let strategies = match &built {
+            Ok(()) if shared.is_switched && shared.may_switch_constants => {
+                shared.strategies.as_slice()
+            }
+            Err(error) if error.is::<OutOfTime>() => &[],
+            _ => return built,
+        };
+        if let Some(store) = store {
+            shared.plan.lessons(strategies, self.generated(&shared.inputs)).keep(&store, types)?;
+        }
+        built
+    }
+
+    /// Writes the constants as functions at once, with these strategies. Returns whether that compiles.
+    fn build_as_recalled(
+        &mut self,
+        shared: &mut SharedBuild<'_>,
+        recalled: &[BuildStrategy],
+    ) -> Result<bool> {
+        shared.plan.write(&mut self.scratch, true)?;
+        let mut constants = Constants::new(&shared.plan, recalled, &self.scratch);
+        constants.write(&mut self.scratch)?;
+        let build = self.compile(None, None, &[])?;
+        debug!("the shared build with its constants has {} errors", build.errors().count());
+        if build.binaries.is_none() {
+            return Ok(false);
+        }
+        shared.adopt(build, true)?;
+        shared.has_switched_constants = true;
+        for (strategy, &recalled) in shared.strategies.iter_mut().zip(recalled) {
+            if recalled == BuildStrategy::Same {
+                *strategy = recalled;
+            }
+        }
+        for (mutant, setting) in constants.settings() {
+            shared.strategies[mutant] = BuildStrategy::Switched(setting);
+        }
+        Ok(true)
     }
 
     /// Each failed round moves some mutant to a wider placement, so the rounds come to an end.
-    pub(super) fn build_switched(&mut self, shared: &mut SharedBuild<'_>) -> Result<()> {
+    fn build_in_rounds(
+        &mut self,
+        shared: &mut SharedBuild<'_>,
+        constants: Option<Vec<BuildStrategy>>,
+    ) -> Result<()> {
+        if let Some(recalled) = constants.filter(|_| shared.may_switch_constants)
+            && self.build_as_recalled(shared, &recalled)?
+        {
+            return Ok(());
+        }
         let (start, mut round) = (Instant::now(), 0);
         loop {
             round += 1;
             shared.plan.write(&mut self.scratch, true)?;
+            let round_start = Instant::now();
             let build = self.compile(None, None, &[])?;
+            shared.time = round_start.elapsed();
+            shared.inputs = build.inputs.clone();
+            for error in build.errors() {
+                tracing::trace!("{}", error.message.rendered.as_deref().unwrap_or_default());
+            }
             debug!("round {round} of the shared build has {} errors", build.errors().count());
             if build.binaries.is_some() {
+                self.drop_probes(shared, &build);
                 shared.adopt(build, true)?;
                 return self.switch_constants(shared, deadline_after(start));
             }
             self.scratch.check_space()?;
-            if !shared.plan.learn(&build, &self.scratch.root) {
+            if !self.drop_probes(shared, &build) && !shared.plan.learn(&build, &self.scratch.root) {
                 let error = build.errors().next().map_or("", |error| &error.message.message);
                 self.build_plain(shared)?;
                 self.announce_slow_path(&format!("the shared build doesn't compile: {error}"));
                 return Ok(());
             }
         }
+    }
+
+    /// Returns whether any were in the build.
+    fn drop_probes(&mut self, shared: &mut SharedBuild<'_>, build: &Build) -> bool {
+        let files = shared.plan.drop_probes(build, &self.scratch);
+        for file in &files {
+            debug!("any edit to {file} drops stored results: it doesn't compile with probes");
+            self.outline.give_up(file);
+        }
+        !files.is_empty()
     }
 
     fn switch_constants(&mut self, shared: &mut SharedBuild<'_>, deadline: Duration) -> Result<()> {
@@ -165,13 +278,23 @@ impl MutationRunner<'_> {
             "no mutant is switched in this run"
         };
         debug!("`{}` gets a build of its own: {reason}", shared.mutants[mutant].name);
-        let alone = self.try_to_build(shared, mutant, only)?;
-        if alone.refused.is_empty() {
-            return Ok(alone);
+        let mut deadline = shared.deadline;
+        let mut attempt = self.try_to_build(shared, mutant, only, deadline)?;
+        if attempt.build.ending == Ending::OutOfTime {
+            // A shared build that cargo had kept says nothing of how long a build takes.
+            let start = Instant::now();
+            self.build_unmutated(shared, None)?;
+            deadline = deadline.max(deadline_after(start));
+            if deadline > shared.deadline.mul_f32(1.5) {
+                attempt = self.try_to_build(shared, mutant, only, deadline)?;
+            }
         }
-        // A build script or a macro may write there without a mutant too.
-        self.build_unmutated(shared, Some(&Sandbox::new(&self.policy, Guard::Learning)?))?;
-        self.try_to_build(shared, mutant, only)
+        if !attempt.refused.is_empty() {
+            // A build script or a macro may write there without a mutant too.
+            self.build_unmutated(shared, Some(&Sandbox::new(&self.policy, Guard::Learning)?))?;
+            attempt = self.try_to_build(shared, mutant, only, deadline)?;
+        }
+        attempt.judge(shared, mutant)
     }
 
     fn try_to_build(
@@ -179,41 +302,21 @@ impl MutationRunner<'_> {
         shared: &SharedBuild<'_>,
         index: usize,
         only: &[&TargetName],
-    ) -> Result<SeparateBuild> {
+        deadline: Duration,
+    ) -> Result<Attempt> {
         let mutant = &shared.mutants[index];
         let sandbox = self.cargo.runs_own_code_in_builds().then(|| self.sandbox_for_a_build());
         let sandbox = sandbox.transpose()?;
         let build = if self.settings.rebuild_each {
             self.write_separate(shared, None)?;
-            self.compile_with_cargo_mutants(sandbox.as_ref(), mutant, shared.deadline)?
+            self.compile_with_cargo_mutants(sandbox.as_ref(), mutant, deadline)?
         } else {
             self.write_separate(shared, Some(index))?;
-            self.compile(sandbox.as_ref(), Some(shared.deadline), only)?
+            self.compile(sandbox.as_ref(), Some(deadline), only)?
         };
         self.scratch.check_space()?;
         let refused = sandbox.map(|sandbox| sandbox.refused()).unwrap_or_default();
-        let is_the_mutants_fault = match build.ending {
-            Ending::Exited(_) => {
-                build.errors().any(|error| !error.message.spans.is_empty())
-                    || build.stderr.contains("failed to run custom build command")
-                    || build.stderr.contains("overflowed its stack")
-                    || !refused.is_empty()
-            }
-            // A mutant that runs only when the tests do can't be what holds up the compiler.
-            _ => !matches!(shared.strategies[index], BuildStrategy::Separate(Some(_))),
-        };
-        if build.binaries.is_some() || is_the_mutants_fault {
-            return Ok(SeparateBuild { binaries: build.binaries, refused });
-        }
-        let (how, help) = match build.ending {
-            Ending::Exited(_) if build.stderr.contains("SIGKILL") => {
-                ("was killed".to_owned(), "see that the machine has memory to spare")
-            }
-            Ending::Exited(_) => ("failed".to_owned(), "mend what cargo names"),
-            ending => (ending.to_string(), "run the command again when the machine is less busy"),
-        };
-        let message = format!("the build of `{}` {how}, and not for its code", mutant.name);
-        bail!(build.failure(&message, help))
+        Ok(Attempt { build, refused })
     }
 
     fn write_separate(&mut self, shared: &SharedBuild<'_>, mutant: Option<usize>) -> Result<()> {
@@ -320,9 +423,40 @@ impl MutationRunner<'_> {
     }
 }
 
+impl Attempt {
+    /// Fails unless it has compiled, or the mutant is why it hasn't.
+    fn judge(self, shared: &SharedBuild<'_>, index: usize) -> Result<SeparateBuild> {
+        let Self { build, refused } = self;
+        let mutant = &shared.mutants[index];
+        let is_the_mutants_fault = match build.ending {
+            Ending::Exited(_) => {
+                build.errors().any(|error| !error.message.spans.is_empty())
+                    || build.stderr.contains("failed to run custom build command")
+                    || build.stderr.contains("overflowed its stack")
+                    || !refused.is_empty()
+            }
+            // A mutant that runs only when the tests do can't be what holds up the compiler.
+            _ => !matches!(shared.strategies[index], BuildStrategy::Separate(Some(_))),
+        };
+        if build.binaries.is_some() || is_the_mutants_fault {
+            return Ok(SeparateBuild { binaries: build.binaries, refused });
+        }
+        let (how, help) = match build.ending {
+            Ending::Exited(_) if build.stderr.contains("SIGKILL") => {
+                ("was killed".to_owned(), "see that the machine has memory to spare")
+            }
+            Ending::Exited(_) => ("failed".to_owned(), "mend what cargo names"),
+            ending => (ending.to_string(), "run the command again when the machine is less busy"),
+        };
+        let message = format!("the build of `{}` {how}, and not for its code", mutant.name);
+        bail!(build.failure(&message, help))
+    }
+}
+
 impl SharedBuild<'_> {
     fn adopt(&mut self, mut build: Build, is_switched: bool) -> Result<()> {
         self.packages = std::mem::take(&mut build.packages);
+        self.inputs = std::mem::take(&mut build.inputs);
         self.strategies = self.plan.strategies(&build, is_switched);
         self.binaries = build.into_binaries()?;
         (self.is_switched, self.has_switched_constants) = (is_switched, false);

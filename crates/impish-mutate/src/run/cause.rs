@@ -22,7 +22,7 @@ use crate::discover::Mutant;
 use crate::test_code::{Owner, TestCode};
 
 /// Why a test failed, from the weakest evidence to the strongest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
     /// The code under test fell over, while the test only called it.
@@ -50,6 +50,8 @@ pub(super) struct Causes<'a> {
     root: Utf8PathBuf,
     /// cargo-mutants writes a mutant on one line, which moves those below it.
     shifts_lines: bool,
+    /// Those of the shared build whose columns the probes have moved.
+    shifted: HashMap<(Utf8PathBuf, usize), String>,
     /// What backtraces have shown.
     traced: Mutex<HashMap<(TestId, Panic), Owner>>,
 }
@@ -70,6 +72,7 @@ impl<'a> Causes<'a> {
             needs: members.map(|name| (name, graph.needed_by(name))).collect(),
             root: scratch.root.clone(),
             shifts_lines: settings.rebuild_each,
+            shifted: shared.plan.shifted_lines(),
             traced: Mutex::default(),
         }
     }
@@ -78,6 +81,7 @@ impl<'a> Causes<'a> {
     pub(super) fn of(
         &self,
         mutant: &Mutant,
+        has_probes: bool,
         test: &Profile,
         panics: &Panics,
         with_backtraces: impl FnOnce() -> Result<Panics>,
@@ -103,7 +107,7 @@ impl<'a> Causes<'a> {
             subjects.any(|it| self.needs.get(it.as_str()).is_none_or(|all| all.contains(package)))
         };
         let at = place.as_ref();
-        let owner = match self.owner_by_place(panic, at, &is_under_test) {
+        let owner = match self.owner_by_place(panic, at, has_probes, &is_under_test) {
             Some(owner) => owner,
             None => {
                 self.owner_by_backtrace(panic, at, &test.id, &is_under_test, with_backtraces)?
@@ -130,6 +134,7 @@ impl<'a> Causes<'a> {
         &self,
         panic: &Panic,
         place: Option<&Place>,
+        has_probes: bool,
         is_under_test: &dyn Fn(&str) -> bool,
     ) -> Option<Owner> {
         if panic.message.starts_with(VIOLATED) {
@@ -142,8 +147,11 @@ impl<'a> Causes<'a> {
                 Owner::Code if is_dev_dependency => Some(Owner::Test),
                 Owner::Code => Some(Owner::Code),
                 Owner::Test => {
-                    let at = (&*place.file, place.line, panic.column);
-                    self.test_code.owner_of_call(at, &panic.message, is_under_test)
+                    let shifted =
+                        self.shifted.get(&(place.file.clone(), place.line)).filter(|_| has_probes);
+                    let line = shifted
+                        .map_or(self.test_code.line(&place.file, place.line), String::as_str);
+                    self.test_code.owner_of_call(line, panic.column, &panic.message, is_under_test)
                 }
             },
             None if is_dev_dependency => Some(Owner::Test),

@@ -8,7 +8,7 @@ use camino::Utf8Path;
 use impish_format::protocol::Violation;
 
 /// A clause that a run broke.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Broken {
     /// Such as `ensures result <= cents in discounted`.
     pub clause: String,

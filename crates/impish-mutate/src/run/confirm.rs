@@ -187,7 +187,13 @@ impl<'a> KillConfirmer<'a> {
             self.run_again(worker, job.with_backtraces())?;
             worker.panics()
         };
-        let (cause, at) = self.causes.of(subject.mutant, profile, &panics, with_backtraces)?;
+        let (cause, at) = self.causes.of(
+            subject.mutant,
+            subject.setting.is_some(),
+            profile,
+            &panics,
+            with_backtraces,
+        )?;
         let broken = broken.into_values().collect();
         let failure = Failure { cause, at, broken, is_due_to_a_promise: false };
         Ok(TestResult { failure: Some(failure), ..end.into() })
@@ -231,6 +237,7 @@ impl<'a> KillConfirmer<'a> {
             setting: subject.setting.unwrap_or_default(),
             limits: limits(self.baseline.tests[test].cost),
             is_hermetic,
+            mode: self.baseline.tests[test].mode,
             ..self.plain_job(subject.binaries, test)?
         })
     }
@@ -245,12 +252,13 @@ impl<'a> KillConfirmer<'a> {
             is_hermetic: false,
             guard: profile.guard,
             mode: Mode::default(),
+            is_a_control: false,
         })
     }
 
     fn control<'t>(&self, job: TestJob<'t>, test: usize) -> TestJob<'t> {
         let limits = Cost { steps: 0, ..self.baseline.tests[test].cost.limits() };
-        TestJob { setting: Setting::default(), limits, ..job }
+        TestJob { setting: Setting::default(), limits, is_a_control: true, ..job }
     }
 }
 

@@ -15,7 +15,7 @@ pub(super) struct Flakes {
 
 impl Flakes {
     pub(super) fn read(cargo: &Cargo) -> Self {
-        let file = cargo.store().join("flaky.txt");
+        let file = cargo.own_folder().join("flaky.txt");
         let text = std::fs::read_to_string(&file).unwrap_or_default();
         Self { file, lines: text.lines().map(str::to_owned).collect() }
     }

@@ -1,5 +1,6 @@
 //! A test binary that waits before `main`, and forks a hermetic process for each test.
 
+use std::collections::HashSet;
 use std::io::{ErrorKind, Read, Write};
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus};
@@ -7,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use impish_workspace::cargo::libtest;
-use impish_workspace::os::{self, Channel, SystemCall, interrupt};
+use impish_workspace::os::{self, Access, Channel, SystemCall, interrupt};
 use impish_workspace::process;
 use impish_workspace::process::sandbox::Sandbox;
 
@@ -25,6 +26,8 @@ pub(super) struct Server {
     pub(super) left_isolation: bool,
     /// Whether it has waited on a clock.
     pub(super) has_waited: bool,
+    /// What it has read.
+    pub(super) accesses: HashSet<Access>,
     _sandbox: Sandbox,
 }
 
@@ -34,6 +37,7 @@ impl Server {
         sandbox: Sandbox,
         mut command: Command,
         own: PathBuf,
+        screen: &[u8],
     ) -> Result<Option<Self>> {
         let Some(filter) = os::hermetic_filter() else { return Ok(None) };
         let (channel, input) = os::channel(TICK)?;
@@ -46,11 +50,13 @@ impl Server {
             test: 0,
             left_isolation: false,
             has_waited: false,
+            accesses: HashSet::new(),
             _sandbox: sandbox,
         };
         // The command holds the child's end open, which would hide the child's exit.
         drop(command);
-        let is_hermetic = server.ask(&filter).is_ok_and(|answer| answer == 0);
+        let is_hermetic =
+            server.send(screen).and_then(|()| server.ask(&filter)).is_ok_and(|answer| answer == 0);
         interrupt::check()?;
         Ok(is_hermetic.then_some(server))
     }
@@ -78,6 +84,7 @@ impl Server {
     fn decide(&mut self) -> Result<()> {
         let call = SystemCall(self.await_answer()?);
         let permit = call.permit(&self.own);
+        self.accesses.extend(call.access());
         self.has_waited |= call.is_a_timed_wait();
         if permit.is_none() {
             self.left_isolation = true;

@@ -26,6 +26,14 @@ impl Cost {
         10 * self.steps > SPARE_STEPS
     }
 
+    /// Whether it is past the least limits that any test gets.
+    pub(super) fn is_near_a_limit(self) -> bool {
+        let least = Self::default().short_limits();
+        self.steps > least.steps
+            || self.resources.time > least.resources.time
+            || self.resources.memory > least.resources.memory
+    }
+
     /// The limits for a test that cost this much without a mutant.
     pub(super) fn limits(self) -> Self {
         let resources = Resources {

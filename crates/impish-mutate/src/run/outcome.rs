@@ -95,6 +95,7 @@ impl Failure {
 }
 
 /// How a test ended on a mutant.
+#[derive(Clone)]
 pub(super) struct TestResult {
     pub(super) end: End,
     pub(super) failure: Option<Failure>,

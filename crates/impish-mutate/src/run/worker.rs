@@ -1,6 +1,8 @@
 //! Runs one test in one process, and stops it at its limits.
 
-use std::collections::{BTreeSet, HashMap};
+use impish_workspace::scratch::Scratch;
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs::File;
 use std::io::Seek;
 use std::path::PathBuf;
@@ -11,7 +13,7 @@ use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
 use impish_format::protocol;
 use impish_workspace::cargo::{TestBinary, libtest};
-use impish_workspace::os::{self, files};
+use impish_workspace::os::{self, Access, files};
 use impish_workspace::process::sandbox::{Guard, Sandbox, WritePolicy};
 use impish_workspace::process::{self, Meter, Resources, pool};
 
@@ -25,15 +27,25 @@ use crate::runtime::slot::{Setting, Slot, SlotLayout};
 const CENSUS_EVERY: Duration = Duration::from_millis(25);
 /// Each server holds a file open, and most systems allow a process 1,024.
 const MAX_SERVERS: usize = 512;
+const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
 const THREAD_STACK_BYTES: usize = 2 << 20;
 const KEPT_OUTPUT_BYTES: u64 = 1 << 20;
 
 pub(super) struct Worker {
+    number: usize,
+    /// Whether it does without all that only Linux has.
+    is_portable: bool,
     variables: Vec<(String, String)>,
     policy: WritePolicy,
     temporary: PathBuf,
+    /// Tells its servers which reads can't be of the project's files.
+    screen: Vec<u8>,
     output: File,
-    switch: Option<(String, Slot)>,
+    switch: Option<Slot>,
+    /// Of the runs since it was last taken.
+    pub(super) trace: Trace,
+    /// Whether a program has taken its slot, and may have been another worker's.
+    pub(super) has_a_stray: bool,
     servers: HashMap<(Utf8PathBuf, Mode), Option<Server>>,
     /// Of the last run.
     mode: Mode,
@@ -54,6 +66,8 @@ pub(super) struct TestJob<'a> {
     /// How it is held when it isn't hermetic.
     pub(super) guard: Guard,
     pub(super) mode: Mode,
+    /// Whether it only shows that the test still passes without the mutant.
+    pub(super) is_a_control: bool,
 }
 
 /// How a test's process is set up.
@@ -61,6 +75,19 @@ pub(super) struct TestJob<'a> {
 pub(super) struct Mode {
     pub(super) waives_promises: bool,
     pub(super) prints_backtraces: bool,
+    /// Each program that it starts would search cargo's folders for its libraries, in vain.
+    pub(super) skips_library_path: bool,
+}
+
+/// What some runs have depended on.
+#[derive(Clone, Default)]
+pub(super) struct Trace {
+    /// By the numbers of their probes.
+    pub(super) functions: BTreeSet<usize>,
+    pub(super) accesses: HashSet<Access>,
+    /// Whether other limits could have given another end.
+    pub(super) is_near_a_limit: bool,
+    pub(super) is_out_of_time: bool,
 }
 
 #[derive(Default)]
@@ -74,7 +101,7 @@ pub(super) struct Run {
     pub(super) saw_a_listener: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) enum End {
     Passed,
     Failed,
@@ -87,14 +114,25 @@ pub(super) enum End {
 }
 
 impl Worker {
-    pub(super) fn new(number: usize, settings: &Settings, policy: &WritePolicy) -> Result<Self> {
-        let number = number.to_string();
+    pub(super) fn new(
+        number: usize,
+        settings: &Settings,
+        policy: &WritePolicy,
+        scratch: &Scratch,
+        is_portable: bool,
+    ) -> Result<Self> {
+        let own = number.to_string();
         let fill =
-            |(name, value): (&String, &String)| (name.clone(), value.replace("{worker}", &number));
+            |(name, value): (&String, &String)| (name.clone(), value.replace("{worker}", &own));
         let mut variables: Vec<_> = settings.variables.iter().map(fill).collect();
-        let temporary = policy.temporary_folder().join(&number);
-        variables.push(("IMPISH_WORKER".into(), number));
+        let temporary = policy.temporary_folder().join(&own);
+        variables.push(("IMPISH_WORKER".into(), own));
         Ok(Self {
+            screen: os::read_screen(&scratch.readable_folders()),
+            number,
+            is_portable,
+            trace: Trace::default(),
+            has_a_stray: false,
             variables,
             policy: policy.clone(),
             temporary,
@@ -114,9 +152,7 @@ impl Worker {
 
     /// Readies it for the binaries of a switched build, or of a plain one.
     pub(super) fn connect(&mut self, layout: Option<&SlotLayout>) -> Result<()> {
-        let connect =
-            |layout: &SlotLayout| Slot::new(layout).map(|slot| (layout.variable.clone(), slot));
-        self.switch = layout.map(connect).transpose()?;
+        self.switch = layout.map(|layout| Slot::new(layout, self.number)).transpose()?;
         Ok(())
     }
 
@@ -129,24 +165,28 @@ impl Worker {
         self.empty_temporary_folder()?;
         self.output.set_len(0)?;
         self.output.rewind()?;
-        if let Some((_, slot)) = &mut self.switch {
+        if let Some(slot) = &mut self.switch {
             slot.arm(job.setting, job.limits.steps)?;
         }
+        let accesses;
         let ((status, resources), left_isolation) = match self.servers.get_mut(&job.server()) {
             Some(Some(server)) if job.is_hermetic => {
                 let test = server.fork(job.test)?;
                 let watched = watch(test, job, &self.output, |_| server.poll())?;
                 run.has_waited = server.has_waited;
+                accesses = std::mem::take(&mut server.accesses);
                 (watched, server.left_isolation)
             }
             _ => {
-                let sandbox = Sandbox::new(&self.policy, job.guard)?;
+                let guard = if self.is_portable { Guard::Unwatched } else { job.guard };
+                let sandbox = Sandbox::noting_reads(&self.policy, guard)?;
                 let watched = self.spawn(&sandbox, job)?;
                 (self.refused, run.saw_a_listener) = (sandbox.refused(), sandbox.saw_a_listener());
+                accesses = sandbox.accesses();
                 (watched, false)
             }
         };
-        let reading = self.switch.as_mut().map(|(_, slot)| slot.read()).transpose()?;
+        let reading = self.switch.as_mut().map(Slot::read).transpose()?;
         let reading = reading.unwrap_or_default();
         let cost = Cost { steps: reading.steps, resources };
         self.mode = job.mode;
@@ -160,6 +200,14 @@ impl Worker {
             Some(status) if !os::was_killed(status) => End::Failed,
             _ => End::Stopped,
         };
+        self.has_a_stray |= reading.has_a_stray;
+        // A backtrace reads the whole binary, and only repeats a run.
+        if !job.is_a_control && !job.mode.prints_backtraces {
+            self.trace.functions.extend(reading.entered);
+            self.trace.accesses.extend(accesses);
+            self.trace.is_near_a_limit |= end == End::Stopped || cost.is_near_a_limit();
+            self.trace.is_out_of_time |= resources.time > job.limits.resources.time;
+        }
         if end == End::Failed {
             files::check_space(&self.temporary)?;
         }
@@ -187,11 +235,11 @@ impl Worker {
 
     /// The sites that runs have reached since the last call.
     pub(super) fn take_reached(&mut self) -> Result<Vec<usize>> {
-        self.switch.as_mut().map_or(Ok(Vec::new()), |(_, slot)| slot.take_reached())
+        self.switch.as_mut().map_or(Ok(Vec::new()), Slot::take_reached)
     }
 
     fn has_server(&mut self, job: TestJob<'_>) -> Result<bool> {
-        if self.switch.is_none() || job.binary.has_runner() {
+        if self.is_portable || self.switch.is_none() || job.binary.has_runner() {
             return Ok(false);
         } else if !self.servers.contains_key(&job.server()) {
             if self.servers.len() >= self.max_servers {
@@ -201,7 +249,7 @@ impl Worker {
             // The hermetic filter is its listener.
             let sandbox = Sandbox::new(&self.policy, Guard::Unwatched)?;
             let command = self.command(&sandbox, job)?;
-            let server = Server::start(sandbox, command, self.temporary.clone())?;
+            let server = Server::start(sandbox, command, self.temporary.clone(), &self.screen)?;
             self.servers.insert(job.server(), server);
         }
         Ok(self.servers[&job.server()].is_some())
@@ -244,17 +292,30 @@ impl Worker {
         if job.mode.waives_promises {
             command.env(protocol::WAIVER_VARIABLE, "1");
         }
+        if job.mode.skips_library_path {
+            command.env(LIBRARY_PATH, std::env::var_os(LIBRARY_PATH).unwrap_or_default());
+        }
         if job.mode.prints_backtraces {
             command.envs([("RUST_BACKTRACE", "1"), ("RUST_LIB_BACKTRACE", "0")]);
         }
         command.envs(["TMPDIR", "TMP", "TEMP"].map(|name| (name, &self.temporary)));
         command.envs(self.variables());
-        if let Some((variable, slot)) = &self.switch {
-            command.env(variable, sandbox.path_of(&slot.file));
+        if let Some(slot) = &self.switch {
+            let path = slot.path.clone().unwrap_or_else(|| sandbox.path_of(&slot.file));
+            command.env(&slot.layout.variable, path);
             os::inherit(&mut command, &slot.file);
         }
         command.stdout(self.output.try_clone()?).stderr(self.output.try_clone()?);
         Ok(command)
+    }
+}
+
+impl Trace {
+    /// Whether a program has looked for a shared library in one of cargo's folders.
+    pub(super) fn has_searched_for_a_library(&self) -> bool {
+        self.accesses
+            .iter()
+            .any(|it| matches!(it, Access::Opened(path) if path.ends_with("libc.so.6")))
     }
 }
 

@@ -12,7 +12,9 @@ use crate::test_code::SET_HOOK;
 pub(crate) const PANIC_COUNTER: &str = r#"mod __impish_program {
     extern crate std;
     #[used]
-    #[unsafe(link_section = ".init_array")]
+    #[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
+    #[cfg_attr(windows, unsafe(link_section = ".CRT$XCU"))]
+    #[cfg_attr(not(any(windows, target_vendor = "apple")), unsafe(link_section = ".init_array"))]
     static COUNT_PANICS: extern "C" fn() = count_panics;
     extern "C" fn count_panics() {
         let report = std::panic::take_hook();

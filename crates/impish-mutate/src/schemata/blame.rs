@@ -131,8 +131,12 @@ pub(super) fn blame(file: &mut File, rendered: &Rendered, faults: &[Fault<'_>]) 
     }
     let mut moved = false;
     for (change, placement) in moves {
-        moved |= placement > file.changes[change].placement;
-        file.changes[change].placement = placement.max(file.changes[change].placement);
+        let change = &mut file.changes[change];
+        if placement > change.placement {
+            change.placement = placement;
+            change.learnt = Some(placement);
+            moved = true;
+        }
     }
     unswitchable.into_iter().fold(moved, |moved, body| file.unswitchable.insert(body) | moved)
 }

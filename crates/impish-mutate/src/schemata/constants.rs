@@ -28,7 +28,13 @@ pub(crate) struct Constants {
     /// The compile-time copies of constants, which have done their work.
     probes: BTreeMap<Utf8PathBuf, Vec<Range<usize>>>,
     /// Where the patches stand in the files as they were last written.
-    written: Vec<(Utf8PathBuf, Range<usize>, Owner)>,
+    written: Vec<Written>,
+}
+
+struct Written {
+    file: Utf8PathBuf,
+    range: Range<usize>,
+    owner: Owner,
 }
 
 struct Switched {
@@ -119,7 +125,7 @@ impl Constants {
             let spliced =
                 splice(text, patches.iter().map(|(range, patch, _)| (range.clone(), patch)));
             for (range, (.., owner)) in spliced.replacements.into_iter().zip(patches) {
-                self.written.push((path.clone(), range, owner));
+                self.written.push(Written { file: path.clone(), range, owner });
             }
             scratch.amend(path, &spliced.text)?;
         }
@@ -134,10 +140,10 @@ impl Constants {
             for span in error.message.spans.iter().chain(blame::spans(&error.message)) {
                 let path = scratch.own_path(span.file_name.as_ref());
                 let (start, end) = (span.byte_start as usize, span.byte_end as usize);
-                let near = self.written.iter().filter(|(file, range, _)| {
+                let near = self.written.iter().filter(|Written { file, range, .. }| {
                     Some(file) == path.as_ref() && range.start <= end && start < range.end
                 });
-                owners.extend(near.map(|&(.., owner)| owner));
+                owners.extend(near.map(|it| it.owner));
             }
             let is_in_variant = owners.iter().any(|owner| matches!(owner, Owner::Variant(..)));
             for owner in owners {
@@ -185,7 +191,7 @@ impl Switched {
             file: path.clone(),
             at,
             name_end: at + constant.name.end - constant.at,
-            site: 2 * first.mutant,
+            site: first.site,
             cfg: format!("#[cfg(all({}))]", first.point.conditions.join(", ")),
             visibility: text(&constant.visibility),
             name: Name { text: text(&constant.name), is_associated: constant.is_associated },

@@ -1,5 +1,6 @@
 //! One file's mutants, and how each is to be built.
 
+use serde::{Deserialize, Serialize};
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
@@ -34,10 +35,14 @@ pub(super) struct Change {
     pub(super) replacement: String,
     pub(super) point: MutationPoint,
     pub(super) placement: Placement,
+    /// Where the compiler's errors have moved it.
+    pub(super) learnt: Option<Placement>,
+    /// Its two sites have this number, and the next.
+    pub(super) site: usize,
 }
 
 /// A mutant only ever moves down this list.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) enum Placement {
     Narrow,
     /// In a copy of its function's body.
@@ -66,6 +71,8 @@ impl File {
             range,
             replacement: mutant.replacement.clone(),
             placement: Placement::Narrow,
+            learnt: None,
+            site: 2 * index,
         });
         let changes = changes.collect();
         let unswitchable = HashSet::new();

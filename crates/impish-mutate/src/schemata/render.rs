@@ -15,6 +15,7 @@ use super::signature::Copies;
 use crate::runtime::slot::Setting;
 
 pub(super) const ON: &str = "crate::__impish::on";
+pub(super) const ENTER: &str = "crate::__impish::enter";
 /// How the compiler's warning for a mutant that is part of the build goes on.
 pub(super) const BUILT: &str = "impish-built:";
 /// The same for a mutant that leaves its constant's value as it was.
@@ -43,9 +44,20 @@ pub(super) enum Region {
     Body(usize),
 }
 
+/// Where a function notes that it has been entered.
+pub(super) struct Probe {
+    pub(super) at: usize,
+    pub(super) number: usize,
+}
+
+pub(super) fn entering(function: usize) -> String {
+    format!("{ENTER}({function});")
+}
+
 /// In the order in which those that start together nest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Shape {
+    Probe(usize),
     Tick,
     Guard,
     Constant,
@@ -60,8 +72,8 @@ struct Site {
     changes: Vec<usize>,
 }
 
-pub(super) fn render(file: &File, switch: bool) -> Rendered {
-    let sites = if switch && file.is_switched { sites(file) } else { Vec::new() };
+pub(super) fn render(file: &File, probes: &[Probe], switch: bool) -> Rendered {
+    let sites = if switch && file.is_switched { sites(file, probes) } else { Vec::new() };
     let mut writer = Writer { file, out: Rendered::default() };
     writer.stretch(0..file.source.text.len(), &mut sites.into_iter().peekable());
     writer.markers();
@@ -69,7 +81,7 @@ pub(super) fn render(file: &File, switch: bool) -> Rendered {
 }
 
 /// Outer sites come before those inside them.
-fn sites(file: &File) -> Vec<Site> {
+fn sites(file: &File, probes: &[Probe]) -> Vec<Site> {
     let mut found = BTreeMap::<_, Vec<usize>>::new();
     let mut add = |shape, range: Range<usize>, change: Option<usize>| {
         let key = (range.start, !range.is_empty(), Reverse(range.end), shape);
@@ -103,6 +115,9 @@ fn sites(file: &File) -> Vec<Site> {
             add(Shape::Body(id), body.inside.clone(), Some(index));
         }
     }
+    for probe in probes {
+        add(Shape::Probe(probe.number), probe.at..probe.at, None);
+    }
     for at in file.counted_loops() {
         add(Shape::Tick, at..at, None);
     }
@@ -127,6 +142,7 @@ impl Writer<'_> {
             at = site.range.end;
             let start = self.out.text.len();
             match site.shape {
+                Shape::Probe(number) => self.out.text += &entering(number),
                 Shape::Tick => self.out.text += TICK,
                 Shape::Guard => self.guard(&site),
                 Shape::Callable => {}
@@ -135,7 +151,7 @@ impl Writer<'_> {
                 Shape::Body(id) => self.body(&site, &self.file.syntax.bodies[id].copies, sites),
             }
             match site.shape {
-                Shape::Tick | Shape::Constant => {}
+                Shape::Probe(_) | Shape::Tick | Shape::Constant => {}
                 Shape::Body(id) => self.region(start, Region::Body(id)),
                 Shape::Callable => self.region(start, Region::Callable(site.changes)),
                 _ => self.region(start, Region::Site(site.changes)),
@@ -271,7 +287,7 @@ impl Writer<'_> {
 
     /// Each mutant has two numbers to give: one for a narrow site, and the next for a body.
     fn id(&self, site: &Site) -> usize {
-        2 * self.file.changes[site.changes[0]].mutant
+        self.file.changes[site.changes[0]].site
     }
 
     fn set(&mut self, change: usize, site: usize, variant: u32) {

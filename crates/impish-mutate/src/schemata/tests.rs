@@ -42,7 +42,7 @@ fn file_of(marked: &str, operator: Operator) -> File {
 
 /// The user's part of the file. It must parse, and keep every line where it was.
 fn rewritten(marked: &str, operator: Operator) -> String {
-    let text = render::render(&file_of(marked, operator), true).text;
+    let text = render::render(&file_of(marked, operator), &[], true).text;
     syn::parse_file(&text).unwrap();
     let own = Vec::from_iter(text.lines().take(marked.lines().count()));
     assert_eq!(own.last().unwrap().chars().last(), marked.chars().last());

@@ -1,5 +1,6 @@
 //! Reads what a build printed: test binaries and diagnostics.
 
+use super::inputs::BuildInputs;
 use std::collections::{BTreeSet, HashMap};
 use std::env;
 use std::io::Read;
@@ -22,6 +23,7 @@ pub struct Build {
     pub binaries: Option<Vec<TestBinary>>,
     pub messages: Vec<CompilerMessage>,
     pub packages: Vec<BuiltPackage>,
+    pub inputs: BuildInputs,
     pub stderr: String,
 }
 
@@ -58,6 +60,7 @@ impl Build {
         let mut launches = HashMap::new();
         let (mut scripts, mut untested) = (HashMap::new(), Vec::new());
         let mut packages = BTreeSet::new();
+        let mut inputs = BuildInputs::default();
 
         let is_own = |found: &Artifact| {
             let mut targets = cargo.chosen().flat_map(|package| &package.targets);
@@ -71,7 +74,7 @@ impl Build {
                 launches.extend(launch.arguments.first().cloned().map(|path| (path, launch)));
                 continue;
             }
-            let message = serde_json::from_str(line);
+            let message = serde_json::from_str(line).inspect(|message| inputs.note(message));
             if let Ok(Message::CompilerArtifact(found)) = &message {
                 packages.insert(BuiltPackage::of(found));
             }
@@ -104,7 +107,7 @@ impl Build {
         let binaries = succeeded.then_some(binaries);
         let packages = Vec::from_iter(packages);
         let stderr = finished.stderr.clone();
-        Ok(Self { ending: finished.ending, binaries, messages, packages, stderr })
+        Ok(Self { ending: finished.ending, binaries, messages, packages, inputs, stderr })
     }
 
     pub fn errors(&self) -> impl Iterator<Item = &CompilerMessage> {

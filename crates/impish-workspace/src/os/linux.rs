@@ -7,6 +7,7 @@ mod deadlock;
 mod filter;
 mod hermetic;
 mod process_tree;
+mod reads;
 
 pub use basics::*;
 pub use calls::SystemCall;
@@ -14,3 +15,4 @@ pub(crate) use confine::*;
 pub use deadlock::*;
 pub use hermetic::*;
 pub use process_tree::*;
+pub use reads::read_screen;

@@ -1,5 +1,5 @@
-//! What `std` alone can do, for systems other than Linux. There, every mutant gets its own build,
-//! and the clock is the only limit.
+//! What `std` alone can do, for systems other than Linux. There, nothing is confined or
+//! watched, and only steps, time and output are limited.
 
 use std::fs::File;
 use std::io;
@@ -7,9 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
 
-use super::{Usage, Watcher};
-
-pub const CAN_SWITCH: bool = false;
+use super::{Access, Usage, Watcher};
 
 pub type Channel = io::Empty;
 
@@ -91,6 +89,10 @@ pub fn hermetic_filter() -> Option<Vec<u8>> {
     None
 }
 
+pub fn read_screen(_folders: &[&Path]) -> Vec<u8> {
+    Vec::new()
+}
+
 pub struct SystemCall(pub [u8; 80]);
 
 impl SystemCall {
@@ -100,6 +102,10 @@ impl SystemCall {
 
     pub fn is_a_timed_wait(&self) -> bool {
         false
+    }
+
+    pub fn access(&self) -> Option<Access> {
+        None
     }
 
     pub fn end_caller(&self) {}
@@ -119,6 +125,6 @@ pub fn confine_thread(_writable: &[PathBuf]) -> anyhow::Result<()> {
     Ok(())
 }
 
-pub fn listen_to_thread() -> Option<Listener> {
+pub fn listen_to_thread(_with_reads: bool) -> Option<Listener> {
     None
 }

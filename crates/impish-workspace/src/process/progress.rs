@@ -5,6 +5,8 @@ pub trait Observer: Sync {
     /// A stage starts. Some know how many steps they have.
     fn stage(&self, stage: Stage, steps: Option<usize>);
     fn step(&self);
+    /// For a stage whose steps differ in length, how long the work will still take.
+    fn time_left(&self, _: std::time::Duration) {}
     /// Explains a long wait.
     fn note(&self, line: &str);
 }

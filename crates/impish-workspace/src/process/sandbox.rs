@@ -5,7 +5,7 @@
 
 mod policy;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs::File;
 use std::io;
 use std::path::PathBuf;
@@ -20,7 +20,7 @@ use anyhow::{Context, Result};
 pub use policy::WritePolicy;
 
 use super::{Finished, Spawn};
-use crate::os::{self, Change, Watcher};
+use crate::os::{self, Access, Change, Watcher};
 use crate::process;
 
 /// How a process is held.
@@ -47,34 +47,55 @@ struct Log {
     policy: WritePolicy,
     guard: Guard,
     refused: Mutex<BTreeSet<PathBuf>>,
+    accesses: Mutex<HashSet<Access>>,
     saw_a_listener: AtomicBool,
 }
 
 impl Sandbox {
     pub fn new(policy: &WritePolicy, guard: Guard) -> Result<Self> {
+        Self::start(policy, guard, false)
+    }
+
+    /// The same, for one that notes what its processes read, which slows them a little.
+    pub fn noting_reads(policy: &WritePolicy, guard: Guard) -> Result<Self> {
+        Self::start(policy, guard, true)
+    }
+
+    fn start(policy: &WritePolicy, guard: Guard, with_reads: bool) -> Result<Self> {
         let (commands, asked) = mpsc::channel::<(Spawn, Command)>();
         let (started, children) = mpsc::channel();
-        let ((ready, confined), mut writable) = (mpsc::channel(), policy.writable());
+        let (listening, listeners) = mpsc::channel();
+        let (ready, confined) = mpsc::channel();
+        let mut writable = policy.writable();
         std::thread::Builder::new().spawn(move || {
-            let listener = (guard != Guard::Unwatched).then(os::listen_to_thread).flatten();
+            let listener =
+                (guard != Guard::Unwatched).then(|| os::listen_to_thread(with_reads)).flatten();
             // Where nothing can be learnt, the baseline is held as tightly as a mutant.
             if guard == Guard::Learning && listener.is_some() {
                 writable = vec!["/".into()];
             }
-            let thread = os::confine_thread(&writable).map(|()| os::thread_id());
-            _ = ready.send(thread.map(|thread| (thread, listener)));
+            // From here on, this thread opens no file until the listener is served.
+            _ = listening.send(listener);
+            _ = ready.send(os::confine_thread(&writable).map(|()| os::thread_id()));
             for (spawn, mut command) in asked {
                 _ = started.send((spawn(&mut command), command));
             }
         })?;
-        let (thread, listener) = confined.recv()?.context("the kernel refuses a sandbox")?;
+        let listener = listeners.recv()?;
         let policy = policy.clone();
         let refused = Mutex::default();
         let saw_a_listener = false.into();
-        let log = Arc::new(Log { policy, guard, refused, saw_a_listener });
+        let sees_reads = with_reads && listener.is_some();
+        let accesses = Mutex::new(HashSet::from_iter((!sees_reads).then_some(Access::Unknown)));
+        let log = Arc::new(Log { policy, guard, refused, accesses, saw_a_listener });
         if let Some(listener) = listener {
             let log = Arc::clone(&log);
             std::thread::Builder::new().spawn(move || listener.serve(&*log))?;
+        }
+        let thread = confined.recv()?.context("the kernel refuses a sandbox")?;
+        if sees_reads {
+            // Those so far were our own.
+            log.accesses.lock().unwrap_or_else(PoisonError::into_inner).clear();
         }
         Ok(Self { commands, children, thread, log })
     }
@@ -108,6 +129,11 @@ impl Sandbox {
         self.log.refused.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
+    /// What its processes have read so far.
+    pub fn accesses(&self) -> HashSet<Access> {
+        self.log.accesses.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
     /// Whether one of its processes wanted a listener, and so has to run [`Guard::Unwatched`].
     pub fn saw_a_listener(&self) -> bool {
         self.log.saw_a_listener.load(Relaxed)
@@ -126,6 +152,10 @@ impl Watcher for Log {
         let mut log = self.refused.lock().unwrap_or_else(PoisonError::into_inner);
         log.extend(refused.iter().map(|change| change.path().to_owned()));
         refused.is_empty()
+    }
+
+    fn saw_an_access(&self, access: Access) {
+        self.accesses.lock().unwrap_or_else(PoisonError::into_inner).insert(access);
     }
 
     fn saw_a_listener(&self) {

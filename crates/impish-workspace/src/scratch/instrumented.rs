@@ -36,7 +36,7 @@ impl InstrumentedCopy {
     /// Makes the copy of this name.
     pub fn open(cargo: &Cargo, lock: &Lock, name: &str) -> Result<Self> {
         let scratch = Scratch::open(cargo, lock, name)?;
-        let folder = cargo.store().join(name);
+        let folder = cargo.own_folder().join(name);
         let folder = folder.join("additions");
         files::remove(folder.join(PROGRAMS).as_ref())?;
         fs_err::create_dir_all(folder.join(PROGRAMS))?;

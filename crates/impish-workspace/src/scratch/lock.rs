@@ -1,5 +1,6 @@
 //! One run at a time uses what is stored for a workspace.
 
+use crate::store;
 use std::fs::{File, TryLockError};
 use std::time::Duration;
 
@@ -11,10 +12,10 @@ use crate::os::{files, interrupt};
 use crate::process::{TempFolder, sandbox, temporary};
 
 const LOCK: &str = "lock";
-/// A store without this file has another layout, and may hold copies of the user's files.
+/// A folder without this file has another layout, and may hold copies of the user's files.
 const LAYOUT: &str = "layout-2";
 
-/// The right to use the store. The system frees it however the process ends.
+/// The right to use what is kept. The system frees it however the process ends.
 pub struct Lock {
     folder: TempFolder,
     _file: File,
@@ -23,9 +24,9 @@ pub struct Lock {
 impl Lock {
     /// Waits for any other run to finish, and calls `announce` if it has to.
     pub fn take(cargo: &Cargo, announce: impl Fn()) -> Result<Self> {
-        let store = cargo.store();
-        fs_err::create_dir_all(&store)?;
-        let file = fs_err::File::create(store.join(LOCK))?.into_file();
+        let folder = cargo.own_folder();
+        fs_err::create_dir_all(&folder)?;
+        let file = fs_err::File::create(folder.join(LOCK))?.into_file();
         for attempt in 0.. {
             match file.try_lock() {
                 Ok(()) => break,
@@ -35,8 +36,8 @@ impl Lock {
             }
             interrupt::check()?;
         }
-        drop_other_layouts(&store)?;
-        Ok(Self { folder: TempFolder::named_after(store.as_str())?, _file: file })
+        drop_other_layouts(&folder)?;
+        Ok(Self { folder: TempFolder::named_after(folder.as_str())?, _file: file })
     }
 
     /// Where this run's copies of the workspace go.
@@ -54,24 +55,25 @@ impl Drop for Lock {
 /// Removes what earlier runs have left behind and shouldn't have. Every command starts with it.
 pub fn tidy(cargo: &Cargo) {
     temporary::remove_abandoned();
-    let store = cargo.store();
-    if !store.join(LAYOUT).exists()
-        && let Ok(file) = File::open(store.join(LOCK))
+    let folder = cargo.own_folder();
+    if !folder.join(LAYOUT).exists()
+        && let Ok(file) = File::open(folder.join(LOCK))
         && file.try_lock().is_ok()
     {
-        _ = drop_other_layouts(&store);
+        _ = drop_other_layouts(&folder);
     }
 }
 
-fn drop_other_layouts(store: &Utf8Path) -> Result<()> {
-    if store.join(LAYOUT).exists() {
+fn drop_other_layouts(folder: &Utf8Path) -> Result<()> {
+    if folder.join(LAYOUT).exists() {
         return Ok(());
     }
-    for entry in fs_err::read_dir(store)? {
+    for entry in fs_err::read_dir(folder)? {
         let path = entry?.path();
-        if !path.ends_with(LOCK) {
+        // CI may have restored nothing else.
+        if !path.ends_with(LOCK) && !path.ends_with(store::FOLDER) {
             files::remove(&path)?;
         }
     }
-    Ok(fs_err::write(store.join(LAYOUT), "")?)
+    Ok(fs_err::write(folder.join(LAYOUT), "")?)
 }

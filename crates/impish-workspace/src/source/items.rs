@@ -13,7 +13,7 @@ use syn::{Meta, Token, UseTree};
 
 use super::Position;
 use super::tokens::{descendants, group, is_punct, is_word};
-use super::written::{self, Attribute};
+use super::written::{self, Attribute, Module};
 use crate::source::written::ReadFile;
 
 /// What may stand before the word that says what an item is.
@@ -65,17 +65,20 @@ pub enum Kind {
 
 /// The items of the crate with this root. In a test target, all are test code.
 pub fn of_crate(root: &Utf8Path, is_test_target: bool, read: ReadFile<'_>) -> Vec<Item> {
+    written::modules(root, read).into_iter().flat_map(|it| of_module(it, is_test_target)).collect()
+}
+
+/// The items of one of its files.
+pub fn of_module(module: Module, is_test_target: bool) -> Vec<Item> {
+    let scope = Scope {
+        file: &module.file,
+        module: module.path,
+        context: String::from_iter(module.attributes.iter().map(|it| &*it.text)).into(),
+        is_test_code: is_test_target || module.attributes.iter().any(is_for_tests_only),
+        is_trait_impl: false,
+    };
     let mut items = Vec::new();
-    for module in written::modules(root, read) {
-        let scope = Scope {
-            file: &module.file,
-            module: module.path,
-            context: String::from_iter(module.attributes.iter().map(|it| &*it.text)).into(),
-            is_test_code: is_test_target || module.attributes.iter().any(is_for_tests_only),
-            is_trait_impl: false,
-        };
-        split(module.tokens, scope, &mut items);
-    }
+    split(module.tokens, scope, &mut items);
     items
 }
 

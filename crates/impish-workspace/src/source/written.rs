@@ -41,8 +41,8 @@ pub struct Attribute {
 }
 
 /// A file that a crate declares as a module, or its root.
-pub(crate) struct Module {
-    pub(super) file: Utf8PathBuf,
+pub struct Module {
+    pub file: Utf8PathBuf,
     pub(super) tokens: TokenStream,
     /// Ends in `::`, unless it is empty.
     pub(super) path: String,
@@ -63,7 +63,7 @@ pub fn files(root: &Utf8Path, read: ReadFile<'_>) -> Vec<(Utf8PathBuf, TokenStre
     modules(root, read).into_iter().map(|module| (module.file, module.tokens)).collect()
 }
 
-pub(crate) fn modules(root: &Utf8Path, read: ReadFile<'_>) -> Vec<Module> {
+pub fn modules(root: &Utf8Path, read: ReadFile<'_>) -> Vec<Module> {
     Walker::through(root, read).modules
 }
 

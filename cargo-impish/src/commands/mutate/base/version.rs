@@ -18,8 +18,6 @@ use crate::project::finding::Findings;
 pub(super) struct Version {
     pub(super) project: Project,
     contract: Contract,
-    /// Names what it has changed outside the workspace. Empty if nothing.
-    pub(super) outside: String,
 }
 
 /// Which covered code goes with the base's tests.
@@ -47,14 +45,11 @@ impl Version {
         for (file, text) in new_code.into_iter().flatten() {
             revision.write(file, text)?;
         }
-        let outside = match affected.outside.as_slice() {
-            [] => String::new(),
-            files => format!("{} {files:?}", base.commit),
-        };
+
         let root = real.locate(history::root_in(real, base), None).file;
         let project = real.in_copy(&revision, &root)?;
         let contract = Contract::read(&project, &mut Findings::new())?;
-        Ok(Self { project, contract, outside })
+        Ok(Self { project, contract })
     }
 
     /// Those of its primitives that the run is about.

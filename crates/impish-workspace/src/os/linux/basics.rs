@@ -5,14 +5,12 @@
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
-
-/// Whether mutants can be switched at run time on this host.
-pub const CAN_SWITCH: bool = true;
 
 /// Our end of a conversation with a child.
 pub type Channel = UnixStream;
@@ -142,4 +140,16 @@ pub fn was_killed(status: ExitStatus) -> bool {
 pub(super) fn page_size() -> u64 {
     // SAFETY: the call takes no pointer.
     unsafe { libc::sysconf(libc::_SC_PAGESIZE) as u64 }
+}
+
+/// Fills `bytes` from another process, as far as its memory goes. Returns how far that is.
+pub(super) fn read_memory(pid: i32, address: u64, bytes: &mut [u8]) -> Option<usize> {
+    let ours = libc::iovec { iov_base: bytes.as_mut_ptr().cast(), iov_len: bytes.len() };
+    let theirs = libc::iovec { iov_base: address as *mut _, iov_len: bytes.len() };
+    // SAFETY: `ours` is a buffer of that length, and the kernel checks `theirs`.
+    let len = unsafe { libc::process_vm_readv(pid, &ours, 1, &theirs, 1, 0) };
+    // Some containers forbid that call.
+    usize::try_from(len)
+        .ok()
+        .or_else(|| File::open(format!("/proc/{pid}/mem")).ok()?.read_at(bytes, address).ok())
 }

@@ -1,9 +1,10 @@
 //! The system calls that change files, and what a call that seccomp has intercepted is about to do.
 
+use super::basics::read_memory;
 use std::ffi::{CStr, OsStr};
-use std::fs::File;
+
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::FileExt;
+
 use std::path::{Path, PathBuf};
 
 use Effect::{Create, Modify, Open, OpenHow, Overwrite, Remove, Replace};
@@ -13,14 +14,15 @@ use libc::c_long;
 use super::filter::When;
 use crate::os::Change;
 
-const WRITING: u32 = (libc::O_WRONLY | libc::O_RDWR | libc::O_CREAT | libc::O_TRUNC) as u32;
+pub(super) const WRITING: u32 =
+    (libc::O_WRONLY | libc::O_RDWR | libc::O_CREAT | libc::O_TRUNC) as u32;
 const FCHMODAT2: c_long = 452;
 /// As many as the kernel follows.
 const MAX_LINKS: usize = 40;
 
 /// Which of a call's arguments name a file.
 #[derive(Clone, Copy)]
-enum Name {
+pub(super) enum Name {
     Plain(usize),
     Descriptor(usize),
     /// A folder's descriptor, and after it a path.
@@ -143,11 +145,12 @@ impl SystemCall {
                 Create => libc::O_CREAT | libc::O_EXCL,
             };
             let is_exclusive = flags & libc::O_CREAT != 0 && flags & libc::O_EXCL != 0;
+            if flags.cast_unsigned() & WRITING == 0 {
+                continue;
+            }
             let follows = !matches!(effect, Remove | Replace) && !is_exclusive;
             let path = self.path(name)?.and_then(|path| self.resolve(path, follows));
-            let Some(path) = path.filter(|_| flags.cast_unsigned() & WRITING != 0) else {
-                continue;
-            };
+            let Some(path) = path else { continue };
             // A call that is bound to fail changes nothing.
             changes.extend(match path.symlink_metadata() {
                 Ok(_) if is_exclusive => None,
@@ -164,22 +167,39 @@ impl SystemCall {
         self.resolve(self.descriptor(index), true)
     }
 
+    /// The absolute path that it names, links and all. `None` if it names none, and the inner
+    /// `None` if that can't be read.
+    pub(super) fn named_path(&self, name: Name) -> Option<Option<PathBuf>> {
+        let (folder, index) = match name {
+            Plain(index) => (self.process().join("cwd"), index),
+            At(index) => (self.descriptor(index), index + 1),
+            Descriptor(_) | Address(_) => return None,
+        };
+        if self.argument(index) == 0 {
+            return None;
+        }
+        Some(self.text(index, 0).and_then(|path| {
+            if path.is_absolute() { Some(path) } else { Some(folder.read_link().ok()?.join(path)) }
+        }))
+    }
+
+    fn text(&self, index: usize, skip: u64) -> Option<PathBuf> {
+        let bytes = self.memory(index, skip)?;
+        Some(OsStr::from_bytes(CStr::from_bytes_until_nul(&bytes).ok()?.to_bytes()).into())
+    }
+
     /// The inner `None` is for a socket that has no file.
     fn path(&self, name: Name) -> Option<Option<PathBuf>> {
-        let text = |index, skip| {
-            let bytes = self.memory(index, skip)?;
-            Some(OsStr::from_bytes(CStr::from_bytes_until_nul(&bytes).ok()?.to_bytes()).to_owned())
-        };
         let folder = self.process().join("cwd");
         Some(match name {
-            Plain(index) => Some(folder.join(text(index, 0)?)),
+            Plain(index) => Some(folder.join(self.text(index, 0)?)),
             Descriptor(index) => Some(self.descriptor(index)),
             At(index) if self.argument(index + 1) == 0 => Some(self.descriptor(index)),
-            At(index) => Some(self.descriptor(index).join(text(index + 1, 0)?)),
+            At(index) => Some(self.descriptor(index).join(self.text(index + 1, 0)?)),
             Address(index) => {
                 let tree = u16::from_ne_bytes(*self.memory(index, 0)?.first_chunk()?);
-                let path = text(index, 2).filter(|_| i32::from(tree) == libc::AF_UNIX);
-                path.filter(|path| !path.is_empty()).map(|path| folder.join(path))
+                let path = self.text(index, 2).filter(|_| i32::from(tree) == libc::AF_UNIX);
+                path.filter(|path| !path.as_os_str().is_empty()).map(|path| folder.join(path))
             }
         })
     }
@@ -219,8 +239,7 @@ impl SystemCall {
     /// What an argument points to, as far as a path can reach.
     fn memory(&self, index: usize, skip: u64) -> Option<Vec<u8>> {
         let mut bytes = vec![0; libc::PATH_MAX as usize];
-        let memory = File::open(self.process().join("mem")).ok()?;
-        let len = memory.read_at(&mut bytes, self.argument(index).checked_add(skip)?).ok()?;
+        let len = read_memory(self.caller(), self.argument(index).checked_add(skip)?, &mut bytes)?;
         bytes.truncate(len);
         Some(bytes)
     }

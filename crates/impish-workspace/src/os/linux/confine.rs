@@ -5,6 +5,7 @@
 
 #![expect(unsafe_code, reason = "system calls that std doesn't wrap")]
 
+use super::reads::read_rules;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::path::PathBuf;
 
@@ -52,8 +53,9 @@ pub(crate) fn confine_thread(writable: &[PathBuf]) -> Result<()> {
 
 /// From here on, this thread's calls that may change a file wait for the listener. `None` where
 /// the kernel has none, or another program is listening already.
-pub(crate) fn listen_to_thread() -> Option<Listener> {
-    let mut rules = file_rules()?;
+pub(crate) fn listen_to_thread(with_reads: bool) -> Option<Listener> {
+    let mut rules = if with_reads { read_rules() } else { Vec::new() };
+    rules.extend(file_rules()?);
     rules.push((libc::SYS_seccomp, When::HasBits(1, NEW_LISTENER)));
     let mut filter = filter::compile(&rules);
     let program =
@@ -79,6 +81,9 @@ impl Listener {
             }
             if call.number() == libc::SYS_seccomp {
                 watcher.saw_a_listener();
+            }
+            if let Some(access) = call.access() {
+                watcher.saw_an_access(access);
             }
             // What can't be read is left to Landlock.
             let is_allowed = watcher.allows(&call.changes().unwrap_or_default());

@@ -13,6 +13,7 @@ const HALT: u32 = 0x7fc0_0000;
 pub(super) enum When {
     Always,
     HasBits(usize, u32),
+    LacksBits(usize, u32),
     /// A pointer that isn't null.
     IsGiven(usize),
     IsPositive(usize),
@@ -20,7 +21,7 @@ pub(super) enum When {
     IsTimedWait,
 }
 
-/// The filter's instructions.
+/// The filter's instructions. Of several rules for one call, the first holds.
 pub(super) fn compile(rules: &[(c_long, When)]) -> Vec<u8> {
     let mut filter = vec![load(0)];
     for &(call, when) in rules {
@@ -43,6 +44,7 @@ fn condition(when: When) -> Vec<Instruction> {
     match when {
         When::Always => Vec::new(),
         When::HasBits(index, bits) => vec![low(index), jump(BPF_JSET, bits, 0, 1)],
+        When::LacksBits(index, bits) => vec![low(index), jump(BPF_JSET, bits, 1, 0)],
         When::IsGiven(index) => is_given(index),
         When::IsPositive(index) => {
             vec![low(index), jump(BPF_JEQ, 0, 2, 0), jump(BPF_JSET, 1 << 31, 1, 0)]

@@ -4,6 +4,7 @@
 //! A test that passes under it can't collide with another, so its failures need no second look
 //! unless it has waited on a clock. It tells tests apart; it is no defence against hostile code.
 
+use super::reads::read_rules;
 use std::path::Path;
 
 use libc::c_long;
@@ -52,7 +53,7 @@ const TIMED_WAITS: &[(c_long, When)] = &[
 /// The number of the call that installs a filter, and then the filter's instructions. `None`
 /// where we don't know this processor's system calls.
 pub fn hermetic_filter() -> Option<Vec<u8>> {
-    let mut rules = file_rules()?;
+    let mut rules = [read_rules(), file_rules()?].concat();
     rules.extend(SHARED.iter().chain(&[libc::SYS_flock]).map(|&call| (call, When::Always)));
     rules.extend(TIMED_WAITS);
     Some([&libc::SYS_seccomp.to_ne_bytes()[..], &filter::compile(&rules)].concat())
@@ -65,7 +66,9 @@ impl SystemCall {
         let is_permitted = if self.number() == libc::SYS_flock {
             self.open_file(0).is_none_or(|file| is_private(&file))
         } else {
-            self.is_a_timed_wait() || self.changes()?.iter().all(|it| is_private(it.path()))
+            self.is_a_timed_wait()
+                || self.only_examines()
+                || self.changes()?.iter().all(|it| is_private(it.path()))
         };
         is_permitted.then(|| self.go_on())
     }

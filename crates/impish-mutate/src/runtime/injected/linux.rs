@@ -1,119 +1,11 @@
-// Compiled into the user's crates as `crate::__impish`, after the constants `VARIABLE`, `KEY`
-// and `SLOT_BYTES`. It has to build in every edition and without `std`, and it runs before `main`,
-// so it allocates nothing and calls only the C library. `slot.rs` is the other side.
+// Linux's way to the slot, and its server of hermetic tests.
 
-#[repr(C, align(65536))]
-struct Slot {
-    site: u32,
-    variant: u32,
-    is_attached: u32,
-    ran_away: u32,
-    steps: u64,
-    budget: u64,
-    program_panics: u32,
-    key: u32,
-    reached: [u8; SLOT_BYTES - 40],
-}
+/// The largest page size of any Linux.
+#[repr(align(65536))]
+struct Alignment;
 
 // `attach` maps the runner's memory over this, so that switching needs no call into libc.
-static mut SLOT: Slot = Slot {
-    site: 0,
-    variant: 0,
-    is_attached: 0,
-    ran_away: 0,
-    steps: 0,
-    budget: 0,
-    program_panics: 0,
-    key: 0,
-    reached: [0; SLOT_BYTES - 40],
-};
-
-/// The variant to run at `site`, where 0 is the original.
-///
-/// It is `const` so that a `const fn` can stay one. If the compiler evaluates it, the build fails,
-/// which is how impish learns that the caller runs at compile time.
-#[inline(always)]
-pub const fn on(site: usize) -> u32 {
-    tick();
-    unsafe {
-        // Threads that only read don't fight over the cache line.
-        if SLOT.reached[site] == 0 {
-            SLOT.reached[site] = 1;
-        }
-        if SLOT.site as usize == site { SLOT.variant } else { 0 }
-    }
-}
-
-/// Counts a step, and crashes when the budget is spent: a panic could be caught.
-#[inline(always)]
-pub const fn tick() {
-    unsafe {
-        SLOT.steps += 1;
-        if SLOT.steps > SLOT.budget && SLOT.budget != 0 {
-            SLOT.ran_away = 1;
-            *(8 as *mut u64) = 0;
-        }
-    }
-}
-
-pub fn count_program_panic() {
-    unsafe { SLOT.program_panics += 1 }
-}
-
-extern crate core;
-
-use self::core::iter::{DoubleEndedIterator, Iterator};
-use self::core::option::Option;
-
-/// Gives the iterators of several bodies one type.
-#[derive(self::core::clone::Clone)]
-pub enum Either<A, B> {
-    This(A),
-    Later(B),
-}
-
-pub fn yielding<T, I: Iterator<Item = T>>(iterator: I) -> I {
-    iterator
-}
-
-macro_rules! either {
-    ($either:expr, $method:ident) => {
-        match $either {
-            Either::This(iterator) => iterator.$method(),
-            Either::Later(iterator) => iterator.$method(),
-        }
-    };
-}
-
-impl<A: Iterator, B: Iterator<Item = A::Item>> Iterator for Either<A, B> {
-    type Item = A::Item;
-
-    fn next(&mut self) -> Option<A::Item> {
-        either!(self, next)
-    }
-
-    fn size_hint(&self) -> (usize, Option<usize>) {
-        either!(self, size_hint)
-    }
-
-    // These two may take no time at all where stepping through would take for ever.
-    fn nth(&mut self, n: usize) -> Option<A::Item> {
-        match self {
-            Either::This(iterator) => iterator.nth(n),
-            Either::Later(iterator) => iterator.nth(n),
-        }
-    }
-
-    fn count(self) -> usize {
-        either!(self, count)
-    }
-}
-
-impl<A: DoubleEndedIterator, B: DoubleEndedIterator<Item = A::Item>> DoubleEndedIterator for Either<A, B> {
-    fn next_back(&mut self) -> Option<A::Item> {
-        either!(self, next_back)
-    }
-}
+static mut SLOT: Slot = UNATTACHED;
 
 // A module of its own keeps these declarations apart from the crate's.
 mod c {
@@ -139,6 +31,8 @@ mod c {
         pub fn snprintf(buffer: *mut Char, len: usize, format: *const Char, ...) -> i32;
         pub fn sscanf(text: *const Char, format: *const Char, ...) -> i32;
         pub fn memmem(hay: *const u8, hay_len: usize, needle: *const u8, len: usize) -> *const u8;
+        pub fn memcmp(a: *const u8, b: *const u8, len: usize) -> i32;
+        pub fn strlen(text: *const Char) -> usize;
         pub fn strcmp(a: *const Char, b: *const Char) -> i32;
         pub fn strrchr(text: *const Char, c: i32) -> *const Char;
         pub fn syscall(number: isize, ...) -> isize;
@@ -225,7 +119,7 @@ unsafe fn read_up_to(fd: i32, buffer: *mut u8, wanted: usize) -> usize {
     len
 }
 
-/// Forks a process for each test, which costs a fraction of starting one. `server.rs` is the client.
+/// Forks a process for each test, which costs a fraction of starting one. `fork_server.rs` is the client.
 /// Only glibc hands the arguments to constructors.
 #[cfg(all(test, target_env = "gnu"))]
 mod server {
@@ -239,7 +133,14 @@ mod server {
     const FILTER_FLAGS: usize = 8 | 4 | 16;
     const RECEIVE_CALL: usize = 0xc050_2100;
     const ANSWER_CALL: usize = 0xc018_2101;
+    /// Has the kernel hand the processor straight over, where it can.
+    const SET_FLAGS: usize = 0x4008_2104;
     const READABLE: i16 = 1;
+    const GO_ON: u64 = 1 << 32;
+    const SCREEN_BYTES: usize = 1 << 14;
+
+    /// Says which reads are of no interest. `reads.rs` gives its layout.
+    static mut SCREEN: [u8; SCREEN_BYTES] = [0; SCREEN_BYTES];
 
     #[repr(C)]
     struct Wait(i32, i16, i16);
@@ -257,14 +158,17 @@ mod server {
             return;
         }
         let buffer = &raw mut BUFFER as *mut u8;
-        let filter = Filter((receive() / 8 - 1) as u16, buffer.add(8));
+        // Under the filter, this call would wait for our own answer.
+        let nothing = c::open(b"/dev/null\0".as_ptr(), 0);
+        receive(&raw mut SCREEN as *mut u8, SCREEN_BYTES);
+        let filter = Filter((receive(buffer, BUFFER_BYTES) / 8 - 1) as u16, buffer.add(8));
         c::prctl(SET_NO_NEW_PRIVILEGES, 1usize, 0usize, 0usize, 0usize);
         let seccomp = (buffer as *const isize).read_unaligned();
         let listener = c::syscall(seccomp, SET_FILTER, FILTER_FLAGS, &raw const filter) as i32;
+        c::ioctl(listener, SET_FLAGS, 1usize);
         send(if listener < 0 { -1 } else { 0 });
-        let nothing = c::open(b"/dev/null\0".as_ptr(), 0);
         loop {
-            receive();
+            receive(buffer, BUFFER_BYTES);
             let pid = c::fork();
             if pid == 0 {
                 c::setpgid(0, 0);
@@ -292,14 +196,18 @@ mod server {
         let test = c::syscall(PIDFD_OPEN, pid as isize, 0usize) as i32;
         while test >= 0 {
             let mut waits = [Wait(listener, READABLE, 0), Wait(test, READABLE, 0)];
-            let mut call = [0u8; 80];
+            let mut call = [0u64; 10];
             c::poll(&raw mut waits as *mut u8, 2, -1);
             if waits[1].2 != 0 {
                 return c::close(test) == 0;
             } else if waits[0].2 != 0 && c::ioctl(listener, RECEIVE_CALL, &raw mut call) == 0 {
+                if is_of_no_interest(&call) {
+                    c::ioctl(listener, ANSWER_CALL, &[call[0], 0, GO_ON]);
+                    continue;
+                }
                 send(-1);
-                c::write(0, call.as_ptr(), 80);
-                if receive() > 0 {
+                c::write(0, call.as_ptr() as *const u8, 80);
+                if receive(&raw mut BUFFER as *mut u8, BUFFER_BYTES) > 0 {
                     c::ioctl(listener, ANSWER_CALL, &raw mut BUFFER);
                 }
             }
@@ -307,9 +215,39 @@ mod server {
         false
     }
 
-    unsafe fn receive() -> usize {
-        let (buffer, mut len) = (&raw mut BUFFER as *mut u8, 0u32);
-        if read_up_to(0, &raw mut len as *mut u8, 4) != 4 || len as usize >= BUFFER_BYTES {
+    /// Whether the call only reads, by an absolute path that leads into none of the project's folders.
+    /// Every process makes several such, and asking the runner would double a short test's time.
+    unsafe fn is_of_no_interest(call: &[u64; 10]) -> bool {
+        let screen = &raw const SCREEN as *const u8;
+        let word = |index: usize| (screen as *const u32).add(index).read_unaligned() as usize;
+        let (number, pid) = (call[2] as u32 as usize, call[1] as u32 as usize);
+        let mut rule = 0;
+        while rule < word(1) && word(2 + 4 * rule) != number {
+            rule += 1;
+        }
+        if rule == word(1) || call[4 + word(4 + 4 * rule)] as usize & word(5 + 4 * rule) != 0 {
+            return false;
+        }
+        let mut path = [0u8; 512];
+        let ours = [path.as_mut_ptr() as usize, 512];
+        let theirs = [call[4 + word(3 + 4 * rule)] as usize, 512];
+        if c::syscall(word(0) as isize, pid, &ours, 1usize, &theirs, 1usize, 0usize) <= 0 || path[0] != b'/' {
+            return false;
+        }
+        let mut folder = screen.add(8 + 16 * word(1));
+        while *folder != 0 {
+            let len = c::strlen(folder);
+            if len > 512 || c::memcmp(path.as_ptr(), folder, len) == 0 {
+                return false;
+            }
+            folder = folder.add(len + 1);
+        }
+        true
+    }
+
+    unsafe fn receive(buffer: *mut u8, capacity: usize) -> usize {
+        let mut len = 0u32;
+        if read_up_to(0, &raw mut len as *mut u8, 4) != 4 || len as usize >= capacity {
             c::_exit(0);
         }
         *buffer.add(read_up_to(0, buffer, len as usize)) = 0;

@@ -1,0 +1,140 @@
+//! Runs the mutants that each need a build of their own.
+
+use std::collections::BTreeSet;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+use anyhow::Result;
+use impish_workspace::cargo::TargetName;
+use impish_workspace::process::progress::Stage;
+
+use super::MutationRunner;
+use super::builds::SeparateBuild;
+use super::confirm::Subject;
+use super::context::RunContext;
+use super::outcome::{Failure, Outcome, Tested};
+use super::reuse::Project;
+use super::worker::{self, End};
+use crate::schemata::BuildStrategy;
+
+impl MutationRunner<'_> {
+    pub(super) fn run_separately(
+        &mut self,
+        context: &RunContext<'_>,
+        mutants: &[(usize, Option<usize>)],
+    ) -> Result<()> {
+        self.observer.stage(Stage::SeparateBuilds, Some(mutants.len()));
+        let mut unconfirmed = BTreeSet::new();
+        for &(mutant, site) in mutants {
+            let tests: Vec<_> = context.tests_for(mutant, site).collect();
+            if context.selector.needs_verdict(mutant) || !tests.is_empty() {
+                let only = self.enough_targets(context, mutant, &tests);
+                let mut outcome = self.run_in_own_build(context, mutant, &tests, &only)?;
+                // It is a kill only if the other targets compile too.
+                if !only.is_empty()
+                    && matches!(&outcome, Outcome::Tested(it) if it.failures().next().is_some())
+                {
+                    outcome = self.run_in_own_build(context, mutant, &tests, &[])?;
+                }
+                if let Outcome::Tested(tested) = &outcome {
+                    let failed = tested.failures().map(|(test, _)| test);
+                    unconfirmed.extend(failed.filter(|&test| {
+                        let profile = &context.baseline.tests[test];
+                        !profile.is_hermetic || profile.is_flaky || profile.has_waited
+                    }));
+                }
+                context.record(mutant, outcome)?;
+            }
+            self.observer.step();
+        }
+        // With the mutant compiled in, there was no way to see that they still pass without it.
+        if !unconfirmed.is_empty() {
+            let plain = self.build_unmutated(context.shared, None)?;
+            for test in unconfirmed {
+                context.confirmer.verify(&mut self.workers[0], &plain, test)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A search for a kill mostly finds none, and for that the tests' own targets are enough.
+    /// Empty where the whole build is needed, or costs little more.
+    fn enough_targets<'c>(
+        &self,
+        context: &RunContext<'c>,
+        mutant: usize,
+        tests: &[usize],
+    ) -> Vec<&'c TargetName> {
+        let targets = tests.iter().map(|&test| &context.baseline.tests[test].id.target);
+        let targets = BTreeSet::from_iter(targets);
+        let is_enough = !context.selector.needs_verdict(mutant)
+            && !self.settings.rebuild_each
+            && 2 * targets.len() <= context.shared.binaries.len()
+            && self.cargo.can_build_targets_alone();
+        targets.into_iter().filter(|_| is_enough).collect()
+    }
+
+    fn run_in_own_build(
+        &mut self,
+        context: &RunContext<'_>,
+        mutant: usize,
+        tests: &[usize],
+        only: &[&TargetName],
+    ) -> Result<Outcome> {
+        let start = Instant::now();
+        let SeparateBuild { binaries, refused } =
+            self.build_separately(context.shared, mutant, only)?;
+        context.estimate.add_build(start.elapsed());
+        let build_was_refused = !refused.is_empty();
+        let reuse = context.reuse.filter(|_| !build_was_refused);
+        // A part of the build can only show that it doesn't compile.
+        if let Some(reuse) = reuse.filter(|_| only.is_empty() || binaries.is_none()) {
+            reuse.add_build(mutant, binaries.is_some());
+        }
+        let Some(binaries) = binaries else { return Ok(Outcome::Unviable) };
+        let is_traced = context.shared.strategies[mutant] != BuildStrategy::Separate(None);
+        let project =
+            Project { scratch: &self.scratch, outline: &self.outline, snapshot: &self.snapshot };
+        let subject = Subject {
+            mutant: &context.shared.mutants[mutant],
+            binaries: &binaries,
+            setting: None,
+            is_known_to_run_away: false,
+        };
+        let runs_away = AtomicBool::new(false);
+        let mut tested = Tested { is_traced, refused, runs: Vec::new() };
+        let mut left = tests.to_vec();
+        for is_hermetic in [true, false] {
+            let tests = std::mem::take(&mut left);
+            let results = worker::map(&mut self.workers, &tests, |worker, &test| {
+                if !context.wants(mutant, test) {
+                    return Ok(None);
+                }
+                let pair = context.pair(mutant, test, is_hermetic, runs_away.load(Relaxed));
+                let (mut result, trace) =
+                    context.result(worker, project.scratch, subject, test, pair)?;
+                runs_away.fetch_or(matches!(result.end, End::Stopped | End::OutOfSteps), Relaxed);
+                if build_was_refused {
+                    result.failure = result.failure.map(|_| Failure::after_a_refused_write());
+                }
+                if let Some((reuse, trace)) = reuse.zip(trace) {
+                    reuse.add(project, pair, &result, &trace, false);
+                }
+                if let Some(failure) = result.failure.as_ref().filter(|_| only.is_empty()) {
+                    context.selector.note_failure(mutant, test, failure);
+                }
+                Ok(Some(result))
+            })?;
+            if !is_hermetic && !tests.is_empty() {
+                self.scratch.restore()?;
+            }
+            for (test, result) in tests.into_iter().zip(results) {
+                if result.is_some_and(|result| tested.add(test, result)) {
+                    left.push(test);
+                }
+            }
+        }
+        Ok(Outcome::Tested(tested))
+    }
+}
