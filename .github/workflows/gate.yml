@@ -3,6 +3,9 @@ name: gate
 
 on:
   pull_request:
+  # A full run there fills the store that each pull request starts from.
+  push:
+    branches: [main]
 
 permissions:
   contents: read
@@ -24,10 +27,24 @@ jobs:
           fetch-depth: 0
           persist-credentials: false
       - run: xargs cargo install --locked <<< "$IMPISH_SOURCE"
-      - run: cargo impish check --base "$BASE" --format github
+      - if: github.event_name == 'pull_request'
+        run: cargo impish check --base "$BASE" --format github
       - run: cargo install --locked cargo-mutants@27.1.0
+      - uses: actions/cache/restore@cdf6c1fa76f9f475f3d7449005a359c84ca0f306 # v5.0.3
+        with:
+          path: target/impish/store
+          key: impish-gate-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: impish-gate-
       - id: mutate
+        if: github.event_name == 'pull_request'
         run: cargo impish mutate --since "$BASE" --format github
+      - if: github.event_name == 'push'
+        run: cargo impish mutate --time 5h --format github
+      - if: ${{ !cancelled() }}
+        uses: actions/cache/save@cdf6c1fa76f9f475f3d7449005a359c84ca0f306 # v5.0.3
+        with:
+          path: target/impish/store
+          key: impish-gate-${{ github.run_id }}-${{ github.run_attempt }}
       - if: ${{ !cancelled() && steps.mutate.outcome != 'skipped' }}
         run: cargo impish report --html "$RUNNER_TEMP/report"
       - if: ${{ !cancelled() && steps.mutate.outcome != 'skipped' }}

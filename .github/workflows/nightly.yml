@@ -32,7 +32,17 @@ jobs:
           persist-credentials: false
       - run: xargs cargo install --locked <<< "$IMPISH_SOURCE"
       - run: cargo install --locked cargo-mutants@27.1.0
+      - uses: actions/cache/restore@cdf6c1fa76f9f475f3d7449005a359c84ca0f306 # v5.0.3
+        with:
+          path: target/impish/store
+          key: impish-shard-${{ strategy.job-index }}-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: impish-shard-${{ strategy.job-index }}-
       - run: cargo impish mutate --shard "$SHARD/$SHARDS" --format json > "$RUNNER_TEMP/$SHARD.json"
+      - if: ${{ !cancelled() }}
+        uses: actions/cache/save@cdf6c1fa76f9f475f3d7449005a359c84ca0f306 # v5.0.3
+        with:
+          path: target/impish/store
+          key: impish-shard-${{ strategy.job-index }}-${{ github.run_id }}-${{ github.run_attempt }}
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:

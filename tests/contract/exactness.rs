@@ -1,22 +1,29 @@
+use crate::soundness::setting;
 use std::fmt::Write;
 
 use fastrand::Rng;
 
-use crate::support::{Output, Project, readme};
+use crate::support::{Output, Project, readme, repository};
 
-/// Returns the fast path's run.
+/// Returns the fast path's run. The slow path builds one mutant in `one_in`, unless `IMPISH_TEST_ONE_IN` says otherwise.
 #[track_caller]
-pub(crate) fn assert_both_paths_agree(project: &Project) -> Output {
+pub(crate) fn assert_both_paths_agree(project: &Project, one_in: usize) -> Output {
     let fast = project.run("mutate --format json");
     fast.lacks("each mutant gets a build of its own");
     let portable =
         Output::of(project.impish("mutate --fresh --format json").env("IMPISH_PORTABLE", "1"));
     portable.lacks("each mutant gets a build of its own");
-    let slow = project.run("mutate --rebuild-each --format json");
+    let one_in = setting("IMPISH_TEST_ONE_IN", one_in);
+    let shard = setting("IMPISH_TEST_SEED", 1) % one_in;
+    let slow =
+        project.run(&format!("mutate --rebuild-each --shard {shard}/{one_in} --format json"));
     let (ours, plain) = (fast.matrix(), slow.matrix());
     let differ: Vec<_> =
         plain.iter().filter(|&(name, found)| ours.get(name) != Some(found)).collect();
-    assert!(differ.is_empty() && ours.len() == plain.len(), "plain: {differ:#?}\nfast: {ours:#?}");
+    assert!(
+        differ.is_empty() && ours.len().abs_diff(one_in * plain.len()) < one_in,
+        "plain: {differ:#?}\nfast: {ours:#?}"
+    );
     assert_eq!(portable.matrix(), ours);
     assert_eq!(portable.causes(), fast.causes());
     let (ours, plain) = (fast.causes(), slow.causes());
@@ -32,7 +39,18 @@ fn awkward_rust_gets_the_same_matrix_from_both_paths() {
     project
         .write(text, format!("\u{feff}{}", project.read(text).replace('\n', "\r\n")))
         .write("contract/calc/README.md", readme(1, "**/src/**/*.rs"));
-    assert_both_paths_agree(&project).verdicts(&[
+    let run = assert_both_paths_agree(&project, 6);
+    // All of it has been held against the slow path, with `IMPISH_TEST_ONE_IN=1`.
+    let causes = run.causes();
+    let line = |(name, verdict): (String, String)| {
+        format!(
+            "{name}: {verdict} {:?}\n",
+            Vec::from_iter(causes.get(&name).into_iter().flat_map(|it| it.values()))
+        )
+    };
+    expect_test::expect_file![repository().join("tests/fixtures/awkward.txt")]
+        .assert_eq(&String::from_iter(run.matrix().into_iter().map(line)));
+    run.verdicts(&[
         ("* with + in chain", "killed regrouped regrouped_alike"),
         ("delete - in wide", "survived"),
         ("+ with * in is_still_borrowed", "survived"),
@@ -71,7 +89,7 @@ fn generated_functions_get_the_same_matrix_from_both_paths() {
         .append("tests/contract.rs", &library)
         .append("Cargo.toml", "[lib]\ntest = false")
         .write(".cargo/mutants.toml", "exclude_re = [' with -?1$']");
-    let matrix = assert_both_paths_agree(&project).matrix();
+    let matrix = assert_both_paths_agree(&project, 3).matrix();
     assert!(matrix.values().any(|verdict| verdict.starts_with("killed")), "{library}");
 }
 

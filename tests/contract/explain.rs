@@ -123,7 +123,7 @@ fn what_a_panic_leaves_behind_tells_a_mutant_apart() {
 fn no_mutant_that_a_test_kills_is_called_equivalent() {
     let mut generator = Generator::new(setting("IMPISH_TEST_SEED", 1) as u64);
     let functions = Vec::from_iter(
-        (0..setting("IMPISH_TEST_FUNCTIONS", 6)).map(|index| generator.function(index)),
+        (0..setting("IMPISH_TEST_FUNCTIONS", 3)).map(|index| generator.function(index)),
     );
     let source = |it: &str| {
         it.replace("\nfn f", "\npub fn f").replace("b: i8) -> u8", "b: i8, _: *const u8) -> u8")

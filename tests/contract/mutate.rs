@@ -190,6 +190,7 @@ fn the_log_explains_a_run_and_keeps_no_secret() {
             "starting [",
             "round 1 of the shared build",
             "t1 passes without a mutant",
+            "all stored results depend on",
             "replace + with *` gets a build of its own: it is in a constant",
         ],
     );

@@ -101,7 +101,7 @@ pub fn climb(end: u8) { let mut n = 0; #[invariant(n <= end)] while n < end { n 
 "#;
     let descends = "assert!(std::panic::catch_unwind(|| calc::depth(2)).is_ok());";
     let project = Project::with_clauses(library, &["calc::two(); calc::climb(2);", descends]);
-    assert_both_paths_agree(&project)
+    assert_both_paths_agree(&project, 2)
         .verdicts(&[("- with / in depth", "killed t2"), ("< with <= in climb", "killed t1")]);
     let said = [
         "two -> u8 with 1  killed by calc/A2\n",

@@ -163,13 +163,14 @@ fn after_any_edit_the_reused_matrix_is_the_fresh_one() {
 fn the_store_alone_serves_another_checkout_and_its_base() {
     let project = Project::calc(CALC, &[ADDS, SUBTRACTS]);
     project.write("README.md", "Old.").commit();
-    assert_eq!(logged(&project, "mutate").1, 10);
+    let (first, count) = logged(&project, "mutate");
+    assert_eq!(count, 10);
     project.write("README.md", "New.").write("docs/more.md", "").commit();
     logged(&project, "mutate").0.expect(0, &["8 killed, 2 survived"]).lacks("stage: building");
 
     let other = Project::empty();
     let copy = format!(
-        "cp -r .git Cargo.* README.md contract docs src tests {0} && cp -r {STORE} {0}/{STORE}",
+        "rm -f {0}/Cargo.lock && cp -r .git Cargo.* README.md contract docs src tests {0} && cp -r {STORE} {0}/{STORE}",
         other.root.display()
     );
     fs::remove_file(other.root.join("target/impish/layout-2")).ok();
@@ -177,7 +178,7 @@ fn the_store_alone_serves_another_checkout_and_its_base() {
     other.replace("src/lib.rs", "a - b", "-b + a");
     let mut command = other.impish("mutate --since HEAD");
     let run = Output::of(command.env("IMPISH_LOG", "debug").env("CARGO_INCREMENTAL", "1"));
-    assert_eq!(mutants_run_in(run.expect(0, &["6 mutants"])), 6, "{}", run.stderr);
+    assert_eq!(mutants_run_in(run.expect(0, &["6 mutants"])), 6, "{}{}", first.stderr, run.stderr);
     let (run, count) = logged(&other, "mutate");
     run.expect(0, &["11 killed"]).lacks("ignored");
     assert_eq!(count, 0);

@@ -9,9 +9,12 @@ fn secret(kind: &str) -> String {
 }
 
 #[track_caller]
-fn assert_holds_none(folder: &Path) {
-    let mut grep = std::process::Command::new("grep");
-    Output::of(grep.args(["-rlE", "made-up-[a-z]+-42"]).arg(folder)).expect(1, &[]);
+fn assert_holds_none(folder: &Path, since: &Path) {
+    // What earlier tests have built there is large, and older than any secret.
+    let mut find = std::process::Command::new("find");
+    find.arg(folder).args(["-type", "f", "-cnewer"]).arg(since);
+    let found = Output::of(find.args(["-exec", "grep", "-lE", "made-up-[a-z]+-42", "{}", "+"]));
+    assert_eq!((&*found.stdout, &*found.stderr), ("", ""));
 }
 
 /// A project whose ignored file and git configuration hold secrets.
@@ -37,7 +40,7 @@ impl Planted {
         command.env("TOKEN", secret("variable")).env("TMPDIR", self.temporary.path());
         let output = Output::of(command.envs(variables.iter().copied()));
         output.lacks(&secret("variable"));
-        assert_holds_none(&self.project.root.join("target"));
+        assert_holds_none(&self.project.root.join("target"), &self.project.root.join(".git/HEAD"));
         assert_eq!(std::fs::read_dir(&self.temporary).unwrap().count(), 0, "after {words}");
         output
     }

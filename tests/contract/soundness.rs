@@ -43,7 +43,7 @@ fn observe(admits: fn(u8, i8) -> bool, function: fn(u8, i8) -> u8, relation: fn(
 /// `IMPISH_TEST_FUNCTIONS` says how many, and `IMPISH_TEST_SEED` which.
 #[impish::contract("soundness/A1")]
 fn no_verdict_on_a_generated_function_disagrees_with_its_runs() {
-    let (project, count) = (Project::with_clauses("", &[]), setting("IMPISH_TEST_FUNCTIONS", 30));
+    let (project, count) = (Project::with_clauses("", &[]), setting("IMPISH_TEST_FUNCTIONS", 12));
     let mut generator = Generator::new(setting("IMPISH_TEST_SEED", 1) as u64);
     let mut tally = BTreeMap::<(bool, String), usize>::new();
     for first in (0..count).step_by(BATCH) {

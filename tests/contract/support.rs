@@ -210,6 +210,7 @@ impl Project {
             "CARGO_BUILD_BUILD_DIR",
             "CARGO_TERM_COLOR",
             "RUSTFLAGS",
+            "RUST_TEST_THREADS",
             "GIT_DIR",
             "IMPISH_CLAUSES",
             "IMPISH_LOG",

@@ -13,7 +13,8 @@ fn stalls(project: &Project) -> String {
 fn built(bodies: &[&str]) -> Project {
     let project = Project::calc(CALC, bodies);
     project.replace("tests/contract.rs", "STALLS", &stalls(&project));
-    project.commit().run("mutate --shard 0/1000000").expect(0, &[]);
+    assert_ne!(project.commit().run("mutate").code, Some(2));
+    std::fs::remove_dir_all(project.root.join("target/impish/store")).unwrap();
     project.write("../slow", "");
     project
 }
@@ -23,7 +24,7 @@ fn an_open_question_exits_2_and_the_next_run_goes_on() {
     let project = built(&[ADDS, &format!("STALLS {SUBTRACTS}")]);
     project.run("mutate --time 0s").expect(2, &["the time ran out before any mutant"]);
     let open = ["the time ran out, with 7 mutants left", "calc/A2 has shown no kill yet"];
-    project.run("mutate --time 4s -j1").expect(2, &open).lacks("hollow").lacks("A1 has shown");
+    project.run("mutate --time 5s -j1").expect(2, &open).lacks("hollow").lacks("A1 has shown");
     project.run("accept --prune").expect(2, &["ran out of time"]);
     std::fs::remove_file(project.root.join("../slow")).unwrap();
     let done = project.run("mutate --time 10m --format json");
@@ -33,16 +34,17 @@ fn an_open_question_exits_2_and_the_next_run_goes_on() {
 #[impish::contract("time/A1")]
 fn a_question_that_is_settled_gets_its_answer_though_mutants_are_left() {
     let project = built(&[&format!("{ADDS} STALLS"), "calc::add(2, 3);"]);
-    let run = project.run("mutate --time 4s -j1 --format json");
+    let run = project.run("mutate --time 5s -j1 --format json");
     let document =
         run.expect(1, &["reached 5 mutants", "calc/A2 is hollow", "with 3 mutants left"]).json();
     assert_eq!(document["unfinished"]["undecided"], serde_json::json!([]));
     project.write("impish.toml", "mutate.exempt.\"calc/A2\" = \"a call\"");
     project
-        .run("mutate --time 3s -j1")
+        .run("mutate --time 5s -j1")
         .expect(0, &["(so far)", "holds", "warning: the time ran out"]);
+    project.run("accept --all --reason later").expect(0, &[]);
     project.append("impish.toml", "\nmutate.fail-on-survivors = true");
-    project.run("mutate --time 3s -j1").expect(2, &["sets fail-on-survivors"]);
+    project.run("mutate --time 5s -j1").expect(2, &["sets fail-on-survivors"]);
 }
 
 #[impish::contract("time/A1")]

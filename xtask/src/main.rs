@@ -49,9 +49,12 @@ fn main() -> Result<()> {
         Task::Test { arguments } => {
             tools.install_chromium()?;
             tools.install_solvers()?;
+            // Some tests mostly wait for a time limit.
+            let threads = std::thread::available_parallelism()?.get() + 1;
             run(tools
                 .cargo()
                 .args(["test", "--workspace", "--all-features", "--locked"])
+                .env("RUST_TEST_THREADS", threads.to_string())
                 .args(arguments)
                 .current_dir(root()))
         }

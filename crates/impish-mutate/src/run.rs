@@ -11,6 +11,7 @@ mod flakes;
 mod fork_server;
 mod limits;
 mod outcome;
+mod own_build;
 mod panics;
 mod reuse;
 mod schedule;

@@ -19,7 +19,6 @@ use std::collections::BTreeSet;
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
-use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
 pub use binary::TestBinary;
@@ -76,8 +75,8 @@ pub struct Cargo {
     /// The program and arguments that the user has cargo start tests with.
     pub(crate) runner: Vec<std::ffi::OsString>,
     config: cargo_config2::Config,
-    /// What the compiler says of its version, once it has been asked.
-    compiler: OnceLock<String>,
+    /// What the compiler says of its version, .
+    compiler: String,
 }
 
 /// Does the work of a test runner or the compiler, if cargo has started this process as one. A
@@ -127,7 +126,11 @@ impl Cargo {
         packages: Vec<String>,
         flags: Flags,
     ) -> Result<Self> {
-        let config = config::load(folder)?;
+        let mut rustc = Command::from(config::load(folder, None)?.rustc());
+        let compiler = process::run(rustc.arg("-vV"), None).map(|it| it.stdout).unwrap_or_default();
+        // Or else the library asks cargo, which takes three times as long.
+        let config =
+            config::load(folder, compiler.lines().find_map(|line| line.strip_prefix("host: ")))?;
         let targets = config.build_target_for_config(&flags.target)?;
         let [target] = targets.as_slice() else {
             let message = "cargo is configured to build for several targets";
@@ -146,7 +149,7 @@ impl Cargo {
             folder: folder.to_owned(),
             runner: runner.unwrap_or_default(),
             config,
-            compiler: OnceLock::new(),
+            compiler,
         })
     }
 
@@ -327,15 +330,7 @@ impl Cargo {
 
     /// The compiler's version and cargo's configuration, as text.
     pub(crate) fn toolchain(&self) -> Result<String> {
-        let mut rustc = Command::from(self.config.rustc());
-        let version = match self.compiler.get() {
-            Some(known) => known,
-            None => {
-                let said = process::run(rustc.arg("-vV"), None)?.stdout;
-                self.compiler.get_or_init(|| said)
-            }
-        };
-        Ok(version.clone() + &config::Files::all(&self.folder)?.text())
+        Ok(self.compiler.clone() + &config::Files::all(&self.folder)?.text())
     }
 
     /// The folder for all that impish keeps between runs.

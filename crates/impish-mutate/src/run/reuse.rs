@@ -71,10 +71,7 @@ struct StoredFailure {
 impl MutationRunner<'_> {
     /// Of all that every result depends on, as far as that is known before a build.
     pub(super) fn common(&self) -> Digest {
-        let counts = |path: &Utf8Path| {
-            !self.outline.has(path) && !is_only_for_people(path) && path != "Cargo.lock"
-        };
-        let files = self.snapshot.fingerprint.digest(counts);
+        let files = self.snapshot.fingerprint.digest(|path| is_data(path, &self.outline));
         let super::Settings { setup, variables, rebuild_each, has_clauses, .. } = &self.settings;
         let setup = setup.as_ref().map(|(folder, words)| (folder.as_str(), words));
         Digest::of((files, setup, variables, rebuild_each, has_clauses, &self.cargo.variables))
@@ -252,7 +249,7 @@ impl Reuse {
     /// And whether all of it is still as it was copied.
     fn read_by(
         &self,
-        Project { scratch, snapshot, .. }: Project<'_>,
+        Project { scratch, outline, snapshot }: Project<'_>,
         traces: &[&Trace],
     ) -> (Vec<Dependency>, bool) {
         let (mut dependencies, mut is_settled) = (Vec::new(), true);
@@ -263,6 +260,14 @@ impl Reuse {
                 dependencies.push(Dependency::Code(self.all_code));
                 continue;
             };
+            // It counts already, and a digest of its own would let a short secret be guessed.
+            if let Input::Path(path) = &input
+                && let path = normalised(path.as_ref())
+                && snapshot.fingerprint.files.contains_key(&path)
+                && is_data(&path, outline)
+            {
+                continue;
+            }
             let mut states = self.states.lock().unwrap_or_else(PoisonError::into_inner);
             let state = *states.entry(input.clone()).or_insert_with_key(|input| {
                 let state = snapshot.fingerprint.state_of(input);
@@ -314,4 +319,9 @@ fn stored(result: &TestResult, outline: &Outline) -> Option<Stored> {
         end: result.end,
         failure: Some(StoredFailure { cause, at, broken, is_due_to_a_promise }),
     })
+}
+
+/// Whether a file of the workspace counts for every result.
+fn is_data(path: &Utf8Path, outline: &Outline) -> bool {
+    !outline.has(path) && !is_only_for_people(path) && path != "Cargo.lock"
 }

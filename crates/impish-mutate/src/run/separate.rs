@@ -10,10 +10,10 @@ use impish_workspace::cargo::TargetName;
 use impish_workspace::process::progress::Stage;
 
 use super::MutationRunner;
-use super::builds::SeparateBuild;
 use super::confirm::Subject;
 use super::context::RunContext;
 use super::outcome::{Failure, Outcome, Tested};
+use super::own_build::SeparateBuild;
 use super::reuse::Project;
 use super::worker::{self, End};
 use crate::schemata::BuildStrategy;

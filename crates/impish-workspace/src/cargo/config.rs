@@ -111,11 +111,13 @@ pub fn home(folder: &Path) -> Option<PathBuf> {
 
 /// The settings as the library reads them. It doesn't know `include`, so it is shown each file in a
 /// folder of its own, one inside the other.
-pub(super) fn load(folder: &Path) -> Result<Config> {
+pub(super) fn load(folder: &Path, host: Option<&str>) -> Result<Config> {
+    let options = cargo_config2::ResolveOptions::default();
+    let options = host.into_iter().fold(options, |options, host| options.host_triple(host));
     let files = Files::all(folder)?;
     let failure = "cargo's configuration can't be read";
     if files.0.iter().all(|file| file.includes().is_empty()) {
-        return Config::load_with_cwd(folder).context(failure);
+        return Config::load_with_options(folder, options).context(failure);
     }
     let temporary = TempFolder::new()?;
     let mut place = PathBuf::from(temporary.path());
@@ -130,8 +132,7 @@ pub(super) fn load(folder: &Path) -> Result<Config> {
         fs_err::create_dir_all(place.join(".cargo"))?;
         fs_err::write(place.join(".cargo/config.toml"), table.to_string())?;
     }
-    let options = cargo_config2::ResolveOptions::default().cargo_home(None);
-    Config::load_with_options(place, options).context(failure)
+    Config::load_with_options(place, options.cargo_home(None)).context(failure)
 }
 
 /// Those that we start, whose paths are from the file's own place.

@@ -25,10 +25,17 @@ impl BuildInputs {
     }
 
     /// The files that the compiler has read, by its own lists. A relative path starts from the
-    /// workspace's root. Lists from builds with other flags may add to them.
+    /// workspace's root. For a program, lists from its builds with other flags may add to them.
     pub fn compiled_files(&self) -> BTreeSet<Utf8PathBuf> {
-        let crates =
-            BTreeSet::from_iter(self.artifacts.iter().map(|it| it.target.name.replace('-', "_")));
+        let is_ours = |name: &str, hash: &str| {
+            let mut namesakes =
+                self.artifacts.iter().filter(|it| it.target.name.replace('-', "_") == name);
+            namesakes.any(|it| {
+                it.filenames
+                    .iter()
+                    .any(|file| file.as_str().contains(hash) || is_uplifted(it, file))
+            })
+        };
         let outputs = self.artifacts.iter().flat_map(|it| &it.filenames);
         // A program is linked one folder up from its list.
         let folders = outputs.flat_map(|it| ["", "deps"].map(|name| it.with_file_name(name)));
@@ -36,7 +43,7 @@ impl BuildInputs {
         for folder in BTreeSet::from_iter(folders) {
             for entry in folder.read_dir_utf8().into_iter().flatten().flatten() {
                 let name = entry.file_name().strip_suffix(".d").and_then(|it| it.rsplit_once('-'));
-                if name.is_some_and(|(name, _)| crates.contains(name)) {
+                if name.is_some_and(|(name, hash)| is_ours(name, hash)) {
                     files.extend(listed_in(
                         &std::fs::read_to_string(entry.path()).unwrap_or_default(),
                     ));
@@ -84,6 +91,12 @@ impl BuildInputs {
         }
         outputs
     }
+}
+
+/// Whether cargo has given the file a name without the hash of its build.
+fn is_uplifted(artifact: &Artifact, file: &Utf8Path) -> bool {
+    !artifact.target.is_custom_build()
+        && file.parent().is_some_and(|folder| !folder.ends_with("deps"))
 }
 
 /// Each file has an empty rule of its own.
