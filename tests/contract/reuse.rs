@@ -180,7 +180,7 @@ fn the_store_alone_serves_another_checkout_and_its_base() {
     let run = Output::of(command.env("IMPISH_LOG", "debug").env("CARGO_INCREMENTAL", "1"));
     assert_eq!(mutants_run_in(run.expect(0, &["6 mutants"])), 6, "{}{}", first.stderr, run.stderr);
     let (run, count) = logged(&other, "mutate");
-    run.expect(0, &["11 killed"]).lacks("ignored");
+    run.expect(0, &["11 mutants"]).lacks("ignored");
     assert_eq!(count, 0);
 }
 

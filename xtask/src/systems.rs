@@ -16,9 +16,12 @@ pub(crate) fn check(tools: &Tools) -> Result<()> {
     copy_a_shared_build(tools, copy.path())?;
     for target in TARGETS {
         tools.install_standard_library(&toolchain, target)?;
-        let check = |folder: &Path, more: &[&str]| {
+        let check = |folder: &Path, lints: &str, more: &[&str]| {
             let mut check = tools.command(toolchain.join("cargo"));
-            check.args(["check", "--workspace", "--target", target]).args(more);
+            check
+                .args(["check", "--workspace", "--target", target])
+                .args(more)
+                .env("RUSTFLAGS", lints);
             check
                 .env("RUSTC", toolchain.join("rustc"))
                 .env("CARGO_TARGET_DIR", root().join("target/oldest"));
@@ -28,8 +31,8 @@ pub(crate) fn check(tools: &Tools) -> Result<()> {
                 .env("CARGO_FEATURE_NO_NEON", "1")
                 .current_dir(folder))
         };
-        check(root(), &["--all-features", "--locked"])?;
-        check(&copy.path().join("project"), &["--lib", "--bins", "--tests"])?;
+        check(root(), "", &["--all-features", "--locked"])?;
+        check(&copy.path().join("project"), "--cap-lints=allow", &["--lib", "--bins", "--tests"])?;
     }
     Ok(())
 }

@@ -32,7 +32,7 @@ mod c {
         pub fn sscanf(text: *const Char, format: *const Char, ...) -> i32;
         pub fn memmem(hay: *const u8, hay_len: usize, needle: *const u8, len: usize) -> *const u8;
         pub fn memcmp(a: *const u8, b: *const u8, len: usize) -> i32;
-        pub fn strlen(text: *const Char) -> usize;
+        pub fn strnlen(text: *const Char, most: usize) -> usize;
         pub fn strcmp(a: *const Char, b: *const Char) -> i32;
         pub fn strrchr(text: *const Char, c: i32) -> *const Char;
         pub fn syscall(number: isize, ...) -> isize;
@@ -136,7 +136,10 @@ mod server {
     /// Has the kernel hand the processor straight over, where it can.
     const SET_FLAGS: usize = 0x4008_2104;
     const READABLE: i16 = 1;
+    /// The last word of an answer, which holds an error and the flags.
     const GO_ON: u64 = 1 << 32;
+    const NO_SUCH_FILE: u64 = -2i32 as u32 as u64;
+    const ASK: u64 = 0;
     const SCREEN_BYTES: usize = 1 << 14;
 
     /// Says which reads are of no interest. `reads.rs` gives its layout.
@@ -201,8 +204,9 @@ mod server {
             if waits[1].2 != 0 {
                 return c::close(test) == 0;
             } else if waits[0].2 != 0 && c::ioctl(listener, RECEIVE_CALL, &raw mut call) == 0 {
-                if is_of_no_interest(&call) {
-                    c::ioctl(listener, ANSWER_CALL, &[call[0], 0, GO_ON]);
+                let answer = own_answer(&call, pid);
+                if answer != ASK {
+                    c::ioctl(listener, ANSWER_CALL, &[call[0], 0, answer]);
                     continue;
                 }
                 send(-1);
@@ -215,9 +219,9 @@ mod server {
         false
     }
 
-    /// Whether the call only reads, by an absolute path that leads into none of the project's folders.
+    /// For a call that only reads, by an absolute path that leads into none of the project's folders.
     /// Every process makes several such, and asking the runner would double a short test's time.
-    unsafe fn is_of_no_interest(call: &[u64; 10]) -> bool {
+    unsafe fn own_answer(call: &[u64; 10], harness: i32) -> u64 {
         let screen = &raw const SCREEN as *const u8;
         let word = |index: usize| (screen as *const u32).add(index).read_unaligned() as usize;
         let (number, pid) = (call[2] as u32 as usize, call[1] as u32 as usize);
@@ -226,23 +230,26 @@ mod server {
             rule += 1;
         }
         if rule == word(1) || call[4 + word(4 + 4 * rule)] as usize & word(5 + 4 * rule) != 0 {
-            return false;
+            return ASK;
         }
         let mut path = [0u8; 512];
         let ours = [path.as_mut_ptr() as usize, 512];
         let theirs = [call[4 + word(3 + 4 * rule)] as usize, 512];
         if c::syscall(word(0) as isize, pid, &ours, 1usize, &theirs, 1usize, 0usize) <= 0 || path[0] != b'/' {
-            return false;
+            return ASK;
         }
         let mut folder = screen.add(8 + 16 * word(1));
         while *folder != 0 {
-            let len = c::strlen(folder);
+            let len = c::strnlen(folder, SCREEN_BYTES);
             if len > 512 || c::memcmp(path.as_ptr(), folder, len) == 0 {
-                return false;
+                return ASK;
             }
             folder = folder.add(len + 1);
         }
-        true
+        // The harness would parse the terminal's description, for colours that are off. The test has another thread.
+        let len = c::strnlen(path.as_ptr(), 512);
+        let is_for_colours = pid == harness as usize && len > 9 && c::memcmp(path.as_ptr().add(len - 8), b"terminfo".as_ptr(), 8) == 0;
+        if is_for_colours { NO_SUCH_FILE } else { GO_ON }
     }
 
     unsafe fn receive(buffer: *mut u8, capacity: usize) -> usize {
