@@ -1,5 +1,5 @@
 use crate::mutate::{ADDS, CALC, SUBTRACTS};
-use crate::support::Project;
+use crate::support::{Output, Project};
 
 /// While `../slow` is there, this never ends on a mutant of `sub`. It takes no steps, so only the clock stops it.
 fn stalls(project: &Project) -> String {
@@ -58,4 +58,16 @@ fn a_lost_kill_is_confirmed_before_the_rest() {
     std::fs::remove_file(project.root.join("../slow")).unwrap();
     let timed = project.run("mutate --since HEAD --time 10m");
     timed.expect(1, &["5 mutants", "calc/A1 is weakened"]).lacks("ran out");
+}
+
+#[impish::contract("time/A2")]
+fn a_search_that_goes_on_builds_no_mutant_again() {
+    let library = format!("{CALC}pub const N: usize = 2 + 3;\npub static TABLE: [u8; N] = [0; N];");
+    let project = Project::calc(&library, &[&format!("{ADDS}{SUBTRACTS}"), ADDS, ""]);
+    let search =
+        || Output::of(project.impish("mutate --since HEAD -j1").env("IMPISH_LOG", "debug"));
+    project.commit();
+    search().expect(1, &["gets a build of its own", "calc/A3 is hollow"]);
+    std::fs::remove_file(project.root.join("target/impish/store/finished")).unwrap();
+    search().expect(1, &["calc/A3 is hollow"]).lacks("gets a build of its own");
 }

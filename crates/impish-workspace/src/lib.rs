@@ -3,6 +3,8 @@
 //!
 //! It is an internal part of impish, with no stable interface.
 
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux watches processes"))]
+
 pub mod cargo;
 pub mod os;
 pub mod process;

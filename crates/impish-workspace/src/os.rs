@@ -30,7 +30,6 @@ pub struct Usage {
 }
 
 /// What a process is about to do to a file, by its path without links.
-#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux tells of them"))]
 pub(crate) enum Change {
     Create(PathBuf),
     Modify(PathBuf),
@@ -51,7 +50,6 @@ pub enum Access {
 }
 
 /// Decides on the calls of confined processes.
-#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux asks"))]
 pub(crate) trait Watcher {
     /// Whether the call that makes these changes may go on.
     fn allows(&self, changes: &[Change]) -> bool;

@@ -55,6 +55,10 @@ pub(super) struct Profile {
 }
 
 impl Profile {
+    pub(super) fn may_fail_by_chance(&self) -> bool {
+        !self.is_hermetic || self.is_flaky || self.has_waited
+    }
+
     fn digest(&self) -> Digest {
         let Panics { all, in_programs, .. } = &self.expected_panics;
         let panics = Vec::from_iter(all.iter().map(|it| (it.file.file_name(), &it.message)));

@@ -58,6 +58,14 @@ pub(super) struct Recalled {
     pub(super) missing: Option<Duration>,
 }
 
+/// Whether a mutant that isn't switched has to be built.
+pub(super) enum OwnBuild {
+    Known(Outcome),
+    Unwanted,
+    /// With the time of the tests that are missing.
+    Needed(Duration),
+}
+
 impl<'a> RunContext<'a> {
     /// The wanted tests that reach `site`. With no site, any test may be affected.
     pub(super) fn tests_for(
@@ -117,6 +125,20 @@ impl<'a> RunContext<'a> {
             recall(test, false);
         }
         recalled
+    }
+
+    /// A kill counts only if the whole build is known to compile.
+    pub(super) fn recall_separate(&self, mutant: usize, site: Option<usize>) -> OwnBuild {
+        let Recalled { tested, missing } = self.recall(mutant, site);
+        let must_compile =
+            self.selector.needs_verdict(mutant) || tested.failures().next().is_some();
+        match (self.reuse.and_then(|reuse| reuse.is_viable(mutant)), missing) {
+            (Some(false), _) => OwnBuild::Known(Outcome::Unviable),
+            (Some(true), None) => OwnBuild::Known(Outcome::Tested(tested)),
+            (None, None) if !must_compile && tested.runs.is_empty() => OwnBuild::Unwanted,
+            (None, None) if !must_compile => OwnBuild::Known(Outcome::Tested(tested)),
+            _ => OwnBuild::Needed(missing.unwrap_or_default()),
+        }
     }
 
     /// Of those that aren't hermetic, each failure is confirmed by a whole run, and the first may be

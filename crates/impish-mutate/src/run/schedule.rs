@@ -12,7 +12,7 @@ use super::baseline::Baseline;
 use super::builds::SharedBuild;
 use super::cause::Causes;
 use super::confirm::{Flaky, KillConfirmer, Subject};
-use super::context::{Recalled, RunContext, TestSelector};
+use super::context::{OwnBuild, Recalled, RunContext, TestSelector};
 use super::estimate::Estimate;
 use super::outcome::{Outcome, Tested};
 use super::reuse::Project;
@@ -194,25 +194,15 @@ fn record_known(context: &RunContext<'_>) -> Result<Open> {
                     continue;
                 }
             },
-            BuildStrategy::Separate(site) => {
-                let Recalled { tested, missing } = context.recall(mutant, site);
-                let is_viable = context.reuse.and_then(|reuse| reuse.is_viable(mutant));
-                let needs_a_build =
-                    selector.needs_verdict(mutant) || tested.failures().next().is_some();
-                match (is_viable, missing) {
-                    (Some(false), _) => Outcome::Unviable,
-                    (Some(true), None) => Outcome::Tested(tested),
-                    (None, None) if !needs_a_build && !tested.runs.is_empty() => {
-                        Outcome::Tested(tested)
-                    }
-                    (None, None) if !needs_a_build => continue,
-                    _ => {
-                        context.estimate.plan(missing.unwrap_or_default(), true);
-                        open.separate.push((mutant, site));
-                        continue;
-                    }
+            BuildStrategy::Separate(site) => match context.recall_separate(mutant, site) {
+                OwnBuild::Known(outcome) => outcome,
+                OwnBuild::Unwanted => continue,
+                OwnBuild::Needed(time) => {
+                    context.estimate.plan(time, true);
+                    open.separate.push((mutant, site));
+                    continue;
                 }
-            }
+            },
         };
         selector.record(mutant, outcome)?;
     }

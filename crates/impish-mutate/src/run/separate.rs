@@ -11,7 +11,7 @@ use impish_workspace::process::progress::Stage;
 
 use super::MutationRunner;
 use super::confirm::Subject;
-use super::context::RunContext;
+use super::context::{OwnBuild, RunContext};
 use super::outcome::{Failure, Outcome, Tested};
 use super::own_build::SeparateBuild;
 use super::reuse::Project;
@@ -27,25 +27,23 @@ impl MutationRunner<'_> {
         self.observer.stage(Stage::SeparateBuilds, Some(mutants.len()));
         let mut unconfirmed = BTreeSet::new();
         for &(mutant, site) in mutants {
-            let tests: Vec<_> = context.tests_for(mutant, site).collect();
-            if context.selector.needs_verdict(mutant) || !tests.is_empty() {
-                let only = self.enough_targets(context, mutant, &tests);
-                let mut outcome = self.run_in_own_build(context, mutant, &tests, &only)?;
-                // It is a kill only if the other targets compile too.
-                if !only.is_empty()
-                    && matches!(&outcome, Outcome::Tested(it) if it.failures().next().is_some())
-                {
-                    outcome = self.run_in_own_build(context, mutant, &tests, &[])?;
+            // Since it was planned, a search may have ended that wanted the missing tests.
+            let outcome = match context.recall_separate(mutant, site) {
+                OwnBuild::Known(outcome) => Some(outcome),
+                OwnBuild::Unwanted => None,
+                OwnBuild::Needed(_) => {
+                    let outcome = self.build_and_run(context, mutant, site)?;
+                    if let Outcome::Tested(tested) = &outcome {
+                        let failed = tested.failures().map(|(test, _)| test);
+                        unconfirmed.extend(
+                            failed
+                                .filter(|&test| context.baseline.tests[test].may_fail_by_chance()),
+                        );
+                    }
+                    Some(outcome)
                 }
-                if let Outcome::Tested(tested) = &outcome {
-                    let failed = tested.failures().map(|(test, _)| test);
-                    unconfirmed.extend(failed.filter(|&test| {
-                        let profile = &context.baseline.tests[test];
-                        !profile.is_hermetic || profile.is_flaky || profile.has_waited
-                    }));
-                }
-                context.record(mutant, outcome)?;
-            }
+            };
+            outcome.into_iter().try_for_each(|outcome| context.record(mutant, outcome))?;
             self.observer.step();
         }
         // With the mutant compiled in, there was no way to see that they still pass without it.
@@ -56,6 +54,23 @@ impl MutationRunner<'_> {
             }
         }
         Ok(())
+    }
+
+    fn build_and_run(
+        &mut self,
+        context: &RunContext<'_>,
+        mutant: usize,
+        site: Option<usize>,
+    ) -> Result<Outcome> {
+        let tests: Vec<_> = context.tests_for(mutant, site).collect();
+        let only = self.enough_targets(context, mutant, &tests);
+        let outcome = self.run_in_own_build(context, mutant, &tests, &only)?;
+        let is_a_kill = matches!(&outcome, Outcome::Tested(it) if it.failures().next().is_some());
+        // It is one only if the other targets compile too.
+        if is_a_kill && !only.is_empty() {
+            return self.run_in_own_build(context, mutant, &tests, &[]);
+        }
+        Ok(outcome)
     }
 
     /// A search for a kill mostly finds none, and for that the tests' own targets are enough.

@@ -111,10 +111,10 @@ impl SystemCall {
     pub fn end_caller(&self) {}
 }
 
-pub struct Listener;
+pub(crate) struct Listener;
 
 impl Listener {
-    pub fn serve(self, _watcher: &dyn Watcher) {}
+    pub(crate) fn serve(self, _watcher: &dyn Watcher) {}
 }
 
 pub fn can_confine() -> bool {
@@ -125,6 +125,6 @@ pub fn confine_thread(_writable: &[PathBuf]) -> anyhow::Result<()> {
     Ok(())
 }
 
-pub fn listen_to_thread(_with_reads: bool) -> Option<Listener> {
+pub(crate) fn listen_to_thread(_with_reads: bool) -> Option<Listener> {
     None
 }
