@@ -1,8 +1,8 @@
-use crate::soundness::setting;
 use std::fmt::Write;
 
 use fastrand::Rng;
 
+use crate::soundness::setting;
 use crate::support::{Output, Project, readme, repository};
 
 /// Returns the fast path's run. The slow path builds one mutant in `one_in`, unless `IMPISH_TEST_ONE_IN` says otherwise.

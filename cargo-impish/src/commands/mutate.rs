@@ -13,17 +13,17 @@ mod selector;
 mod session;
 mod targets;
 
-use anyhow::Result;
-use base::{BaseResults, BaseRun};
-use impish_workspace::os::interrupt::{self, OutOfTime};
-use impish_workspace::process::progress::Observer;
-use impish_workspace::store::Store;
 use std::time::Instant;
 
+use anyhow::Result;
+use base::{BaseResults, BaseRun};
 use changes::Changes;
 use impish_mutate::discover::mutants_version;
 use impish_mutate::run::{MutationRunner, Settings};
+use impish_workspace::os::interrupt::{self, OutOfTime};
+use impish_workspace::process::progress::Observer;
 use impish_workspace::scratch::{Fingerprint, Lock};
+use impish_workspace::store::Store;
 use session::{MutationSession, SessionResult, in_time};
 use targets::Target;
 

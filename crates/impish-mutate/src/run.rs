@@ -18,9 +18,6 @@ mod schedule;
 mod separate;
 mod worker;
 
-use crate::cache::outline::{Crate, Outline, Role};
-use crate::schemata::run_by_the_compiler;
-use impish_workspace::source::written;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -39,13 +36,16 @@ use impish_workspace::os::UserError;
 use impish_workspace::process;
 use impish_workspace::process::progress::{Observer, Stage};
 use impish_workspace::process::sandbox::{self, WritePolicy};
-use impish_workspace::scratch::{Fingerprint, Inputs, Lock, Scratch};
+use impish_workspace::scratch::{Fingerprint, Input, Inputs, Lock, Scratch};
+use impish_workspace::source::written;
 use impish_workspace::store::Store;
 pub use outcome::{Failure, Outcome, TestOutcome, Tested};
 use reuse::{Reuse, Snapshot};
 use worker::Worker;
 
+use crate::cache::outline::{Crate, Outline, Role};
 use crate::discover::{self, Mutant};
+use crate::schemata::run_by_the_compiler;
 use crate::test_code::TestCode;
 
 /// It has Linux take the path of the other systems, so that this can be tested.
@@ -151,6 +151,11 @@ impl<'a> MutationRunner<'a> {
     pub fn inputs(&self) -> Inputs {
         let mut inputs = self.inputs.clone();
         inputs.merge(self.reuse.as_ref().map(|it| it.inputs()).unwrap_or_default());
+        if self.store().is_none() {
+            // Nothing has been noted.
+            let state = self.snapshot.fingerprint.state_of(&Input::Repository);
+            inputs.merge(BTreeMap::from([(Input::Repository, state)]).into());
+        }
         inputs
     }
 

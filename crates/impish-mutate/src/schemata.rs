@@ -15,8 +15,6 @@ mod signature;
 mod tests;
 mod uses;
 
-use crate::cache::outline::{MutantKeys, Outline};
-use impish_workspace::store::Digest;
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
@@ -31,10 +29,12 @@ use impish_workspace::cargo::{Build, Cargo};
 use impish_workspace::os::files::write_atomically;
 use impish_workspace::scratch::Scratch;
 use impish_workspace::source::{Source, splice};
+use impish_workspace::store::Digest;
 pub(crate) use lessons::Lessons;
 use numbers::Numbers;
 use render::{Probe, Rendered};
 
+use crate::cache::outline::{MutantKeys, Outline};
 use crate::discover::Mutant;
 use crate::runtime::hooks::{self, PANIC_COUNTER, PRINTING_HOOK};
 use crate::runtime::slot::{Setting, SlotLayout};

@@ -12,7 +12,6 @@ use impish_workspace::store::{Digest, Store};
 use serde::{Deserialize, Serialize};
 
 use super::selection::CoveredMutant;
-
 use crate::contract::inventory::Test;
 use crate::contract::test_name::TestName;
 use crate::model::mutant::MutantResult;

@@ -1,8 +1,5 @@
 //! Gathers the evidence of one run.
 
-use impish_workspace::os::interrupt::OutOfTime;
-use impish_workspace::scratch::Inputs;
-use impish_workspace::store::Store;
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Mutex;
@@ -11,18 +8,20 @@ use anyhow::Result;
 use impish_format::{PrimitiveName, Tag};
 use impish_mutate::run::{Baseline, MutationRunner, SharedBuild};
 use impish_workspace::cargo::TestId;
+use impish_workspace::os::interrupt::OutOfTime;
+use impish_workspace::scratch::Inputs;
 use impish_workspace::source::Source;
+use impish_workspace::store::Store;
 
 use super::base::BaseResults;
-use super::cache;
 use super::changes::Changes;
 use super::kills::{Hollow, Kills};
 use super::losses::KillsAtRisk;
 use super::pairs::{self, Repeats};
-use super::record;
 use super::selection::{self, CoveredMutant};
 use super::selector::{ObligationSelector, Outcomes};
 use super::targets::Target;
+use super::{cache, record};
 use crate::contract::Contract;
 use crate::contract::covers::Resolver;
 use crate::contract::inventory::{Inventory, Test};

@@ -1,6 +1,5 @@
 //! Runs each test without a mutant, to learn whether it passes, what it reaches and what it costs.
 
-use impish_workspace::store::Digest;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
@@ -8,6 +7,7 @@ use anyhow::{Context, Result};
 use impish_workspace::cargo::{TestBinary, TestId};
 use impish_workspace::process::progress::Stage;
 use impish_workspace::process::sandbox::Guard;
+use impish_workspace::store::Digest;
 use tracing::debug;
 
 use super::MutationRunner;

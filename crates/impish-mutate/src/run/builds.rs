@@ -1,8 +1,5 @@
 //! The shared build.
 
-use impish_workspace::os::interrupt::OutOfTime;
-use impish_workspace::store::Digest;
-
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -11,10 +8,11 @@ use impish_format::protocol;
 use impish_workspace::cargo::{
     Build, BuildInputs, BuiltPackage, TargetName, TestBinary, folder_variables,
 };
-
+use impish_workspace::os::interrupt::OutOfTime;
 use impish_workspace::process::progress::Stage;
 use impish_workspace::process::sandbox::Sandbox;
 use impish_workspace::process::{self, Finished};
+use impish_workspace::store::Digest;
 use tracing::debug;
 
 use super::MutationRunner;

@@ -1,9 +1,9 @@
 //! Which tests a mutant gets, and where each result comes from: the store, or a run.
 
-use impish_workspace::scratch::Scratch;
 use std::time::Duration;
 
 use anyhow::Result;
+use impish_workspace::scratch::Scratch;
 
 use super::baseline::Baseline;
 use super::builds::SharedBuild;
@@ -12,6 +12,7 @@ use super::estimate::Estimate;
 use super::outcome::{Failure, Outcome, TestResult, Tested};
 use super::reuse::{Pair, Reuse};
 use super::worker::{End, Trace, Worker};
+use crate::schemata::BuildStrategy;
 
 /// What starting a test's process adds to its time.
 const START: Duration = Duration::from_micros(500);
@@ -153,7 +154,11 @@ impl<'a> RunContext<'a> {
         if pair.is_hermetic && !pair.test.is_hermetic {
             return Some(End::NotHermetic.into());
         }
-        self.reuse?.find(pair)
+        // In its own build a mutant's tests run side by side, so chance decides which get the short limits.
+        let is_separate = matches!(self.shared.strategies[pair.mutant], BuildStrategy::Separate(_));
+        let other =
+            is_separate.then_some(Pair { has_short_limits: !pair.has_short_limits, ..pair });
+        [pair].into_iter().chain(other).find_map(|pair| self.reuse?.find(pair))
     }
 
     /// From the store, or else by running it. Only a run has a trace.

@@ -3,11 +3,9 @@
 use std::collections::BTreeSet;
 use std::collections::btree_map::Entry;
 use std::path::PathBuf;
-
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-
 use impish_workspace::cargo::{Build, TargetName, TestBinary};
 use impish_workspace::os::UserError;
 use impish_workspace::process::progress::Stage;
@@ -16,10 +14,9 @@ use impish_workspace::process::{Ending, Finished};
 use tracing::debug;
 
 use super::MutationRunner;
+use super::builds::{SharedBuild, deadline_after};
 use crate::discover::{self, Mutant};
 use crate::schemata::BuildStrategy;
-
-use super::builds::{SharedBuild, deadline_after};
 
 pub(super) struct SeparateBuild {
     /// `None` when the mutant is unviable.

@@ -1,7 +1,5 @@
 //! Runs one test in one process, and stops it at its limits.
 
-use impish_workspace::scratch::Scratch;
-use serde::{Deserialize, Serialize};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs::File;
 use std::io::Seek;
@@ -16,6 +14,8 @@ use impish_workspace::cargo::{TestBinary, libtest};
 use impish_workspace::os::{self, Access, files};
 use impish_workspace::process::sandbox::{Guard, Sandbox, WritePolicy};
 use impish_workspace::process::{self, Meter, Resources, pool};
+use impish_workspace::scratch::Scratch;
+use serde::{Deserialize, Serialize};
 
 use super::Settings;
 use super::fork_server::{Server, TICK};

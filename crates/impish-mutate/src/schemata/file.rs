@@ -1,11 +1,11 @@
 //! One file's mutants, and how each is to be built.
 
-use serde::{Deserialize, Serialize};
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
 use anyhow::Result;
 use impish_workspace::source::{self, Source};
+use serde::{Deserialize, Serialize};
 
 use super::extent::Narrow;
 use super::flat::{TICK, Tokens};

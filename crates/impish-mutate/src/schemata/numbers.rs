@@ -1,8 +1,9 @@
 //! Numbers sites and probes so that an edit leaves nearly all of them as they were. The compiler
 //! then reuses its work on every other function.
 
-use impish_workspace::store::Digest;
 use std::collections::HashMap;
+
+use impish_workspace::store::Digest;
 
 pub(super) struct Numbers {
     /// One for each name, all different.

@@ -1,6 +1,5 @@
 //! Reads what a build printed: test binaries and diagnostics.
 
-use super::inputs::BuildInputs;
 use std::collections::{BTreeSet, HashMap};
 use std::env;
 use std::io::Read;
@@ -12,6 +11,7 @@ use cargo_metadata::{Artifact, CompilerMessage, Message};
 
 use super::Cargo;
 use super::binary::{Configuration, TestBinary};
+use super::inputs::BuildInputs;
 use super::launch::{Launch, runner_name};
 use super::target::{Manifest, TargetName};
 use crate::os::UserError;

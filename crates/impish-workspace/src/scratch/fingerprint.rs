@@ -1,7 +1,5 @@
 //! Hashes everything that can change a build or a test's result.
 
-use crate::store::Digest;
-use camino::{Utf8Path, Utf8PathBuf};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
@@ -9,11 +7,13 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 use blake3::Hasher;
+use camino::{Utf8Path, Utf8PathBuf};
 use walkdir::{DirEntry, WalkDir};
 
 use super::{git, is_left_out, neighbours};
 use crate::cargo::{Cargo, Flags};
 use crate::os::{self, interrupt};
+use crate::store::Digest;
 
 /// Variables that start so are read by the toolchain, the C library or common test libraries.
 const READ_BY_OTHERS: [&str; 12] = [

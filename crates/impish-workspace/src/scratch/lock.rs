@@ -1,6 +1,5 @@
 //! One run at a time uses what is stored for a workspace.
 
-use crate::store;
 use std::fs::{File, TryLockError};
 use std::time::Duration;
 
@@ -10,6 +9,7 @@ use camino::Utf8Path;
 use crate::cargo::Cargo;
 use crate::os::{files, interrupt};
 use crate::process::{TempFolder, sandbox, temporary};
+use crate::store;
 
 const LOCK: &str = "lock";
 /// A folder without this file has another layout, and may hold copies of the user's files.

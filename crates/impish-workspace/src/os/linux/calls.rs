@@ -1,16 +1,14 @@
 //! The system calls that change files, and what a call that seccomp has intercepted is about to do.
 
-use super::basics::read_memory;
 use std::ffi::{CStr, OsStr};
-
 use std::os::unix::ffi::OsStrExt;
-
 use std::path::{Path, PathBuf};
 
 use Effect::{Create, Modify, Open, OpenHow, Overwrite, Remove, Replace};
 use Name::{Address, At, Descriptor, Plain};
 use libc::c_long;
 
+use super::basics::read_memory;
 use super::filter::When;
 use crate::os::Change;
 

@@ -5,7 +5,6 @@
 
 #![expect(unsafe_code, reason = "system calls that std doesn't wrap")]
 
-use super::reads::read_rules;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::path::PathBuf;
 
@@ -17,6 +16,7 @@ use landlock::{
 
 use super::calls::{SystemCall, file_rules};
 use super::filter::{self, When};
+use super::reads::read_rules;
 use crate::os::Watcher;
 
 const NEW_LISTENER: u32 = 8;

@@ -4,7 +4,6 @@
 //! A test that passes under it can't collide with another, so its failures need no second look
 //! unless it has waited on a clock. It tells tests apart; it is no defence against hostile code.
 
-use super::reads::read_rules;
 use std::path::Path;
 
 use libc::c_long;
@@ -12,6 +11,7 @@ use libc::c_long;
 use super::basics::signal;
 use super::calls::{SystemCall, file_rules};
 use super::filter::{self, When};
+use super::reads::read_rules;
 
 /// These are never let through. A test that sleeps would be slow to run twice.
 const SHARED: &[c_long] = &[

@@ -1,7 +1,8 @@
 //! The system calls by which a process learns what a file holds, or whether it is there.
 
-use libc::c_long;
 use std::path::Path;
+
+use libc::c_long;
 
 use super::calls::{Name, SystemCall, WRITING};
 use super::filter::When;
