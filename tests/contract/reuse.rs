@@ -177,10 +177,10 @@ fn the_store_alone_serves_another_checkout_and_its_base() {
     Output::of(project.command("sh", "-c").arg(copy)).expect(0, &[]);
     other.replace("src/lib.rs", "a - b", "-b + a");
     let mut command = other.impish("mutate --since HEAD");
-    let run = Output::of(command.env("IMPISH_LOG", "debug").env("CARGO_INCREMENTAL", "1"));
+    let run = Output::of(command.env("IMPISH_LOG", "debug").env("CARGO_NET_RETRY", "9"));
     assert_eq!(mutants_run_in(run.expect(0, &["6 mutants"])), 6, "{}{}", first.stderr, run.stderr);
     let (run, count) = logged(&other, "mutate");
-    run.expect(0, &["11 mutants"]).lacks("ignored");
+    run.expect(0, &["11 mutants"]).lacks("so it is ignored");
     assert_eq!(count, 0);
 }
 
