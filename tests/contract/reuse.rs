@@ -212,3 +212,16 @@ fn a_store_that_cant_be_trusted_is_ignored_with_one_line() {
         is_ignored(why);
     }
 }
+
+#[impish::contract("reuse/A1")]
+fn what_the_setup_command_reads_counts() {
+    let test = "assert!(calc::add(2, std::fs::read(\"made\").unwrap().len() as i32) >= 2);";
+    let project = Project::calc(CALC, &[test]);
+    project.write("impish.toml", "mutate.setup = ['cp', '.ci/seed', 'made']");
+    for (seed, verdict) in [("", "survived"), ("x", "killed t1")] {
+        project
+            .write(".ci/seed", seed)
+            .run("mutate --format json")
+            .verdicts(&[("+ with -", verdict)]);
+    }
+}

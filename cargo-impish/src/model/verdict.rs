@@ -129,7 +129,11 @@ fn unfinished(run: &Run, left: &Unfinished, findings: &Findings) -> Finding {
         id,
         format!("the time ran out, with {} left to judge", counted(left.mutants, "mutant")),
     );
-    Finding { details, ..finding.help("run it again, and it goes on from here") }
+    Finding {
+        details,
+        ..finding
+            .help("run it again, and it goes on from here; if it gets no further, give it longer")
+    }
 }
 
 fn tally(primitive: &PrimitiveResult) -> HashMap<String, Tally> {

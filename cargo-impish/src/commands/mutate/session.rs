@@ -117,6 +117,11 @@ impl<'a> MutationSession<'a> {
             |test: &&Test| test.tags.iter().any(|tag| partial.judged.contains(&tag.primitive));
         let tests: Vec<_> = inventory.tests.iter().filter(is_judged).cloned().collect();
         let baseline = self.baseline(&mut shared, &tests, &mut partial)?;
+        for (target, primitive) in self.targets.iter().zip(run.primitives.values_mut()) {
+            if primitive.status == Status::Judged && !partial.judged.contains(target.name) {
+                primitive.status = Status::NotJudged;
+            }
+        }
         let prepared = Prepared { shared, baseline, cases: &built, tests };
         if self.is_timed {
             self.judge_in_order(&prepared, &mut run, &mut partial)?;
@@ -339,9 +344,6 @@ impl<'a> MutationSession<'a> {
         findings.extend(refusals.into_values());
         for (target, primitive) in self.targets.iter().zip(run.primitives.values_mut()) {
             if !judged.contains(target.name) {
-                if primitive.status == Status::Judged {
-                    primitive.status = Status::NotJudged;
-                }
                 continue;
             }
             let mut viable = Vec::new();

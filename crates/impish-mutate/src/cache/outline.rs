@@ -165,7 +165,8 @@ impl Outline {
                 };
                 free_name.take_if(|name| makes_names || PRELUDE.contains(&&**name));
                 if let Some(name) = free_name {
-                    let is_for_tests = piece.is_for_unit_tests || !shared.contains(path);
+                    // Any other function under `cfg(test)` may stand in for one that the library calls.
+                    let is_for_tests = piece.is_a_test || !shared.contains(path);
                     let function = FreeFunction { signature: *signature, is_for_tests };
                     self.free.entry(name.clone()).or_default().push(function);
                 }

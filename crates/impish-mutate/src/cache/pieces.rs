@@ -69,6 +69,7 @@ pub(super) struct Piece {
     pub(super) words: BTreeSet<String>,
     /// Whether it is under `cfg(test)` or a test, and so in no other crate's binary.
     pub(super) is_for_unit_tests: bool,
+    pub(super) is_a_test: bool,
     pub(super) reads_layout: bool,
     /// Whether it holds something that takes effect outside it, such as an `impl`.
     pub(super) reaches_out: bool,
@@ -127,6 +128,7 @@ pub(super) fn of(source: &Source, items: &[Item]) -> Vec<Piece> {
             lines: start.line..item.span.end.line + 1,
             words: words(text).map(str::to_owned).collect(),
             is_for_unit_tests: item.is_test_code && is_conditional,
+            is_a_test: item.kind == Kind::Test,
             reads_layout: LAYOUT_READERS.iter().any(|it| tokens.contains(it)),
             reaches_out: reaches_out(item, defines.is_some()),
             includes: includes(item),
@@ -182,13 +184,16 @@ fn function(item: &Item, source: &Source, start: usize, is_free: bool) -> Option
     }
     let opening = source.offsets.of(body.span_open().end().into());
     let signature = &source.text[start..opening];
+    // Its fixtures and cases run before its body, and nothing calls it by name.
+    let has_cases =
+        item.attributes.iter().any(|it| ["case", "rstest", "test_case"].contains(&&*it.name));
     let place = (item.file.as_str(), &item.module, &*item.context);
     Some(Function {
         name: Digest::of((place, &item.name)),
         signature: Digest::of((place, signature)),
         signature_words: words(signature).map(str::to_owned).collect(),
         opening,
-        free_name: item.name.clone().filter(|_| is_free),
+        free_name: item.name.clone().filter(|_| is_free && !has_cases),
         sways_others: has(&head[..keyword], "async") || has(std::slice::from_ref(last), "const"),
     })
 }

@@ -154,10 +154,10 @@ impl<'a> RunContext<'a> {
         if pair.is_hermetic && !pair.test.is_hermetic {
             return Some(End::NotHermetic.into());
         }
-        // In its own build a mutant's tests run side by side, so chance decides which get the short limits.
+        // In its own build a mutant's tests run side by side, so one may have missed the short limits.
         let is_separate = matches!(self.shared.strategies[pair.mutant], BuildStrategy::Separate(_));
-        let other =
-            is_separate.then_some(Pair { has_short_limits: !pair.has_short_limits, ..pair });
+        let other = (is_separate && pair.has_short_limits)
+            .then_some(Pair { has_short_limits: false, ..pair });
         [pair].into_iter().chain(other).find_map(|pair| self.reuse?.find(pair))
     }
 

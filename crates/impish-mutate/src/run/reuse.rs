@@ -38,8 +38,6 @@ pub(super) struct Reuse {
     all_code: Digest,
     places: Places,
     reads: bool,
-    /// Whether a program that the tests talk to may have been built without probes.
-    has_a_setup: bool,
     results: Mutex<Results<Stored>>,
     /// Each input as it was when it was first asked for. `None` if it had changed by then.
     states: Mutex<HashMap<Input, Option<Digest>>>,
@@ -128,10 +126,12 @@ impl MutationRunner<'_> {
         let Some(store) = self.store() else { return Ok(None) };
         let project = &self.snapshot.fingerprint;
         let state = |input: Input| (input.clone(), project.state_of(&input));
-        let compiled =
+        let mut compiled =
             BTreeMap::from_iter(self.compiled_inputs(&shared.inputs).into_iter().map(state));
         let watched =
             BTreeMap::from_iter(self.watched_inputs(&shared.inputs).into_iter().map(state));
+        // Nothing shows what the setup command reads or runs.
+        compiled.extend(self.settings.setup.is_some().then(|| state(Input::EveryFile)));
         let common = (self.common(), self.generated(&shared.inputs), Digest::of(&compiled));
         tracing::debug!(
             "all stored results depend on the setting ({}), that and the data ({}), the lockfile and generated code ({}), and these files: {:?}",
@@ -161,7 +161,6 @@ impl MutationRunner<'_> {
             all_code,
             places: self.outline.places(),
             reads: !self.settings.is_fresh,
-            has_a_setup: self.settings.setup.is_some(),
             results: Mutex::new(results),
             states: Mutex::default(),
         }))
@@ -221,8 +220,7 @@ impl Reuse {
         let traces = [Some(trace), trace.is_near_a_limit.then_some(&pair.test.trace)];
         let traces = Vec::from_iter(traces.into_iter().flatten());
         let (mut dependencies, is_settled) = self.read_by(project, &traces);
-        let is_traced =
-            has_probes && !trace.is_out_of_time && (pair.is_hermetic || !self.has_a_setup);
+        let is_traced = has_probes && !trace.is_out_of_time;
         let skeleton =
             self.skeletons.get(&(pair.test.id.package.clone(), pair.test.id.target.clone()));
         match self.functions.as_ref().zip(skeleton).filter(|_| is_traced) {

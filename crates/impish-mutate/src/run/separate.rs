@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
 use anyhow::Result;
@@ -12,11 +13,25 @@ use impish_workspace::process::progress::Stage;
 use super::MutationRunner;
 use super::confirm::Subject;
 use super::context::{OwnBuild, RunContext};
-use super::outcome::{Failure, Outcome, Tested};
+use super::outcome::{Failure, Outcome, TestResult, Tested};
 use super::own_build::SeparateBuild;
-use super::reuse::Project;
-use super::worker::{self, End};
+use super::reuse::{Pair, Project};
+use super::worker::{self, End, Trace};
 use crate::schemata::BuildStrategy;
+
+struct Built<'a> {
+    outcome: Outcome,
+    doubtful: Vec<DoubtfulFailure<'a>>,
+}
+
+/// Of a test that may fail by chance. It counts once the test has passed without a mutant.
+struct DoubtfulFailure<'a> {
+    test: usize,
+    pair: Pair<'a>,
+    result: TestResult,
+    trace: Trace,
+    can_be_stored: bool,
+}
 
 impl MutationRunner<'_> {
     pub(super) fn run_separately(
@@ -25,52 +40,70 @@ impl MutationRunner<'_> {
         mutants: &[(usize, Option<usize>)],
     ) -> Result<()> {
         self.observer.stage(Stage::SeparateBuilds, Some(mutants.len()));
-        let mut unconfirmed = BTreeSet::new();
+        let mut unverified = Vec::new();
+        // Each check costs a build, and a run that is stopped loses what has had none.
+        let mut batch = 1;
         for &(mutant, site) in mutants {
             // Since it was planned, a search may have ended that wanted the missing tests.
-            let outcome = match context.recall_separate(mutant, site) {
-                OwnBuild::Known(outcome) => Some(outcome),
-                OwnBuild::Unwanted => None,
-                OwnBuild::Needed(_) => {
-                    let outcome = self.build_and_run(context, mutant, site)?;
-                    if let Outcome::Tested(tested) = &outcome {
-                        let failed = tested.failures().map(|(test, _)| test);
-                        unconfirmed.extend(
-                            failed
-                                .filter(|&test| context.baseline.tests[test].may_fail_by_chance()),
-                        );
-                    }
-                    Some(outcome)
-                }
-            };
-            outcome.into_iter().try_for_each(|outcome| context.record(mutant, outcome))?;
+            match context.recall_separate(mutant, site) {
+                OwnBuild::Known(outcome) => context.record(mutant, outcome)?,
+                OwnBuild::Unwanted => {}
+                OwnBuild::Needed(_) => match self.build_and_run(context, mutant, site)? {
+                    built if built.doubtful.is_empty() => context.record(mutant, built.outcome)?,
+                    built => unverified.push((mutant, built)),
+                },
+            }
+            if unverified.len() == batch {
+                self.verify_and_record(context, std::mem::take(&mut unverified))?;
+                batch *= 4;
+            }
             self.observer.step();
         }
-        // With the mutant compiled in, there was no way to see that they still pass without it.
-        if !unconfirmed.is_empty() {
-            let plain = self.build_unmutated(context.shared, None)?;
-            for test in unconfirmed {
-                context.confirmer.verify(&mut self.workers[0], &plain, test)?;
+        self.verify_and_record(context, unverified)
+    }
+
+    /// With the mutant compiled in, there was no way to see that its tests still pass without it.
+    fn verify_and_record(
+        &mut self,
+        context: &RunContext<'_>,
+        mutants: Vec<(usize, Built<'_>)>,
+    ) -> Result<()> {
+        if mutants.is_empty() {
+            return Ok(());
+        }
+        let plain = self.build_unmutated(context.shared, None)?;
+        for test in
+            BTreeSet::from_iter(mutants.iter().flat_map(|(_, it)| &it.doubtful).map(|it| it.test))
+        {
+            context.confirmer.verify(&mut self.workers[0], &plain, test)?;
+        }
+        for (mutant, Built { outcome, doubtful }) in mutants {
+            if let Some(reuse) = context.reuse {
+                for it in doubtful.iter().filter(|it| it.can_be_stored) {
+                    reuse.add(self.project(), it.pair, &it.result, &it.trace, false);
+                }
             }
+            context.record(mutant, outcome)?;
         }
         Ok(())
     }
 
-    fn build_and_run(
+    fn build_and_run<'c>(
         &mut self,
-        context: &RunContext<'_>,
+        context: &RunContext<'c>,
         mutant: usize,
         site: Option<usize>,
-    ) -> Result<Outcome> {
+    ) -> Result<Built<'c>> {
         let tests: Vec<_> = context.tests_for(mutant, site).collect();
         let only = self.enough_targets(context, mutant, &tests);
-        let outcome = self.run_in_own_build(context, mutant, &tests, &only)?;
-        let is_a_kill = matches!(&outcome, Outcome::Tested(it) if it.failures().next().is_some());
+        let built = self.run_in_own_build(context, mutant, &tests, &only)?;
+        let is_a_kill =
+            matches!(&built.outcome, Outcome::Tested(it) if it.failures().next().is_some());
         // It is one only if the other targets compile too.
         if is_a_kill && !only.is_empty() {
             return self.run_in_own_build(context, mutant, &tests, &[]);
         }
-        Ok(outcome)
+        Ok(built)
     }
 
     /// A search for a kill mostly finds none, and for that the tests' own targets are enough.
@@ -90,13 +123,13 @@ impl MutationRunner<'_> {
         targets.into_iter().filter(|_| is_enough).collect()
     }
 
-    fn run_in_own_build(
+    fn run_in_own_build<'c>(
         &mut self,
-        context: &RunContext<'_>,
+        context: &RunContext<'c>,
         mutant: usize,
         tests: &[usize],
         only: &[&TargetName],
-    ) -> Result<Outcome> {
+    ) -> Result<Built<'c>> {
         let start = Instant::now();
         let SeparateBuild { binaries, refused } =
             self.build_separately(context.shared, mutant, only)?;
@@ -107,7 +140,10 @@ impl MutationRunner<'_> {
         if let Some(reuse) = reuse.filter(|_| only.is_empty() || binaries.is_none()) {
             reuse.add_build(mutant, binaries.is_some());
         }
-        let Some(binaries) = binaries else { return Ok(Outcome::Unviable) };
+        let Some(binaries) = binaries else {
+            return Ok(Built { outcome: Outcome::Unviable, doubtful: Vec::new() });
+        };
+        let doubtful = Mutex::new(Vec::new());
         let is_traced = context.shared.strategies[mutant] != BuildStrategy::Separate(None);
         let project =
             Project { scratch: &self.scratch, outline: &self.outline, snapshot: &self.snapshot };
@@ -133,8 +169,21 @@ impl MutationRunner<'_> {
                 if build_was_refused {
                     result.failure = result.failure.map(|_| Failure::after_a_refused_write());
                 }
-                if let Some((reuse, trace)) = reuse.zip(trace) {
-                    reuse.add(project, pair, &result, &trace, false);
+                match (trace, reuse) {
+                    (Some(trace), _)
+                        if result.failure.is_some() && pair.test.may_fail_by_chance() =>
+                    {
+                        let failure = DoubtfulFailure {
+                            test,
+                            pair,
+                            result: result.clone(),
+                            trace,
+                            can_be_stored: reuse.is_some(),
+                        };
+                        doubtful.lock().unwrap_or_else(PoisonError::into_inner).push(failure);
+                    }
+                    (Some(trace), Some(reuse)) => reuse.add(project, pair, &result, &trace, false),
+                    _ => {}
                 }
                 if let Some(failure) = result.failure.as_ref().filter(|_| only.is_empty()) {
                     context.selector.note_failure(mutant, test, failure);
@@ -150,6 +199,7 @@ impl MutationRunner<'_> {
                 }
             }
         }
-        Ok(Outcome::Tested(tested))
+        let doubtful = doubtful.into_inner().unwrap_or_else(PoisonError::into_inner);
+        Ok(Built { outcome: Outcome::Tested(tested), doubtful })
     }
 }
