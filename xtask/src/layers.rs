@@ -35,6 +35,8 @@ impl Crate {
         let sources = folder.join("src");
         let files = walkdir::WalkDir::new(&sources).into_iter().map(|entry| entry.unwrap());
         let files = files.filter(|file| file.path().extension().is_some_and(|end| end == "rs"));
+        // These are compiled into the user's crates, and are no modules of ours.
+        let files = files.filter(|file| !file.path().starts_with(sources.join("runtime/injected")));
         Self::parse(files.map(|file| {
             let name = file.path().strip_prefix(&sources).unwrap().with_extension("");
             let text = fs_err::read_to_string(file.path()).unwrap();
