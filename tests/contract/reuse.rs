@@ -225,3 +225,27 @@ fn what_the_setup_command_reads_counts() {
             .verdicts(&[("+ with -", verdict)]);
     }
 }
+
+#[impish::contract("reuse/A2")]
+fn where_reads_are_not_seen_an_unchanged_project_still_needs_no_build() {
+    let project = Project::calc(CALC, &[ADDS]);
+    let mut mutate = project.impish("mutate");
+    mutate.env("IMPISH_LOG", "debug").env("IMPISH_PORTABLE", "1");
+    Output::of(&mut mutate).expect(0, &["stage: building"]);
+    Output::of(&mut mutate).expect(0, &["5 killed"]).lacks("stage: building");
+}
+
+#[impish::contract("reuse/A1")]
+fn a_mutant_is_switched_again_once_the_obstacle_is_gone() {
+    let library = "const N: u8 = 4 + 2;\npub const fn n() -> usize { 3 }\n\
+                   pub fn a() -> u8 { N }\npub fn b(x: u8) -> bool { OBSTACLE }";
+    let project = Project::calc(library, &["assert_eq!((calc::a(), calc::n()), (6, 3));"]);
+    let mut body = "OBSTACLE";
+    for next in ["[x; n()] == [1; 3]", "matches!(x, N)", "x == 6"] {
+        project.replace("src/lib.rs", body, next);
+        body = next;
+        let (run, _) = logged(&project, "mutate");
+        let own_builds = run.expect(0, &[]).stderr.matches("gets a build of its own").count();
+        assert_eq!(own_builds, if next == "x == 6" { 0 } else { 2 }, "{next}");
+    }
+}

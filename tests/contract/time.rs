@@ -1,4 +1,5 @@
 use crate::mutate::{ADDS, CALC, SUBTRACTS};
+use crate::reuse::mutants_run_in;
 use crate::support::{Output, Project};
 
 /// While `../slow` is there, this never ends on a mutant of `sub`. It takes no steps, so only the clock stops it.
@@ -47,7 +48,7 @@ fn a_question_that_is_settled_gets_its_answer_though_mutants_are_left() {
     project.run("mutate --time 5s -j1").expect(2, &["sets fail-on-survivors"]);
 }
 
-#[impish::contract("time/A1")]
+#[impish::contract("time/A1", "time/A2")]
 fn a_lost_kill_is_confirmed_before_the_rest() {
     let project = built(&[ADDS, &format!("STALLS {SUBTRACTS}")]);
     project.replace("tests/contract.rs", ADDS, "assert!(calc::add(2, 3) > 1);").replace(
@@ -58,6 +59,11 @@ fn a_lost_kill_is_confirmed_before_the_rest() {
     std::fs::remove_file(project.root.join("../slow")).unwrap();
     let timed = project.run("mutate --since HEAD --time 10m");
     timed.expect(1, &["5 mutants", "calc/A1 is weakened"]).lacks("ran out");
+    // The runs that confirm it are stored too, so a short limit gets through them in the end.
+    std::fs::remove_file(project.root.join("target/impish/store/finished")).unwrap();
+    let again =
+        Output::of(project.impish("mutate --since HEAD --time 10m").env("IMPISH_LOG", "debug"));
+    assert_eq!(mutants_run_in(again.expect(1, &["calc/A1 is weakened"])), 0);
 }
 
 #[impish::contract("time/A2")]
@@ -70,4 +76,10 @@ fn a_search_that_goes_on_builds_no_mutant_again() {
     search().expect(1, &["gets a build of its own", "calc/A3 is hollow"]);
     std::fs::remove_file(project.root.join("target/impish/store/finished")).unwrap();
     search().expect(1, &["calc/A3 is hollow"]).lacks("gets a build of its own");
+}
+
+#[impish::contract("time/A1")]
+fn a_red_test_is_no_matter_of_time() {
+    let project = Project::calc(CALC, &[ADDS, "panic!()"]);
+    project.run("mutate --time 10m").expect(2, &["the baseline is red"]).lacks("ran out");
 }

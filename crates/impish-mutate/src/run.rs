@@ -9,6 +9,7 @@ mod context;
 mod estimate;
 mod flakes;
 mod fork_server;
+mod job;
 mod limits;
 mod outcome;
 mod own_build;

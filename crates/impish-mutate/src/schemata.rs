@@ -9,13 +9,13 @@ mod flat;
 mod lessons;
 mod numbers;
 mod points;
+mod probes;
 mod render;
 mod signature;
 #[cfg(test)]
 mod tests;
 mod uses;
 
-use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 
@@ -28,11 +28,12 @@ use file::{File, Placement};
 use impish_workspace::cargo::{Build, Cargo};
 use impish_workspace::os::files::write_atomically;
 use impish_workspace::scratch::Scratch;
-use impish_workspace::source::{Source, splice};
+use impish_workspace::source::Source;
 use impish_workspace::store::Digest;
 pub(crate) use lessons::Lessons;
 use numbers::Numbers;
-use render::{Probe, Rendered};
+use probes::Probed;
+use render::Rendered;
 
 use crate::cache::outline::{MutantKeys, Outline};
 use crate::discover::Mutant;
@@ -62,14 +63,6 @@ pub(crate) struct Plan {
     /// For each mutant.
     pub(crate) keys: Vec<Option<MutantKeys>>,
     probes: BTreeMap<Utf8PathBuf, Probed>,
-}
-
-/// A file whose functions note that they are entered.
-struct Probed {
-    text: String,
-    probes: Vec<Probe>,
-    /// Of each probe's function.
-    digests: Vec<Digest>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -129,23 +122,9 @@ impl Plan {
         for (path, lines) in test_code.hooks.iter().filter(|(path, _)| scratch.owns(path)) {
             hooks.insert(path.clone(), (scratch.read(path)?, lines.clone()));
         }
-        let found = outline.probes();
-        let functions = Numbers::of(&Vec::from_iter(found.iter().map(|it| it.name)));
-        let mut probes = BTreeMap::new();
-        for (probe, &number) in found.iter().zip(&functions.given) {
-            let file = match probes.entry(probe.file.to_owned()) {
-                Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(entry) => entry.insert(Probed {
-                    text: scratch.read(probe.file)?.text,
-                    probes: Vec::new(),
-                    digests: Vec::new(),
-                }),
-            };
-            file.probes.push(Probe { at: probe.opening, number });
-            file.digests.push(probe.digest);
-        }
+        let (probes, functions) = Probed::all(outline, scratch)?;
         Ok(Self {
-            layout: SlotLayout::new(scratch.root.as_str(), 2 * sites.limit, functions.limit, slots),
+            layout: SlotLayout::new(scratch.root.as_str(), 2 * sites.limit, functions, slots),
             keys: mutants.iter().map(|mutant| outline.keys_of(mutant)).collect(),
             probes,
             files,
@@ -178,46 +157,6 @@ impl Plan {
             texts.entry(path).or_insert_with(|| probed.with_probes());
         }
         self.edit(scratch, texts, switch)
-    }
-
-    /// By the number of its probe, each function whose entry the shared build notes.
-    pub(crate) fn functions(&self) -> HashMap<usize, Digest> {
-        let files = self.probes.values();
-        files
-            .flat_map(|it| {
-                it.probes.iter().map(|probe| probe.number).zip(it.digests.iter().copied())
-            })
-            .collect()
-    }
-
-    /// By file and number, the lines that hold a probe, as they now stand.
-    pub(crate) fn shifted_lines(&self) -> HashMap<(Utf8PathBuf, usize), String> {
-        let mut shifted = HashMap::new();
-        for (path, probed) in &self.probes {
-            let text = probed.with_probes();
-            let lines = text.lines().zip(1..).filter(|(line, _)| line.contains(render::ENTER));
-            shifted.extend(lines.map(|(line, number)| ((path.clone(), number), line.to_owned())));
-        }
-        shifted
-    }
-
-    /// Takes the probes out of the files that can't have them, and returns those files.
-    pub(crate) fn drop_probes(&mut self, build: &Build, scratch: &Scratch) -> Vec<Utf8PathBuf> {
-        let mut paths = Vec::from_iter(
-            self.files.iter().filter(|(_, it)| !it.is_switched).map(|(path, _)| path.clone()),
-        );
-        for span in build.errors().flat_map(|error| blame::spans(&error.message)) {
-            let is_at_a_probe = span.text.first().is_some_and(|line| {
-                let before = String::from_iter(
-                    line.text.chars().take(line.highlight_start.saturating_sub(1)),
-                );
-                let start = before.rfind(['{', ';']).map_or(0, |at| at + 1);
-                line.text[start..].starts_with(render::ENTER)
-            });
-            paths.extend(scratch.own_path(span.file_name.as_ref()).filter(|_| is_at_a_probe));
-        }
-        paths.retain(|path| self.probes.remove(path).is_some());
-        paths
     }
 
     /// Writes the user's sources with at most one mutant in them, and with the runtime that counts
@@ -345,13 +284,6 @@ impl Plan {
             }
         }
         strategies
-    }
-}
-
-impl Probed {
-    fn with_probes(&self) -> String {
-        splice(&self.text, self.probes.iter().map(|it| (it.at..it.at, render::entering(it.number))))
-            .text
     }
 }
 

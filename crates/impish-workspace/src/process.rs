@@ -105,7 +105,8 @@ pub fn spawn(command: &mut Command) -> io::Result<Child> {
     os::spawn(prepared(command))
 }
 
-pub(crate) fn spawn_brief(command: &mut Command) -> io::Result<Child> {
+/// Quicker than [`spawn`] on Linux, where only that ends the process along with ours.
+pub fn spawn_brief(command: &mut Command) -> io::Result<Child> {
     os::spawn_brief(prepared(command))
 }
 

@@ -39,6 +39,9 @@ pub(super) const SUBJECTS: [Subject; 7] = [
     subject(&[("hexyl", "0.16.0")], 7, 5),
 ];
 
+/// An application. It is no part of the mean.
+pub(super) const LARGE: Subject = subject(&[("svgdx", "0.33.1")], 131, 20);
+
 const BENCHMARK_LIBRARIES: [&str; 3] = ["bencher", "criterion", "divan"];
 
 impl Subject {

@@ -301,15 +301,16 @@ impl Outline {
                     .get(function.opening..bytes.start)
                     .is_some_and(|it| it.trim().is_empty())
         };
+        let in_context = Digest::of((self.digest_of(piece, true), change));
         let viability = match piece.function.as_ref().filter(is_the_whole_body) {
             Some(it) => Digest::of((
                 it.signature,
                 self.meanings(&it.signature_words, false),
                 &mutant.replacement,
             )),
-            None => Digest::of((self.digest_of(piece, true), change)),
+            None => in_context,
         };
-        Some(MutantKeys { runs: Digest::of((piece.id, change)), viability })
+        Some(MutantKeys { runs: Digest::of((piece.id, change)), viability, in_context })
     }
 
     /// `None` for a line outside the items.
@@ -355,6 +356,8 @@ pub(crate) struct MutantKeys {
     pub(crate) runs: Digest,
     /// With [`Outline::types`], it decides whether the mutant compiles.
     pub(crate) viability: Digest,
+    /// The same, but it changes with the function's body even if the mutant replaces that.
+    pub(crate) in_context: Digest,
 }
 
 pub(crate) struct Places(HashMap<Digest, (Utf8PathBuf, usize)>);

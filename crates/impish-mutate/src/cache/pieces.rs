@@ -194,7 +194,19 @@ fn function(item: &Item, source: &Source, start: usize, is_free: bool) -> Option
         signature_words: words(signature).map(str::to_owned).collect(),
         opening,
         free_name: item.name.clone().filter(|_| is_free && !has_cases),
-        sways_others: has(&head[..keyword], "async") || has(std::slice::from_ref(last), "const"),
+        sways_others: has(&head[..keyword], "async")
+            || has(std::slice::from_ref(last), "const")
+            || calls_in_a_length(last),
+    })
+}
+
+/// As in `[0; size()]`, which has the compiler run that function.
+fn calls_in_a_length(body: &TokenTree) -> bool {
+    let tokens = Vec::from_iter(descendants(body.clone().into(), |_| true));
+    tokens.windows(2).filter(|pair| !is_punct(&pair[0], '!')).any(|pair| {
+        let inside = group(&pair[1], Delimiter::Bracket).into_iter().flat_map(|it| it.stream());
+        let mut length = inside.skip_while(|it| !is_punct(it, ';'));
+        length.any(|it| matches!(it, TokenTree::Group(_)))
     })
 }
 

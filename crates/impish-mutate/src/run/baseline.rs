@@ -13,9 +13,10 @@ use tracing::debug;
 use super::MutationRunner;
 use super::builds::SharedBuild;
 use super::clauses::{Violations, violations};
+use super::job::{End, Mode, TestJob, Trace};
 use super::limits::Cost;
 use super::panics::Panics;
-use super::worker::{self, End, Mode, TestJob, Trace, Worker};
+use super::worker::{self, Worker};
 use crate::runtime::slot::Setting;
 use crate::schemata::BuildStrategy;
 

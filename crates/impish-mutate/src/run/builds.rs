@@ -38,6 +38,8 @@ pub struct SharedBuild<'m> {
     /// Whether constants may become functions, and whether any has.
     pub(super) may_switch_constants: bool,
     pub(super) has_switched_constants: bool,
+    /// Whether the compiler has refused any as a function.
+    has_refused_constants: bool,
     /// With lints capped, rustc evaluates an endless constant for ever.
     pub(super) deadline: Duration,
     /// How long its last round took.
@@ -62,6 +64,7 @@ impl MutationRunner<'_> {
             is_switched: false,
             may_switch_constants: true,
             has_switched_constants: false,
+            has_refused_constants: false,
             deadline: Duration::ZERO,
             time: Duration::ZERO,
         };
@@ -100,17 +103,15 @@ impl MutationRunner<'_> {
             .and_then(|it| Lessons::stored(it, types));
         let constants = lessons.as_ref().and_then(|it| shared.plan.recall(it));
         let mut built = self.build_in_rounds(shared, constants);
-        let is_outdated = |runner: &Self, shared: &SharedBuild<'_>| {
-            lessons.as_ref().is_some_and(|it| it.generated != runner.generated(&shared.inputs))
-        };
-        if built.is_ok() && is_outdated(self, shared) {
+        if lessons.is_some_and(|it| it.generated != self.generated(&shared.inputs)) {
+            built?;
             debug!("the stored placements are dropped: the lockfile or generated code has changed");
             shared.plan = self.plan(shared.mutants)?;
             built = self.build_in_rounds(shared, None);
-        } else if is_outdated(self, shared) {
-            return built;
         }
         let strategies = match &built {
+            // An edit to any function may be the end of what a constant was refused for.
+            Ok(()) if shared.is_switched && shared.has_refused_constants => &[],
             Ok(()) if shared.is_switched && shared.may_switch_constants => {
                 shared.strategies.as_slice()
             }
@@ -123,7 +124,7 @@ impl MutationRunner<'_> {
         built
     }
 
-    /// Writes the constants as functions at once, with these strategies. Returns whether that compiles.
+    /// Writes the constants as functions at once, with these strategies. Returns whether that has given a build.
     fn build_as_recalled(
         &mut self,
         shared: &mut SharedBuild<'_>,
@@ -131,22 +132,23 @@ impl MutationRunner<'_> {
     ) -> Result<bool> {
         shared.plan.write(&mut self.scratch, true)?;
         let mut constants = Constants::new(&shared.plan, recalled, &self.scratch);
+        if !constants.are_worth_a_build() {
+            return Ok(false);
+        }
         constants.write(&mut self.scratch)?;
-        let build = self.compile(None, None, &[])?;
+        let build = self.compile_round(shared)?;
         debug!("the shared build with its constants has {} errors", build.errors().count());
         if build.binaries.is_none() {
             return Ok(false);
         }
+        self.drop_probes(shared, &build);
         shared.adopt(build, true)?;
-        shared.has_switched_constants = true;
         for (strategy, &recalled) in shared.strategies.iter_mut().zip(recalled) {
             if recalled == BuildStrategy::Same {
                 *strategy = recalled;
             }
         }
-        for (mutant, setting) in constants.settings() {
-            shared.strategies[mutant] = BuildStrategy::Switched(setting);
-        }
+        shared.adopt_constants(&constants);
         Ok(true)
     }
 
@@ -165,13 +167,7 @@ impl MutationRunner<'_> {
         loop {
             round += 1;
             shared.plan.write(&mut self.scratch, true)?;
-            let round_start = Instant::now();
-            let build = self.compile(None, None, &[])?;
-            shared.time = round_start.elapsed();
-            shared.inputs = build.inputs.clone();
-            for error in build.errors() {
-                tracing::trace!("{}", error.message.rendered.as_deref().unwrap_or_default());
-            }
+            let build = self.compile_round(shared)?;
             debug!("round {round} of the shared build has {} errors", build.errors().count());
             if build.binaries.is_some() {
                 self.drop_probes(shared, &build);
@@ -188,6 +184,17 @@ impl MutationRunner<'_> {
         }
     }
 
+    fn compile_round(&self, shared: &mut SharedBuild<'_>) -> Result<Build> {
+        let start = Instant::now();
+        let build = self.compile(None, None, &[])?;
+        shared.time = start.elapsed();
+        shared.inputs = build.inputs.clone();
+        for error in build.errors() {
+            tracing::trace!("{}", error.message.rendered.as_deref().unwrap_or_default());
+        }
+        Ok(build)
+    }
+
     /// Returns whether any were in the build.
     fn drop_probes(&mut self, shared: &mut SharedBuild<'_>, build: &Build) -> bool {
         let files = shared.plan.drop_probes(build, &self.scratch);
@@ -200,8 +207,7 @@ impl MutationRunner<'_> {
 
     fn switch_constants(&mut self, shared: &mut SharedBuild<'_>, deadline: Duration) -> Result<()> {
         let mut constants = Constants::new(&shared.plan, &shared.strategies, &self.scratch);
-        // The build that switches them costs as much as one mutant's own.
-        if !shared.may_switch_constants || constants.settings().count() < 2 {
+        if !shared.may_switch_constants || !constants.are_worth_a_build() {
             return Ok(());
         }
         for round in 1.. {
@@ -211,16 +217,14 @@ impl MutationRunner<'_> {
             debug!("round {round} for the constants has {} errors", build.errors().count());
             if build.binaries.is_some() || is_bare {
                 shared.binaries = build.into_binaries()?;
-                shared.has_switched_constants = !is_bare;
+                shared.has_refused_constants = round > 1;
                 break;
             } else if round == ROUNDS_FOR_CONSTANTS {
                 constants.give_up();
             }
             constants.learn(&build, &self.scratch);
         }
-        for (mutant, setting) in constants.settings() {
-            shared.strategies[mutant] = BuildStrategy::Switched(setting);
-        }
+        shared.adopt_constants(&constants);
         Ok(())
     }
 
@@ -282,6 +286,13 @@ impl SharedBuild<'_> {
         self.binaries = build.into_binaries()?;
         (self.is_switched, self.has_switched_constants) = (is_switched, false);
         Ok(())
+    }
+
+    fn adopt_constants(&mut self, constants: &Constants) {
+        for (mutant, setting) in constants.settings() {
+            self.strategies[mutant] = BuildStrategy::Switched(setting);
+            self.has_switched_constants = true;
+        }
     }
 }
 

@@ -17,9 +17,10 @@ use impish_workspace::scratch::Scratch;
 use super::baseline::{Baseline, binary_of};
 use super::cause::{Cause, Causes};
 use super::clauses::{Violations, violations};
+use super::job::{End, Mode, Run, TestJob};
 use super::limits::Cost;
 use super::outcome::{Failure, TestResult};
-use super::worker::{End, Mode, Run, TestJob, Worker};
+use super::worker::Worker;
 use crate::discover::Mutant;
 use crate::runtime::slot::Setting;
 

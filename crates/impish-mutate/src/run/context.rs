@@ -9,9 +9,10 @@ use super::baseline::Baseline;
 use super::builds::SharedBuild;
 use super::confirm::{KillConfirmer, Subject};
 use super::estimate::Estimate;
-use super::outcome::{Failure, Outcome, TestResult, Tested};
+use super::job::{End, Trace};
+use super::outcome::{Earlier, Failure, Outcome, TestResult, Tested};
 use super::reuse::{Pair, Reuse};
-use super::worker::{End, Trace, Worker};
+use super::worker::Worker;
 use crate::schemata::BuildStrategy;
 
 /// What starting a test's process adds to its time.
@@ -27,7 +28,7 @@ pub trait TestSelector: Sync {
     fn rank(&self, _mutant: usize) -> usize {
         0
     }
-    /// Whether earlier results are being confirmed. Each run then gets its full limits, and none is stored or reused.
+    /// Whether earlier results are being confirmed. Each run then gets its full limits, and is stored apart from the first.
     fn is_confirming(&self) -> bool {
         false
     }
@@ -92,16 +93,21 @@ impl<'a> RunContext<'a> {
         !self.baseline.failing.contains_key(&test) && self.selector.wants(mutant, test)
     }
 
-    /// `has_run_away` says whether the mutant has done so in another test.
     pub(super) fn pair(
         &self,
         mutant: usize,
         test: usize,
         is_hermetic: bool,
-        has_run_away: bool,
+        earlier: Earlier,
     ) -> Pair<'a> {
-        let has_short_limits = has_run_away && !self.selector.is_confirming();
-        Pair { mutant, test: &self.baseline.tests[test], is_hermetic, has_short_limits }
+        let is_confirming = self.selector.is_confirming();
+        Pair {
+            mutant,
+            test: &self.baseline.tests[test],
+            is_hermetic,
+            has_short_limits: earlier.has_run_away && !is_confirming,
+            repeat: is_confirming.then_some(earlier.runs),
+        }
     }
 
     /// Goes through a mutant's tests in the order in which they would run, and starts none.
@@ -111,12 +117,11 @@ impl<'a> RunContext<'a> {
             missing: None,
         };
         let mut recall = |test: usize, is_hermetic| {
-            let pair = self.pair(mutant, test, is_hermetic, recalled.tested.has_run_away());
+            let pair = self.pair(mutant, test, is_hermetic, recalled.tested.before(test));
             let Some(result) = self.known(pair) else {
                 *recalled.missing.get_or_insert_default() += self.time_of(test) + START;
                 return false;
             };
-
             recalled.tested.add(test, result)
         };
         let mut left =

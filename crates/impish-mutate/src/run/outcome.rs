@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::cause::{Cause, Place};
 use super::clauses::Broken;
-use super::worker::End;
+use super::job::End;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Outcome {
@@ -25,6 +25,16 @@ pub struct Tested {
     pub runs: Vec<TestRun>,
     /// The files that the mutant has tried to change, and wasn't let.
     pub refused: BTreeSet<PathBuf>,
+    pub(super) has_run_away: bool,
+}
+
+/// What a mutant's earlier runs mean for the next run of one test.
+#[derive(Clone, Copy)]
+pub(super) struct Earlier {
+    /// In any test.
+    pub(super) has_run_away: bool,
+    /// Of this test.
+    pub(super) runs: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -65,8 +75,10 @@ impl Tested {
         })
     }
 
-    pub(super) fn has_run_away(&self) -> bool {
-        self.runs.iter().any(|run| run.outcome == TestOutcome::RanAway)
+    /// The repeats of a test follow one another.
+    pub(super) fn before(&self, test: usize) -> Earlier {
+        let runs = self.runs.iter().rev().take_while(|run| run.test == test).count();
+        Earlier { has_run_away: self.has_run_away, runs }
     }
 
     /// Returns whether the test has yet to run without isolation.
@@ -82,6 +94,7 @@ impl Tested {
             (End::Passed, None) => TestOutcome::Passed,
             (_, None) => TestOutcome::RanAway,
         };
+        self.has_run_away |= outcome == TestOutcome::RanAway;
         self.runs.push(TestRun { test, outcome });
         false
     }

@@ -18,8 +18,8 @@ use super::baseline::Profile;
 use super::builds::SharedBuild;
 use super::cause::{Cause, Place};
 use super::clauses::Broken;
+use super::job::{End, Trace};
 use super::outcome::{Failure, TestResult};
-use super::worker::{End, Trace};
 use crate::cache::outline::{Anchor, MutantKeys, Outline, Places};
 use crate::cache::results::{Dependency, Key, Results};
 
@@ -50,6 +50,8 @@ pub(super) struct Pair<'a> {
     pub(super) test: &'a Profile,
     pub(super) is_hermetic: bool,
     pub(super) has_short_limits: bool,
+    /// Its number among the runs that confirm a result. None of them may stand in for another.
+    pub(super) repeat: Option<usize>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -182,7 +184,7 @@ impl Reuse {
 
     fn key(&self, pair: Pair<'_>, is_near_a_limit: bool) -> Option<Key> {
         let limits = is_near_a_limit.then_some(pair.has_short_limits);
-        let test = Digest::of((pair.test.key, pair.is_hermetic, limits));
+        let test = Digest::of((pair.test.key, pair.is_hermetic, limits, pair.repeat));
         Some(Key { mutant: self.keys[pair.mutant]?.runs, test })
     }
 

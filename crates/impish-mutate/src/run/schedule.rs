@@ -84,7 +84,7 @@ impl MutationRunner<'_> {
                 reuse.note_reads(self.project(), &test.trace);
             }
         }
-        let reuse = self.reuse.clone().filter(|_| !selector.is_confirming());
+        let reuse = self.reuse.clone();
         let cargo = self.cargo.clone();
         let test_code = self.test_code.clone();
         let causes = Causes::new(&cargo, &test_code, shared, &self.scratch, &self.settings);
@@ -104,6 +104,11 @@ impl MutationRunner<'_> {
         Project { scratch: &self.scratch, outline: &self.outline, snapshot: &self.snapshot }
     }
 
+    pub(super) fn workers_and_project(&mut self) -> (&mut [Worker], Project<'_>) {
+        let Self { workers, scratch, outline, snapshot, .. } = self;
+        (workers, Project { scratch, outline, snapshot })
+    }
+
     /// All hermetic tests run first, while nothing can write to the files that they read.
     fn run_switched(
         &mut self,
@@ -119,9 +124,8 @@ impl MutationRunner<'_> {
         self.observer.stage(Stage::Running, Some(mutants.len()));
         self.connect_workers(context.shared.is_switched.then_some(context.shared))?;
         let observer = self.observer;
-        let project =
-            Project { scratch: &self.scratch, outline: &self.outline, snapshot: &self.snapshot };
-        let is_alone = self.workers.len() == 1;
+        let (workers, project) = self.workers_and_project();
+        let is_alone = workers.len() == 1;
         // Returns whether the test has yet to run without isolation.
         let run = |worker: &mut Worker, open: &mut Unfinished, test, is_hermetic| {
             let Unfinished { mutant, setting, ref mut tested, .. } = *open;
@@ -131,7 +135,7 @@ impl MutationRunner<'_> {
                 setting: Some(setting),
                 is_known_to_run_away: false,
             };
-            let pair = context.pair(mutant, test, is_hermetic, tested.has_run_away());
+            let pair = context.pair(mutant, test, is_hermetic, tested.before(test));
             let (result, trace) = context.result(worker, project.scratch, subject, test, pair)?;
             let message = "a mutant has made a test start a program without its environment";
             ensure!(
@@ -147,7 +151,7 @@ impl MutationRunner<'_> {
             observer.step();
             context.record(mutant, Outcome::Tested(tested))
         };
-        let unfinished = worker::map(&mut self.workers, mutants, |worker, &(mutant, setting)| {
+        let unfinished = worker::map(workers, mutants, |worker, &(mutant, setting)| {
             let tested = Tested { is_traced: true, ..Tested::default() };
             let mut open = Unfinished { mutant, setting, tested, left: Vec::new() };
             for test in context.tests_for(mutant, Some(setting.site)) {
@@ -159,7 +163,7 @@ impl MutationRunner<'_> {
             if open.left.is_empty() { finish(open).map(|()| None) } else { Ok(Some(open)) }
         })?;
         let unfinished: Vec<_> = unfinished.into_iter().flatten().collect();
-        worker::map(&mut self.workers, &unfinished, |worker, unfinished| {
+        worker::map(workers, &unfinished, |worker, unfinished| {
             let mut open = unfinished.clone();
             for &test in
                 unfinished.left.iter().filter(|&&test| context.wants(unfinished.mutant, test))

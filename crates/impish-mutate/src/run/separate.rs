@@ -13,10 +13,11 @@ use impish_workspace::process::progress::Stage;
 use super::MutationRunner;
 use super::confirm::Subject;
 use super::context::{OwnBuild, RunContext};
-use super::outcome::{Failure, Outcome, TestResult, Tested};
+use super::job::{End, Trace};
+use super::outcome::{Earlier, Failure, Outcome, TestResult, Tested};
 use super::own_build::SeparateBuild;
-use super::reuse::{Pair, Project};
-use super::worker::{self, End, Trace};
+use super::reuse::Pair;
+use super::worker;
 use crate::schemata::BuildStrategy;
 
 struct Built<'a> {
@@ -145,8 +146,7 @@ impl MutationRunner<'_> {
         };
         let doubtful = Mutex::new(Vec::new());
         let is_traced = context.shared.strategies[mutant] != BuildStrategy::Separate(None);
-        let project =
-            Project { scratch: &self.scratch, outline: &self.outline, snapshot: &self.snapshot };
+        let (workers, project) = self.workers_and_project();
         let subject = Subject {
             mutant: &context.shared.mutants[mutant],
             binaries: &binaries,
@@ -154,15 +154,18 @@ impl MutationRunner<'_> {
             is_known_to_run_away: false,
         };
         let runs_away = AtomicBool::new(false);
-        let mut tested = Tested { is_traced, refused, runs: Vec::new() };
+        let mut tested = Tested { is_traced, refused, ..Tested::default() };
         let mut left = tests.to_vec();
         for is_hermetic in [true, false] {
-            let tests = std::mem::take(&mut left);
-            let results = worker::map(&mut self.workers, &tests, |worker, &test| {
+            let repeats = left.chunk_by(|a, b| a == b);
+            let tests = Vec::from_iter(repeats.flat_map(|same| same.iter().copied().enumerate()));
+            left.clear();
+            let results = worker::map(workers, &tests, |worker, &(runs, test)| {
                 if !context.wants(mutant, test) {
                     return Ok(None);
                 }
-                let pair = context.pair(mutant, test, is_hermetic, runs_away.load(Relaxed));
+                let earlier = Earlier { has_run_away: runs_away.load(Relaxed), runs };
+                let pair = context.pair(mutant, test, is_hermetic, earlier);
                 let (mut result, trace) =
                     context.result(worker, project.scratch, subject, test, pair)?;
                 runs_away.fetch_or(matches!(result.end, End::Stopped | End::OutOfSteps), Relaxed);
@@ -191,9 +194,9 @@ impl MutationRunner<'_> {
                 Ok(Some(result))
             })?;
             if !is_hermetic && !tests.is_empty() {
-                self.scratch.restore()?;
+                project.scratch.restore()?;
             }
-            for (test, result) in tests.into_iter().zip(results) {
+            for ((_, test), result) in tests.into_iter().zip(results) {
                 if result.is_some_and(|result| tested.add(test, result)) {
                     left.push(test);
                 }

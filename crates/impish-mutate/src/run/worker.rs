@@ -1,6 +1,6 @@
 //! Runs one test in one process, and stops it at its limits.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
 use std::io::Seek;
 use std::path::PathBuf;
@@ -10,18 +10,18 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
 use impish_format::protocol;
-use impish_workspace::cargo::{TestBinary, libtest};
-use impish_workspace::os::{self, Access, files};
+use impish_workspace::cargo::libtest;
+use impish_workspace::os::{self, files};
 use impish_workspace::process::sandbox::{Guard, Sandbox, WritePolicy};
 use impish_workspace::process::{self, Meter, Resources, pool};
 use impish_workspace::scratch::Scratch;
-use serde::{Deserialize, Serialize};
 
 use super::Settings;
 use super::fork_server::{Server, TICK};
+use super::job::{End, Mode, Run, TestJob, Trace};
 use super::limits::Cost;
 use super::panics::Panics;
-use crate::runtime::slot::{Setting, Slot, SlotLayout};
+use crate::runtime::slot::{Slot, SlotLayout};
 
 /// How often its use of the machine is measured.
 const CENSUS_EVERY: Duration = Duration::from_millis(25);
@@ -53,64 +53,6 @@ pub(super) struct Worker {
     /// The files that it has tried to change in vain.
     pub(super) refused: BTreeSet<PathBuf>,
     max_servers: usize,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct TestJob<'a> {
-    pub(super) binary: &'a TestBinary,
-    pub(super) test: &'a str,
-    pub(super) setting: Setting,
-    pub(super) limits: Cost,
-    /// Whether it is stopped before it touches anything that another process could see.
-    pub(super) is_hermetic: bool,
-    /// How it is held when it isn't hermetic.
-    pub(super) guard: Guard,
-    pub(super) mode: Mode,
-    /// Whether it only shows that the test still passes without the mutant.
-    pub(super) is_a_control: bool,
-}
-
-/// How a test's process is set up.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub(super) struct Mode {
-    pub(super) waives_promises: bool,
-    pub(super) prints_backtraces: bool,
-    /// Each program that it starts would search cargo's folders for its libraries, in vain.
-    pub(super) skips_library_path: bool,
-}
-
-/// What some runs have depended on.
-#[derive(Clone, Default)]
-pub(super) struct Trace {
-    /// By the numbers of their probes.
-    pub(super) functions: BTreeSet<usize>,
-    pub(super) accesses: HashSet<Access>,
-    /// Whether other limits could have given another end.
-    pub(super) is_near_a_limit: bool,
-    pub(super) is_out_of_time: bool,
-}
-
-#[derive(Default)]
-pub(super) struct Run {
-    pub(super) end: End,
-    pub(super) cost: Cost,
-    pub(super) saw_switch: bool,
-    /// Whether it waited on a clock. That is known only of a hermetic run.
-    pub(super) has_waited: bool,
-    /// Whether it wanted a seccomp listener of its own.
-    pub(super) saw_a_listener: bool,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(super) enum End {
-    Passed,
-    Failed,
-    OutOfSteps,
-    /// Past any other limit, or deadlocked.
-    Stopped,
-    /// It can't run hermetically.
-    #[default]
-    NotHermetic,
 }
 
 impl Worker {
@@ -272,9 +214,9 @@ impl Worker {
         let mut command = self.command(sandbox, job)?;
         command.arg(job.test).args(libtest::RUN_ONE).arg(libtest::NO_CAPTURE).stdin(Stdio::null());
         let path = &job.binary.path;
-        let mut child = sandbox
-            .spawn(process::spawn, &mut command)
-            .with_context(|| format!("{path} can't start"))?;
+        let spawn = if self.is_portable { process::spawn_brief } else { process::spawn };
+        let mut child =
+            sandbox.spawn(spawn, &mut command).with_context(|| format!("{path} can't start"))?;
         let watched = watch(child.id(), job, &self.output, |must_end| {
             if must_end {
                 _ = child.kill();
@@ -301,21 +243,14 @@ impl Worker {
         command.envs(["TMPDIR", "TMP", "TEMP"].map(|name| (name, &self.temporary)));
         command.envs(self.variables());
         if let Some(slot) = &self.switch {
-            let path = slot.path.clone().unwrap_or_else(|| sandbox.path_of(&slot.file));
+            let path = slot.path.clone().unwrap_or_else(|| {
+                os::inherit(&mut command, &slot.file);
+                sandbox.path_of(&slot.file)
+            });
             command.env(&slot.layout.variable, path);
-            os::inherit(&mut command, &slot.file);
         }
         command.stdout(self.output.try_clone()?).stderr(self.output.try_clone()?);
         Ok(command)
-    }
-}
-
-impl Trace {
-    /// Whether a program has looked for a shared library in one of cargo's folders.
-    pub(super) fn has_searched_for_a_library(&self) -> bool {
-        self.accesses
-            .iter()
-            .any(|it| matches!(it, Access::Opened(path) if path.ends_with("libc.so.6")))
     }
 }
 
@@ -331,20 +266,6 @@ pub(super) fn map<T: Sync, R: Send>(
         worker.servers.clear();
     }
     results
-}
-
-impl TestJob<'_> {
-    fn server(self) -> (Utf8PathBuf, Mode) {
-        (self.binary.path.clone(), self.mode)
-    }
-
-    pub(super) fn waiving_promises(self) -> Self {
-        Self { mode: Mode { waives_promises: true, ..self.mode }, ..self }
-    }
-
-    pub(super) fn with_backtraces(self) -> Self {
-        Self { mode: Mode { prints_backtraces: true, ..self.mode }, ..self }
-    }
 }
 
 /// Polls until the process has ended. There is no status if it had to be stopped.

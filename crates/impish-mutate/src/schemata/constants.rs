@@ -99,6 +99,11 @@ impl Constants {
         })
     }
 
+    /// The build that switches them costs as much as one mutant's own.
+    pub(crate) fn are_worth_a_build(&self) -> bool {
+        self.settings().count() > 1
+    }
+
     pub(crate) fn give_up(&mut self) {
         self.constants.clear();
     }

@@ -1,6 +1,6 @@
 //! What earlier builds have shown about each mutant, so that the next one compiles at once.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
 use impish_workspace::store::{Digest, Store};
@@ -19,12 +19,13 @@ pub(crate) struct Lessons {
     /// Of what the build has made for itself, such as the lockfile and generated code.
     pub(crate) generated: Digest,
     by_mutant: BTreeMap<u64, Lesson>,
+    /// The mutants whose functions don't compile with the switch.
+    unswitchable: BTreeSet<u64>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 struct Lesson {
     placement: Option<Placement>,
-    is_in_an_unswitchable_function: bool,
     /// `None` outside constants, and until a build has succeeded.
     constant: Option<Fate>,
 }
@@ -32,7 +33,8 @@ struct Lesson {
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 enum Fate {
     Same,
-    Switched,
+    /// It is switched if the constant's uses allow that.
+    Different,
     Other,
 }
 
@@ -44,20 +46,21 @@ impl Lessons {
     /// Those about other mutants stay, within a bound.
     pub(crate) fn keep(mut self, store: &Store, types: Digest) -> Result<()> {
         let old = Self::stored(store, types).filter(|old| old.generated == self.generated);
-        let others =
-            old.into_iter().flat_map(|old| old.by_mutant).take(2 * self.by_mutant.len() + 10_000);
-        for (key, lesson) in others {
+        let (old, bound) = (old.unwrap_or_default(), 2 * self.by_mutant.len() + 10_000);
+        for (key, lesson) in old.by_mutant.into_iter().take(bound) {
             self.by_mutant.entry(key).or_insert(lesson);
         }
+        self.unswitchable.extend(old.unswitchable.into_iter().take(bound));
         store.write(&format!("{FILE}{types}"), &self)?;
         store.keep_latest(FILE, KEPT)
     }
 }
 
 impl Plan {
-    /// `strategies` is empty unless the build has succeeded.
+    /// `strategies` is empty unless the build has succeeded with all the constants that were tried.
     pub(crate) fn lessons(&self, strategies: &[BuildStrategy], generated: Digest) -> Lessons {
         let mut by_mutant = HashMap::<_, Vec<_>>::new();
+        let mut unswitchable = BTreeSet::new();
         for file in self.files.values() {
             for change in &file.changes {
                 let Some(keys) = self.keys[change.mutant] else { continue };
@@ -65,43 +68,46 @@ impl Plan {
                     strategies.get(change.mutant).filter(|_| change.point.constant.is_some());
                 let lesson = Lesson {
                     placement: change.learnt,
-                    is_in_an_unswitchable_function: change
-                        .point
-                        .body
-                        .is_some_and(|it| file.unswitchable.contains(&it)),
                     constant: strategy.map(|strategy| match strategy {
                         BuildStrategy::Same => Fate::Same,
-                        BuildStrategy::Switched(_) => Fate::Switched,
+                        BuildStrategy::Switched(_) | BuildStrategy::Separate(None) => {
+                            Fate::Different
+                        }
                         _ => Fate::Other,
                     }),
                 };
                 by_mutant.entry(keys.viability.0).or_default().push(lesson);
+                if change.point.body.is_some_and(|it| file.unswitchable.contains(&it)) {
+                    unswitchable.insert(keys.in_context.0);
+                }
             }
         }
         // Two functions may have one signature, under `cfg`s or in blocks of their own.
         let agreed = by_mutant
             .into_iter()
             .filter(|(_, all)| all[0] != Lesson::default() && all.iter().all(|it| *it == all[0]));
-        Lessons { generated, by_mutant: agreed.map(|(key, all)| (key, all[0])).collect() }
+        let by_mutant = agreed.map(|(key, all)| (key, all[0])).collect();
+        Lessons { generated, by_mutant, unswitchable }
     }
 
-    /// Returns how the constants' mutants will fare, if that is known of all, and some are switched.
-    /// Those that are have `Separate(None)`, as before they became functions.
+    /// Returns how the constants' mutants will fare, if that is known of all. Those that may be
+    /// switched have `Separate(None)`, as before they became functions.
     pub(crate) fn recall(&mut self, lessons: &Lessons) -> Option<Vec<BuildStrategy>> {
         let mut strategies = vec![BuildStrategy::NotBuilt; self.places.len()];
         let mut knows_all = true;
         for file in self.files.values_mut() {
             for change in &mut file.changes {
-                let lesson =
-                    self.keys[change.mutant].and_then(|it| lessons.by_mutant.get(&it.viability.0));
+                let keys = self.keys[change.mutant];
+                let lesson = keys.and_then(|it| lessons.by_mutant.get(&it.viability.0));
                 let lesson = lesson.copied().unwrap_or_default();
                 change.learnt = lesson.placement;
                 change.placement = lesson.placement.unwrap_or(change.placement);
-                file.unswitchable
-                    .extend(change.point.body.filter(|_| lesson.is_in_an_unswitchable_function));
+                if keys.is_some_and(|it| lessons.unswitchable.contains(&it.in_context.0)) {
+                    file.unswitchable.extend(change.point.body);
+                }
                 match lesson.constant {
                     Some(Fate::Same) => strategies[change.mutant] = BuildStrategy::Same,
-                    Some(Fate::Switched) => {
+                    Some(Fate::Different) => {
                         strategies[change.mutant] = BuildStrategy::Separate(None)
                     }
                     Some(Fate::Other) => {}
@@ -109,6 +115,6 @@ impl Plan {
                 }
             }
         }
-        (knows_all && strategies.contains(&BuildStrategy::Separate(None))).then_some(strategies)
+        knows_all.then_some(strategies)
     }
 }

@@ -163,7 +163,7 @@ impl Fingerprint {
 }
 
 /// A path's own hash leaves out its separators.
-fn named(files: &BTreeMap<Utf8PathBuf, Digest>) -> Vec<(&str, Digest)> {
+pub(super) fn named(files: &BTreeMap<Utf8PathBuf, Digest>) -> Vec<(&str, Digest)> {
     files.iter().map(|(path, &digest)| (path.as_str(), digest)).collect()
 }
 

@@ -9,7 +9,7 @@ use impish_format::CONTRACT_FOLDER;
 use serde::{Deserialize, Serialize};
 
 use super::Scratch;
-use super::fingerprint::{Fingerprint, hash_of};
+use super::fingerprint::{Fingerprint, hash_of, named};
 use crate::os::files::lexical;
 use crate::os::{self, Access};
 use crate::store::Digest;
@@ -88,7 +88,7 @@ impl Fingerprint {
                 let names = entries.map(|entry| entry.file_name()).filter(|name| name != "target");
                 Digest::of(BTreeSet::from_iter(names))
             }
-            Input::EveryFile => Digest::of((self.digest(|_| true), self.surroundings)),
+            Input::EveryFile => Digest::of((named(&self.files), self.surroundings)),
             Input::Repository => Digest::of((self.state_of(&Input::EveryFile), self.commit)),
         }
     }

@@ -232,9 +232,13 @@ mod server {
         if rule == word(1) || call[4 + word(4 + 4 * rule)] as usize & word(5 + 4 * rule) != 0 {
             return ASK;
         }
-        let mut path = [0u8; 512];
+        let (mut path, address) = ([0u8; 512], call[4 + word(3 + 4 * rule)] as usize);
+        // With no path, the standard library only asks whether the kernel has the call.
+        if address == 0 {
+            return GO_ON;
+        }
         let ours = [path.as_mut_ptr() as usize, 512];
-        let theirs = [call[4 + word(3 + 4 * rule)] as usize, 512];
+        let theirs = [address, 512];
         if c::syscall(word(0) as isize, pid, &ours, 1usize, &theirs, 1usize, 0usize) <= 0 || path[0] != b'/' {
             return ASK;
         }
@@ -249,7 +253,10 @@ mod server {
         // The harness would parse the terminal's description, for colours that are off. The test has another thread.
         let len = c::strnlen(path.as_ptr(), 512);
         let is_for_colours = pid == harness as usize && len > 9 && c::memcmp(path.as_ptr().add(len - 8), b"terminfo".as_ptr(), 8) == 0;
-        if is_for_colours { NO_SUCH_FILE } else { GO_ON }
+        // A backtrace would unpack the system's debug symbols, and we read only the frames of Rust.
+        let backtraces = c::getenv(b"RUST_BACKTRACE\0".as_ptr());
+        let is_for_symbols = backtraces as usize != 0 && *backtraces == b'1' && c::memcmp(path.as_ptr(), b"/usr/lib/debug".as_ptr(), 14) == 0;
+        if is_for_colours || is_for_symbols { NO_SUCH_FILE } else { GO_ON }
     }
 
     unsafe fn receive(buffer: *mut u8, capacity: usize) -> usize {
