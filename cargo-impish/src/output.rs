@@ -33,16 +33,25 @@ pub(crate) fn print(report: &Report, output: &Output) -> Exit {
         ColorChoice::Always => anstream::ColorChoice::Always,
         ColorChoice::Never => anstream::ColorChoice::Never,
     };
-    let to_stdout = |text: &str| emit(AutoStream::new(io::stdout(), choice), text);
-    let to_stderr = |text: &str| emit(AutoStream::new(io::stderr(), choice), text);
+    let to_stdout = |text: &str| {
+        emit(AutoStream::new(io::stdout(), choice), |to| to.write_all(text.as_bytes()))
+    };
+    let to_stderr = |text: &str| {
+        emit(AutoStream::new(io::stderr(), choice), |to| to.write_all(text.as_bytes()))
+    };
     let print = || -> anyhow::Result<()> {
         let is_text = matches!(output.format, Format::Text | Format::Github);
-        to_stdout(&match output.format {
-            Format::Text => text::result(report, Reader::Person),
-            Format::Json => format!("{:#}\n", json::document(report)),
-            Format::Github => github::annotations(report) + &text::result(report, Reader::Runner),
-            Format::Markdown => markdown::summary(report, markdown::MAX_BYTES),
-        })?;
+        match output.format {
+            Format::Text => to_stdout(&text::result(report, Reader::Person)),
+            Format::Json => emit(io::stdout(), |to| {
+                serde_json::to_writer_pretty(&mut *to, &json::document(report))?;
+                writeln!(to)
+            }),
+            Format::Github => {
+                to_stdout(&(github::annotations(report) + &text::result(report, Reader::Runner)))
+            }
+            Format::Markdown => to_stdout(&markdown::summary(report, markdown::MAX_BYTES)),
+        }?;
         to_stderr(&text::findings(report))?;
         if output.format == Format::Github {
             github::write_summary(report)?;
@@ -60,9 +69,12 @@ pub(crate) fn print(report: &Report, output: &Output) -> Exit {
     report.exit()
 }
 
-fn emit(stream: impl Write, text: &str) -> io::Result<()> {
+fn emit<W: Write>(
+    stream: W,
+    write: impl FnOnce(&mut BufWriter<W>) -> io::Result<()>,
+) -> io::Result<()> {
     let mut stream = BufWriter::new(stream);
-    match stream.write_all(text.as_bytes()).and_then(|()| stream.flush()) {
+    match write(&mut stream).and_then(|()| stream.flush()) {
         // A reader such as `head` has seen enough.
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         written => written,

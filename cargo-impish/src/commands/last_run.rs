@@ -5,7 +5,6 @@ use camino::Utf8PathBuf;
 use impish_workspace::scratch::Fingerprint;
 use impish_workspace::store::checksum;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use crate::model::run::{Part, Run};
 use crate::model::{JSON_VERSION, levels};
@@ -22,6 +21,16 @@ pub(crate) struct Compatible {
     pub(crate) tags: Vec<String>,
 }
 
+/// It is read back as a [`Part`].
+#[derive(Serialize)]
+struct Last<'a> {
+    #[serde(flatten)]
+    run: &'a Run,
+    version: u32,
+    findings: Findings,
+    code: &'a str,
+}
+
 pub(super) fn keep(
     project: &Project,
     run: &Run,
@@ -33,10 +42,10 @@ pub(super) fn keep(
     }
     // A test may have printed a secret.
     let findings = Vec::from_iter(findings.iter().map(|it| Finding { output: None, ..it.clone() }));
-    let mut document = json!(run);
-    (document["version"], document["findings"]) = (json!(JSON_VERSION), json!(findings));
-    document["code"] = json!(state.code);
-    checksum::write(&path(project, FILE), &document)
+    checksum::write(
+        &path(project, FILE),
+        &Last { run, version: JSON_VERSION, findings, code: &state.code },
+    )
 }
 
 pub(crate) fn keep_compatible(project: &Project, compatible: &Compatible) -> Result<()> {

@@ -15,7 +15,7 @@ const SCRIPTS: [&str; 3] =
 
 /// Returns the page's path.
 pub(crate) fn write(report: &Report, folder: &Utf8Path) -> Result<Utf8PathBuf> {
-    let mut document = json::document(report);
+    let mut document = serde_json::to_value(json::document(report))?;
     document["conclusion"] =
         anstream::adapter::strip_str(&text::conclusion(report)).to_string().into();
     // Only `<` can end the element that holds it, and in JSON it stands only inside strings.

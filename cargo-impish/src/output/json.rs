@@ -3,6 +3,7 @@
 use impish_format::Obligation;
 use impish_synth::fill::{Filling, Fits, Hole};
 use impish_synth::suggest::{Proposal, Suggestion};
+use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::proposals::ran;
@@ -10,14 +11,27 @@ use crate::contract::clauses::Clause;
 use crate::contract::test_name::TestName;
 use crate::contract::{inventory, stated_evidence};
 use crate::model::results::{Checked, Filled, Shown, Suggested};
-use crate::model::{Body, Report};
+use crate::model::run::Run;
+use crate::model::{Body, Exit, JSON_VERSION, Report};
 use crate::project::edits::Edited;
 use crate::project::finding::Finding;
 
-pub(super) fn document(report: &Report) -> Value {
-    let mut document = match &report.body {
+/// A large run would take gigabytes as a [`Value`], so it is written from where it is.
+#[derive(Serialize)]
+pub(super) struct Document<'a> {
+    version: u32,
+    result: Exit,
+    findings: Vec<Value>,
+    #[serde(flatten)]
+    run: Option<&'a Run>,
+    #[serde(flatten)]
+    other: Value,
+}
+
+pub(super) fn document(report: &Report) -> Document<'_> {
+    let other = match &report.body {
         Body::Check(checked) => check(checked),
-        Body::Mutate(run) => json!(run),
+        Body::Mutate(_) => json!({}),
         Body::Fuzz(fuzzed) => json!(fuzzed),
         Body::Verify(verified) => super::proofs::json(verified),
         Body::Compat(all) => super::comparisons::json(all),
@@ -28,10 +42,13 @@ pub(super) fn document(report: &Report) -> Value {
         Body::Script(script) => json!({ "script": script }),
         Body::Stopped => json!({ "primitives": {} }),
     };
-    document["version"] = json!(crate::model::JSON_VERSION);
-    document["result"] = json!(report.exit());
-    document["findings"] = report.findings.iter().map(finding).collect();
-    document
+    Document {
+        version: JSON_VERSION,
+        result: report.exit(),
+        findings: report.findings.iter().map(finding).collect(),
+        run: if let Body::Mutate(run) = &report.body { Some(run) } else { None },
+        other,
+    }
 }
 
 fn finding(finding: &Finding) -> Value {

@@ -69,7 +69,7 @@ fn the_cause_of_a_kill_decides_the_exit_code() {
     ] {
         let report = report("Carries", cause);
         assert!(report.exit() == exit, "{cause}");
-        let document = json::document(&report);
+        let document = json!(json::document(&report));
         let ids =
             document["findings"].as_array().unwrap().iter().map(|it| it["id"].as_str().unwrap());
         assert_eq!(Vec::from_iter(ids), findings, "{cause}");

@@ -116,7 +116,9 @@ impl Store {
     pub fn write(&self, name: &str, record: &impl Serialize) -> Result<Journal> {
         let path = self.folder.join(name);
         let mut chain = Chain::default();
-        write_atomically(&path, &[chain.line(&self.header)?, chain.line(record)?].concat())?;
+        let mut text = chain.line(&self.header)?;
+        chain.write_line(&mut text, record)?;
+        write_atomically(&path, &text)?;
         let file = fs_err::OpenOptions::new().append(true).open(&path)?.into_file();
         Ok(Journal { path, file, chain })
     }

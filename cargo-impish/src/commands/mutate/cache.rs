@@ -1,5 +1,6 @@
 //! What the command keeps in the store, beside the runner's results. Whatever is missing is done again.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use anyhow::Result;
@@ -21,10 +22,10 @@ const FINISHED: &str = "finished";
 const KILLERS: &str = "killers";
 
 #[derive(Serialize, Deserialize)]
-struct Finished {
+struct Finished<'a> {
     question: Digest,
     inputs: Inputs,
-    run: Run,
+    run: Cow<'a, Run>,
     findings: Findings,
 }
 
@@ -59,8 +60,8 @@ pub(super) fn finished(
     question: Digest,
     project: &Fingerprint,
 ) -> Option<(Run, Findings)> {
-    let stored = store.read::<Finished>(FINISHED).filter(|it| it.question == question)?;
-    let run = Run { sources: project.sources.clone(), ..stored.run };
+    let stored = store.read::<Finished<'_>>(FINISHED).filter(|it| it.question == question)?;
+    let run = Run { sources: project.sources.clone(), ..stored.run.into_owned() };
     stored.inputs.hold_in(project).then_some((run, stored.findings))
 }
 
@@ -77,7 +78,7 @@ pub(super) fn finish(
     if could_tell && run.unfinished.is_none() {
         store.write(
             FINISHED,
-            &Finished { question, inputs, run: run.clone(), findings: findings.clone() },
+            &Finished { question, inputs, run: Cow::Borrowed(run), findings: findings.clone() },
         )?;
     }
     Ok(())

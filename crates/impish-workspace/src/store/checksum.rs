@@ -14,10 +14,21 @@ const DIGITS: usize = 16;
 pub(super) struct Chain(Vec<u8>);
 
 impl Chain {
-    /// With its ending.
+    /// Appends a line to `text`. A record may take hundreds of megabytes, so it is never copied.
+    pub(super) fn write_line(&mut self, text: &mut Vec<u8>, record: &impl Serialize) -> Result<()> {
+        let start = text.len();
+        text.extend([b' '; DIGITS + 1]);
+        serde_json::to_writer(&mut *text, record)?;
+        let (checksum, json) = text[start..].split_at_mut(DIGITS + 1);
+        checksum[..DIGITS].copy_from_slice(self.add(json));
+        text.push(b'\n');
+        Ok(())
+    }
+
     pub(super) fn line(&mut self, record: &impl Serialize) -> Result<Vec<u8>> {
-        let json = serde_json::to_vec(record)?;
-        Ok([self.add(&json), b" ", &json, b"\n"].concat())
+        let mut line = Vec::new();
+        self.write_line(&mut line, record)?;
+        Ok(line)
     }
 
     fn add(&mut self, json: &[u8]) -> &[u8] {

@@ -253,9 +253,8 @@ mod server {
         // The harness would parse the terminal's description, for colours that are off. The test has another thread.
         let len = c::strnlen(path.as_ptr(), 512);
         let is_for_colours = pid == harness as usize && len > 9 && c::memcmp(path.as_ptr().add(len - 8), b"terminfo".as_ptr(), 8) == 0;
-        // A backtrace would unpack the system's debug symbols, and we read only the frames of Rust.
-        let backtraces = c::getenv(b"RUST_BACKTRACE\0".as_ptr());
-        let is_for_symbols = backtraces as usize != 0 && *backtraces == b'1' && c::memcmp(path.as_ptr(), b"/usr/lib/debug".as_ptr(), 14) == 0;
+        // Each backtrace would unpack the C library's debug symbols, which takes as long as a hundred tests.
+        let is_for_symbols = c::memcmp(path.as_ptr(), b"/usr/lib/debug".as_ptr(), 14) == 0;
         if is_for_colours || is_for_symbols { NO_SUCH_FILE } else { GO_ON }
     }
 
