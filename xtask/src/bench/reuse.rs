@@ -14,7 +14,8 @@ use crate::tools::{output, root};
 
 const EDITS: usize = 10;
 /// Twenty-one consecutive releases, as the number after "1.0.".
-const REPLAYED: (&str, std::ops::RangeInclusive<usize>) = ("semver", 8..=28);
+const REPLAYED: (&str, std::ops::RangeInclusive<usize>) = ("semver", 7..=28);
+const YANKED: usize = 8;
 
 /// Finds where the bodies of the functions outside tests start, as lines and columns.
 #[derive(Default)]
@@ -117,7 +118,7 @@ pub(super) fn replay(bench: &Bench<'_>) -> Result<()> {
     let (store, aside) = (project.join("target/impish/store"), project.join("target/store"));
     _ = std::fs::remove_dir_all(&store);
     let mut tags = Tags::by_name();
-    for version in releases.map(|patch| format!("1.0.{patch}")) {
+    for version in releases.filter(|&patch| patch != YANKED).map(|patch| format!("1.0.{patch}")) {
         for entry in std::fs::read_dir(&project)
             .into_iter()
             .flatten()
@@ -133,11 +134,12 @@ pub(super) fn replay(bench: &Bench<'_>) -> Result<()> {
             Some(&root().join("impish")),
             &mut tags,
         )?;
-        let manifest = fs_err::read_to_string(project.join("Cargo.toml"))?;
-        write(
-            &project.join("Cargo.toml"),
-            manifest.replace(&format!("\"{version}\""), "\"1.0.0\""),
-        )?;
+        for file in ["Cargo.toml", "src/lib.rs"].map(|name| project.join(name)) {
+            write(
+                &file,
+                fs_err::read_to_string(&file)?.replace(&format!("{version}\""), "1.0.0\""),
+            )?;
+        }
         // Publishing has added these, and they differ in every release.
         for added in [".cargo_vcs_info.json", "Cargo.toml.orig", "Cargo.lock"] {
             _ = std::fs::remove_file(project.join(added));
