@@ -16,7 +16,7 @@ use crate::model::{Body, Exit, JSON_VERSION, Report};
 use crate::project::edits::Edited;
 use crate::project::finding::Finding;
 
-/// A large run would take gigabytes as a [`Value`], so it is written from where it is.
+/// A large run would take several times its size as a [`Value`], so it is written from where it is.
 #[derive(Serialize)]
 pub(super) struct Document<'a> {
     version: u32,

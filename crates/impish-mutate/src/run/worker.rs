@@ -214,7 +214,9 @@ impl Worker {
         let mut command = self.command(sandbox, job)?;
         command.arg(job.test).args(libtest::RUN_ONE).arg(libtest::NO_CAPTURE).stdin(Stdio::null());
         let path = &job.binary.path;
-        let spawn = if self.is_portable { process::spawn_brief } else { process::spawn };
+        // Another system's test that Linux starts through a runner still has to end when we are killed.
+        let is_brief = self.is_portable && !job.binary.has_runner();
+        let spawn = if is_brief { process::spawn_brief } else { process::spawn };
         let mut child =
             sandbox.spawn(spawn, &mut command).with_context(|| format!("{path} can't start"))?;
         let watched = watch(child.id(), job, &self.output, |must_end| {
@@ -243,11 +245,11 @@ impl Worker {
         command.envs(["TMPDIR", "TMP", "TEMP"].map(|name| (name, &self.temporary)));
         command.envs(self.variables());
         if let Some(slot) = &self.switch {
-            let path = slot.path.clone().unwrap_or_else(|| {
-                os::inherit(&mut command, &slot.file);
-                sandbox.path_of(&slot.file)
-            });
+            let path = slot.path.clone().unwrap_or_else(|| sandbox.path_of(&slot.file));
             command.env(&slot.layout.variable, path);
+            if slot.path.is_none() {
+                os::inherit(&mut command, &slot.file);
+            }
         }
         command.stdout(self.output.try_clone()?).stderr(self.output.try_clone()?);
         Ok(command)

@@ -90,8 +90,8 @@ impl Plan {
         Lessons { generated, by_mutant, unswitchable }
     }
 
-    /// Returns how the constants' mutants will fare, if that is known of all. Those that may be
-    /// switched have `Separate(None)`, as before they became functions.
+    /// Returns how the constants' mutants will fare, if that is known of all and some may be
+    /// switched. Those have `Separate(None)`, as before they became functions.
     pub(crate) fn recall(&mut self, lessons: &Lessons) -> Option<Vec<BuildStrategy>> {
         let mut strategies = vec![BuildStrategy::NotBuilt; self.places.len()];
         let mut knows_all = true;
@@ -115,6 +115,6 @@ impl Plan {
                 }
             }
         }
-        knows_all.then_some(strategies)
+        (knows_all && strategies.contains(&BuildStrategy::Separate(None))).then_some(strategies)
     }
 }
