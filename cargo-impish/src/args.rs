@@ -9,6 +9,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Args, ColorChoice, CommandFactory, Parser, Subcommand, ValueEnum};
 use clap_complete::Shell;
 use impish_format::Kind;
+use impish_mutate::discover::Operators;
 use serde::{Deserialize, Serialize};
 
 /// The Contract gate: every promise in contract/ has a test, and the test catches bugs.
@@ -38,6 +39,12 @@ pub(crate) enum Command {
   cargo impish mutate --explain
   cargo impish mutate --shard 0/4 --format json > ../shard-0.json")]
     Mutate(Mutate),
+    /// Run every test against every mutant, and show where the tests are weak; needs no Contract
+    #[command(after_help = "Examples:
+  cargo impish audit
+  cargo impish audit src/parse.rs --verbose
+  cargo impish audit --since origin/main --format github")]
+    Audit(Audit),
     /// Start a primitive, from a template or from the tests that you have
     #[command(after_help = "Examples:
   cargo impish init price
@@ -58,7 +65,7 @@ pub(crate) enum Command {
     #[command(after_help = "Examples:
   cargo impish show price/A1")]
     Show(Show),
-    /// Show a `mutate` run again, join its shards, or write it as a web page
+    /// Show a run of `mutate` or `audit` again, join its shards, or write it as a web page
     #[command(after_help = "Examples:
   cargo impish report --html target/report
   cargo impish report ../shard-*.json")]
@@ -113,7 +120,6 @@ pub(crate) struct Check {
 }
 
 #[derive(Args)]
-#[command(mut_arg("timeout", brief), mut_group("Solving", |it| it.requires("explain")))]
 pub(crate) struct Mutate {
     /// The primitives to judge [default: all]
     #[arg(value_name = "PRIMITIVE")]
@@ -121,6 +127,32 @@ pub(crate) struct Mutate {
     /// Run the mutants in lines changed since REF, and see that no obligation is hollow or weakened
     #[arg(long, value_name = "REF", conflicts_with = "shard")]
     pub(crate) since: Option<String>,
+    #[command(flatten)]
+    pub(crate) run: Running,
+}
+
+#[derive(Args)]
+pub(crate) struct Audit {
+    /// Mutate only the code in these files or folders [default: all]
+    #[arg(value_name = "PATH")]
+    pub(crate) paths: Vec<Utf8PathBuf>,
+    /// Mutate only the lines changed since REF
+    #[arg(long, value_name = "REF", conflicts_with = "shard")]
+    pub(crate) since: Option<String>,
+    /// Leave the doctests out
+    #[arg(long)]
+    pub(crate) no_doctests: bool,
+    #[command(flatten)]
+    pub(crate) run: Running,
+}
+
+// What `mutate` and `audit` share. A doc comment would become their help.
+#[derive(Args)]
+#[command(mut_arg("timeout", brief), mut_group("Solving", |it| it.requires("explain")))]
+pub(crate) struct Running {
+    /// Which mutants to make: cargo-mutants' own, or impish's too [default: as in impish.toml]
+    #[arg(long, value_name = "SET", value_parser = operators())]
+    pub(crate) operators: Option<Operators>,
     /// Run part K of N, counted from 0; `report` joins the parts
     #[arg(long, value_name = "K/N")]
     pub(crate) shard: Option<Shard>,
@@ -135,7 +167,7 @@ pub(crate) struct Mutate {
     /// Reuse no stored verdict
     #[arg(long)]
     pub(crate) fresh: bool,
-    /// Have cargo-mutants build each mutant on its own: slow, and a check on the fast path
+    /// Build each mutant on its own: slow, and a check on the fast path
     #[arg(long)]
     pub(crate) rebuild_each: bool,
     /// Give each survivor an assertion that kills it, or a proof that none can; needs z3
@@ -186,6 +218,12 @@ pub(crate) struct Add {
     pub(crate) kind: Kind,
 }
 
+fn operators() -> impl TypedValueParser<Value = Operators> {
+    let named =
+        |name: String| if name == "standard" { Operators::Standard } else { Operators::Extended };
+    PossibleValuesParser::new(["standard", "extended"]).map(named)
+}
+
 fn kind() -> impl TypedValueParser<Value = Kind> {
     let named = |name: String| Kind::ALL.into_iter().find(|kind| kind.name() == name).ok_or(name);
     PossibleValuesParser::new(Kind::ALL.map(Kind::name)).try_map(named)
@@ -217,12 +255,15 @@ pub(crate) struct Show {
 
 #[derive(Args)]
 pub(crate) struct Report {
-    /// What `mutate --format json` printed, one file for each shard [default: the last run]
+    /// What `mutate` or `audit` printed with `--format json`, one file for each shard [default: the last run]
     #[arg(value_name = "RUN.json")]
     pub(crate) runs: Vec<Utf8PathBuf>,
     /// Write DIR/index.html, a page that works offline
     #[arg(long, value_name = "DIR")]
     pub(crate) html: Option<Utf8PathBuf>,
+    /// Write FILE in the mutation-testing-report-schema, which dashboards read
+    #[arg(long, value_name = "FILE")]
+    pub(crate) stryker: Option<Utf8PathBuf>,
     /// List every mutant, and not only those that need a decision
     #[arg(long, short)]
     pub(crate) verbose: bool,

@@ -2,13 +2,17 @@
 
 mod accept;
 mod add;
+mod audit;
+mod changes;
 mod check;
 mod compat;
+mod explain;
 mod fill;
 mod fuzz;
 mod init;
 mod last_run;
 mod mutate;
+mod pairs;
 pub(crate) mod report;
 pub(crate) mod show;
 mod solving;
@@ -21,18 +25,19 @@ use impish_workspace::os::interrupt;
 use crate::args::Command::*;
 use crate::args::{self, Arguments, Command};
 use crate::model::{Body, Report};
-use crate::output::{html, log};
+use crate::output::{html, log, stryker};
 use crate::project::Need::{Contract, Packages, PlaceForOne};
 use crate::project::Project;
 
 pub(crate) fn run(arguments: &Arguments, report: &mut Report) -> Result<()> {
     log::start()?;
     interrupt::listen()?;
-    report.is_verbose = matches!(
-        arguments.command,
-        Command::Mutate(args::Mutate { verbose: true, .. })
-            | Command::Report(args::Report { verbose: true, .. })
-    );
+    report.is_verbose = match &arguments.command {
+        Mutate(args::Mutate { run, .. }) | Audit(args::Audit { run, .. }) => run.verbose,
+        Command::Report(options) => options.verbose,
+        _ => false,
+    };
+    report.is_an_audit = matches!(arguments.command, Audit(_));
     let Report { body, findings, workspace, .. } = report;
     let mut open = |need| {
         let project = Project::open(&arguments.cargo, need, findings);
@@ -41,6 +46,7 @@ pub(crate) fn run(arguments: &Arguments, report: &mut Report) -> Result<()> {
     *body = match &arguments.command {
         Check(options) => Body::Check(check::run(&open(Contract)?, options, findings)?),
         Mutate(options) => mutate::run(&open(Contract)?, options, findings)?,
+        Audit(options) => Body::Mutate(audit::run(&open(Packages)?, options, findings)?),
         Init(options) => Body::Edited(init::run(&open(PlaceForOne)?, options, findings)?),
         Add(options) => add::run(&open(Contract)?, options, findings)?,
         Accept(options) => Body::Edited(accept::run(&open(Contract)?, options)?),
@@ -52,13 +58,19 @@ pub(crate) fn run(arguments: &Arguments, report: &mut Report) -> Result<()> {
         Goal(options) => Body::Verify(verify::goal(options, findings)?),
         Show(options) => Body::Show(show::run(&open(Contract)?, options)?),
         Command::Report(options) if options.runs.is_empty() => {
-            Body::Mutate(last_run::report(&open(Contract)?, findings)?)
+            let audited = open(Packages).ok().filter(last_run::is_an_audit);
+            Body::Mutate(last_run::report(&audited.map_or_else(|| open(Contract), Ok)?, findings)?)
         }
         Command::Report(options) => Body::Mutate(report::run(&options.runs, findings)?),
         Completions { shell } => Body::Script(args::completions(*shell)),
     };
-    if let Command::Report(args::Report { html: Some(folder), .. }) = &arguments.command {
-        report.page = Some(html::write(report, folder)?);
+    if let Command::Report(args::Report { html, stryker, .. }) = &arguments.command {
+        let page = html.as_ref().map(|folder| html::write(report, folder)).transpose()?;
+        report.written.extend(page);
+        if let (Some(file), Body::Mutate(run)) = (stryker, &report.body) {
+            stryker::write(run, file)?;
+            report.written.push(file.clone());
+        }
     }
     Ok(())
 }

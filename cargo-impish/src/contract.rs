@@ -22,6 +22,7 @@ use impish_format::{
     CONTRACT_FOLDER, EvidenceRule, MAX_README_BYTES, Obligation, PrimitiveName, Readme, Status,
     Tag, TagError, closest,
 };
+use impish_workspace::cargo::TargetName;
 
 use crate::project::Project;
 use crate::project::finding::{Finding, Findings, Id, Location, bad_argument};
@@ -112,6 +113,18 @@ impl Contract {
     /// The obligations that bind, by tag.
     pub(crate) fn active(&self) -> impl Iterator<Item = (Tag, &Obligation)> {
         self.all().filter(|(_, obligation)| obligation.status == Status::Active)
+    }
+
+    /// The packages whose doctests some `tests` field may name.
+    pub(crate) fn packages_with_doctests(&self, project: &Project) -> Vec<String> {
+        let entries = self.active().flat_map(|(_, obligation)| &obligation.tests);
+        let entries =
+            Vec::from_iter(entries.filter(|it| it.value.target == TargetName::Doc.to_string()));
+        let mut packages = project.packages_with_named_doctests();
+        packages.retain(|name| {
+            entries.iter().any(|it| it.value.package.as_ref().is_none_or(|it| it == name))
+        });
+        packages
     }
 
     /// The tag that `text` is, if a test may carry it.

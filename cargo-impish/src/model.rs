@@ -1,5 +1,6 @@
 //! A command's whole result, and the exit code that follows from it.
 
+pub(crate) mod audit;
 pub(crate) mod levels;
 pub(crate) mod mutant;
 pub(crate) mod obligation;
@@ -26,8 +27,10 @@ pub(crate) struct Report {
     pub(crate) workspace: Utf8PathBuf,
     /// Whether the text lists every mutant.
     pub(crate) is_verbose: bool,
-    /// The HTML page, if one was written.
-    pub(crate) page: Option<Utf8PathBuf>,
+    /// Whether the command is `audit`, which asks nothing about a Contract.
+    pub(crate) is_an_audit: bool,
+    /// The files that hold the run, if any were asked for.
+    pub(crate) written: Vec<Utf8PathBuf>,
 }
 
 #[derive(Default)]

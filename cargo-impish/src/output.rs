@@ -1,5 +1,6 @@
 //! Turns a report into output. Each format is one renderer.
 
+mod audit;
 mod comparisons;
 mod github;
 pub(crate) mod html;
@@ -11,6 +12,7 @@ mod obligation;
 pub(crate) mod progress;
 mod proofs;
 mod proposals;
+pub(crate) mod stryker;
 mod style;
 #[cfg(test)]
 mod tests;

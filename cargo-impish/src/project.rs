@@ -20,10 +20,11 @@ use finding::{Finding, Findings, Id, Location};
 use impish_format::CONTRACT_FOLDER;
 use impish_format::protocol::RELAX_VARIABLE;
 use impish_mutate::run::Settings;
-use impish_workspace::cargo::{self, Cargo, Flags};
+use impish_workspace::cargo::{self, Cargo, Flags, TargetName};
 use impish_workspace::scratch::Revision;
+use impish_workspace::store::Store;
 
-use crate::args::{CargoArguments, Jobs};
+use crate::args::{CargoArguments, Jobs, Running};
 use crate::project::finding::bad_argument;
 
 pub(crate) struct Project {
@@ -150,6 +151,16 @@ impl Project {
         Vec::from_iter(BTreeSet::from_iter(owners.map(|package| package.name.to_string())))
     }
 
+    /// Those whose doctests a `tests` field can name. A test target called `doc` keeps that name.
+    pub(crate) fn packages_with_named_doctests(&self) -> Vec<String> {
+        let mut packages = self.cargo.packages_with_doctests();
+        packages.retain(|name| {
+            let mut targets = self.cargo.package(name).into_iter().flat_map(|it| &it.targets);
+            !targets.any(|target| target.is_test() && target.name == TargetName::Doc.to_string())
+        });
+        packages
+    }
+
     /// The flag's, or else the configuration's, or else the cores.
     pub(crate) fn jobs(&self, given: Jobs) -> usize {
         let jobs = given.count.or(self.config.mutate.jobs);
@@ -162,10 +173,23 @@ impl Project {
             jobs: self.jobs(jobs),
             setup: config.setup.as_ref().map(|argv| (self.locate("", None).file, argv.0.clone())),
             variables: config.env.clone(),
+            operators: self.config.operators(),
+            doctests: Vec::new(),
             rebuild_each: false,
             store: None,
             is_fresh: false,
             has_clauses: are_used(self),
+        }
+    }
+
+    /// For a command with these flags, which keeps its results in `store`.
+    pub(crate) fn settings_for(&self, flags: &Running, store: &Store) -> Settings {
+        Settings {
+            operators: flags.operators.unwrap_or(self.config.operators()),
+            rebuild_each: flags.rebuild_each,
+            store: Some(store.clone()),
+            is_fresh: flags.fresh,
+            ..self.runner_settings(flags.jobs)
         }
     }
 
@@ -262,7 +286,8 @@ fn choose_root(
     match Vec::from_iter(roots).as_slice() {
         [Some(root)] => Ok((*root).clone()),
         [] | [None] => bail!(Finding::new(Id::NoContract, "there is no contract/ folder").help(
-            "run `cargo impish init <primitive>`, or write contract/<primitive>/README.md beside Cargo.toml"
+            "`cargo impish audit` needs none, and shows where your tests are weak; to start one, run \
+             `cargo impish init <primitive>`, or write contract/<primitive>/README.md beside Cargo.toml"
         )),
         _ => {
             let names: Vec<_> = candidates.iter().map(|member| member.name.as_str()).collect();

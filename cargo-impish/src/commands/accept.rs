@@ -45,7 +45,7 @@ pub(crate) fn run(project: &Project, options: &args::Accept) -> Result<Edited> {
     let mut changed = HashSet::new();
     let summary = match reason {
         Some(reason) => accept(&run, options, reason, &mut lists, &mut changed)?,
-        None => prune(&run, &mut lists, &mut changed)?,
+        None => prune(project, &run, &mut lists, &mut changed)?,
     };
     let mut edits = Edits::default();
     for (_, list) in lists.iter_mut().filter(|(name, _)| changed.contains(name.as_str())) {
@@ -218,6 +218,7 @@ fn choose(run: &Run, misses: &[Miss<'_>], argument: &str) -> Result<Vec<usize>> 
 }
 
 fn prune<'r>(
+    project: &Project,
     run: &'r Run,
     lists: &mut HashMap<String, Accepted>,
     changed: &mut HashSet<&'r str>,
@@ -230,6 +231,14 @@ fn prune<'r>(
         "the last run ran out of time, so it doesn't show what is gone",
     );
     ensure!(run.unfinished.is_none(), unfinished.help("run `cargo impish mutate`, and then this"));
+    let fewer = Finding::new(
+        Id::BadArgument,
+        "the last run had fewer operators than impish.toml, so it doesn't show what is gone",
+    );
+    ensure!(
+        run.operators >= project.config.operators(),
+        fewer.help("run `cargo impish mutate`, and then this")
+    );
     let mut removed = 0;
     for (name, primitive) in run.primitives.iter().filter(|(_, it)| it.status == Status::Judged) {
         let Some(list) = lists.get_mut(name) else { continue };

@@ -72,8 +72,7 @@ fn check_tests(
     findings: &mut Findings,
 ) -> Result<Inventory> {
     let _progress = Progress::start("building the tests");
-    let binaries = project.cargo.build_tests()?;
-    let mut inventory = Inventory::take(project, contract, &binaries, findings)?;
+    let mut inventory = Inventory::build(project, contract, findings)?;
     findings.append(&mut inventory.untagged);
     findings.extend(inventory.untested(project, contract).into_iter().map(|(_, finding)| finding));
     Ok(inventory)

@@ -1,12 +1,12 @@
 //! `cargo impish init`: starts a primitive, from a template or from existing tests.
 
 mod draft;
+mod functions;
 mod groups;
 mod tagging;
 mod template;
 mod trial;
 mod wording;
-mod words;
 
 use anyhow::Result;
 use impish_format::PrimitiveName;
@@ -50,6 +50,9 @@ pub(crate) fn run(
     let is_local =
         manifest::add_dependency(&project.cargo, &started.packages, Use::Tags, origin, &mut edits)?;
     manifest::keep_features(project, &mut edits)?;
+    if !project.has_a_contract() {
+        manifest::choose_extended_operators(project, &mut edits)?;
+    }
     let reminder = "Give each command --no-default-features too: impish.toml can't keep that flag.";
     if project.arguments.no_default_features {
         started.next_steps.push(reminder.to_owned());

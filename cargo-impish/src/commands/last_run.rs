@@ -1,7 +1,7 @@
 //! The last whole run, and what `compat` last found, for `show` and `report`.
 
 use anyhow::{Result, ensure};
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use impish_workspace::scratch::Fingerprint;
 use impish_workspace::store::checksum;
 use serde::{Deserialize, Serialize};
@@ -12,6 +12,8 @@ use crate::project::Project;
 use crate::project::finding::{Finding, Findings, Id};
 
 const FILE: &str = "last.json";
+/// It is there only while the last run of the workspace is an audit.
+const AUDIT_FILE: &str = "last/audit.json";
 const COMPATIBLE_FILE: &str = "compatible.json";
 
 /// The obligations whose covered code behaves as the old version's did.
@@ -42,10 +44,14 @@ pub(super) fn keep(
     }
     // A test may have printed a secret.
     let findings = Vec::from_iter(findings.iter().map(|it| Finding { output: None, ..it.clone() }));
-    checksum::write(
-        &path(project, FILE),
-        &Last { run, version: JSON_VERSION, findings, code: &state.code },
-    )
+    let audit = project.cargo.own_folder().join(AUDIT_FILE);
+    _ = std::fs::remove_file(&audit);
+    let file = if run.audit.is_some() { audit } else { path(project, FILE) };
+    checksum::write(&file, &Last { run, version: JSON_VERSION, findings, code: &state.code })
+}
+
+pub(super) fn is_an_audit(project: &Project) -> bool {
+    project.cargo.own_folder().join(AUDIT_FILE).exists()
 }
 
 pub(crate) fn keep_compatible(project: &Project, compatible: &Compatible) -> Result<()> {
@@ -61,9 +67,13 @@ pub(super) fn assign_levels(project: &Project, run: &mut Run, now: &Fingerprint)
 
 /// The run with its levels of evidence as they are now, and whether the sources are still those that it judged.
 pub(crate) fn read(project: &Project) -> Result<(Part, bool)> {
-    let help = "run `cargo impish mutate` first, or name the JSON of a run";
+    read_from(project, &path(project, FILE))
+}
+
+fn read_from(project: &Project, file: &Utf8Path) -> Result<(Part, bool)> {
+    let help = "run `cargo impish mutate` or `audit` first, or name the JSON of a run";
     let none = Finding::new(Id::BadRunFile, "there is no run to show").help(help);
-    let mut part = checksum::read::<Part>(&path(project, FILE)).ok_or(none)?;
+    let mut part = checksum::read::<Part>(file).ok_or(none)?;
     let now = Fingerprint::take(&project.cargo)?;
     assign_levels(project, &mut part.run, &now);
     let is_current = now.sources == part.run.sources;
@@ -82,11 +92,15 @@ pub(crate) fn current(project: &Project) -> Result<Run> {
 }
 
 pub(crate) fn report(project: &Project, findings: &mut Findings) -> Result<Run> {
-    let (last, is_current) = read(project)?;
+    let (command, file) = match is_an_audit(project) {
+        true => ("audit", project.cargo.own_folder().join(AUDIT_FILE)),
+        false => ("mutate", path(project, FILE)),
+    };
+    let (last, is_current) = read_from(project, &file)?;
     *findings = last.findings;
     let stale = Finding::new(Id::StaleRun, "the sources or the flags have changed since this run");
     if !is_current {
-        findings.push(stale.help("run `cargo impish mutate` again"));
+        findings.push(stale.help(format!("run `cargo impish {command}` again")));
     }
     Ok(last.run)
 }

@@ -2,11 +2,8 @@
 
 mod base;
 mod cache;
-mod changes;
-mod explain;
 mod kills;
 mod losses;
-mod pairs;
 mod record;
 mod selection;
 mod selector;
@@ -17,17 +14,18 @@ use std::time::Instant;
 
 use anyhow::Result;
 use base::{BaseResults, BaseRun};
-use changes::Changes;
 use impish_mutate::discover::mutants_version;
 use impish_mutate::run::{MutationRunner, Settings};
-use impish_workspace::os::interrupt::{self, OutOfTime};
+use impish_workspace::os::interrupt;
 use impish_workspace::process::progress::Observer;
 use impish_workspace::scratch::{Fingerprint, Lock};
 use impish_workspace::store::Store;
-use session::{MutationSession, SessionResult, in_time};
+use session::{MutationSession, SessionResult};
 use targets::Target;
 
-use super::last_run;
+use super::changes::Changes;
+use super::pairs::{in_time, too_early};
+use super::{explain, last_run};
 use crate::args;
 use crate::contract::accepted::Accepted;
 use crate::contract::affected::Affected;
@@ -38,7 +36,7 @@ use crate::model::run::Run;
 use crate::model::{Body, verdict};
 use crate::output::progress::Stages;
 use crate::project::Project;
-use crate::project::finding::{Finding, Findings, Id, Level};
+use crate::project::finding::{Findings, Level};
 use crate::project::git::Base;
 
 /// What every step of one run needs.
@@ -67,7 +65,7 @@ pub(crate) fn run(
     options: &args::Mutate,
     findings: &mut Findings,
 ) -> Result<Body> {
-    let deadline = options.time.and_then(|time| Instant::now().checked_add(time));
+    let deadline = options.run.time.and_then(|time| Instant::now().checked_add(time));
     let contract = &Contract::read(project, findings)?;
     if !contract.is_sound {
         return Ok(Body::Stopped);
@@ -86,15 +84,17 @@ pub(crate) fn run(
         for (list, target) in accepted.iter_mut().zip(targets) {
             list.compare_with(&base, target.name);
         }
-        let changes = Changes::since(project, &base, targets)?;
+        let covered = targets.iter().flat_map(|target| &target.covered);
+        let changes =
+            Changes::since(project, &base, &covered.flat_map(|it| it.stretches.keys()).collect())?;
         let before = history::at(project, &base)?;
         amendments = Some(Amendments::since(project, contract, &before, &base, &mut resolver)?);
         let affected = Affected::since(project, contract, before, &base, &mut resolver)?;
         since = Some(Since { base, changes, affected });
     }
-    let stages = &Stages::start(options.timings);
+    let stages = &Stages::start(options.run.timings);
     let lock = &stages.lock(&project.cargo)?;
-    let solver = options.explain.then(|| explain::solver(project, options)).transpose()?;
+    let solver = options.run.explain.then(|| explain::solver(project, &options.run)).transpose()?;
     let tool = &mutants_version(&project.cargo)?;
     let fingerprint = &Fingerprint::take(&project.cargo)?.with_tool(tool);
     let store = &Store::open(&project.cargo, |line| stages.note(line))?;
@@ -108,7 +108,7 @@ pub(crate) fn run(
     run.amendments = amendments;
     verdict::apply(&mut run, &accepted);
     if let Some(solver) = &solver {
-        findings.extend(explain::survivors(&context, &mut run, solver)?);
+        findings.extend(explain::survivors(project, &options.run, lock, stages, &mut run, solver)?);
     }
     verdict::judge(&mut run, findings);
     last_run::assign_levels(project, &mut run, fingerprint);
@@ -124,7 +124,7 @@ impl<'a> Context<'a> {
         resolver: &mut Resolver<'_>,
     ) -> Result<(Run, Findings)> {
         let Self { project, fingerprint, options, store, .. } = *self;
-        if options.fresh {
+        if options.run.fresh {
             tracing::debug!("stored verdicts are dropped: --fresh was given");
             store.clear()?;
         }
@@ -186,32 +186,21 @@ impl<'a> Context<'a> {
         resolver: &mut Resolver<'_>,
     ) -> Result<SessionResult> {
         let Self { project, contract, targets, store, .. } = *self;
-        let runner = self.runner(project)?;
-        let is_timed = self.options.time.is_some();
+        let runner = self.runner(project, contract)?;
+        let is_timed = self.options.run.time.is_some();
         let session =
             MutationSession { project, contract, targets, changes, store, is_timed, runner };
         session.run(blank, base_results, resolver)
     }
 
-    fn runner<'p>(&self, project: &'p Project) -> Result<MutationRunner<'p>>
+    fn runner<'p>(&self, project: &'p Project, contract: &Contract) -> Result<MutationRunner<'p>>
     where
         'a: 'p,
     {
         let settings = Settings {
-            rebuild_each: self.options.rebuild_each,
-            store: Some(self.store.clone()),
-            is_fresh: self.options.fresh,
-            ..project.runner_settings(self.options.jobs)
+            doctests: contract.packages_with_doctests(project),
+            ..project.settings_for(&self.options.run, self.store)
         };
         MutationRunner::open(&project.cargo, self.lock, settings, self.stages)
     }
-}
-
-fn too_early(error: anyhow::Error) -> anyhow::Error {
-    if !error.is::<OutOfTime>() {
-        return error;
-    }
-    let finding =
-        Finding::new(Id::OutOfTime, "the time ran out before any mutant of this version was tried");
-    finding.help("run it again, and it goes on from here; if it gets no further, give it longer with --time").into()
 }

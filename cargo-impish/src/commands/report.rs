@@ -49,6 +49,9 @@ pub(crate) fn run(files: &[Utf8PathBuf], findings: &mut Findings) -> Result<Run>
         };
         found.extend(Vec::from_iter(part.findings.into_iter().filter(is_new)));
         whole.files.extend(part.run.files);
+        if let Some((audit, more)) = whole.audit.as_mut().zip(part.run.audit) {
+            audit.join(more);
+        }
         for (primitive, more) in
             whole.primitives.values_mut().zip(part.run.primitives.into_values())
         {
@@ -75,7 +78,7 @@ pub(crate) fn run(files: &[Utf8PathBuf], findings: &mut Findings) -> Result<Run>
 }
 
 fn read(file: &Utf8Path) -> Result<Part> {
-    let help = "give the output of `cargo impish mutate --format json`";
+    let help = "give the output of `cargo impish mutate --format json`, or of `audit`";
     let text = std::fs::read_to_string(file)
         .map_err(|e| bad(file, format!("can't be read: {e}"), help))?;
     let document: Value =
@@ -100,7 +103,16 @@ fn read(file: &Utf8Path) -> Result<Part> {
 /// What all the parts of one run agree on.
 fn identity(run: &Run) -> impl PartialEq {
     let count = run.shard.map(|shard| shard.count);
-    (&run.sources, &run.since, run.has_causes, count, Vec::from_iter(run.primitives.keys()))
+    let audited = run.audit.as_ref().map(|audit| &audit.paths);
+    (
+        &run.sources,
+        &run.since,
+        run.has_causes,
+        run.operators,
+        audited,
+        count,
+        Vec::from_iter(run.primitives.keys()),
+    )
 }
 
 fn shard_of(run: &Run) -> Shard {

@@ -23,8 +23,7 @@ pub(crate) fn run(project: &Project, options: &args::Show) -> Result<Shown> {
     let (_, readme) = contract.primitive(tag.primitive.as_str())?;
     let Some(obligation) = contract.get(&tag) else { bail!(wrong(TagError::Undeclared(tag))) };
     let _progress = Progress::start("building the tests");
-    let binaries = project.cargo.build_tests()?;
-    let inventory = Inventory::take(project, &contract, &binaries, &mut Findings::new())?;
+    let inventory = Inventory::build(project, &contract, &mut Findings::new())?;
     Ok(Shown {
         obligation: obligation.clone(),
         location: project.locate(tag.primitive.readme_path(), obligation.line),

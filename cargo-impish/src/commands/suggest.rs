@@ -34,7 +34,11 @@ pub(crate) fn run(
     let lock = stages.lock(cargo)?;
     let coverage = Coverage::of(project, findings)?;
     let mut instrumented = InstrumentedCopy::open(cargo, &lock, "suggest")?;
-    let mutants = impish_mutate::discover::list_mutants(instrumented.place(), &cargo.packages)?;
+    let mutants = impish_mutate::discover::list_mutants(
+        instrumented.place(),
+        &cargo.packages,
+        Default::default(),
+    )?;
     let mut in_the_copy = Edits::default();
     let copy = instrumented.cargo(cargo)?;
     let source = origin.clone().map(Origin::absolute);

@@ -5,6 +5,7 @@
 
 mod code;
 mod diff;
+mod docs;
 mod files;
 mod hybrid;
 mod reach;
@@ -35,6 +36,10 @@ pub(crate) struct Affected {
     /// The files outside the workspace that differ, and that a test can depend on.
     pub(crate) outside: Vec<Utf8PathBuf>,
     pub(crate) new_code: NewCode,
+    /// Whether the Contract names doctests, and any may have been edited.
+    pub(crate) has_new_docs: bool,
+    /// Whether it names doctests, and anything has changed. What they depend on isn't traced.
+    affects_doctests: bool,
     code: Code,
     /// Whether something has changed that any test may depend on, such as a manifest or a data file.
     is_everything: bool,
@@ -87,9 +92,16 @@ impl Affected {
                 tags.insert(tag.to_string());
             }
         }
+        let names_doctests = !before.packages_with_doctests(project).is_empty();
+        let has_fewer_operators = project.config.operators() < config.operators();
         Ok(Self {
-            may_exclude_more: code.has_new_skip || has_new_exclusions,
-            is_everything: !others.is_empty() || !config.runs_tests_like(&project.config),
+            has_new_docs: names_doctests && docs::have_changed(base),
+            affects_doctests: names_doctests
+                && (base.differing().next().is_some() || !base.outside.is_empty()),
+            may_exclude_more: code.has_new_skip || has_new_exclusions || has_fewer_operators,
+            is_everything: !others.is_empty()
+                || config.operators() != project.config.operators()
+                || !config.runs_tests_like(&project.config),
             has_new_data: others.iter().any(|file| files::is_test_data(project, file)),
             outside: others.into_iter().filter(|it| !it.starts_with(project.workspace())).collect(),
             new_code: std::mem::take(&mut code.new_code),
@@ -104,12 +116,16 @@ impl Affected {
 
     /// Whether any tagged test of the base may be affected.
     pub(crate) fn is_any(&self) -> bool {
-        self.is_everything || !self.tags.is_empty() || self.code.affects_the_base()
+        self.is_everything
+            || self.affects_doctests
+            || !self.tags.is_empty()
+            || self.code.affects_the_base()
     }
 
     /// Whether this test of the base, with these tags, may kill less for them now.
     pub(crate) fn affects(&self, test: &TestName, tags: &[String]) -> bool {
         self.is_everything
+            || self.affects_doctests && test.is_a_doctest()
             || self.code.affects(test)
             || tags.iter().any(|tag| self.tags.contains(tag))
     }
@@ -125,7 +141,9 @@ impl Affected {
     pub(crate) fn has_edited(&self, tag: &str, tests: &[TestName]) -> bool {
         self.has_new_data
             || self.relisted.contains(tag)
-            || tests.iter().any(|test| self.code.has_edited(test))
+            || tests
+                .iter()
+                .any(|test| self.code.has_edited(test) || self.has_new_docs && test.is_a_doctest())
     }
 }
 

@@ -53,6 +53,17 @@ struct Entry {
 }
 
 impl Inventory {
+    /// Builds the tests where `cargo test` does.
+    pub(crate) fn build(
+        project: &Project,
+        contract: &Contract,
+        findings: &mut Findings,
+    ) -> Result<Self> {
+        let mut binaries = project.cargo.build_tests()?;
+        binaries.extend(project.cargo.list_doctests(&contract.packages_with_doctests(project))?);
+        Self::take(project, contract, &binaries, findings)
+    }
+
     pub(crate) fn take(
         project: &Project,
         contract: &Contract,
@@ -68,7 +79,11 @@ impl Inventory {
         let mut reported = HashSet::new();
         let mut sources = written::Index::default();
         for binary in binaries {
-            let markers = markers::scan(binary)?;
+            let markers = if binary.target == TargetName::Doc {
+                BTreeSet::new()
+            } else {
+                markers::scan(binary)?
+            };
             let needs_tags = binary.target == TargetName::Test("contract".into());
             if markers.is_empty() && !needs_tags && !listed.names(binary) {
                 continue;
@@ -84,10 +99,7 @@ impl Inventory {
             }
             listed.apply(binary, &mut entries);
             for mut entry in entries.into_values() {
-                let mut place = || match sources.find(&binary.source, &entry.name).first() {
-                    Some(function) => project.locate(&function.file, function.line),
-                    None => project.locate(&binary.source, None),
-                };
+                let mut place = || place_of(project, binary, &entry.name, &mut sources);
                 match entry.tagged_at {
                     Some(_) if entry.times_listed > 1 => findings.push(repeated(&entry)),
                     None if !entry.tags.is_empty() => entry.tagged_at = Some(place()),
@@ -158,6 +170,23 @@ impl Inventory {
             }
             self.tests.push(Test { id: binary.test(name), tags, location: tagged_at });
         }
+    }
+}
+
+/// Where a test is written, or else the root of its target.
+pub(crate) fn place_of(
+    project: &Project,
+    binary: &TestBinary,
+    name: &str,
+    sources: &mut written::Index,
+) -> Location {
+    if let Some(doctest) = binary.doctest(name) {
+        return Location { file: doctest.file.clone(), line: Some(doctest.line) };
+    }
+    let root = project.cargo.source_of(&binary.test(name.to_owned())).unwrap_or(&binary.source);
+    match sources.find(root, name).first() {
+        Some(function) => project.locate(&function.file, function.line),
+        None => project.locate(root, None),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use impish_workspace::cargo::TestId;
+use impish_workspace::cargo::{TargetName, TestId};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -10,6 +10,12 @@ pub(crate) struct TestName {
     pub(crate) package: String,
     pub(crate) target: String,
     pub(crate) name: String,
+}
+
+impl TestName {
+    pub(crate) fn is_a_doctest(&self) -> bool {
+        self.target == TargetName::Doc.to_string()
+    }
 }
 
 impl From<&TestId> for TestName {
@@ -21,6 +27,9 @@ impl From<&TestId> for TestName {
 /// A test at the top of its own target is known by that target too.
 impl fmt::Display for TestName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_a_doctest() {
+            return write!(f, "doc {}", self.name);
+        }
         let is_plain = self.name.contains("::")
             || self.target.contains(':')
             || ["lib", "contract"].contains(&&*self.target);

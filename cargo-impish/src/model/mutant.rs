@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use camino::Utf8PathBuf;
-use impish_mutate::discover::change_of;
-use impish_mutate::run::{Cause, Place};
+use impish_mutate::discover::{Mutant, change_of};
+use impish_mutate::run::{Cause, Failure, Outcome, Place};
 use impish_verify::equivalence::Explanation;
 use impish_workspace::source::Position;
 use serde::{Deserialize, Serialize};
 
+use crate::contract::inventory::Test;
 use crate::contract::test_name::TestName;
 use crate::project::finding::{Finding, Location};
 
@@ -30,6 +31,9 @@ pub(crate) struct MutantResult {
     pub(crate) function_line: Option<usize>,
     #[serde(default)]
     pub(crate) function: Option<String>,
+    /// Empty in a run from before it was recorded.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub(crate) operator: String,
     pub(crate) verdict: Verdict,
     pub(crate) killed_by: Vec<String>,
     pub(crate) failed_tests: Vec<FailedTest>,
@@ -42,6 +46,12 @@ pub(crate) struct MutantResult {
     pub(crate) refused_writes: BTreeSet<String>,
     /// The obligations whose tests reach it, where that is known.
     pub(crate) reached_by: Option<Vec<String>>,
+    /// In an audit, how many tests reach it, where that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) reaching_tests: Option<usize>,
+    /// In an audit, the primitives that cover it and whose own tests miss it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) missed_by: Vec<String>,
     /// With `--explain`, for a survivor.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) explanation: Option<Explanation>,
@@ -75,6 +85,50 @@ pub(crate) struct FailedTest {
 }
 
 impl MutantResult {
+    /// With nothing credited to any obligation. The last two arguments are about the tests that judge it.
+    pub(crate) fn new(
+        mutant: &Mutant,
+        index: usize,
+        outcome: &Outcome,
+        failed_tests: Vec<FailedTest>,
+        has_run_away: bool,
+    ) -> Self {
+        let refused =
+            if let Outcome::Tested(tested) = outcome { Some(&tested.refused) } else { None };
+        Self {
+            name: mutant.name.clone(),
+            id: mutant.identity.id.clone(),
+            index,
+            file: mutant.file.clone(),
+            line: mutant.span.start.line,
+            span: mutant.span.clone(),
+            replacement: mutant.replacement.clone(),
+            function_line: mutant.function.as_ref().map(|function| function.span.start.line),
+            function: mutant.function.as_ref().map(|function| function.name.clone()),
+            operator: mutant.operator().to_owned(),
+            verdict: match outcome {
+                Outcome::NotBuilt => Verdict::NotBuilt,
+                Outcome::Unviable => Verdict::Unviable,
+                _ if !failed_tests.is_empty() => Verdict::Killed,
+                _ if has_run_away => Verdict::TimedOut,
+                _ => Verdict::Survived,
+            },
+            killed_by: Vec::new(),
+            failed_tests,
+            accepted: None,
+            broken_clauses: BTreeSet::new(),
+            refused_writes: refused
+                .into_iter()
+                .flatten()
+                .map(|file| file.display().to_string())
+                .collect(),
+            reached_by: None,
+            reaching_tests: None,
+            missed_by: Vec::new(),
+            explanation: None,
+        }
+    }
+
     /// Its name without its place.
     pub(crate) fn change(&self) -> &str {
         change_of(&self.name)
@@ -106,8 +160,13 @@ impl MutantResult {
         self.verdict == Verdict::Survived && !self.is_equivalent() && self.accepted.is_none()
     }
 
+    /// Equivalent and accepted mutants are counted apart.
+    pub(crate) fn counts_as(&self, verdict: Verdict) -> bool {
+        self.verdict == verdict && (verdict != Verdict::Survived || self.is_a_gap())
+    }
+
     pub(crate) fn is_unreached(&self) -> bool {
-        self.reached_by.as_ref().is_some_and(Vec::is_empty)
+        self.reached_by.as_ref().is_some_and(Vec::is_empty) || self.reaching_tests == Some(0)
     }
 }
 
@@ -118,6 +177,21 @@ impl Verdict {
 }
 
 impl FailedTest {
+    /// With nothing credited to any obligation.
+    pub(crate) fn new(test: &Test, failure: &Failure) -> Self {
+        // A test that returns an error, or misses its panic, objects as a whole.
+        let whole_test = test.location.as_ref().filter(|_| failure.cause == Cause::Assertion);
+        let whole_test =
+            whole_test.and_then(|it| Some(Place { file: it.file.clone(), line: it.line? }));
+        Self {
+            test: (&test.id).into(),
+            cause: Some(failure.cause),
+            at: failure.at.clone().or(whole_test),
+            tags: Vec::new(),
+            clause_tags: BTreeSet::new(),
+        }
+    }
+
     /// The obligations that get this kill. A broken clause is an objection, whatever the test then did.
     pub(crate) fn credits(&self) -> impl Iterator<Item = (&str, Cause)> {
         let own = self.tags.iter().filter_map(|tag| Some((tag.as_str(), self.cause?)));

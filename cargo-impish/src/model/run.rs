@@ -4,8 +4,10 @@
 use std::collections::BTreeMap;
 
 use camino::Utf8PathBuf;
+use impish_mutate::discover::Operators;
 use serde::{Deserialize, Serialize};
 
+use super::audit::Audit;
 use super::mutant::{MutantResult, Verdict};
 use super::obligation::ObligationResult;
 use crate::args::Shard;
@@ -13,7 +15,7 @@ use crate::contract::amendments::Amendments;
 use crate::contract::test_name::TestName;
 use crate::project::finding::Findings;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Run {
     /// Equal in the shards of one run.
     pub(crate) sources: String,
@@ -23,6 +25,11 @@ pub(crate) struct Run {
     /// False in a run from before causes were recorded, where any kill counts.
     #[serde(default)]
     pub(crate) has_causes: bool,
+    #[serde(default)]
+    pub(crate) operators: Operators,
+    /// Given in a run of `audit`, where each package stands in place of a primitive.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) audit: Option<Audit>,
     /// Each tag or primitive, with the reason.
     pub(crate) exempt: BTreeMap<String, String>,
     pub(crate) primitives: BTreeMap<String, PrimitiveResult>,
@@ -83,6 +90,10 @@ pub(crate) struct Lines {
 }
 
 impl Run {
+    pub(crate) fn mutants(&self) -> impl Iterator<Item = &MutantResult> + Clone {
+        self.primitives.values().flat_map(|primitive| &primitive.mutants)
+    }
+
     pub(crate) fn obligation(&self, tag: &str) -> Option<&ObligationResult> {
         self.primitives.get(tag.split('/').next()?)?.obligations.get(tag)
     }
@@ -100,10 +111,8 @@ impl PrimitiveResult {
         obligations
     }
 
-    /// Equivalent and accepted mutants are counted apart.
     pub(crate) fn count(&self, verdict: Verdict) -> usize {
-        let is_counted = |it: &&MutantResult| it.verdict != Verdict::Survived || it.is_a_gap();
-        self.mutants.iter().filter(|it| it.verdict == verdict).filter(is_counted).count()
+        self.mutants.iter().filter(|mutant| mutant.counts_as(verdict)).count()
     }
 }
 

@@ -11,8 +11,8 @@ use crate::contract::accepted::{Accepted, Candidate};
 use crate::contract::evidence;
 use crate::project::finding::{Finding, Findings, Id, Level, Location, counted};
 
-pub(crate) const NEVER_MUTATED: &str = "cargo-mutants doesn't mutate methods named `new`, `impl Default`, \
-    `unsafe fn`, macro arguments, or what #[mutants::skip] and .cargo/mutants.toml leave out";
+pub(crate) const NEVER_MUTATED: &str = "no mutant is made in an `unsafe fn`, a macro, or what #[mutants::skip] and \
+    .cargo/mutants.toml leave out; methods named `new` and `impl Default` need the extended operators";
 
 #[derive(Clone, Copy, Default)]
 struct Tally {
@@ -50,6 +50,16 @@ pub(crate) fn apply(run: &mut Run, accepted: &[Accepted]) {
 
 /// Fills in each obligation's counts, and reports what follows from them.
 pub(crate) fn judge(run: &mut Run, findings: &mut Findings) {
+    if let Some(mut audit) = run.audit.take() {
+        audit
+            .judge(&Vec::from_iter(run.mutants()), run.shard.is_none() && run.unfinished.is_none());
+        run.audit = Some(audit);
+        findings.extend(
+            run.mutants().filter(|_| run.shard.is_none()).filter_map(MutantResult::refusal),
+        );
+        findings.extend(run.unfinished.as_ref().map(|left| unfinished(run, left, findings)));
+        return;
+    }
     let is_full = run.since.is_none() && run.unfinished.is_none();
     let undecided = HashSet::<_>::from_iter(run.unfinished.iter().flat_map(|it| &it.undecided));
     for (name, primitive) in &mut run.primitives {

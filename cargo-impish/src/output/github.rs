@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
 use impish_mutate::discover::change_of;
 
+use super::audit::{self, Entry, Section};
 use super::markdown;
 use super::text::first_details;
 use crate::contract::amendments::{Amendment, Change};
@@ -99,6 +100,17 @@ fn losses(report: &Report) -> Vec<Annotation> {
 
 fn survivors(report: &Report) -> Vec<Annotation> {
     let Body::Mutate(run) = &report.body else { return Vec::new() };
+    if let Some(found) = &run.audit {
+        let gaps = audit::sections(run, found).into_iter().filter(|section| section.is_a_gap);
+        let annotations = gaps.flat_map(|Section { title, entries, .. }| {
+            entries.into_iter().map(move |Entry { location, text, details }| Annotation {
+                title: "impish audit",
+                location,
+                lines: [vec![format!("{title}: {text}")], details].concat(),
+            })
+        });
+        return annotations.collect();
+    }
     let mut by_line = BTreeMap::<_, Vec<_>>::new();
     for (name, primitive) in &run.primitives {
         for mutant in primitive.mutants.iter().filter(|mutant| mutant.is_a_gap()) {

@@ -4,8 +4,9 @@ use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use impish_workspace::os::files::write_atomically;
 
-use super::{json, text};
-use crate::model::Report;
+use super::{audit, json, text};
+use crate::model::run::Run;
+use crate::model::{Body, Report};
 use crate::project::finding::{Finding, Id};
 
 const PAGE: &str = include_str!("html/page.html");
@@ -18,6 +19,9 @@ pub(crate) fn write(report: &Report, folder: &Utf8Path) -> Result<Utf8PathBuf> {
     let mut document = serde_json::to_value(json::document(report))?;
     document["conclusion"] =
         anstream::adapter::strip_str(&text::conclusion(report)).to_string().into();
+    if let Body::Mutate(run @ Run { audit: Some(found), .. }) = &report.body {
+        document["sections"] = serde_json::to_value(audit::sections(run, found))?;
+    }
     // Only `<` can end the element that holds it, and in JSON it stands only inside strings.
     let data = document.to_string().replace('<', "\\u003c");
     let page = PAGE.replace("/* style */", STYLE).replace("/* script */", &SCRIPTS.concat());

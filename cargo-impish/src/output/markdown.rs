@@ -5,9 +5,11 @@ mod page;
 use anstream::adapter::strip_str;
 use page::{Page, fenced, header, row, text as escaped};
 
+use super::audit::{self, Entry, Section};
 use super::{comparisons, matrix, text};
 use crate::contract::amendments::Amendments;
 use crate::contract::clauses::Clause;
+use crate::model::audit::Audit;
 use crate::model::results::{Checked, ComparedFunction, Compatible};
 use crate::model::run::{Lines, Run, Status};
 use crate::model::verdict::describe_loss;
@@ -38,6 +40,7 @@ pub(super) fn summary(report: &Report, max_bytes: usize) -> String {
     findings(&mut page, &report.findings);
     match &report.body {
         Body::Check(checked) => check(&mut page, checked),
+        Body::Mutate(run @ Run { audit: Some(found), .. }) => audit(&mut page, run, found),
         Body::Mutate(run) => mutate(&mut page, run),
         Body::Compat(all) => compat(&mut page, all),
         Body::Stopped => {}
@@ -110,12 +113,33 @@ fn compat(page: &mut Page, all: &Compatible) {
     page.list("function", &head, rows, "\n");
 }
 
+fn audit(page: &mut Page, run: &Run, found: &Audit) {
+    if run.primitives.is_empty() {
+        return;
+    }
+    page.paragraph(&format!("**{}**", escaped(audit::headline(run, found))));
+    audit::closing(run, found).iter().for_each(|line| page.paragraph(&escaped(line)));
+    for Section { title, meaning, entries, .. } in audit::sections(run, found) {
+        let rows = entries.iter().map(|Entry { location, text, details }| {
+            let place = location.as_ref().map(ToString::to_string).unwrap_or_default();
+            row([&place, text, &details.join(" ")])
+        });
+        let columns = header(&["Where", "What", "Details"]);
+        let head = format!(
+            "<details><summary>{title}: {}</summary>\n\n{meaning}\n\n{columns}",
+            entries.len()
+        );
+        page.list("audit row", &head, rows, UNFOLD);
+    }
+}
+
 fn mutate(page: &mut Page, run: &Run) {
     losses(page, run);
     page.paragraph("### Matrix");
     for (name, primitive) in run.primitives.iter().filter(|(_, it)| it.status == Status::Judged) {
         let [scope, counts] =
-            [matrix::headline(run, name, primitive), matrix::counts(primitive)].map(escaped);
+            [matrix::headline(run, name, primitive), matrix::counts(primitive.mutants.iter())]
+                .map(escaped);
         let rows = primitive.ordered().into_iter().map(|(tag, found)| {
             let unique = found.unique.map_or("–".to_owned(), |unique| unique.to_string());
             let asserted = found.assertion_kills.map_or("–".to_owned(), |it| it.to_string());

@@ -60,7 +60,7 @@ fn section(run: &Run, name: &str, primitive: &PrimitiveResult, is_verbose: bool)
         plain(format!("  {file}:{first}{end}  changed, but not judged"))
     }));
     lines.extend(survivors(run, primitive));
-    lines.push(counts(primitive));
+    lines.push(counts(primitive.mutants.iter()));
     if primitive.status == Status::Judged && run.shard.is_none() {
         lines.push(String::new());
         lines.extend(table(primitive, run));
@@ -94,7 +94,7 @@ fn survivors(run: &Run, primitive: &PrimitiveResult) -> Vec<String> {
 }
 
 /// Of several lines, only the first is shown.
-fn before_and_after(mutant: &MutantResult, source: &[&str]) -> Vec<String> {
+pub(super) fn before_and_after(mutant: &MutantResult, source: &[&str]) -> Vec<String> {
     let Range { start, end } = mutant.span;
     let line = |number: usize| source.get(number.checked_sub(1)?);
     let (Some(first), Some(last)) = (line(start.line), line(end.line)) else { return Vec::new() };
@@ -116,12 +116,7 @@ fn before_and_after(mutant: &MutantResult, source: &[&str]) -> Vec<String> {
 
 pub(super) fn headline(run: &Run, name: &str, primitive: &PrimitiveResult) -> String {
     let functions = primitive.mutants.iter().filter_map(|m| Some((&m.file, m.function_line?)));
-    let scope = match (&run.since, run.shard) {
-        (Some(reference), _) => format!(" (changed since {reference})"),
-        (_, Some(shard)) => format!(" (shard {}/{})", shard.index, shard.count),
-        _ if run.unfinished.is_some() => " (so far)".into(),
-        _ => String::new(),
-    };
+    let scope = scope(run);
     format!(
         "{name}: {} of {}, {}{scope}",
         counted(primitive.mutants.len(), "mutant"),
@@ -130,7 +125,18 @@ pub(super) fn headline(run: &Run, name: &str, primitive: &PrimitiveResult) -> St
     )
 }
 
-pub(super) fn counts(primitive: &PrimitiveResult) -> String {
+/// What part of the whole matrix a run is.
+pub(super) fn scope(run: &Run) -> String {
+    match (&run.since, run.shard) {
+        (Some(reference), _) => format!(" (changed since {reference})"),
+        (_, Some(shard)) => format!(" (shard {}/{})", shard.index, shard.count),
+        _ if run.unfinished.is_some() => " (so far)".into(),
+        _ => String::new(),
+    }
+}
+
+pub(super) fn counts<'m>(mutants: impl Iterator<Item = &'m MutantResult> + Clone) -> String {
+    let count = |verdict| mutants.clone().filter(|it| it.counts_as(verdict)).count();
     let counts = [
         (Verdict::Killed, "killed"),
         (Verdict::Survived, "survived"),
@@ -138,14 +144,12 @@ pub(super) fn counts(primitive: &PrimitiveResult) -> String {
         (Verdict::Unviable, "unviable"),
         (Verdict::NotBuilt, "not built"),
     ];
-    let shown = counts
-        .iter()
-        .filter(|(verdict, _)| *verdict != Verdict::NotBuilt || primitive.count(*verdict) > 0);
-    let mut shown =
-        Vec::from_iter(shown.map(|(v, word)| format!("{} {word}", primitive.count(*v))));
+    let shown =
+        counts.iter().filter(|(verdict, _)| *verdict != Verdict::NotBuilt || count(*verdict) > 0);
+    let mut shown = Vec::from_iter(shown.map(|(v, word)| format!("{} {word}", count(*v))));
     let apart = [
-        (primitive.mutants.iter().filter(|it| it.accepted.is_some()).count(), "accepted"),
-        (primitive.mutants.iter().filter(|it| it.is_equivalent()).count(), "equivalent"),
+        (mutants.clone().filter(|it| it.accepted.is_some()).count(), "accepted"),
+        (mutants.clone().filter(|it| it.is_equivalent()).count(), "equivalent"),
     ];
     for (count, word) in apart.into_iter().filter(|&(count, _)| count > 0) {
         shown.insert(2, format!("{count} {word}"));

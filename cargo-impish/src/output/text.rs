@@ -24,7 +24,10 @@ pub(super) enum Reader {
 pub(super) fn result(report: &Report, reader: Reader) -> String {
     let body = match &report.body {
         Body::Check(checked) => check(checked),
-        Body::Mutate(_) if report.page.is_some() && reader == Reader::Person => String::new(),
+        Body::Mutate(_) if !report.written.is_empty() && reader == Reader::Person => String::new(),
+        Body::Mutate(run @ Run { audit: Some(audit), .. }) => {
+            super::audit::text(run, audit, report.is_verbose)
+        }
         Body::Mutate(run) => super::matrix::run(run, report.is_verbose),
         Body::Fuzz(fuzzed) => functions(fuzzed),
         Body::Verify(verified) => super::proofs::text(verified),
@@ -36,8 +39,8 @@ pub(super) fn result(report: &Report, reader: Reader) -> String {
         Body::Script(script) => script.clone(),
         Body::Stopped => String::new(),
     };
-    let page = report.page.iter().map(|page| plain(format!("Wrote {page}."))).collect();
-    report.amendments().map_or(String::new(), amendments) + &body + &joined(page)
+    let written = report.written.iter().map(|file| plain(format!("Wrote {file}."))).collect();
+    report.amendments().map_or(String::new(), amendments) + &body + &joined(written)
 }
 
 pub(super) fn conclusion(report: &Report) -> String {
@@ -54,6 +57,9 @@ pub(super) fn conclusion(report: &Report) -> String {
             "Shard {}/{} is done. `cargo impish report` joins the shards and gives the verdict.",
             shard.index, shard.count
         ),
+        (Exit::Holds, Body::Mutate(run @ Run { audit: Some(_), .. })) => {
+            super::audit::conclusion(run)
+        }
         (Exit::Holds, Body::Mutate(run)) => {
             let met = run.primitives.values().filter_map(|found| match found.status {
                 Status::Judged => Some(found.obligations.len()),
@@ -84,6 +90,7 @@ pub(super) fn conclusion(report: &Report) -> String {
         (Exit::Holds, Body::Edited(edited)) => styled(GOOD, &edited.summary),
         (Exit::Holds, _) => return String::new(),
         (Exit::NotMet, _) => styled(BAD, "The Contract is not met."),
+        _ if report.is_an_audit => styled(BAD, "Can't tell how good the tests are."),
         _ => styled(BAD, "Can't tell whether the Contract holds."),
     };
     line + "\n"

@@ -7,6 +7,7 @@ use std::num::{NonZeroU32, NonZeroUsize};
 use anyhow::Result;
 use camino::Utf8Path;
 use impish_format::Tag;
+use impish_mutate::discover::Operators;
 use impish_workspace::source::line_at;
 use serde::Deserialize;
 use toml::Spanned;
@@ -43,6 +44,7 @@ pub(crate) struct Surface {
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct Mutate {
     pub(crate) fail_on_survivors: bool,
+    pub(crate) operators: Option<Operators>,
     pub(crate) jobs: Option<NonZeroUsize>,
     pub(crate) setup: Option<Argv>,
     pub(crate) env: BTreeMap<String, String>,
@@ -99,6 +101,11 @@ impl Config {
         self.build == other.build
             && self.mutate.env == other.mutate.env
             && self.mutate.setup == other.mutate.setup
+    }
+
+    /// Those of the Contract.
+    pub(crate) fn operators(&self) -> Operators {
+        self.mutate.operators.unwrap_or_default()
     }
 
     pub(crate) fn line_of<T>(&self, value: &Spanned<T>) -> usize {

@@ -81,6 +81,7 @@ pub(crate) enum Id {
     Indistinct,
     SeveralFit,
     Unfinished,
+    NotRun,
 }
 
 /// In the order of their weight for the exit code.
@@ -122,7 +123,7 @@ impl Id {
             | LeftOut | Unfinished | RefusedWrite | StaleLockfile | UnknownMir | BrokenProofs => {
                 Level::Warning
             }
-            OtherContract | Indistinct | SeveralFit => Level::Note,
+            OtherContract | Indistinct | SeveralFit | NotRun => Level::Note,
         }
     }
 }

@@ -128,11 +128,7 @@ pub(crate) fn keep_features(project: &Project, edits: &mut Edits) -> Result<()> 
     if kept.all_features || !flags.all_features && new.is_empty() {
         return Ok(());
     }
-    let file = project.root.join(config::FILE);
-    if !file.exists() {
-        edits.create(project, file.clone())?;
-    }
-    change(&file, edits, |settings| {
+    change_settings(project, edits, |settings| {
         let build = table(settings.as_table_mut(), "build")?;
         if flags.all_features {
             build.insert("all-features", value(true));
@@ -141,6 +137,26 @@ pub(crate) fn keep_features(project: &Project, edits: &mut Edits) -> Result<()> 
         }
         Some(())
     })
+}
+
+/// For a new Contract. One that was there before the extended operators keeps its mutants.
+pub(crate) fn choose_extended_operators(project: &Project, edits: &mut Edits) -> Result<()> {
+    change_settings(project, edits, |settings| {
+        table(settings.as_table_mut(), "mutate")?.entry("operators").or_insert(value("extended"));
+        Some(())
+    })
+}
+
+fn change_settings(
+    project: &Project,
+    edits: &mut Edits,
+    edit: impl FnOnce(&mut DocumentMut) -> Option<()>,
+) -> Result<()> {
+    let file = project.root.join(config::FILE);
+    if !file.exists() {
+        edits.create(project, file.clone())?;
+    }
+    change(&file, edits, edit)
 }
 
 /// Names a new test target where cargo wouldn't find it by itself.

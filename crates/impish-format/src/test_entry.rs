@@ -9,7 +9,7 @@ use crate::Problem;
 pub struct TestEntry {
     /// Needed only where two packages have such tests.
     pub package: Option<String>,
-    /// `lib`, `bin:<name>` or a test target's name.
+    /// `lib`, `doc`, `bin:<name>` or a test target's name.
     pub target: String,
     /// libtest's name for the test, or a glob of names.
     pub name: String,

@@ -1,23 +1,26 @@
-//! The mutants of a workspace, as cargo-mutants defines them.
+//! The mutants of a workspace, as cargo-mutants defines them, and those of our own operators.
 
+mod extended;
 mod id;
 mod settings;
 mod sites;
+pub(crate) mod syntax;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 pub(crate) use id::identify;
 pub use id::{ID_DIGITS, Identity, sites_in};
 use impish_workspace::cargo::{self, Cargo, Place};
 use impish_workspace::os::UserError;
 use impish_workspace::process::{self, Finished, TempFolder};
 use impish_workspace::scratch::instrumented::Change;
-use impish_workspace::source::Position;
-use serde::Deserialize;
+use impish_workspace::source::{Position, Source};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 pub(crate) use settings::Settings;
 
 const SETTINGS: &str = "mutants.toml";
@@ -40,6 +43,22 @@ pub struct Mutant {
     pub identity: Identity,
     #[serde(rename = "genre")]
     pub(crate) operator: Operator,
+    /// Whether it is ours, and unknown to cargo-mutants.
+    #[serde(skip)]
+    pub is_extended: bool,
+}
+
+/// Which kinds of mutant there are.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+#[serde(rename_all = "kebab-case")]
+pub enum Operators {
+    /// Those of cargo-mutants.
+    #[default]
+    Standard,
+    /// Ours too.
+    Extended,
 }
 
 /// The function that a mutant is in.
@@ -62,12 +81,30 @@ pub(crate) enum Operator {
     MatchArm,
     MatchArmGuard,
     StructField,
+    /// A deleted statement. This and the rest are ours.
+    Statement,
+    /// A `?` that passes no error on.
+    Try,
+    Condition,
+    Range,
+    Literal,
+    /// A method in place of its sibling.
+    Method,
+    /// A dropped adapter, such as `.rev()`.
+    Adapter,
+    /// Another value for a field of the struct that a function returns.
+    Field,
     /// From a later cargo-mutants. It gets a build of its own.
     #[serde(other)]
     Unknown,
 }
 
 impl Operator {
+    pub(crate) fn is_ours(self) -> bool {
+        use Operator::*;
+        matches!(self, Statement | Try | Condition | Range | Literal | Method | Adapter | Field)
+    }
+
     /// It goes into the ids that users have stored, so it must never change.
     fn name(self) -> &'static str {
         match self {
@@ -77,6 +114,14 @@ impl Operator {
             Self::MatchArm => "MatchArm",
             Self::MatchArmGuard => "MatchArmGuard",
             Self::StructField => "StructField",
+            Self::Statement => "Statement",
+            Self::Try => "Try",
+            Self::Condition => "Condition",
+            Self::Range => "Range",
+            Self::Literal => "Literal",
+            Self::Method => "Method",
+            Self::Adapter => "Adapter",
+            Self::Field => "Field",
             Self::Unknown => "Unknown",
         }
     }
@@ -91,6 +136,11 @@ impl Mutant {
     /// Its name without its place.
     pub fn change(&self) -> &str {
         change_of(&self.name)
+    }
+
+    /// The name of the operator that has made it, such as `BinaryOperator`.
+    pub fn operator(&self) -> &'static str {
+        self.operator.name()
     }
 
     /// Whether it replaces a function's whole body, which is the easiest kind to notice.
@@ -116,8 +166,12 @@ pub fn mutants_version(cargo: &Cargo) -> Result<String> {
 }
 
 /// The mutants of these packages, in a copy whose sources are still unchanged.
-pub fn list_mutants(copy: Place<'_>, packages: &[String]) -> Result<Vec<Mutant>> {
-    Tool::on(copy)?.list(packages)
+pub fn list_mutants(
+    copy: Place<'_>,
+    packages: &[String],
+    operators: Operators,
+) -> Result<Vec<Mutant>> {
+    Tool::on(copy)?.list(packages, operators)
 }
 
 impl<'a> Tool<'a> {
@@ -129,8 +183,14 @@ impl<'a> Tool<'a> {
     }
 
     /// The mutants of `packages`, each once.
-    pub(crate) fn list(&self, packages: &[String]) -> Result<Vec<Mutant>> {
+    fn list(&self, packages: &[String], operators: Operators) -> Result<Vec<Mutant>> {
         let mut mutants = self.list_as_given(packages)?;
+        if operators == Operators::Extended {
+            let files = self.listed(packages, "--list-files")?;
+            let read = |file: &Utf8Path| Source::read(&self.copy.root.join(file));
+            let ours = extended::mutants(&files, read, &self.settings.skip_calls, &mutants)?;
+            mutants = merged(mutants, ours);
+        }
         let is_wanted = self.settings.name_filter()?;
         // A module that two targets declare is listed for each.
         let mut seen = HashSet::new();
@@ -139,7 +199,11 @@ impl<'a> Tool<'a> {
     }
 
     pub(crate) fn list_as_given(&self, packages: &[String]) -> Result<Vec<Mutant>> {
-        let finished = process::run(self.command(packages).args(["--list", "--json"]), None)?;
+        self.listed(packages, "--list")
+    }
+
+    fn listed<T: DeserializeOwned>(&self, packages: &[String], flag: &str) -> Result<Vec<T>> {
+        let finished = process::run(self.command(packages).args([flag, "--json"]), None)?;
         ensure!(finished.succeeded(), failure(&finished));
         if finished.stdout.trim().is_empty() {
             return Ok(Vec::new());
@@ -159,6 +223,27 @@ impl<'a> Tool<'a> {
         command.env("CARGO_TERM_COLOR", "never");
         command
     }
+}
+
+/// By file and place. A function keeps the name that cargo-mutants spells for it.
+fn merged(mut standard: Vec<Mutant>, mut ours: Vec<Mutant>) -> Vec<Mutant> {
+    let functions = standard.iter().filter_map(|it| Some((&it.file, it.function.as_ref()?)));
+    let functions =
+        HashMap::<_, _>::from_iter(functions.map(|(file, it)| ((file, it.span.end), it)));
+    for Mutant { name, file, function, .. } in &mut ours {
+        let Some(own) = function else { continue };
+        if let Some(&theirs) = functions.get(&(&*file, own.span.end)) {
+            if let Some(start) =
+                name.rfind(&format!(" {}", own.name)).filter(|_| own.name != theirs.name)
+            {
+                name.replace_range(start + 1..start + 1 + own.name.len(), &theirs.name);
+            }
+            *own = theirs.clone();
+        }
+    }
+    standard.append(&mut ours);
+    standard.sort_by(|a, b| (&a.file, a.span.start).cmp(&(&b.file, b.span.start)));
+    standard
 }
 
 fn failure(finished: &Finished) -> UserError {

@@ -29,9 +29,9 @@ use anyhow::Result;
 pub use baseline::Baseline;
 pub use builds::SharedBuild;
 pub use cause::{Cause, Place};
-pub use confirm::Flaky;
 pub use context::TestSelector;
 use flakes::Flakes;
+pub use flakes::Flaky;
 use impish_workspace::cargo::{self, Cargo, TargetName};
 use impish_workspace::os::UserError;
 use impish_workspace::process;
@@ -45,7 +45,7 @@ use reuse::{Reuse, Snapshot};
 use worker::Worker;
 
 use crate::cache::outline::{Crate, Outline, Role};
-use crate::discover::{self, Mutant};
+use crate::discover::{self, Mutant, Operators};
 use crate::schemata::run_by_the_compiler;
 use crate::test_code::TestCode;
 
@@ -87,7 +87,10 @@ pub struct Settings {
     pub setup: Option<(camino::Utf8PathBuf, Vec<String>)>,
     /// Variables for the tests, where `{worker}` stands for the worker's number.
     pub variables: BTreeMap<String, String>,
-    /// Whether cargo-mutants applies and builds each mutant.
+    pub operators: Operators,
+    /// The packages whose doctests are built too.
+    pub doctests: Vec<String>,
+    /// Whether each mutant is built alone, with no switch.
     pub rebuild_each: bool,
     /// Whether the code may have clauses, which makes each failed test run again without them.
     pub has_clauses: bool,
@@ -95,6 +98,13 @@ pub struct Settings {
     pub store: Option<Store>,
     /// Whether nothing that is stored may be used.
     pub is_fresh: bool,
+}
+
+impl Settings {
+    /// It knows only its own mutants, and takes each out again before a doctest could be built with it.
+    fn has_cargo_mutants_apply(&self, mutant: &Mutant) -> bool {
+        self.rebuild_each && !mutant.is_extended && self.doctests.is_empty()
+    }
 }
 
 impl<'a> MutationRunner<'a> {
@@ -137,11 +147,14 @@ impl<'a> MutationRunner<'a> {
         if packages.is_empty() {
             return Ok(Vec::new());
         }
-        let listed = discover::list_mutants(self.scratch.place(), packages);
+        let listed =
+            discover::list_mutants(self.scratch.place(), packages, self.settings.operators);
         // The compiler says better what is wrong with a file.
         if listed.is_err() {
             cargo::check_nesting(&self.cargo)?;
-            self.compile(None, None, &[])?.into_binaries()?;
+            let mut command = self.cargo.test_command(self.scratch.place(), &[])?;
+            let finished = self.run_cargo(None, &mut command, None)?;
+            self.read(&finished, finished.succeeded())?.into_binaries()?;
         }
         let mut mutants = listed?;
         discover::identify(&mut mutants, |file| self.scratch.read(file))?;

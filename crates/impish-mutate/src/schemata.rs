@@ -41,9 +41,9 @@ use crate::runtime::hooks::{self, PANIC_COUNTER, PRINTING_HOOK};
 use crate::runtime::slot::{Setting, SlotLayout};
 use crate::test_code::TestCode;
 
+const RUNTIME_FILE: &str = "impish-runtime.rs";
 /// A test may compile the crate itself, and then lints aren't capped.
-const RUNTIME_LINTS: &str =
-    "warnings, unsafe_code, unsafe_op_in_unsafe_fn, missing_docs, unreachable_pub, unused";
+const RUNTIME_LINTS: &str = "warnings, unsafe_code, unsafe_op_in_unsafe_fn, missing_docs, unreachable_pub, unused, unexpected_cfgs";
 
 /// How each mutant is to be built. It is refined until the shared build compiles.
 pub(crate) struct Plan {
@@ -57,7 +57,6 @@ pub(crate) struct Plan {
     programs: HashSet<Utf8PathBuf>,
     /// The files whose tests set a panic hook, each with those lines.
     hooks: BTreeMap<Utf8PathBuf, (Source, Vec<usize>)>,
-    runtime: Utf8PathBuf,
     /// For each mutant, its file and its index there.
     places: Vec<(Utf8PathBuf, usize)>,
     /// For each mutant.
@@ -132,9 +131,14 @@ impl Plan {
             roots,
             programs,
             hooks,
-            runtime: scratch.target().join("impish-runtime.rs"),
             places,
         })
+    }
+
+    /// What a crate's root ends in.
+    pub(crate) fn runtime_module(scratch: &Scratch) -> String {
+        let runtime = scratch.target().join(RUNTIME_FILE);
+        format!("\n#[allow({RUNTIME_LINTS})] #[path = {runtime:?}] mod __impish;\n")
     }
 
     /// Writes the sources of the shared build. Without `switch`, they only show what is built.
@@ -146,10 +150,10 @@ impl Plan {
             let probes = self.probes.get(path).map_or(&[][..], |it| &it.probes);
             self.rendered.insert(path.clone(), render::render(file, probes, switch));
         }
-        let runtime = self.layout.runtime();
-        if std::fs::read_to_string(&self.runtime).ok().as_ref() != Some(&runtime) {
+        let (runtime, path) = (self.layout.runtime(), scratch.target().join(RUNTIME_FILE));
+        if std::fs::read_to_string(&path).ok().as_ref() != Some(&runtime) {
             fs_err::create_dir_all(scratch.target())?;
-            write_atomically(&self.runtime, runtime.as_bytes())?;
+            write_atomically(&path, runtime.as_bytes())?;
         }
         let texts = self.rendered.iter().map(|(path, file)| (path.as_path(), file.text.clone()));
         let mut texts = BTreeMap::from_iter(texts);
@@ -189,8 +193,7 @@ impl Plan {
         }
         for (path, source) in self.roots.iter().filter(|_| with_runtime) {
             let text = texts.entry(path).or_insert_with(|| source.text.clone());
-            let runtime = &self.runtime;
-            *text += &format!("\n#[allow({RUNTIME_LINTS})] #[path = {runtime:?}] mod __impish;\n");
+            *text += &Self::runtime_module(scratch);
             if !self.hooks.is_empty() {
                 *text += &format!("#[cfg(test)] #[allow({RUNTIME_LINTS})] {PRINTING_HOOK}\n");
             }

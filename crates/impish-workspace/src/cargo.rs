@@ -5,6 +5,7 @@ mod build;
 mod cfg;
 pub mod config;
 mod describe;
+pub mod doctests;
 mod features;
 mod graph;
 mod inputs;
@@ -79,10 +80,10 @@ pub struct Cargo {
     compiler: String,
 }
 
-/// Does the work of a test runner or the compiler, if cargo has started this process as one. A
+/// Does the work of a test runner, the compiler or rustdoc, if cargo has started this process as one. A
 /// program that uses this crate calls this first, and exits with the code that it returns.
 pub fn serve() -> Option<ExitCode> {
-    launch::serve().or_else(wrapper::serve)
+    launch::serve().or_else(doctests::serve).or_else(wrapper::serve)
 }
 
 /// Describes the workspace of `manifest`, or else of `folder`, where cargo is started.

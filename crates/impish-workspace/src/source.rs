@@ -79,6 +79,15 @@ impl Source {
         Ok(tokens)
     }
 
+    /// A span of its tokens, as cargo-mutants would give it.
+    pub fn span_of(&self, span: proc_macro2::Span) -> Range<Position> {
+        let position = |at: Position| Position {
+            column: at.column + usize::from(self.had_mark && at.line == 1),
+            ..at
+        };
+        position(span.start().into())..position(span.end().into())
+    }
+
     /// The bytes of a span that cargo-mutants gave.
     pub fn bytes_of(&self, span: &Range<Position>) -> Result<Range<usize>> {
         let offset = |at: Position| {

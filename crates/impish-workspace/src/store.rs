@@ -47,8 +47,13 @@ pub struct Journal {
 impl Store {
     /// One that can't be trusted is emptied, and `note` is told why. The caller holds the lock.
     pub fn open(cargo: &Cargo, note: impl FnOnce(&str)) -> Result<Self> {
+        Self::open_in(cargo, FOLDER, note)
+    }
+
+    /// Another one, for results that would only push the usual ones out.
+    pub fn open_in(cargo: &Cargo, name: &str, note: impl FnOnce(&str)) -> Result<Self> {
         let packages = cargo.metadata.packages.iter().map(|it| it.name.to_string()).collect();
-        let store = Self::at(cargo.own_folder().join(FOLDER), packages);
+        let store = Self::at(cargo.own_folder().join(name), packages);
         if let Some(fault) = store.fault() {
             note(&format!("the store in {} {fault}, so it is ignored", store.folder));
             store.clear()?;

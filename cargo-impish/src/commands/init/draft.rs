@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 use impish_format::{Cover, Kind, Located, Number, PrimitiveName, Readme};
 
+use super::functions::Functions;
 use super::tagging::Tagging;
 use super::{Started, trial, wording};
 use crate::contract::covers::Resolver;
@@ -13,7 +14,7 @@ use crate::project::edits::Edits;
 use crate::project::finding::{Findings, bad_argument, counted};
 use crate::project::{Project, prose};
 
-const NOTICE: &str = "The wording is a draft, made from the names and doc comments of existing tests. \
+const NOTICE: &str = "The wording is a draft, made from the documentation of what the tests check. \
                       Rewrite each `must`\nto say what users can rely on, and then remove this note.";
 
 pub(super) fn write(
@@ -28,7 +29,8 @@ pub(super) fn write(
     for path in paths {
         files.extend(files_under(project, name, path, &mut resolver)?);
     }
-    let tried = trial::run(project, &files, &mut resolver, findings)?;
+    let functions = Functions::of(project, &files)?;
+    let tried = trial::run(project, &files, &functions, &mut resolver, findings)?;
 
     let mut tagging = Tagging::new(project);
     let mut obligations = Vec::new();

@@ -1,179 +1,131 @@
-//! Sorts tests into groups that read as one promise each.
+//! Sorts tests by the function that each really checks.
+//!
+//! A test runs much that it only relies on, such as a parser for its inputs. Many other tests kill
+//! those mutants too, so each kill weighs less the more tests make it. A function gets the weight
+//! of the kills in it and in all that it calls.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use impish_workspace::cargo::{TargetName, TestId};
 use impish_workspace::source::written::Written;
 
-use super::words::{is_telling, words};
+use super::functions::{Function, Functions};
 
-/// More tests than this are split by the phrases in their names.
-const LARGE: usize = 12;
-const LONGEST_PHRASE: usize = 3;
-/// Modules and targets whose names say only that they hold tests.
-const CONTAINERS: [&str; 8] =
-    ["all", "contract", "integration", "it", "lib", "main", "suite", "unit"];
+/// A function with this part of the greatest weight may be the subject too.
+const NEARLY_AS_HEAVY: f64 = 0.6;
 
-/// A test that reaches the code.
+/// A test that objects to some mutant, or a case of a function that does.
 pub(super) struct Candidate {
-    /// Among the tests of the baseline.
-    pub(super) index: usize,
     pub(super) id: TestId,
-    /// cargo-mutants' names for the functions that it reaches.
-    pub(super) functions: BTreeSet<String>,
     /// Its function, once for each `cfg` that it is written under. A macro may leave none.
     pub(super) written: Vec<Written>,
+    /// The functions that it runs.
+    pub(super) reached: BTreeSet<usize>,
+    /// By mutant, the function of each that it objects to.
+    pub(super) kills: BTreeMap<usize, Option<usize>>,
 }
 
-pub(super) struct Group {
-    pub(super) scope: Scope,
-    pub(super) topic: Topic,
+pub(super) struct Group<'f> {
+    /// `None` for tests that kill only in constants.
+    pub(super) subject: Option<&'f Function>,
     pub(super) tests: Vec<Candidate>,
 }
 
-/// Where a test stands.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Scope {
-    pub(super) package: String,
-    /// The words of the target and of each module, where they say something.
-    pub(super) path: Vec<Vec<String>>,
-}
-
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Topic {
-    /// The tests are named after a function that they reach.
-    Function(String),
-    /// Their names share a phrase.
-    Words(Vec<String>),
-    /// They share only their scope.
-    Scope,
-}
-
-pub(super) fn of(tests: Vec<Candidate>) -> Vec<Group> {
-    let mut groups = Vec::new();
-    for (scope, tests) in sorted_by(tests, Candidate::scope) {
-        let (mut found, mut rest) = (Vec::new(), Vec::new());
-        for (function, tests) in sorted_by(tests, Candidate::namesake) {
-            match function.filter(|_| functions_in(&tests) > 1 || scope.path.is_empty()) {
-                Some(function) => found.push((Topic::Function(function), tests)),
-                None => rest.extend(tests),
-            }
-        }
-        let rest = if functions_in(&rest) > LARGE || scope.path.is_empty() {
-            split(rest, &mut found)
-        } else {
-            rest
-        };
-        if scope.path.is_empty() {
-            let by_name = sorted_by(rest, Candidate::words).into_iter();
-            found.extend(by_name.map(|(name, tests)| (Topic::Words(name), tests)));
-        } else if !rest.is_empty() {
-            found.push((Topic::Scope, rest));
-        }
-        for (_, tests) in found.iter_mut() {
-            tests.sort_by_key(Candidate::place);
-        }
-        found.sort_by_key(|(_, tests)| tests[0].place());
-        let group = |(topic, tests)| Group { scope: scope.clone(), topic, tests };
-        groups.extend(found.into_iter().map(group));
-    }
-    groups
-}
-
-/// Moves the tests whose names share a phrase into `found`, the most telling phrase first.
-/// Returns the others.
-fn split(tests: Vec<Candidate>, found: &mut Vec<(Topic, Vec<Candidate>)>) -> Vec<Candidate> {
-    let functions = sorted_by(tests, |test| test.path().to_owned()).into_values();
-    let mut functions: Vec<_> = functions.map(Some).collect();
-    let mut holders = BTreeMap::<_, BTreeMap<_, _>>::new();
-    for (function, tests) in functions.iter().flatten().enumerate() {
-        let words = tests[0].words();
-        for (at, phrase) in (1..=LONGEST_PHRASE).flat_map(|len| words.windows(len).enumerate()) {
-            // The first word is often a verb that says little.
-            let weight = phrase.len().pow(2) * if at == 0 { 1 } else { 2 };
-            if is_telling(&phrase[0]) && is_telling(&phrase[phrase.len() - 1]) {
-                holders.entry(phrase.to_vec()).or_default().insert(function, weight);
-            }
-        }
-    }
-    // What most of a large scope's names hold is about the scope.
-    holders.retain(|_, holders| functions.len() <= LARGE || 2 * holders.len() <= functions.len());
-    let smallest = if functions.len() > 3 * LARGE { 4 } else { 2 };
-    let mut queue = BinaryHeap::from_iter(holders.into_iter().map(|it| (usize::MAX, Reverse(it))));
-    while let Some((last_score, Reverse((phrase, mut holders)))) = queue.pop() {
-        holders.retain(|&function, _| functions[function].is_some());
-        let score = holders.values().sum();
-        if holders.len() >= smallest && score < last_score {
-            queue.push((score, Reverse((phrase, holders))));
-        } else if holders.len() >= smallest {
-            let tests = holders.into_keys().filter_map(|function| functions[function].take());
-            found.push((Topic::Words(phrase), tests.flatten().collect()));
-        }
-    }
-    functions.into_iter().flatten().flatten().collect()
-}
-
-/// The cases of one function count once.
-fn functions_in(tests: &[Candidate]) -> usize {
-    BTreeSet::from_iter(tests.iter().map(Candidate::path)).len()
-}
-
-fn sorted_by<K: Ord>(
-    tests: Vec<Candidate>,
-    key: impl Fn(&Candidate) -> K,
-) -> BTreeMap<K, Vec<Candidate>> {
-    let mut sorted = BTreeMap::<_, Vec<_>>::new();
+/// In the order of the code. Also returns the tests that object to nothing.
+pub(super) fn of(tests: Vec<Candidate>, functions: &Functions) -> (Vec<Group<'_>>, Vec<Candidate>) {
+    // The cases of one function share its tag.
+    let mut units = BTreeMap::<_, Vec<_>>::new();
     for test in tests {
-        sorted.entry(key(&test)).or_default().push(test);
+        let place = test.written.first().map(|it| (it.file.clone(), it.line));
+        units
+            .entry((place.clone(), place.is_none().then(|| test.id.clone())))
+            .or_default()
+            .push(test);
     }
-    sorted
+    let kills_of =
+        |cases: &[Candidate]| BTreeMap::from_iter(cases.iter().flat_map(|it| it.kills.clone()));
+    let mut killers = HashMap::<_, f64>::new();
+    for mutant in units.values().flat_map(|cases| kills_of(cases).into_keys()) {
+        *killers.entry(mutant).or_default() += 1.0;
+    }
+    let (mut by_subject, mut hollow) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+    for cases in units.into_values() {
+        let (kills, mut weights) = (kills_of(&cases), BTreeMap::<_, f64>::new());
+        for (mutant, function) in kills.iter().filter_map(|(mutant, it)| Some((mutant, (*it)?))) {
+            *weights.entry(function).or_default() += killers[mutant].recip();
+        }
+        match kills.is_empty() {
+            true => hollow.extend(cases),
+            false => {
+                by_subject.entry(subject(&cases, &weights, functions)).or_default().extend(cases)
+            }
+        }
+    }
+    let group = |(subject, mut tests): (Option<usize>, Vec<Candidate>)| {
+        // Naming a doctest makes `check` ask rustdoc, so they only stand in where there is no other test.
+        if tests.iter().any(|test| test.id.target != TargetName::Doc) {
+            tests.retain(|test| test.id.target != TargetName::Doc);
+        }
+        Group { subject: subject.map(|index| &functions.all[index]), tests }
+    };
+    (by_subject.into_iter().map(group).collect(), hollow)
+}
+
+/// Among the heaviest functions, one that the test is named after, or else one that users know of,
+/// or else the narrowest.
+fn subject(
+    cases: &[Candidate],
+    weights: &BTreeMap<usize, f64>,
+    functions: &Functions,
+) -> Option<usize> {
+    let reached = cases.iter().flat_map(|case| &case.reached).chain(weights.keys());
+    let reached = BTreeSet::from_iter(reached.copied());
+    let mut by_name = HashMap::<_, Vec<_>>::new();
+    for &index in &reached {
+        by_name.entry(&functions.all[index].name).or_default().push(index);
+    }
+    let weigh = |&start: &usize| {
+        let (mut called, mut open) = (BTreeSet::from([start]), vec![start]);
+        while let Some(caller) = open.pop() {
+            let callees =
+                functions.all[caller].mentions.iter().filter_map(|it| by_name.get(it)).flatten();
+            open.extend(callees.filter(|&&callee| called.insert(callee)));
+        }
+        (start, called.iter().filter_map(|it| weights.get(it)).sum::<f64>(), called.len())
+    };
+    let weighed = Vec::from_iter(reached.iter().map(weigh).filter(|&(_, weight, _)| weight > 0.0));
+    let greatest = weighed.iter().map(|&(_, weight, _)| weight).fold(0.0, f64::max);
+    let test = &cases[0];
+    let mentioned = test.written.first().map(Written::identifiers).unwrap_or_default();
+    let rank = |&(index, weight, width): &(usize, f64, usize)| {
+        let function = &functions.all[index];
+        let is_named = function.is_public && test.is_named_after(function);
+        let is_called = function.is_public && mentioned.contains(&function.name);
+        let is_documented = function.is_public && !function.docs.is_empty();
+        let is_heavy = weight >= NEARLY_AS_HEAVY * greatest;
+        let named = is_named.then_some(function.name.len()).filter(|_| is_heavy || is_called);
+        (named, is_heavy, is_called, is_documented, function.is_public, usize::MAX - width)
+    };
+    weighed.iter().max_by_key(|it| rank(it)).map(|&(index, ..)| index)
 }
 
 impl Candidate {
     /// That of its function, if it is one case of several.
-    pub(super) fn path(&self) -> &str {
-        self.written.first().map_or(&self.id.name, |function| &function.path)
+    pub(super) fn name(&self) -> &str {
+        match self.id.target {
+            TargetName::Doc => &self.id.name,
+            _ => self
+                .written
+                .first()
+                .map_or(&self.id.name, |it| &it.path)
+                .rsplit("::")
+                .next()
+                .unwrap_or_default(),
+        }
     }
 
-    pub(super) fn words(&self) -> Vec<String> {
-        words(self.path().rsplit("::").next().unwrap_or_default())
-    }
-
-    /// The reached functions that it calls itself, or that its module is named after.
-    pub(super) fn subjects(&self) -> BTreeSet<&str> {
-        let mentioned = self.written.first().map(Written::identifiers).unwrap_or_default();
-        let modules = self.scope().path;
-        let names = self.functions.iter().filter_map(|function| function.rsplit("::").next());
-        names
-            .filter(|name| mentioned.contains(*name) || modules.last() == Some(&words(name)))
-            .collect()
-    }
-
-    fn place(&self) -> impl Ord + use<> {
-        (self.written.first().map(|function| (function.file.clone(), function.line)), self.index)
-    }
-
-    fn scope(&self) -> Scope {
-        let target =
-            if let TargetName::Test(name) = &self.id.target { Some(name.as_str()) } else { None };
-        let modules = self.path().rsplit_once("::").into_iter().flat_map(|(it, _)| it.split("::"));
-        let mut path: Vec<_> = target.into_iter().chain(modules).map(words).collect();
-        path.retain(|part| !part.is_empty() && !CONTAINERS.contains(&part.join("_").as_str()));
-        path.dedup();
-        Scope { package: self.id.package.clone(), path }
-    }
-
-    /// The longest name of a reached function that stands in the test's own, the earliest of equals.
-    fn namesake(&self) -> Option<String> {
-        let own = self.words();
-        let named = self.functions.iter().filter_map(|function| {
-            let name = function.rsplit("::").next()?;
-            let theirs = words(name);
-            let at = own.windows(theirs.len().max(1)).position(|part| part == theirs)?;
-            // In a sentence, a single word such as `next` is a function only by chance.
-            (at == 0 || theirs.len() > 1).then_some((theirs.len(), Reverse(at), name))
-        });
-        named.max().map(|(.., name)| name.to_owned())
+    fn is_named_after(&self, function: &Function) -> bool {
+        let name = self.name().rsplit("::").next().unwrap_or_default().replace('#', "_");
+        format!("_{name}_").contains(&format!("_{}_", function.name))
     }
 }

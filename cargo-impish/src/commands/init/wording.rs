@@ -1,101 +1,183 @@
-//! Drafts a title and a `must` from the names and doc comments of a group's tests.
+//! Drafts a title and a `must` from the function that a group's tests check.
+//!
+//! A sentence is only ever taken whole, and put in a frame that fits its first word. Where none
+//! fits, it is quoted, and where there is none, the `must` says which tests define the behaviour.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeSet;
 
-use super::groups::{Candidate, Group, Topic};
-use super::words::{SENTENCE_WORDS, words};
+use impish_workspace::cargo::TargetName;
 
-/// A `must` names this many cases, and counts the rest.
-const NAMED_CASES: usize = 8;
-/// A doc comment whose first sentence is longer is background, not a promise.
+use super::functions::Function;
+use super::groups::{Candidate, Group};
+use crate::project::finding::counted;
+
+/// A `must` names this many tests, and counts the rest.
+const NAMED_TESTS: usize = 4;
+/// A longer first sentence is background, not a promise.
 const LONGEST_SENTENCE: usize = 200;
+/// The verbs that doc comments start with.
+const VERBS: &str = "accept add adjust advance allocate append apply assign attempt borrow build calculate call \
+    change check choose clear clone collect combine compare compile compute construct consume convert copy count \
+    create decode delete determine discard divide drop emit enable encode ensure escape evaluate execute expand \
+    extend extract fetch fill find flush format generate get give indent initialize insert interpret iterate join \
+    load look make merge move multiply normalize obtain open parse perform pop print produce provide push read \
+    reduce register remove render replace report reserve reset resolve retain retrieve return reverse round run scan \
+    search select send serialize set shorten skip sort split start store strip subtract swap take tell test \
+    transform translate trim truncate try turn update validate verify wrap write yield";
+/// After these, the first word was a noun, as in "Set of names".
+const AFTER_A_NOUN: [&str; 9] =
+    ["for", "is", "of", "that", "type", "used", "value", "which", "with"];
 
 /// `in_full` tells it from another group's.
-pub(super) fn title(group: &Group, in_full: bool) -> String {
-    let path: Vec<_> = group.scope.path.iter().map(|part| part.join(" ")).collect();
-    let package = (in_full && path.is_empty()
-        || path.is_empty() && group.topic == Topic::Words(Vec::new()))
-    .then_some(&group.scope.package);
-    let shown = if in_full { &path[..] } else { &path[path.len().saturating_sub(1)..] };
-    let topic = topic(group).filter(|topic| !topic.is_empty() && Some(topic) != path.last());
-    let parts: Vec<_> = package.into_iter().chain(shown).cloned().chain(topic).collect();
-    let title = parts.join(": ");
-    let mut rest = title.chars();
-    rest.next().into_iter().flat_map(char::to_uppercase).chain(rest).collect()
-}
-
-pub(super) fn must(group: &Group) -> String {
-    let name = if let Topic::Function(name) = &group.topic { words(name) } else { Vec::new() };
-    let cases = group.tests.iter().map(|test| sentence(test).unwrap_or_else(|| case(test, &name)));
-    let mut seen = HashSet::new();
-    let mut cases =
-        Vec::from_iter(cases.filter(|case| !case.is_empty() && seen.insert(case.clone())));
-    let is_wordy = cases.iter().any(|case| case.contains(',') || case.split(' ').count() > 3);
-    let more =
-        cases.len().checked_sub(NAMED_CASES + 1).map(|_| cases.split_off(NAMED_CASES - 1).len());
-    cases.extend(more.map(|more| format!("and {more} more")));
-    let lead = format!("keep {} correct", subject(group));
-    let is_sentence = |case: &String| {
-        group.tests.first().and_then(sentence).as_ref() == Some(case)
-            || name.is_empty() && case.split(' ').any(|word| SENTENCE_WORDS.contains(&word))
+pub(super) fn title(group: &Group<'_>, in_full: bool) -> String {
+    let Some(function) = group.subject else { return "Constants".to_owned() };
+    let title = match (&function.of_trait, &function.owner) {
+        (Some(of_trait), Some(owner)) if in_full => {
+            format!("`{of_trait}::{}` for `{owner}`", function.name)
+        }
+        (Some(of_trait), Some(owner)) => format!("`{of_trait}` for `{owner}`"),
+        _ => format!("`{}`", function.path()),
     };
-    match cases.as_slice() {
-        [] => lead,
-        [only] if is_sentence(only) => only.clone(),
-        [only] => format!("{lead} in this case: {only}"),
-        _ => format!("{lead} in these cases: {}", cases.join(if is_wordy { "; " } else { ", " })),
+    if in_full { format!("{title} in {}", function.file) } else { title }
+}
+
+pub(super) fn must(group: &Group<'_>) -> String {
+    let documented =
+        group.subject.and_then(|it| Some(promise(&it.path(), &first_sentence(&it.docs)?)));
+    let explained = || match group.tests.as_slice() {
+        [only] => what_it_checks(&first_sentence(&only.written.first()?.docs)?),
+        _ => None,
+    };
+    documented.or_else(explained).unwrap_or_else(|| defined_by_tests(group.subject, &group.tests))
+}
+
+fn promise(path: &str, sentence: &str) -> String {
+    let (first, rest) = sentence.split_once(' ').unwrap_or((sentence, ""));
+    let (word, next) = (first.to_lowercase(), rest.split(' ').next().unwrap_or_default());
+    let is_a_verb = |stem: &str| {
+        let takes_a_clause =
+            ["check", "ensure", "verify", "test"].contains(&stem) && next == "that";
+        VERBS.split(' ').any(|verb| verb == stem)
+            && (takes_a_clause || !AFTER_A_NOUN.contains(&next))
+    };
+    let stems = [
+        word.strip_suffix('s').map(str::to_owned),
+        word.strip_suffix("es").map(str::to_owned),
+        word.strip_suffix("ies").map(|it| format!("{it}y")),
+    ];
+    if is_a_verb(&word) {
+        format!("have `{path}` {word} {rest}")
+    } else if stems.iter().flatten().any(|stem| is_a_verb(stem)) {
+        format!("ensure that `{path}` {word} {rest}")
+    } else {
+        format!("keep `{path}` true to its documentation: “{sentence}.”")
     }
 }
 
-/// The function that most of the tests are about, or else where they stand.
-fn subject(group: &Group) -> String {
-    let mut callers = BTreeMap::<_, usize>::new();
-    for name in group.tests.iter().flat_map(Candidate::subjects) {
-        *callers.entry(name).or_default() += 1;
+/// From a test's doc comment such as "Checks that …".
+fn what_it_checks(sentence: &str) -> Option<String> {
+    let (opening, claim) = sentence.split_once(" that ")?;
+    let openers =
+        ["assert", "check", "ensure", "make sure", "makes sure", "test", "verifies", "verify"];
+    let opening = opening.to_lowercase();
+    let is_an_opener = openers.iter().any(|&it| opening == it || opening == format!("{it}s"));
+    is_an_opener.then(|| format!("ensure that {claim}"))
+}
+
+fn defined_by_tests(subject: Option<&Function>, tests: &[Candidate]) -> String {
+    let what = match subject {
+        Some(Function { of_trait: Some(of_trait), owner: Some(owner), .. }) => {
+            format!("the `{of_trait}` implementation of `{owner}`")
+        }
+        Some(function) => format!("`{}`", function.path()),
+        None => "the constants of this code".to_owned(),
+    };
+    let mut seen = BTreeSet::new();
+    let names = tests.iter().map(Candidate::name).filter(|&name| seen.insert(name));
+    let mut names = Vec::from_iter(names.map(|name| format!("`{name}`")));
+    if names.len() > NAMED_TESTS {
+        let more = names.split_off(NAMED_TESTS - 1).len();
+        names.push(counted(more, "other"));
     }
-    callers.retain(|_, count| 2 * *count > group.tests.len());
-    let commonest = callers.into_iter().max_by_key(|&(name, count)| (count, name.len()));
-    match (&group.topic, commonest, group.scope.path.last()) {
-        (Topic::Function(name), ..) => format!("`{name}`"),
-        (_, Some((name, _)), _) => format!("`{name}`"),
-        (.., Some(module)) => format!("`{}`", module.join("_")),
-        _ => format!("`{}`", group.scope.package),
+    let noun =
+        if tests.iter().all(|it| it.id.target == TargetName::Doc) { "doctest" } else { "test" };
+    let last = names.pop().unwrap_or_default();
+    match names.is_empty() {
+        true => format!("keep the behaviour of {what} that the {noun} {last} defines"),
+        false => format!(
+            "keep the behaviour of {what} that the {noun}s {} and {last} define",
+            names.join(", ")
+        ),
     }
 }
 
-fn topic(group: &Group) -> Option<String> {
-    match &group.topic {
-        Topic::Function(name) => Some(format!("`{name}`")),
-        Topic::Words(words) => Some(words.join(" ")),
-        Topic::Scope => None,
-    }
+/// Without its full stop, and with its links as their text. `None` if it doesn't stand on its own.
+fn first_sentence(docs: &str) -> Option<String> {
+    let is_prose = |line: &&str| {
+        !line.is_empty()
+            && !line.starts_with(['#', '*', '-', '|', '<', '!'])
+            && !line.starts_with("```")
+    };
+    let paragraph =
+        without_links(&Vec::from_iter(docs.trim().lines().take_while(is_prose)).join(" "));
+    let is_an_end = |&(at, _): &(usize, &str)| {
+        let before = &paragraph[..at];
+        let is_open = !before.matches('`').count().is_multiple_of(2)
+            || before.matches('(').count() > before.matches(')').count();
+        !is_open && !["e.g", "i.e", "etc", "vs", "cf"].iter().any(|short| before.ends_with(short))
+    };
+    let end = paragraph.match_indices(". ").find(is_an_end).map_or(paragraph.len(), |(at, _)| at);
+    let sentence = paragraph[..end].trim_end_matches('.');
+    let is_whole = sentence.contains(' ')
+        && !sentence.ends_with([':', ',', ';', '?'])
+        && !sentence.contains("://");
+    (is_whole && sentence.len() <= LONGEST_SENTENCE).then(|| sentence.to_owned())
 }
 
-/// A test's name, without the function that it starts with, and without a number that only counts.
-fn case(test: &Candidate, function: &[String]) -> String {
-    let mut words = test.words();
-    let numbers = words.iter().filter(|word| word.contains(char::is_numeric)).count();
-    if numbers == 1 && (words.len() > 2 || !function.is_empty()) {
-        words.pop_if(|last| last.len() < 3 && last.parse::<u8>().is_ok());
+fn without_links(markdown: &str) -> String {
+    let (mut text, mut in_code, mut skipped_to) = (String::new(), false, None);
+    let mut characters = markdown.chars().peekable();
+    while let Some(c) = characters.next() {
+        match c {
+            _ if skipped_to.is_some() => skipped_to = skipped_to.filter(|&end| end != c),
+            '[' | '*' if !in_code && characters.peek() != Some(&' ') => {}
+            '*' if !in_code && !text.ends_with(' ') => {}
+            ']' if !in_code => {
+                skipped_to = characters
+                    .next_if(|&next| next == '(' || next == '[')
+                    .map(|it| if it == '(' { ')' } else { ']' });
+            }
+            _ => {
+                in_code ^= c == '`';
+                text.push(c);
+            }
+        }
     }
-    words.strip_prefix(function).unwrap_or(&words).join(" ")
+    text
 }
 
-/// The first sentence of its doc comment, without an opening such as "Tests that".
-fn sentence(test: &Candidate) -> Option<String> {
-    let paragraph = test.written.first()?.docs.trim().split("\n\n").next()?.replace('\n', " ");
-    let mut sentence = paragraph.split(". ").next()?.trim_end_matches('.').to_owned();
-    let is_capitalised = sentence.chars().nth(1).is_some_and(|c| c.is_lowercase() || c == ' ');
-    if let Some(first) = sentence.get_mut(..1)
-        && is_capitalised
-    {
-        first.make_ascii_lowercase();
+#[cfg(test)]
+mod tests {
+    use super::{first_sentence, promise};
+
+    #[test]
+    fn a_sentence_is_taken_whole_and_framed_by_its_first_word() {
+        for (docs, must) in [
+            (
+                "Returns the [`Size`](crate::Size) of\n`a[0]. b`, e.g. 3. More.",
+                Some("ensure that `f` returns the `Size` of `a[0]. b`, e.g. 3"),
+            ),
+            ("Parse a **whole** [line][1].\n\nMore.", Some("have `f` parse a whole line")),
+            ("Applies the patch", Some("ensure that `f` applies the patch")),
+            ("Set of names.", Some("keep `f` true to its documentation: “Set of names.”")),
+            (
+                "The larger one.\n```\nf();\n```",
+                Some("keep `f` true to its documentation: “The larger one.”"),
+            ),
+            ("Returns one of these:\n- a", None),
+            ("# Examples\nCall it.", None),
+        ] {
+            assert_eq!(first_sentence(docs).map(|it| promise("f", &it)).as_deref(), must);
+        }
     }
-    let openers = ["test", "check", "verif", "ensure", "make", "assert"];
-    let promise = sentence.split_once(" that ").filter(|(opening, _)| {
-        opening.split(' ').count() < 3 && openers.iter().any(|word| opening.starts_with(word))
-    });
-    let sentence = promise.map_or(&*sentence, |(_, promise)| promise);
-    let says_something = sentence.contains(' ') && !sentence.contains("://");
-    (says_something && sentence.len() <= LONGEST_SENTENCE).then(|| sentence.to_owned())
 }

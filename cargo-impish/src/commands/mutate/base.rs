@@ -14,8 +14,8 @@ use version::{Code, Version};
 
 use super::kills::{self, Hollow, Kills, Tried};
 use super::losses::{BaseKill, Killer, UnconfirmedLoss};
-use super::pairs::{Repeats, Selection};
 use super::{Context, Since, cache, record};
+use crate::commands::pairs::{Repeats, Selection};
 use crate::contract::covers::Resolver;
 use crate::contract::test_name::TestName;
 use crate::model::obligation::Loss;
@@ -64,7 +64,7 @@ impl<'a> BaseRun<'a> {
         let mut losses = Vec::new();
         let mut try_with = |code, suspects: &mut Vec<UnconfirmedLoss>| {
             let version = Version::open(self.context, self.since, code)?;
-            confirm::repeat(self.context, &version, code, suspects, &mut losses)
+            confirm::repeat(self.context, self.since, &version, code, suspects, &mut losses)
         };
         if !suspects.is_empty() && !self.since.affected.new_code.covered.is_empty() {
             for code in [Code::New, Code::AllNew] {
@@ -89,7 +89,7 @@ impl<'a> BaseRun<'a> {
         let own = Fingerprint::take(&version.project.cargo)?.with_tool(tool);
         let file = kills::file(project, cache::state(&own, options));
         let mut kills =
-            if options.fresh { Kills::default() } else { Kills::stored(store, &file, &own) };
+            if options.run.fresh { Kills::default() } else { Kills::stored(store, &file, &own) };
         let is_known = |name: &str| {
             let tests = kills.primitives.get(name);
             tests.is_some_and(|tests| !tests.iter().any(|tried| self.is_due(tried)))
@@ -100,7 +100,7 @@ impl<'a> BaseRun<'a> {
             return Ok(kills);
         }
 
-        let mut runner = self.context.runner(&version.project)?;
+        let mut runner = self.context.runner(&version.project, &version.contract)?;
         let cases = version.cases(&runner, &targets, &mut resolver)?;
         let mutants = Vec::from_iter(cases.iter().map(|case| case.mutant.clone()));
         let mut shared = runner.build(&mutants)?;
@@ -117,7 +117,7 @@ impl<'a> BaseRun<'a> {
         };
         let selection = Selection { wants: &wants, builds: &|_| false, repeats: Repeats::Once };
         let mut baseline = version::baseline(&mut runner, &mut shared, &tests)?;
-        let outcomes = version::run(&selection, &mut runner, &shared, &mut baseline, &tests)?;
+        let outcomes = version::run(&selection, &mut runner, &shared, &mut baseline)?;
         for (&failing, output) in &baseline.failing {
             let test = TestName::from(&tests[failing].id);
             let message = format!("{test} is red at the base, so what it caught there isn't known");

@@ -36,7 +36,8 @@ pub(super) fn state(project: &Fingerprint, options: &args::Mutate) -> Digest {
     };
     Digest::of((
         project.digest(|path| is_ours(path) || !is_only_for_people(path)),
-        options.rebuild_each,
+        options.run.rebuild_each,
+        options.run.operators,
     ))
 }
 

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use impish_format::{PrimitiveName, Tag};
-use impish_mutate::run::{Cause, Failure, Outcome, Place, TestOutcome, Tested};
+use impish_mutate::run::{Failure, Outcome, TestOutcome, Tested};
 
 use super::selection::CoveredMutant;
 use crate::contract::inventory::Test;
-use crate::model::mutant::{FailedTest, MutantResult, Verdict};
+use crate::model::mutant::{FailedTest, MutantResult};
 
 /// A primitive's mutants are judged by its own tests and by no others. Of a test that ran several
 /// times, its strongest failure is kept.
@@ -38,31 +38,17 @@ pub(super) fn of(
     let killed_by = in_order(credited.filter_map(|(tag, _)| tag.parse().ok()));
     let reaching = tested.runs.iter().flat_map(|run| own_tags(run.test)).cloned();
     let broken = failures.values().flat_map(|failure| &failure.broken);
-    let mutant = &case.mutant;
     MutantResult {
-        name: mutant.name.clone(),
-        id: mutant.identity.id.clone(),
-        index: case.covered_by[primitive],
-        file: mutant.file.clone(),
-        line: mutant.span.start.line,
-        span: mutant.span.clone(),
-        replacement: mutant.replacement.clone(),
-        function_line: mutant.function.as_ref().map(|function| function.span.start.line),
-        function: mutant.function.as_ref().map(|function| function.name.clone()),
-        verdict: match outcome {
-            Outcome::NotBuilt => Verdict::NotBuilt,
-            Outcome::Unviable => Verdict::Unviable,
-            _ if !failed_tests.is_empty() => Verdict::Killed,
-            _ if has_run_away => Verdict::TimedOut,
-            _ => Verdict::Survived,
-        },
         killed_by,
         broken_clauses: broken.map(|broken| broken.clause.clone()).collect(),
-        failed_tests,
-        refused_writes: tested.refused.iter().map(|file| file.display().to_string()).collect(),
-        accepted: None,
-        explanation: None,
         reached_by: tested.is_traced.then(|| in_order(reaching)),
+        ..MutantResult::new(
+            &case.mutant,
+            case.covered_by[primitive],
+            outcome,
+            failed_tests,
+            has_run_away,
+        )
     }
 }
 
@@ -71,16 +57,10 @@ pub(super) fn failed_test(test: &Test, primitive: &PrimitiveName, failure: &Fail
     // Or else one `ensures` would make every test that calls its function look sharp.
     let tags = test.tags.iter().filter(|tag| is_own(tag) && !failure.is_due_to_a_promise);
     let proved = failure.broken.iter().filter_map(|it| it.proves.as_ref()?.parse::<Tag>().ok());
-    // A test that returns an error, or misses its panic, objects as a whole.
-    let whole_test = test.location.as_ref().filter(|_| failure.cause == Cause::Assertion);
-    let whole_test =
-        whole_test.and_then(|it| Some(Place { file: it.file.clone(), line: it.line? }));
     FailedTest {
-        test: (&test.id).into(),
-        cause: Some(failure.cause),
-        at: failure.at.clone().or(whole_test),
         tags: tags.map(Tag::to_string).collect(),
         clause_tags: proved.filter(is_own).map(|tag| tag.to_string()).collect(),
+        ..FailedTest::new(test, failure)
     }
 }
 

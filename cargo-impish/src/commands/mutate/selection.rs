@@ -2,13 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use anyhow::Result;
 use impish_format::PrimitiveName;
 use impish_mutate::discover::Mutant;
-use impish_mutate::run::MutationRunner;
 
 use super::targets::Target;
-use crate::args::Shard;
 use crate::contract::covers::Resolver;
 use crate::model::verdict::NEVER_MUTATED;
 use crate::project::Project;
@@ -60,23 +57,6 @@ pub(super) fn list<'a>(
         }
     }
     cases
-}
-
-/// Deals the mutants out like cards, the costly ones first. Neighbours cost much the same, so
-/// each shard gets a fair part of every function.
-pub(super) fn keep_shard(
-    runner: &mut MutationRunner<'_>,
-    cases: &mut [CoveredMutant<'_>],
-    shard: Shard,
-) -> Result<()> {
-    let mutants: Vec<Mutant> = cases.iter().map(|case| case.mutant.clone()).collect();
-    let mut deck: Vec<_> = runner.needs_own_build(&mutants)?.into_iter().zip(cases).collect();
-    deck.sort_by_key(|&(is_costly, _)| !is_costly);
-    for (place, (_, case)) in deck.into_iter().enumerate() {
-        // Each round starts one seat on, or one shard would get every `+` and another every `*`.
-        case.is_reported = (place + place / shard.count) % shard.count == shard.index;
-    }
-    Ok(())
 }
 
 fn next(counter: &mut usize) -> usize {

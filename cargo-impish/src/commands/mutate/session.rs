@@ -10,20 +10,19 @@ use anyhow::Result;
 use impish_format::{PrimitiveName, Tag};
 use impish_mutate::run::{Baseline, MutationRunner, SharedBuild};
 use impish_workspace::cargo::TestId;
-use impish_workspace::os::interrupt::OutOfTime;
 use impish_workspace::scratch::Inputs;
 use impish_workspace::source::Source;
 use impish_workspace::store::Store;
 
 use super::base::BaseResults;
-use super::changes::Changes;
 use super::kills::{Hollow, Kills};
 use super::losses::KillsAtRisk;
-use super::pairs::{self, Repeats};
 use super::selection::{self, CoveredMutant};
 use super::selector::{ObligationSelector, Outcomes};
 use super::targets::Target;
 use super::{cache, record};
+use crate::commands::changes::Changes;
+use crate::commands::pairs::{self, Repeats};
 use crate::contract::Contract;
 use crate::contract::covers::Resolver;
 use crate::contract::inventory::{Inventory, Test};
@@ -74,14 +73,6 @@ struct PartialResults<'a> {
     findings: Findings,
 }
 
-/// `None` if the time has run out.
-pub(super) fn in_time<T>(result: Result<T>) -> Result<Option<T>> {
-    match result {
-        Err(error) if error.is::<OutOfTime>() => Ok(None),
-        result => result.map(Some),
-    }
-}
-
 impl<'a> MutationSession<'a> {
     /// Fills in a blank run, and sees whether the kills of the base are made again.
     pub(super) fn run(
@@ -100,7 +91,12 @@ impl<'a> MutationSession<'a> {
         let obligations = run.primitives.values().flat_map(|primitive| &primitive.obligations);
         partial.outcomes.rules = obligations.map(|(tag, it)| (tag.clone(), it.rule())).collect();
         if let Some(shard) = run.shard {
-            selection::keep_shard(&mut self.runner, &mut cases, shard)?;
+            let mutants = Vec::from_iter(cases.iter().map(|case| case.mutant.clone()));
+            for (case, is_own) in
+                cases.iter_mut().zip(pairs::in_shard(&mut self.runner, &mutants, shard)?)
+            {
+                case.is_reported = is_own;
+            }
         } else if let Some(changes) = self.changes {
             for case in cases.iter_mut() {
                 case.is_reported = changes.touch(&case.mutant);
@@ -304,7 +300,7 @@ impl<'a> MutationSession<'a> {
             }
             if let Some(changes) = self.changes.filter(|_| run.unfinished.is_none()) {
                 primitive.not_judged =
-                    changes.not_judged(self.project, target, &viable, resolver)?;
+                    changes.not_judged(self.project, &target.covered, &viable, resolver)?;
             }
         }
 

@@ -108,9 +108,11 @@ pub(super) fn blank_run(
     Run {
         sources: fingerprint.sources.clone(),
         since: options.since.clone(),
-        shard: options.shard,
+        shard: options.run.shard,
         fail_on_survivors: config.fail_on_survivors,
         has_causes: true,
+        operators: options.run.operators.unwrap_or(project.config.operators()),
+        audit: None,
         exempt: exempt.collect(),
         primitives: targets.iter().map(primitive).collect(),
         amendments: None,

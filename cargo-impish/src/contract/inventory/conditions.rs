@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use impish_format::Tag;
-use impish_workspace::cargo::{TestBinary, Truth};
+use impish_workspace::cargo::{TargetName, TestBinary, Truth};
 
 use crate::contract::Contract;
 use crate::project::Project;
@@ -24,7 +24,9 @@ pub(super) fn unchecked(
     }
     let predicates = BTreeSet::from_iter(conditional.iter().map(|(_, when)| when.value.as_str()));
     let predicates = Vec::from_iter(predicates);
-    let truths = project.cargo.evaluate(&predicates, binaries)?;
+    let binaries =
+        Vec::from_iter(binaries.iter().filter(|it| it.target != TargetName::Doc).cloned());
+    let truths = project.cargo.evaluate(&predicates, &binaries)?;
     let truths: BTreeMap<_, _> = predicates.into_iter().zip(truths).collect();
     let mut unchecked = BTreeSet::new();
     for (tag, when) in conditional {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use globset::Glob;
 use impish_format::{Located, Tag, TestEntry};
-use impish_workspace::cargo::TestBinary;
+use impish_workspace::cargo::{TargetName, TestBinary};
 
 use super::Entry;
 use crate::contract::Contract;
@@ -41,7 +41,12 @@ impl<'a> Listed<'a> {
             let glob = glob.map(|glob| glob.compile_matcher());
             let near = entries.range_mut(fixed.to_owned()..);
             for (name, entry) in near.take_while(|(name, _)| name.starts_with(fixed)) {
-                if *name == pattern || glob.as_ref().is_some_and(|glob| glob.is_match(name)) {
+                // An item's name stands for all of its doctests.
+                let item = name.split_once('#').filter(|_| binary.target == TargetName::Doc);
+                if *name == pattern
+                    || item.is_some_and(|(item, _)| item == pattern)
+                    || glob.as_ref().is_some_and(|glob| glob.is_match(name))
+                {
                     entry.tags.insert(claim.tag.clone());
                     claim.packages.insert(binary.package.clone());
                 }
@@ -53,6 +58,11 @@ impl<'a> Listed<'a> {
     pub(super) fn problems(self, project: &Project, unchecked: &BTreeSet<Tag>) -> Findings {
         let problem = |Claim { tag, entry, packages }| {
             let (what, help) = match Vec::from_iter(packages).as_slice() {
+                [] if !unchecked.contains(&tag) && entry.value.target == TargetName::Doc.to_string() => (
+                    "matches no doctest that runs".to_owned(),
+                    "write the item's path as `cargo test --doc` shows it, or `crate` for the crate's own; \
+                     `no_run`, `ignore` and `compile_fail` never count".to_owned(),
+                ),
                 [] if !unchecked.contains(&tag) => (
                     "matches no built test".to_owned(),
                     "write the target, then the name that `cargo test -- --list` shows".to_owned(),

@@ -3,13 +3,13 @@
 
 /** @type {Map<string, () => Child[]>} */
 const VIEWS = new Map([
-  ["promises", promisesView], ["matrix", matrixView], ["survivors", survivorsView], ["source", sourceView],
+  run.audit ? ["audit", auditView] : ["promises", promisesView], ["matrix", matrixView], ["survivors", survivorsView], ["source", sourceView],
 ]);
 const VERDICTS = ["killed", "survived", "accepted", "equivalent", "timed_out", "unviable", "not_built"];
 const CONTROLS = ["filter", "primitive", "verdict"];
 
 function draw() {
-  const view = [...VIEWS.keys()].find((name) => name === state().get("view")) ?? "promises";
+  const view = [...VIEWS.keys()].find((name) => name === state().get("view")) ?? [...VIEWS.keys()][0];
   const focused = document.activeElement;
   const label = (/** @type {string} */ name) => name[0].toUpperCase() + name.slice(1);
   byId("views").replaceChildren(...choices("view", [...VIEWS.keys()], view, label));
@@ -28,6 +28,7 @@ function draw() {
 }
 
 function drawHeader() {
+  if (run.audit) Object.assign(byId("primitive"), { innerHTML: '<option value="">All packages</option>', ariaLabel: "Package" });
   Object.assign(byId("conclusion"), { textContent: run.conclusion, className: run.result });
   const counts = VERDICTS.map((verdict) => {
     const count = entries.filter((entry) => entry.verdict === verdict).length;

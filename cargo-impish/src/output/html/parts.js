@@ -13,7 +13,7 @@
  * @typedef {{ name: string, file: string, line: number, span: { start: Position, end: Position },
  *   replacement: string, verdict: string, killed_by: string[], failed_tests: FailedTest[],
  *   id?: string, accepted: ?string,
- *   reached_by: ?string[], explanation?: Explanation }} Mutant
+ *   reached_by: ?string[], reaching_tests?: number, explanation?: Explanation }} Mutant
  * @typedef {{ kind: "assertion", code: string, inside: ?{ file: string } } | { kind: "equivalent" }
  *   | { kind: "unknown", reason: string }} Explanation
  * @typedef {{ title: string, must: string, why: ?string, when: ?string, kind: string,
@@ -26,9 +26,11 @@
  *   line?: ?number }} Finding
  * @typedef {{ subject: string, change: string, field: ?string, old: ?string, new: ?string,
  *   tests_unchanged?: boolean }} Change
+ * @typedef {{ title: string, meaning: string,
+ *   entries: { location: ?{ file: string, line: ?number }, text: string, details: string[] }[] }} Section
  * @typedef {{ result: string, conclusion: string, since: ?string, findings: Finding[],
  *   amendments: ?{ base: string, changes: Change[] }, primitives: Record<string, Primitive>,
- *   files: Record<string, string> }} Run
+ *   files: Record<string, string>, audit?: { tests: Test[] }, sections?: Section[] }} Run
  * @typedef {Mutant & { primitive: string, words: string }} Entry
  * @typedef {Node | string | null | undefined | false} Child
  */
@@ -168,9 +170,9 @@ function diff(entry) {
   const before = [...(old[0] ?? "")].slice(0, start.column - 1).join("");
   const after = [...(old.at(-1) ?? "")].slice(end.column - 1).join("");
   const removed = old.length > 9 ? [...old.slice(0, 8), `… and ${old.length - 8} more lines`] : old;
-  const why = entry.reached_by?.length === 0 ? "reaches" : "notices";
+  const why = (entry.reaching_tests ?? entry.reached_by?.length) === 0 ? "reaches" : "notices";
   return el("div", { class: "survivor" },
-    el("p", {}, sourceLink(entry), el("span", { class: "muted" }, ` — no test of ${entry.primitive} ${why} it`),
+    el("p", {}, sourceLink(entry), el("span", { class: "muted" }, ` — no test${run.audit ? "" : ` of ${entry.primitive}`} ${why} it`),
       entry.id && el("code", { class: "muted" }, ` ${entry.id}`)),
     ...removed.map((line) => codeRow("−", line, "removed")),
     codeRow("+", before + entry.replacement + after, "added"), ...explained(entry.explanation),

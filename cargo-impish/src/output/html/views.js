@@ -2,6 +2,23 @@
 // Each view returns what goes into <main>.
 
 /** @returns {Child[]} */
+function auditView() {
+  const matches = matcher();
+  const sections = (run.sections ?? []).flatMap(({ title, meaning, entries: all }, index) => {
+    const wanted = all.filter(({ location, text }) => matches(`${location?.file} ${text} `.toLowerCase()));
+    const [shown, pager] = paged(wanted, 25, "item", `section${index}`);
+    const rows = shown.map(({ location, text, details }) => {
+      const place = location && el("code", {}, location.file + (location.line ? `:${location.line}` : ""));
+      const href = location?.line && Object.hasOwn(run.files, location.file) &&
+        address({ view: "source", file: location.file, line: location.line, page: "" });
+      return [href ? el("a", { href }, place) : place, el("div", {}, text, details.length > 0 && el("pre", {}, details.join("\n")))];
+    });
+    return rows.length ? [el("h2", {}, title), el("p", { class: "muted" }, meaning), table(["Where", "What"], rows, [0]), pager] : [];
+  });
+  return [...findings(), ...sections];
+}
+
+/** @returns {Child[]} */
 function promisesView() {
   const matches = matcher();
   const all = Object.entries(run.primitives).filter(([name]) => isChosen(name))
@@ -96,7 +113,7 @@ function crashers(entry, by) {
 
 /** @returns {Child[]} */
 function matrixView() {
-  const by = state().get("by") === "test" ? "test" : "obligation";
+  const by = run.audit || state().get("by") === "test" ? "test" : "obligation";
   const rows = filtered(state().get("verdict"));
   const killers = (/** @type {Entry} */ it) => (by === "test" ? it.failed_tests.map(testKey) : it.killed_by);
   /** @type {Map<string, { label: string, title: string, kills: number }>} */
@@ -107,6 +124,7 @@ function matrixView() {
       else for (const test of it.tests) columns.set(testKey(test), { label: test.name, title: testKey(test), kills: 0 });
     }
   }
+  for (const test of run.audit?.tests ?? []) columns.set(testKey(test), { label: test.name, title: testKey(test), kills: 0 });
   for (const row of rows) {
     for (const key of killers(row)) {
       const column = columns.get(key);
@@ -134,7 +152,7 @@ function matrixView() {
   const legend = by === "test" ? "● the test objects; ▲ the code crashes"
     : "● its tests object; ▲ the code only crashes; ○ they reach the mutant, and miss it";
   return [
-    el("p", { class: "choices" }, ...choices("by", ["obligation", "test"], by, (it) => `By ${it}`),
+    el("p", { class: "choices" }, ...choices("by", run.audit ? ["test"] : ["obligation", "test"], by, (it) => `By ${it}`),
       el("span", { class: "muted" }, legend)),
     el("div", { class: "pager" }, rowPager, columnPager),
     el("div", { class: "scroll", tabindex: "0" }, el("table", { class: "matrix" }, head, el("tbody", {}, ...body))),

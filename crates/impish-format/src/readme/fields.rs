@@ -38,7 +38,9 @@ impl Field {
         Self::Status,
     ];
 
-    pub(super) fn is_required(self) -> bool {
+    /// Whether a line that starts with its name is taken for a try at it. A `status` that went
+    /// unread would leave a retired obligation active.
+    pub(super) fn is_never_prose(self) -> bool {
         matches!(self, Self::Must | Self::Kind | Self::Status)
     }
 
@@ -144,7 +146,7 @@ impl Draft {
             let found = self.values.get(&field);
             let value = found.map(|found| one_line(&found.value)).filter(|value| !value.is_empty());
             let line = found.map_or(self.line, |found| found.line);
-            let is_due = field.is_required() || found.is_some() && field != Field::Why;
+            let is_due = field == Field::Must || found.is_some() && field != Field::Why;
             if value.is_none() && is_due && !self.attempted.contains(&field) {
                 let message = format!("{number} has no `{}`", field.name());
                 let help = format!("write {} under its heading", field.example());

@@ -222,7 +222,7 @@ impl Reader {
             // Prose may start a line with "Why:", and a wrapped promise with "kind:".
             let line = self.line + first_offset + offset;
             let value = value.to_owned();
-            if field.is_required() {
+            if field.is_never_prose() {
                 self.strays.push((field, Located { line, value }));
             }
         }

@@ -41,7 +41,7 @@ pub(crate) fn identify(
     let mut functions = vec![Rc::<Function>::default(); mutants.len()];
     for (file, indices) in by_file {
         let source = read(&file)?;
-        let sites = Sites::of(&source);
+        let sites = Sites::of(&source, indices.iter().any(|&index| mutants[index].is_extended));
         for index in indices {
             let mutant = &mut mutants[index];
             let site = sites.find(mutant.operator, source.bytes_of(&mutant.span)?.start);
@@ -64,7 +64,7 @@ pub(crate) fn identify(
 
 /// The [`Identity::site`] of everything in a file that could be mutated, excluded or not.
 pub fn sites_in(source: &Source) -> HashSet<String> {
-    Sites::of(source).all.into_iter().map(|site| site.key).collect()
+    Sites::of(source, true).all.into_iter().map(|site| site.key).collect()
 }
 
 /// By their functions' heads, or else their bodies, or else their order.
@@ -122,6 +122,7 @@ mod tests {
                 function: None,
                 identity: Identity::default(),
                 operator: Operator::Binary,
+                is_extended: false,
             }));
         }
         identify(&mut mutants, |file| Ok(Source::new(files[file.as_str().parse::<usize>()?])))

@@ -61,6 +61,7 @@ pub(crate) struct Settings {
     profile: Option<String>,
     examine_re: Vec<String>,
     exclude_re: Vec<String>,
+    pub(super) skip_calls: Vec<String>,
     #[serde(skip)]
     text: String,
 }

@@ -1,19 +1,21 @@
-//! Finds every place in a file that cargo-mutants could change, and names it by what stands there.
+//! Finds every place in a file that could be mutated, and names it by what stands there.
 
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use impish_workspace::source::Source;
 use impish_workspace::source::tokens::{descendants, is_punct};
-use proc_macro2::{Span, TokenTree};
+use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
 use syn::{Attribute, Block, Expr, Signature};
 
 use super::Operator;
+use super::extended::{self, Edit, Scope};
+use super::syntax::nearest_operand;
 
-/// A place that cargo-mutants could change.
+/// A place that could be mutated.
 pub(super) struct Site {
     /// Of its item's name and the tokens that it changes.
     pub(super) key: String,
@@ -42,7 +44,9 @@ pub(super) struct Function {
 }
 
 #[derive(Default)]
-pub(super) struct Sites {
+pub(super) struct Sites<'a> {
+    /// Given if the sites of the extended operators are wanted too.
+    source: Option<&'a Source>,
     pub(super) all: Vec<Site>,
     /// Indices into `all`, by first byte. A function's body is under its opening brace.
     bodies: BTreeMap<usize, usize>,
@@ -56,9 +60,9 @@ pub(super) struct Sites {
     own: Vec<(usize, String)>,
 }
 
-impl Sites {
-    pub(super) fn of(source: &Source) -> Self {
-        let mut sites = Self::default();
+impl<'a> Sites<'a> {
+    pub(super) fn of(source: &'a Source, with_extended: bool) -> Self {
+        let mut sites = Self { source: with_extended.then_some(source), ..Self::default() };
         if let Ok(file) = source.parse() {
             sites.visit_file(&file);
         }
@@ -168,11 +172,28 @@ impl Sites {
             sites.visit_signature(signature);
             sites.visit_block(block);
         });
+        // They are numbered apart, so that the others' aliases are the same with them and without.
+        if let Some(source) = self.source {
+            let edits = extended::edits(Scope { source, skipped_calls: &[] }, signature, block);
+            self.in_item(signature.ident.to_string(), |sites| sites.add_extended(source, edits));
+        }
         self.function = outer;
+    }
+
+    fn add_extended(&mut self, source: &Source, edits: Vec<Edit>) {
+        let tokens = |span: Span| text(&source.text[span.byte_range()].parse::<TokenStream>().ok());
+        for Edit { operator, first, site, branch, .. } in edits {
+            if !self.others.contains_key(&(operator, first.byte_range().start)) {
+                self.in_branch(branch.map(tokens).unwrap_or_default(), |sites| {
+                    let own = tokens(first);
+                    sites.add(operator, first, own.clone(), own + &tokens(site));
+                });
+            }
+        }
     }
 }
 
-impl Visit<'_> for Sites {
+impl Visit<'_> for Sites<'_> {
     fn visit_item(&mut self, item: &syn::Item) {
         let name = match item {
             syn::Item::Fn(it) => return self.in_function(&it.attrs, &it.sig, &it.block),
@@ -258,14 +279,6 @@ impl Visit<'_> for Sites {
         }
         visit::visit_expr_struct(self, it);
     }
-}
-
-/// In a chain of operators, the operand next to one. The rest of the chain may change freely.
-fn nearest_operand(mut operand: &Expr, toward: fn(&syn::ExprBinary) -> &Expr) -> &Expr {
-    while let Expr::Binary(inner) = operand {
-        operand = toward(inner);
-    }
-    operand
 }
 
 /// Without what rustfmt may add or drop: brackets, commas and semicolons.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use impish_workspace::cargo::{TestBinary, TestId};
+use impish_workspace::cargo::{TargetName, TestBinary, TestId};
 use impish_workspace::process::progress::Stage;
 use impish_workspace::process::sandbox::Guard;
 use impish_workspace::store::Digest;
@@ -12,13 +12,16 @@ use tracing::debug;
 
 use super::MutationRunner;
 use super::builds::SharedBuild;
+use super::cause::Place;
 use super::clauses::{Violations, violations};
+use super::flakes::Flaky;
 use super::job::{End, Mode, TestJob, Trace};
 use super::limits::Cost;
 use super::panics::Panics;
 use super::worker::{self, Worker};
 use crate::runtime::slot::Setting;
 use crate::schemata::BuildStrategy;
+use crate::test_code::Owner;
 
 /// A test that is quicker than this runs twice, in case what it reaches depends on chance.
 const REPEAT_BELOW: Duration = Duration::from_millis(100);
@@ -27,6 +30,8 @@ const REPEAT_BELOW: Duration = Duration::from_millis(100);
 pub struct Baseline {
     /// The tests that fail, with what they printed.
     pub failing: BTreeMap<usize, String>,
+    /// Those of them that passed at first.
+    pub flaky: BTreeSet<usize>,
     pub(super) tests: Vec<Profile>,
     /// For each site, the tests that reach it.
     pub(super) coverage: HashMap<usize, Vec<usize>>,
@@ -60,15 +65,31 @@ impl Profile {
         !self.is_hermetic || self.is_flaky || self.has_waited
     }
 
-    fn digest(&self) -> Digest {
+    /// A doctest's text is no part of the code's outline, so it counts here.
+    fn digest(&self, binary: &TestBinary) -> Digest {
         let Panics { all, in_programs, .. } = &self.expected_panics;
         let panics = Vec::from_iter(all.iter().map(|it| (it.file.file_name(), &it.message)));
         let violations = Vec::from_iter(self.expected_violations.iter().flat_map(BTreeMap::values));
-        Digest::of((&self.id, self.is_flaky, panics, in_programs, violations))
+        Digest::of((
+            &self.id,
+            self.is_flaky,
+            panics,
+            in_programs,
+            violations,
+            binary.doctest_source(),
+        ))
     }
 }
 
 impl Baseline {
+    /// From now on the test counts as failing.
+    pub fn leave_out(&mut self, Flaky { test, output }: Flaky) {
+        if let Some(index) = self.tests.iter().position(|profile| profile.id == test) {
+            self.failing.insert(index, output);
+            self.flaky.insert(index);
+        }
+    }
+
     /// The tests that reach a mutant, where that is known.
     pub fn reaching(&self, shared: &SharedBuild<'_>, mutant: usize) -> Option<&[usize]> {
         match shared.strategies[mutant] {
@@ -112,6 +133,20 @@ impl MutationRunner<'_> {
         let failing =
             plain.failing.into_iter().map(|(suspect, output)| (suspects[suspect], output));
         Ok(Baseline { failing: failing.collect(), ..switched })
+    }
+
+    /// For each test, where the bodies start that it enters, outside test code. Functions that have
+    /// no probe, such as a `const fn`, are missing.
+    pub fn entered(&self, shared: &SharedBuild<'_>, baseline: &Baseline) -> Vec<Vec<Place>> {
+        let mut openings = shared.plan.openings();
+        openings.retain(|_, (file, line)| {
+            self.test_code.owner_of_line(file, *line) == Some(Owner::Code)
+        });
+        let places = |test: &Profile| {
+            let entered = test.trace.functions.iter().filter_map(|number| openings.get(number));
+            entered.map(|&(file, line)| Place { file: file.to_owned(), line }).collect()
+        };
+        baseline.tests.iter().map(places).collect()
     }
 
     fn measure(&mut self, shared: &SharedBuild<'_>, tests: &[TestId]) -> Result<Baseline> {
@@ -166,7 +201,7 @@ impl MutationRunner<'_> {
                 self.flakes.add(&test.id)?;
             }
             test.is_flaky = self.flakes.has(&test.id);
-            test.key = test.digest();
+            test.key = test.digest(binary_of(binaries, &test.id)?);
         }
         let (mut failing, mut coverage) = (BTreeMap::new(), HashMap::<_, Vec<_>>::new());
         for (index, test) in tests.iter().enumerate() {
@@ -179,7 +214,7 @@ impl MutationRunner<'_> {
         for reaching in coverage.values_mut() {
             reaching.sort_by_key(|&test| tests[test].cost.is_heavy());
         }
-        Ok(Baseline { failing, tests, coverage, collides })
+        Ok(Baseline { failing, flaky: BTreeSet::new(), tests, coverage, collides })
     }
 
     pub(super) fn connect_workers(&mut self, switched: Option<&SharedBuild<'_>>) -> Result<()> {
@@ -267,6 +302,11 @@ fn profile(
 /// The binaries are sorted.
 pub(super) fn binary_of<'b>(binaries: &'b [TestBinary], test: &TestId) -> Result<&'b TestBinary> {
     let key = (&test.package, &test.target);
-    let found = binaries.binary_search_by(|binary| (&binary.package, &binary.target).cmp(&key));
-    found.map(|index| &binaries[index]).ok().with_context(|| format!("{} wasn't built", test.name))
+    let first = binaries.partition_point(|binary| (&binary.package, &binary.target) < key);
+    let own =
+        binaries[first..].iter().take_while(|binary| (&binary.package, &binary.target) == key);
+    // A package's doctests may be in several.
+    let mut holders =
+        own.filter(|it| it.target != TargetName::Doc || it.doctest(&test.name).is_some());
+    holders.next().with_context(|| format!("{} wasn't built", test.name))
 }

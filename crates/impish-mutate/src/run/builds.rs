@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use impish_format::protocol;
 use impish_workspace::cargo::{
-    Build, BuildInputs, BuiltPackage, TargetName, TestBinary, folder_variables,
+    Build, BuildInputs, BuiltPackage, TargetName, TestBinary, doctests, folder_variables,
 };
 use impish_workspace::os::interrupt::OutOfTime;
 use impish_workspace::process::progress::Stage;
@@ -70,7 +70,7 @@ impl MutationRunner<'_> {
         };
         if self.settings.rebuild_each {
             self.build_plain(&mut shared)?;
-        } else if SYSTEMS.iter().any(|system| self.cargo.triple.contains(system)) {
+        } else if self.can_switch() {
             self.build_switched(&mut shared)?;
         } else {
             self.build_plain(&mut shared)?;
@@ -242,8 +242,30 @@ impl MutationRunner<'_> {
         only: &[&TargetName],
     ) -> Result<Build> {
         let mut command = self.cargo.test_command(self.scratch.place(), only)?;
-        let finished = self.run_cargo(sandbox, &mut command, deadline)?;
+        let mut finished = self.run_cargo(sandbox, &mut command, deadline)?;
+        if finished.succeeded() && only.is_empty() && !self.settings.doctests.is_empty() {
+            let output = doctests::Output {
+                folder: self.scratch.target().join("doctests"),
+                epilogue: if self.can_switch() {
+                    Plan::runtime_module(&self.scratch)
+                } else {
+                    String::new()
+                },
+            };
+            let mut command = self.cargo.doctest_command(
+                self.scratch.place(),
+                &self.settings.doctests,
+                Some(output),
+            )?;
+            let more = self.run_cargo(sandbox, &mut command, deadline)?;
+            finished = Finished { stdout: finished.stdout + &more.stdout, ..more };
+        }
         self.read(&finished, finished.succeeded())
+    }
+
+    fn can_switch(&self) -> bool {
+        !self.settings.rebuild_each
+            && SYSTEMS.iter().any(|system| self.cargo.triple.contains(system))
     }
 
     pub(super) fn run_cargo(
@@ -279,6 +301,11 @@ impl MutationRunner<'_> {
 }
 
 impl SharedBuild<'_> {
+    /// Whether a mutant can be run without a build of its own.
+    pub fn holds(&self, mutant: usize) -> bool {
+        matches!(self.strategies[mutant], BuildStrategy::Switched(_))
+    }
+
     fn adopt(&mut self, mut build: Build, is_switched: bool) -> Result<()> {
         self.packages = std::mem::take(&mut build.packages);
         self.inputs = std::mem::take(&mut build.inputs);

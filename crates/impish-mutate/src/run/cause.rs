@@ -9,13 +9,13 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use impish_format::protocol::VIOLATED;
-use impish_workspace::cargo::{BuiltPackage, Cargo, Graph, TestId};
+use impish_workspace::cargo::{BuiltPackage, Cargo, Graph, TestBinary, TestId, doctests};
 use impish_workspace::os::files::normalised;
 use impish_workspace::scratch::Scratch;
 use serde::{Deserialize, Serialize};
 
 use super::Settings;
-use super::baseline::Profile;
+use super::baseline::{Profile, binary_of};
 use super::builds::SharedBuild;
 use super::panics::{Panic, Panics};
 use crate::discover::Mutant;
@@ -33,7 +33,7 @@ pub enum Cause {
     Assertion,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Place {
     /// From the workspace's root.
     pub file: Utf8PathBuf,
@@ -48,8 +48,8 @@ pub(super) struct Causes<'a> {
     needs: HashMap<&'a str, HashSet<String>>,
     /// The copy that the tests run in.
     root: Utf8PathBuf,
-    /// cargo-mutants writes a mutant on one line, which moves those below it.
-    shifts_lines: bool,
+    settings: Settings,
+    binaries: &'a [TestBinary],
     /// Those of the shared build whose columns the probes have moved.
     shifted: HashMap<(Utf8PathBuf, usize), String>,
     /// What backtraces have shown.
@@ -71,7 +71,8 @@ impl<'a> Causes<'a> {
             packages: &shared.packages,
             needs: members.map(|name| (name, graph.needed_by(name))).collect(),
             root: scratch.root.clone(),
-            shifts_lines: settings.rebuild_each,
+            settings: settings.clone(),
+            binaries: &shared.binaries,
             shifted: shared.plan.shifted_lines(),
             traced: Mutex::default(),
         }
@@ -107,7 +108,14 @@ impl<'a> Causes<'a> {
             subjects.any(|it| self.needs.get(it.as_str()).is_none_or(|all| all.contains(package)))
         };
         let at = place.as_ref();
-        let owner = match self.owner_by_place(panic, at, has_probes, &is_under_test) {
+        let owner = match binary_of(self.binaries, &test.id)?.doctest_line(&panic.file, panic.line)
+        {
+            Some(line) => {
+                self.test_code.owner_of_call(line, panic.column, &panic.message, &is_under_test)
+            }
+            None => self.owner_by_place(panic, at, has_probes, &is_under_test),
+        };
+        let owner = match owner {
             Some(owner) => owner,
             None => {
                 self.owner_by_backtrace(panic, at, &test.id, &is_under_test, with_backtraces)?
@@ -124,8 +132,10 @@ impl<'a> Causes<'a> {
         }
         let added = mutant.replacement.matches('\n').count();
         let removed = mutant.span.end.line - mutant.span.start.line;
-        let has_moved =
-            self.shifts_lines && file == mutant.file && panic.line > mutant.span.start.line + added;
+        // cargo-mutants writes a mutant on one line, which moves those below it.
+        let has_moved = self.settings.has_cargo_mutants_apply(mutant)
+            && file == mutant.file
+            && panic.line > mutant.span.start.line + added;
         let line = if has_moved { panic.line + removed - added } else { panic.line };
         Some(Place { file, line })
     }
@@ -191,7 +201,8 @@ impl<'a> Causes<'a> {
         else {
             // A randomised test needn't fail in the same way twice.
             let written = place.and_then(|it| self.test_code.owner_of_line(&it.file, it.line));
-            return Ok(written.unwrap_or(Owner::Code));
+            let is_a_doctests = panic.file.ends_with(doctests::FILE);
+            return Ok(written.unwrap_or(if is_a_doctests { Owner::Test } else { Owner::Code }));
         };
         traced().insert(key, owner);
         Ok(owner)

@@ -4,19 +4,19 @@
 //! flakiness. Any other test has to pass alone without the mutant, and then fail alone with it. So
 //! has a hermetic one that waited on a clock or is known to be flaky.
 
-use std::fmt;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Mutex, PoisonError, RwLock};
 
 use anyhow::{Result, ensure};
-use impish_workspace::cargo::{TestBinary, TestId};
+use impish_workspace::cargo::TestBinary;
 use impish_workspace::process::sandbox::end_strays;
 use impish_workspace::scratch::Scratch;
 
 use super::baseline::{Baseline, binary_of};
 use super::cause::{Cause, Causes};
 use super::clauses::{Violations, violations};
+use super::flakes::Flaky;
 use super::job::{End, Mode, Run, TestJob};
 use super::limits::Cost;
 use super::outcome::{Failure, TestResult};
@@ -39,14 +39,6 @@ pub(super) struct KillConfirmer<'a> {
     test_locks: Vec<Mutex<()>>,
     collides: AtomicBool,
     failures: Vec<AtomicUsize>,
-}
-
-/// A test passed its baseline and later failed without a mutant. No result that it had a part in
-/// can be trusted.
-#[derive(Debug)]
-pub struct Flaky {
-    pub test: TestId,
-    pub output: String,
 }
 
 /// A mutant, as it is run.
@@ -262,11 +254,3 @@ impl<'a> KillConfirmer<'a> {
         TestJob { setting: Setting::default(), limits, is_a_control: true, ..job }
     }
 }
-
-impl fmt::Display for Flaky {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} sometimes fails without a mutant", self.test.name)
-    }
-}
-
-impl std::error::Error for Flaky {}

@@ -1,11 +1,20 @@
 //! The tests that have ever been seen both to fail and to pass without a mutant.
 
 use std::collections::BTreeSet;
+use std::fmt;
 
 use anyhow::Result;
 use camino::Utf8PathBuf;
 use impish_workspace::cargo::{Cargo, TestId};
 use impish_workspace::os::files::write_atomically;
+
+/// A test passed its baseline and later failed without a mutant. No result that it had a part in
+/// can be trusted.
+#[derive(Debug)]
+pub struct Flaky {
+    pub test: TestId,
+    pub output: String,
+}
 
 /// A line for each, in a file of the store.
 pub(super) struct Flakes {
@@ -34,3 +43,11 @@ impl Flakes {
 fn line(TestId { package, target, name }: &TestId) -> String {
     format!("{package} {target} {name}")
 }
+
+impl fmt::Display for Flaky {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} sometimes fails without a mutant", self.test.name)
+    }
+}
+
+impl std::error::Error for Flaky {}

@@ -91,7 +91,7 @@ impl MutationRunner<'_> {
         let mutant = &shared.mutants[index];
         let sandbox = self.cargo.runs_own_code_in_builds().then(|| self.sandbox_for_a_build());
         let sandbox = sandbox.transpose()?;
-        let build = if self.settings.rebuild_each {
+        let build = if self.settings.has_cargo_mutants_apply(mutant) {
             self.write_separate(shared, None)?;
             self.compile_with_cargo_mutants(sandbox.as_ref(), mutant, deadline)?
         } else {

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
-use impish_workspace::cargo::{BuildInputs, TargetName};
+use impish_workspace::cargo::{BuildInputs, TargetName, TestBinary};
 use impish_workspace::os::Access;
 use impish_workspace::os::files::normalised;
 use impish_workspace::scratch::{Fingerprint, Input, Inputs, Reading, Scratch, is_only_for_people};
@@ -72,9 +72,18 @@ impl MutationRunner<'_> {
     /// Of all that every result depends on, as far as that is known before a build.
     pub(super) fn common(&self) -> Digest {
         let files = self.snapshot.fingerprint.digest(|path| is_data(path, &self.outline));
-        let super::Settings { setup, variables, rebuild_each, has_clauses, .. } = &self.settings;
+        let super::Settings { setup, variables, rebuild_each, has_clauses, doctests, .. } =
+            &self.settings;
         let setup = setup.as_ref().map(|(folder, words)| (folder.as_str(), words));
-        Digest::of((files, setup, variables, rebuild_each, has_clauses, &self.cargo.variables))
+        Digest::of((
+            files,
+            setup,
+            variables,
+            rebuild_each,
+            has_clauses,
+            doctests,
+            &self.cargo.variables,
+        ))
     }
 
     /// Of what a build has made for itself.
@@ -132,8 +141,10 @@ impl MutationRunner<'_> {
             BTreeMap::from_iter(self.compiled_inputs(&shared.inputs).into_iter().map(state));
         let watched =
             BTreeMap::from_iter(self.watched_inputs(&shared.inputs).into_iter().map(state));
-        // Nothing shows what the setup command reads or runs.
-        compiled.extend(self.settings.setup.is_some().then(|| state(Input::EveryFile)));
+        // Nothing shows what the setup command reads or runs, or what a doctest includes.
+        let mut doctests = shared.binaries.iter().filter_map(TestBinary::doctest_source);
+        let is_blind = self.settings.setup.is_some() || doctests.any(|it| it.contains("include_"));
+        compiled.extend(is_blind.then(|| state(Input::EveryFile)));
         let common = (self.common(), self.generated(&shared.inputs), Digest::of(&compiled));
         tracing::debug!(
             "all stored results depend on the setting ({}), that and the data ({}), the lockfile and generated code ({}), and these files: {:?}",
@@ -156,6 +167,9 @@ impl MutationRunner<'_> {
         })?;
         self.inputs.merge(compiled.into());
         self.inputs.merge(watched.into());
+        // Any document may hold a doctest.
+        let documents = (!self.settings.doctests.is_empty()).then(|| state(Input::EveryFile));
+        self.inputs.merge(BTreeMap::from_iter(documents).into());
         Ok(Some(Reuse {
             keys: shared.plan.keys.clone(),
             functions: shared.is_switched.then_some(functions),

@@ -119,6 +119,7 @@ impl MutationRunner<'_> {
         let targets = BTreeSet::from_iter(targets);
         let is_enough = !context.selector.needs_verdict(mutant)
             && !self.settings.rebuild_each
+            && !targets.contains(&TargetName::Doc)
             && 2 * targets.len() <= context.shared.binaries.len()
             && self.cargo.can_build_targets_alone();
         targets.into_iter().filter(|_| is_enough).collect()

@@ -51,12 +51,14 @@ impl<'a> Fault<'a> {
             || matches!(self.code, Some("E0277" | "E0308" | "E0369"))
     }
 
-    /// A missing operator is missing whatever type the context wants.
+    /// A missing operator, method, function or default is missing whatever type the context wants.
     fn proves_an_expression_unviable(&self) -> bool {
         let is_at_operator = self.primary.as_ref().is_some_and(|span| span.len() <= 3)
             && (self.message.starts_with("cannot ")
                 || self.message.starts_with("no implementation"));
-        matches!(self.code, Some("E0368" | "E0369")) || self.code == Some("E0277") && is_at_operator
+        let lacks_a_default = self.message.ends_with(": Default` is not satisfied");
+        matches!(self.code, Some("E0368" | "E0369" | "E0425" | "E0599"))
+            || self.code == Some("E0277") && (is_at_operator || lacks_a_default)
     }
 }
 

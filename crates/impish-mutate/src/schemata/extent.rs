@@ -3,9 +3,13 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use impish_workspace::source::tokens::identifiers;
+use quote::ToTokens;
 use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
-use syn::{Arm, BinOp, Block, Expr, Local, Pat, Stmt, UnOp};
+use syn::{Arm, BinOp, Block, Expr, Lit, Local, Pat, Stmt, UnOp};
+
+use crate::discover::syntax::has_let;
 
 /// A node on the way down from a function's body to a mutant.
 #[derive(Clone, Copy)]
@@ -38,6 +42,24 @@ pub(super) struct Value {
     pub(super) range: Range<usize>,
     /// Whether it may stand where only braces can, as after `else`.
     pub(super) is_block_like: bool,
+    /// As for a guard.
+    pub(super) needs_proof: bool,
+}
+
+impl Narrow {
+    pub(super) fn needs_proof(&self) -> bool {
+        matches!(
+            self,
+            Self::Guard { needs_proof: true, .. } | Self::Value(Value { needs_proof: true, .. })
+        )
+    }
+
+    /// For a mutant that drops `code`, which may be all that gives one of the `open` variables its type.
+    pub(super) fn dropping(self, code: &impl ToTokens, open: &HashSet<String>) -> Self {
+        let Self::Value(value) = self else { return self };
+        let needs_proof = identifiers(code.to_token_stream()).any(|name| open.contains(&name));
+        Self::Value(Value { needs_proof, ..value })
+    }
 }
 
 /// cargo-mutants swaps text, so `*` to `+` in `a - b * c` regroups the whole chain. An operator
@@ -79,6 +101,53 @@ pub(super) fn whole(frames: &[Frame<'_>]) -> Narrow {
     }
 }
 
+/// With its semicolon.
+pub(super) fn statement(statement: &Stmt) -> Narrow {
+    let range = statement.span().byte_range();
+    Narrow::Value(Value { range, is_block_like: true, needs_proof: false })
+}
+
+/// For a `?`. Where it ends a statement, the mutant leaves a value of another type.
+pub(super) fn question_mark(frames: &[Frame<'_>]) -> Narrow {
+    match frames {
+        [.., Frame::Stmt(whole @ Stmt::Expr(_, Some(_))), _] => statement(whole),
+        _ => whole(frames),
+    }
+}
+
+/// For a mutant that changes the type of the innermost expression. The copy reaches to where no
+/// other code sees that type.
+pub(super) fn retyped(frames: &[Frame<'_>]) -> Narrow {
+    use Frame::Expr as In;
+    match frames {
+        [
+            ..,
+            In(Expr::Reference(_) | Expr::MethodCall(_)),
+            In(Expr::Index(_)),
+            In(Expr::Range(_)),
+        ] => {
+            return whole(&frames[..frames.len() - 2]);
+        }
+        [.., In(Expr::MethodCall(call)), In(Expr::Paren(_)), In(Expr::Range(_))]
+            if call.method == "contains" =>
+        {
+            return whole(&frames[..frames.len() - 2]);
+        }
+        _ => {}
+    }
+    for (index, pair) in frames.windows(2).enumerate().rev() {
+        match (pair[0], pair[1]) {
+            (Frame::Stmt(whole @ Stmt::Expr(_, Some(_))), _) => return statement(whole),
+            (In(Expr::ForLoop(_)), _) => return whole(&frames[..=index]),
+            (In(Expr::If(_) | Expr::While(_)), In(condition)) => return guard(condition),
+            (In(_), _) => {}
+            _ => break,
+        }
+    }
+    Narrow::None
+}
+
+/// For the condition of an arm, an `if` or a `while`.
 pub(super) fn guard(guard: &Expr) -> Narrow {
     if has_let(guard) { Narrow::None } else { value(Frame::Expr(guard)) }
 }
@@ -97,11 +166,43 @@ pub(super) fn arm(frames: &[Frame<'_>], arm: &Arm, untyped: &HashSet<String>) ->
 pub(super) fn untyped_names(local: &Local) -> Vec<String> {
     let mut names = Names::default();
     match &local.pat {
-        Pat::Type(typed)
-            if !quote::ToTokens::to_token_stream(&typed.ty).to_string().contains('_') => {}
+        Pat::Type(typed) if !typed.ty.to_token_stream().to_string().contains('_') => {}
         pattern => names.visit_pat(pattern),
     }
     names.0
+}
+
+/// Whether a later statement may be needed to settle the type of what a `let` binds.
+pub(super) fn is_open(local: &Local, open: &HashSet<String>) -> bool {
+    local.init.as_ref().is_none_or(|init| may_have_any_type(&init.expr, open))
+}
+
+fn may_have_any_type(value: &Expr, open: &HashSet<String>) -> bool {
+    const GENERIC_METHODS: [&str; 8] =
+        ["collect", "into", "parse", "partition", "product", "sum", "try_into", "unzip"];
+    match value {
+        Expr::Await(it) => may_have_any_type(&it.base, open),
+        Expr::Binary(it) if matches!(class(it.op), Class::Lazy | Class::Comparing) => false,
+        Expr::Binary(it) => may_have_any_type(&it.left, open) && may_have_any_type(&it.right, open),
+        Expr::Cast(_) | Expr::Field(_) => false,
+        Expr::Index(it) => may_have_any_type(&it.expr, open),
+        Expr::Lit(it) => {
+            matches!(it.lit, Lit::Int(_) | Lit::Float(_)) && it.lit.suffix().is_empty()
+        }
+        Expr::Macro(it) => !it.mac.path.is_ident("format"),
+        Expr::MethodCall(it) => {
+            it.turbofish.is_none() && GENERIC_METHODS.iter().any(|name| it.method == name)
+                || may_have_any_type(&it.receiver, open)
+        }
+        Expr::Paren(it) => may_have_any_type(&it.expr, open),
+        Expr::Path(it) => {
+            it.path.get_ident().is_none_or(|it| it == "None" || open.contains(&it.to_string()))
+        }
+        Expr::Reference(it) => may_have_any_type(&it.expr, open),
+        Expr::Try(it) => may_have_any_type(&it.expr, open),
+        Expr::Unary(it) => may_have_any_type(&it.expr, open),
+        _ => true,
+    }
 }
 
 /// Whether the innermost expression is a statement, or the value that its function returns.
@@ -157,7 +258,7 @@ fn value(frame: Frame<'_>) -> Narrow {
         ),
         Frame::Stmt(_) | Frame::Arm => return Narrow::None,
     };
-    Narrow::Value(Value { range: span.byte_range(), is_block_like })
+    Narrow::Value(Value { range: span.byte_range(), is_block_like, needs_proof: false })
 }
 
 /// The frames down to the outermost of an unbroken run that `continues`.
@@ -185,13 +286,6 @@ fn class(operator: BinOp) -> Class {
         Add(_) | Sub(_) | Mul(_) | Div(_) | Rem(_) | BitXor(_) | BitAnd(_) | BitOr(_) | Shl(_)
         | Shr(_) => Class::Computing,
         _ => Class::Assigning,
-    }
-}
-
-fn has_let(expr: &Expr) -> bool {
-    match expr {
-        Expr::Binary(it) if class(it.op) == Class::Lazy => has_let(&it.right) || has_let(&it.left),
-        _ => matches!(expr, Expr::Let(_)),
     }
 }
 

@@ -103,7 +103,10 @@ impl File {
                     Placement::Separate
                 }
                 _ if probed.is_some_and(|it| fits(&it.value)) => Placement::Evaluated,
-                (Placement::Narrow, Narrow::Value(value)) if fits(&value.range) => {
+                (Placement::Narrow, Narrow::Value(value))
+                    if fits(&value.range)
+                        && (!value.needs_proof || body.is_some_and(&mut fits)) =>
+                {
                     Placement::Narrow
                 }
                 (Placement::Narrow, Narrow::Guard { needs_proof, .. })

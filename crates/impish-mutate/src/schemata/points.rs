@@ -44,13 +44,15 @@ pub(super) struct Body {
 
 pub(super) fn syntax(file: &syn::File, wanted: &HashSet<(Operator, usize)>) -> SyntaxIndex {
     let (syntax, conditions, context) = Default::default();
-    let mut walker = Walker { wanted, syntax, conditions, context };
+    let has_extended = wanted.iter().any(|(operator, _)| operator.is_ours());
+    let mut walker = Walker { wanted, has_extended, syntax, conditions, context };
     walker.visit_file(file);
     walker.syntax
 }
 
 struct Walker<'a> {
     wanted: &'a HashSet<(Operator, usize)>,
+    has_extended: bool,
     syntax: SyntaxIndex,
     conditions: Vec<String>,
     context: Context<'a>,
@@ -66,6 +68,8 @@ struct Context<'a> {
     frames: Vec<Frame<'a>>,
     /// Variables whose type is left to inference.
     untyped: HashSet<String>,
+    /// Those of them whose first value may not settle it.
+    open: HashSet<String>,
 }
 
 impl<'a> Walker<'a> {
@@ -178,6 +182,50 @@ impl<'a> Walker<'a> {
             Expr::ForLoop(it) => self.found_loop(&it.body),
             _ => {}
         }
+        if self.has_extended {
+            self.extended(expr);
+        }
+    }
+
+    fn extended(&mut self, expr: &'a Expr) {
+        let whole = |context: &Context<'a>| extent::whole(&context.frames);
+        match expr {
+            Expr::If(syn::ExprIf { cond, .. }) | Expr::While(syn::ExprWhile { cond, .. }) => {
+                self.found(Operator::Condition, start_of(cond), |c| {
+                    extent::guard(cond).dropping(cond, &c.open)
+                });
+            }
+            Expr::Try(it) => {
+                self.found(Operator::Try, start_of(&it.question_token), |c| {
+                    extent::question_mark(&c.frames)
+                });
+            }
+            Expr::Range(it) => {
+                self.found(Operator::Range, start_of(&it.limits), |c| extent::retyped(&c.frames));
+            }
+            Expr::Lit(it) => self.found(Operator::Literal, start_of(&it.lit), whole),
+            Expr::MethodCall(it) => {
+                self.found(Operator::Method, start_of(&it.method), whole);
+                self.found(Operator::Adapter, start_of(&it.dot_token), |c| {
+                    extent::retyped(&c.frames).dropping(&it.args, &c.open)
+                });
+            }
+            Expr::Call(call) => {
+                if let Expr::Path(function) = &*call.func
+                    && let Some(last) = function.path.segments.last()
+                {
+                    self.found(Operator::Method, start_of(&last.ident), whole);
+                }
+            }
+            Expr::Struct(it) => {
+                for field in &it.fields {
+                    self.found(Operator::Field, start_of(&field.member), |c| {
+                        whole(c).dropping(&field.expr, &c.open)
+                    });
+                }
+            }
+            _ => {}
+        }
     }
 }
 
@@ -234,8 +282,22 @@ impl<'a> Visit<'a> for Walker<'a> {
 
     fn visit_stmt(&mut self, stmt: &'a Stmt) {
         self.node(Some(Frame::Stmt(stmt)), |walker| visit::visit_stmt(walker, stmt));
-        if let Stmt::Local(local) = stmt {
-            self.context.untyped.extend(extent::untyped_names(local));
+        match stmt {
+            Stmt::Local(local) => {
+                let names = extent::untyped_names(local);
+                if extent::is_open(local, &self.context.open) {
+                    self.context.open.extend(names.clone());
+                }
+                self.context.untyped.extend(names);
+            }
+            Stmt::Expr(_, Some(_)) | Stmt::Expr(Expr::Return(_), _) | Stmt::Macro(_)
+                if self.has_extended =>
+            {
+                self.found(Operator::Statement, start_of(stmt), |c| {
+                    extent::statement(stmt).dropping(stmt, &c.open)
+                });
+            }
+            _ => {}
         }
     }
 

@@ -4,7 +4,7 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use impish_workspace::cargo::Build;
 use impish_workspace::scratch::Scratch;
 use impish_workspace::source::splice;
@@ -62,6 +62,17 @@ impl Plan {
                 it.probes.iter().map(|probe| probe.number).zip(it.digests.iter().copied())
             })
             .collect()
+    }
+
+    /// By the number of its probe, the file and the line in which each function's body starts.
+    pub(crate) fn openings(&self) -> HashMap<usize, (&Utf8Path, usize)> {
+        let mut openings = HashMap::new();
+        for (path, Probed { text, probes, .. }) in &self.probes {
+            let breaks = Vec::from_iter(text.match_indices('\n').map(|(at, _)| at));
+            let line = |probe: &Probe| breaks.partition_point(|&at| at < probe.at) + 1;
+            openings.extend(probes.iter().map(|it| (it.number, (path.as_path(), line(it)))));
+        }
+        openings
     }
 
     /// By file and number, the lines that hold a probe, as they now stand.

@@ -186,9 +186,8 @@ impl Writer<'_> {
         let id = self.id(site) + 1;
         let changes = &self.file.changes;
         let is_at_body = |&index: &usize| {
-            let needs_proof =
-                matches!(changes[index].point.narrow, Narrow::Guard { needs_proof: true, .. });
-            changes[index].placement != Placement::Narrow || needs_proof
+            changes[index].placement != Placement::Narrow
+                || changes[index].point.narrow.needs_proof()
         };
         let (watched, copied): (Vec<_>, Vec<_>) = (site.changes.iter().copied().filter(is_at_body))
             .partition(|&index| changes[index].placement >= Placement::Evaluated);

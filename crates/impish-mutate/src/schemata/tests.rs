@@ -30,6 +30,7 @@ fn file_of(marked: &str, operator: Operator) -> File {
             function: None,
             identity: Identity::default(),
             operator,
+            is_extended: false,
         });
         text.extend([old, rest]);
     }

@@ -3,16 +3,18 @@
 use std::env;
 use std::ffi::OsString;
 use std::process::Command;
+use std::sync::Arc;
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::Artifact;
 
+use super::doctests::Program;
 use super::launch::Launch;
 use super::target::{TargetName, TestId};
 use crate::process::sandbox::{Guard, Sandbox, WritePolicy};
 
-/// A test executable that runs under libtest.
+/// A test executable that runs under libtest, or answers as that does.
 #[derive(Clone, Debug)]
 pub struct TestBinary {
     pub package: String,
@@ -26,6 +28,8 @@ pub struct TestBinary {
     pub(super) launch: Launch,
     /// Where it may write, and how it is held to that. `None` for the user's own tests.
     pub(super) confinement: Option<(WritePolicy, Guard)>,
+    /// Given if it holds doctests.
+    pub(super) program: Option<Arc<Program>>,
 }
 
 impl TestBinary {
@@ -81,7 +85,7 @@ impl TestBinary {
 }
 
 /// The compiler's flags that cargo chose for one target.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Configuration {
     pub(super) options: Vec<String>,
     pub(super) has_debug_assertions: bool,

@@ -1,7 +1,6 @@
 //! Reads what a build printed: test binaries and diagnostics.
 
 use std::collections::{BTreeSet, HashMap};
-use std::env;
 use std::io::Read;
 
 use anyhow::{Context, Result, ensure};
@@ -11,8 +10,9 @@ use cargo_metadata::{Artifact, CompilerMessage, Message};
 
 use super::Cargo;
 use super::binary::{Configuration, TestBinary};
+use super::doctests::Described;
 use super::inputs::BuildInputs;
-use super::launch::{Launch, runner_name};
+use super::launch::Launch;
 use super::target::{Manifest, TargetName};
 use crate::os::UserError;
 use crate::process::{Ending, Finished};
@@ -56,6 +56,7 @@ impl Build {
         ours: &[String],
     ) -> Result<Self> {
         let mut artifacts = Vec::new();
+        let mut binaries = Vec::new();
         let mut messages = Vec::new();
         let mut launches = HashMap::new();
         let (mut scripts, mut untested) = (HashMap::new(), Vec::new());
@@ -72,6 +73,9 @@ impl Build {
         for line in finished.stdout.lines() {
             if let Ok(launch) = serde_json::from_str::<Launch>(line) {
                 launches.extend(launch.arguments.first().cloned().map(|path| (path, launch)));
+                continue;
+            } else if let Ok(described) = serde_json::from_str::<Described>(line) {
+                binaries.extend(described.into_binaries(cargo, ours));
                 continue;
             }
             let message = serde_json::from_str(line).inspect(|message| inputs.note(message));
@@ -90,7 +94,6 @@ impl Build {
                 _ => {}
             }
         }
-        let mut binaries = Vec::new();
         for artifact in artifacts.iter().filter(|_| succeeded) {
             let Some(path) = &artifact.executable else { continue };
             let help = "remove that file, and cargo will build it again";
@@ -163,15 +166,8 @@ fn test_binary(
     if !Manifest::read(&artifact.manifest_path)?.has_harness(&target) {
         return Ok(None);
     }
-    let package = launch.variables.get("CARGO_PKG_NAME").cloned().unwrap_or_default();
-    // What we set for the build is not for the tests, which may run cargo themselves.
-    let runners = Vec::from_iter(cargo.triples().into_iter().map(runner_name));
-    let ours = cargo.variables.iter().map(|(name, _)| name).chain(ours).chain(&runners);
-    for name in ours.map(String::as_str).chain(["CARGO_TERM_COLOR", "PWD", "TMPDIR", "TMP", "TEMP"])
-    {
-        launch.variables.remove(name);
-    }
-    launch.variables.retain(|name, value| env::var(name).as_ref() != Ok(value));
+    let package = launch.package();
+    launch.keep_only_cargos(cargo, ours);
     let is_for_the_host = cargo.triple != cargo.host && artifact.target.is_proc_macro();
     Ok(Some(TestBinary {
         package,
@@ -183,6 +179,7 @@ fn test_binary(
         runner: if is_for_the_host { Vec::new() } else { cargo.runner.clone() },
         launch,
         confinement: None,
+        program: None,
     }))
 }
 

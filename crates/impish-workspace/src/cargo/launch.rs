@@ -12,6 +12,8 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::Cargo;
+
 const RUNNER_FLAG: &str = "--impish-describe-launch";
 
 /// One line of the runner's output.
@@ -28,19 +30,38 @@ pub(super) struct Launch {
 pub(super) fn serve() -> Option<ExitCode> {
     let mut words = env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
     words.next().filter(|first| first == RUNNER_FLAG)?;
-    let as_text = |(name, value): (OsString, OsString)| {
-        Some((name.into_string().ok()?, value.into_string().ok()?))
-    };
-    let launch = Launch {
-        arguments: words.collect(),
-        folder: env::current_dir().unwrap_or_default(),
-        variables: env::vars_os().filter_map(as_text).collect(),
-    };
-    println!("{}", serde_json::to_string(&launch).unwrap_or_default());
+    println!("{}", serde_json::to_string(&Launch::here(words.collect())).unwrap_or_default());
     Some(ExitCode::SUCCESS)
 }
 
-pub(super) fn runner_name(triple: &str) -> String {
+impl Launch {
+    /// As this process has been started.
+    pub(super) fn here(arguments: Vec<String>) -> Self {
+        let as_text = |(name, value): (OsString, OsString)| {
+            Some((name.into_string().ok()?, value.into_string().ok()?))
+        };
+        let variables = env::vars_os().filter_map(as_text).collect();
+        Self { arguments, folder: env::current_dir().unwrap_or_default(), variables }
+    }
+
+    pub(super) fn package(&self) -> String {
+        self.variables.get("CARGO_PKG_NAME").cloned().unwrap_or_default()
+    }
+
+    /// What we set for the build is not for the tests, which may run cargo themselves.
+    pub(super) fn keep_only_cargos(&mut self, cargo: &Cargo, ours: &[String]) {
+        let runners = Vec::from_iter(cargo.triples().into_iter().map(runner_name));
+        let ours = cargo.variables.iter().map(|(name, _)| name).chain(ours).chain(&runners);
+        for name in
+            ours.map(String::as_str).chain(["CARGO_TERM_COLOR", "PWD", "TMPDIR", "TMP", "TEMP"])
+        {
+            self.variables.remove(name);
+        }
+        self.variables.retain(|name, value| env::var(name).as_ref() != Ok(value));
+    }
+}
+
+fn runner_name(triple: &str) -> String {
     format!("CARGO_TARGET_{}_RUNNER", triple.to_uppercase().replace(['-', '.'], "_"))
 }
 

@@ -23,6 +23,10 @@ pub struct Listed {
 
 /// The tests of a binary, by name. One that is registered twice is listed twice.
 pub fn list(binary: &TestBinary) -> Result<Vec<Listed>> {
+    if let Some(program) = &binary.program {
+        let names = program.doctests.iter().map(|doctest| doctest.name.clone());
+        return Ok(names.map(|name| Listed { name, is_ignored: false }).collect());
+    }
     let ignored: BTreeSet<_> = names(binary, &["--ignored"])?.into_iter().collect();
     let mut names = names(binary, &[])?;
     names.sort();

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::Cargo;
 
-/// A target as users write it: `lib`, `bin:<name>` or a test target's name.
+/// A target as users write it: `lib`, `doc`, `bin:<name>` or a test target's name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum TargetName {
     Lib,
@@ -19,6 +19,8 @@ pub enum TargetName {
     Example(String),
     /// A benchmark with `test = true`.
     Bench(String),
+    /// The library's doctests.
+    Doc,
 }
 
 /// Names a test across builds.
@@ -72,6 +74,7 @@ impl TargetName {
             Self::Test(name) => format!("--test={name}"),
             Self::Example(name) => format!("--example={name}"),
             Self::Bench(name) => format!("--bench={name}"),
+            Self::Doc => "--doc".into(),
         }
     }
 }
@@ -84,6 +87,7 @@ impl fmt::Display for TargetName {
             Self::Test(name) => write!(f, "{name}"),
             Self::Example(name) => write!(f, "example:{name}"),
             Self::Bench(name) => write!(f, "bench:{name}"),
+            Self::Doc => write!(f, "doc"),
         }
     }
 }
@@ -96,7 +100,7 @@ impl Manifest {
 
     pub(super) fn has_harness(&self, target: &TargetName) -> bool {
         let (declared, name) = match target {
-            TargetName::Lib => (self.lib.as_slice(), None),
+            TargetName::Lib | TargetName::Doc => (self.lib.as_slice(), None),
             TargetName::Bin(name) => (&*self.bin, Some(name)),
             TargetName::Test(name) => (&*self.test, Some(name)),
             TargetName::Example(name) => (&*self.example, Some(name)),

@@ -37,6 +37,8 @@ impl Lock {
             interrupt::check()?;
         }
         drop_other_layouts(&folder)?;
+        // A project needn't have told git to ignore its target folder.
+        fs_err::write(folder.join(".gitignore"), "*\n")?;
         Ok(Self { folder: TempFolder::named_after(folder.as_str())?, _file: file })
     }
 

@@ -6,7 +6,7 @@ use line_index::{LineIndex, WideEncoding, WideLineCol};
 use serde::{Deserialize, Serialize};
 
 /// A place in a file. Both count from 1, and the column counts characters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Position {
     pub line: usize,
     pub column: usize,

@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use anyhow::Result;
 use impish_format::Tag;
 use impish_mutate::run::{Outcome, TestOutcome};
+use impish_workspace::cargo::TargetName;
 
 use super::version::{self, Code, Version};
 use crate::commands::mutate::losses::UnconfirmedLoss;
-use crate::commands::mutate::pairs::{Repeats, Selection};
-use crate::commands::mutate::{Context, record};
+use crate::commands::mutate::{Context, Since, record};
+use crate::commands::pairs::{Repeats, Selection};
 use crate::contract::inventory::Test;
 use crate::contract::test_name::TestName;
 use crate::model::obligation::Loss;
@@ -26,12 +27,13 @@ struct Claim {
 /// mutant or test this version can't run.
 pub(super) fn repeat(
     context: &Context<'_>,
+    since: &Since<'_>,
     version: &Version,
     code: Code,
     suspects: &mut Vec<UnconfirmedLoss>,
     losses: &mut Vec<(Tag, Loss)>,
 ) -> Result<()> {
-    let mut runner = context.runner(&version.project)?;
+    let mut runner = context.runner(&version.project, &version.contract)?;
     let paths = suspects.iter().map(|it| version.project.workspace().join(&it.kill.mutant.file));
     let mut mutants = runner.mutants(&version.project.owners(Vec::from_iter(paths).iter()))?;
     let id_of = |suspect: &UnconfirmedLoss| match code {
@@ -50,6 +52,9 @@ pub(super) fn repeat(
     let killers = std::collections::BTreeSet::from_iter(killers);
     let mut tests = version.tests(&shared)?;
     tests.retain(|test| killers.contains(&TestName::from(&test.id)));
+    // New code brings its doc comments along, so its doctests are not the old ones.
+    let has_old_doctests = code == Code::Old || !since.affected.has_new_docs;
+    tests.retain(|test| has_old_doctests || test.id.target != TargetName::Doc);
     let mut baseline = version::baseline(&mut runner, &mut shared, &tests)?;
 
     let mutant_places: HashMap<_, _> = mutants.iter().map(|it| &it.identity.id).zip(0..).collect();
@@ -76,7 +81,7 @@ pub(super) fn repeat(
         let pairs: HashSet<_> = due.iter().map(|claim| (claim.mutant, claim.test)).collect();
         let wants = |mutant, test| pairs.contains(&(mutant, test));
         let selection = Selection { wants: &wants, builds: &|_| false, repeats: Repeats::Many };
-        let outcomes = version::run(&selection, &mut runner, &shared, &mut baseline, &tests)?;
+        let outcomes = version::run(&selection, &mut runner, &shared, &mut baseline)?;
         for claim in due {
             let suspect = &suspects[claim.suspect];
             let outcome = outcomes.get(&claim.mutant);

@@ -1,14 +1,12 @@
 //! The base as a project of its own, in a copy of the workspace.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
-use impish_mutate::run::{Baseline, Flaky, MutationRunner, Outcome, SharedBuild};
+use impish_mutate::run::{Baseline, MutationRunner, SharedBuild};
 
-use crate::commands::mutate::pairs::Selection;
 use crate::commands::mutate::selection::{self, CoveredMutant};
 use crate::commands::mutate::targets::{self, Target};
 use crate::commands::mutate::{Context, Since};
+use crate::commands::pairs::{Outcomes, Selection};
 use crate::contract::covers::Resolver;
 use crate::contract::inventory::{Inventory, Test};
 use crate::contract::{Contract, affected, history};
@@ -17,7 +15,7 @@ use crate::project::finding::Findings;
 
 pub(super) struct Version {
     pub(super) project: Project,
-    contract: Contract,
+    pub(super) contract: Contract,
 }
 
 /// Which covered code goes with the base's tests.
@@ -89,19 +87,12 @@ pub(super) fn baseline(
     runner.baseline(shared, &Vec::from_iter(tests.iter().map(|test| test.id.clone())))
 }
 
-/// A test that turns out to be flaky is left out as a failing one is.
 pub(super) fn run(
     selection: &Selection<'_>,
     runner: &mut MutationRunner<'_>,
     shared: &SharedBuild<'_>,
     baseline: &mut Baseline,
-    tests: &[Test],
-) -> Result<BTreeMap<usize, Outcome>> {
-    loop {
-        let Flaky { test, output } = match selection.run(runner, shared, baseline) {
-            Err(error) => error.downcast()?,
-            outcomes => return outcomes,
-        };
-        baseline.failing.extend(tests.iter().position(|it| it.id == test).map(|at| (at, output)));
-    }
+) -> Result<Outcomes> {
+    let mut outcomes = Outcomes::new();
+    selection.run_without_flakes(runner, shared, baseline, &mut outcomes).map(|()| outcomes)
 }

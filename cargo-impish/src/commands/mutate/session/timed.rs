@@ -5,9 +5,10 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 
-use super::{MutationSession, PartialResults, Prepared, in_time};
+use super::{MutationSession, PartialResults, Prepared};
 use crate::commands::mutate::selection::CoveredMutant;
 use crate::commands::mutate::selector::{ObligationSelector, Outcomes};
+use crate::commands::pairs::in_time;
 use crate::model::obligation::Search;
 use crate::model::run::{Run, Unfinished};
 

@@ -121,7 +121,7 @@ unsafe fn read_up_to(fd: i32, buffer: *mut u8, wanted: usize) -> usize {
 
 /// Forks a process for each test, which costs a fraction of starting one. `fork_server.rs` is the client.
 /// Only glibc hands the arguments to constructors.
-#[cfg(all(test, target_env = "gnu"))]
+#[cfg(all(any(test, impish_doctest), target_env = "gnu"))]
 mod server {
     use super::{BUFFER, BUFFER_BYTES, c, read_up_to};
 

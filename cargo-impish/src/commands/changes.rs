@@ -1,4 +1,4 @@
-//! The covered lines that differ from a base.
+//! The lines that differ from a base.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
@@ -9,8 +9,7 @@ use impish_mutate::discover::Mutant;
 use impish_workspace::source::Position;
 use serde::Serialize;
 
-use super::targets::Target;
-use crate::contract::covers::Resolver;
+use crate::contract::covers::{Covered, Resolver};
 use crate::model::run::Lines;
 use crate::project::Project;
 use crate::project::git::Base;
@@ -23,15 +22,14 @@ pub(super) struct Changes {
 }
 
 impl Changes {
+    /// In these files, by their absolute paths.
     pub(super) fn since(
         project: &Project,
         base: &Base<'_>,
-        targets: &[Target<'_>],
+        files: &BTreeSet<&Utf8PathBuf>,
     ) -> Result<Self> {
-        let covered = targets.iter().flat_map(|target| &target.covered);
-        let covered: BTreeSet<_> = covered.flat_map(|line| line.stretches.keys()).collect();
         let mut changes = BTreeMap::new();
-        for file in base.changed.iter().filter(|file| covered.contains(&file.path)) {
+        for file in base.changed.iter().filter(|file| files.contains(&file.path)) {
             changes.insert(project.locate(&file.path, None).file, base.changed_lines(file)?);
         }
         Ok(Self { commit: base.commit.clone(), lines: changes })
@@ -47,14 +45,14 @@ impl Changes {
     pub(super) fn not_judged(
         &self,
         project: &Project,
-        target: &Target<'_>,
+        covered: &[Covered],
         viable: &[&Mutant],
         resolver: &mut Resolver<'_>,
     ) -> Result<Vec<Lines>> {
         let mut found = Vec::<Lines>::new();
         for (file, changed) in &self.lines {
             let path = project.workspace().join(file);
-            let stretches = target.covered.iter().filter_map(|line| line.stretches.get(&path));
+            let stretches = covered.iter().filter_map(|line| line.stretches.get(&path));
             let stretches: Vec<_> = stretches.flatten().collect();
             let mutated = viable.iter().filter(|mutant| mutant.file == *file);
             let mutated: BTreeSet<_> =

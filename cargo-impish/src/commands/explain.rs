@@ -5,26 +5,29 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use impish_verify::prove::Prover;
 use impish_verify::smt::Solver;
+use impish_workspace::scratch::Lock;
 use impish_workspace::scratch::instrumented::{Change, InstrumentedCopy};
 
-use super::Context;
+use super::solving;
 use crate::args;
-use crate::commands::solving;
 use crate::model::mutant::MutantResult;
 use crate::model::run::Run;
+use crate::output::progress::Stages;
 use crate::project::Project;
 use crate::project::finding::Finding;
 
-pub(super) fn solver(project: &Project, options: &args::Mutate) -> Result<Solver> {
+pub(super) fn solver(project: &Project, options: &args::Running) -> Result<Solver> {
     solving::solver_with_a_log(&options.solving, &project.cargo.own_folder().join("explain"))
 }
 
 pub(super) fn survivors(
-    context: &Context<'_>,
+    project: &Project,
+    options: &args::Running,
+    lock: &Lock,
+    stages: &Stages,
     run: &mut Run,
     solver: &Solver,
 ) -> Result<Option<Finding>> {
-    let Context { project, options, lock, stages, .. } = *context;
     let all = run.primitives.values().flat_map(|it| &it.mutants);
     // A mutant that another primitive's tests kill is still a survivor of this one's.
     let survivors =
