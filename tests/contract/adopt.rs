@@ -92,7 +92,7 @@ fn a_draft_groups_the_tests_that_catch_bugs_and_only_inserts_tags() {
     let library = format!("\u{feff}{CALC}{UNIT_TESTS}").replace('\n', "\r\n");
     let project = untouched(&format!("{PACKAGE}[workspace]\n"), &library);
     let said = [
-        "3 obligations from 4 tests",
+        "2 obligations from 4 tests",
         "without a mutant: tests::is_red",
         "this code: tests::only_calls",
     ];
@@ -100,38 +100,56 @@ fn a_draft_groups_the_tests_that_catch_bugs_and_only_inserts_tags() {
     let drafted = project.read("contract/sums/README.md");
     for part in [
         "The wording is a draft",
-        "— `add`\n- **must:** keep `add` correct in these cases: small, negative\n",
-        "— Overdraws\n- **must:** a larger number leaves a debt\n",
+        "— `add`\n- **must:** keep the behaviour of `add` that the tests `add_small` and `test_add_negative` define\n",
         "- **tests:** `lib tests::sub_made`\n",
         "```covers\nsrc/lib.rs\n```",
     ] {
         assert!(drafted.contains(part), "no `{part}` in:\n{drafted}");
     }
     let tagged = library
-        .replace("#[test] fn add_small", "#[test] #[impish::contract(\"sums/A2\")] fn add_small")
-        .replace("\tfn test_add", "\t#[impish::contract(\"sums/A2\")]\r\n\tfn test_add")
-        .replace("\t#[should", "\t#[impish::contract(\"sums/A3\")]\r\n\t#[should");
+        .replace("#[test] fn add_small", "#[test] #[impish::contract(\"sums/A1\")] fn add_small")
+        .replace("\tfn test_add", "\t#[impish::contract(\"sums/A1\")]\r\n\tfn test_add")
+        .replace("\t#[should", "\t#[impish::contract(\"sums/A2\")]\r\n\t#[should");
     assert_eq!(project.read("src/lib.rs"), tagged);
     project.cargo("build").expect(0, &[]);
-    project.run("check").expect(0, &["3 obligations"]);
-    project.run("mutate").expect(0, &["3 obligations"]);
+    project.run("check").expect(0, &["2 obligations"]);
+    project.run("mutate").expect(0, &["2 obligations"]);
 }
 
-#[impish::contract("adopt/A2")]
-fn a_draft_groups_by_a_shared_phrase_and_names_the_function() {
-    let names = ["sum_0_to_2_with_carry_bit", "carry_bit_lost", "big_day", "big_month", "2_to_0"];
-    let test = |name| format!("#[test] fn test_{name}() {{ {} }}\n", ADDS.replace("calc::", ""));
-    let library = CALC.to_owned() + &String::from_iter(names.map(test));
-    let project = untouched(&format!("{PACKAGE}[workspace]\n"), &library);
-    project.run("init sums --from src").expect(0, &["3 obligations from 5 tests"]);
+#[impish::contract("adopt/A8", "operators/A2")]
+fn a_draft_follows_what_the_tests_check_and_what_its_documentation_says() {
+    let library = "/// Read a number. It may be negative.
+        pub fn parse(text: &str) -> i32 { text.trim().parse().unwrap_or(0) }
+        /// Returns the [`i32`] that is twice as large.
+        pub fn double(n: i32) -> i32 { scaled(n, 2) }
+        fn scaled(n: i32, by: i32) -> i32 { n * by }
+        /// The opposite of `n`.
+        /// ```
+        /// assert_eq!(calc::negate(1), -1);
+        /// ```
+        pub fn negate(n: i32) -> i32 { -n }
+        pub fn halve(n: i32) -> i32 { n / 2 }
+        #[test] fn and_another() { assert_eq!(double(parse(\"4\")), 8); }
+        #[test] fn less_than() { assert_eq!(double(parse(\"-3\")), -6); }
+        #[test] fn spaces() { assert_eq!(parse(\" 7\"), 7); }
+        /// Checks that half of an odd number is rounded down.
+        #[test] fn odd() { assert_eq!(halve(parse(\"7\")), 3); }";
+    let project = untouched(&format!("{PACKAGE}[workspace]\n"), library);
+    project.run("init sums --from src").expect(0, &["4 obligations from 5 tests"]);
     let drafted = project.read("contract/sums/README.md");
     for part in [
-        "— Carry bit\n- **must:** keep `add` correct in these cases: sum 0 to 2 with carry bit; carry bit lost\n",
-        "— Big\n- **must:** keep `add` correct in these cases: big day, big month\n",
-        "keep `add` correct in this case: 2 to 0\n",
+        "A1 — `parse`\n- **must:** have `parse` read a number\n",
+        "A2 — `double`\n- **must:** ensure that `double` returns the `i32` that is twice as large\n",
+        "A3 — `negate`\n- **must:** keep `negate` true to its documentation: “The opposite of `n`.”\n",
+        "- **tests:** `doc negate`\n",
+        "A4 — `halve`\n- **must:** ensure that half of an odd number is rounded down\n",
     ] {
         assert!(drafted.contains(part), "no `{part}` in:\n{drafted}");
     }
+    assert_eq!(project.read("impish.toml"), crate::exactness::EXTENDED);
+    project
+        .run("mutate")
+        .expect(0, &["delete .trim() in parse  killed by sums/A1\n", "4 obligations"]);
 }
 
 #[impish::contract("adopt/A2", "adopt/A3")]
@@ -147,6 +165,7 @@ fn a_second_draft_adds_to_the_tags_that_are_there() {
         project.read("tests/contract.rs"),
         before.replace("\"calc/A2", "\"twice/A1\", \"calc/A2")
     );
+    assert!(!project.root.join("impish.toml").exists());
     project.run("mutate twice").expect(0, &[]);
 }
 
@@ -170,7 +189,7 @@ fn a_draft_passes_with_features_shared_files_and_a_failing_case() {
         .expect(0, &["without a mutant: add_up::test_case_2_6"]);
     assert_eq!(
         project.read("impish.toml"),
-        "[mutate] # Ours.\njobs = 1\n\n[build]\nfeatures = [\"fast\"]\n"
+        "[mutate] # Ours.\njobs = 1\noperators = \"extended\"\n\n[build]\nfeatures = [\"fast\"]\n"
     );
     project.run("mutate").expect(0, &["+ with - in add  killed", "- with + in sub  killed"]);
 }
@@ -188,7 +207,7 @@ fn a_dry_run_prints_a_patch_that_applies() {
     project
         .write("../patch", &patch.expect(0, &["+++ b/Cargo.toml", "dry run"]).stdout)
         .git("apply ../patch");
-    project.run("check").expect(0, &["3 obligations"]);
+    project.run("check").expect(0, &["2 obligations"]);
 }
 
 #[impish::contract("adopt/A4")]

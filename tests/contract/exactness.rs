@@ -5,6 +5,8 @@ use fastrand::Rng;
 use crate::soundness::setting;
 use crate::support::{Output, Project, readme, repository};
 
+pub(crate) const EXTENDED: &str = "[mutate]\noperators = \"extended\"\n";
+
 /// Returns the fast path's run. The slow path builds one mutant in `one_in`, unless `IMPISH_TEST_ONE_IN` says otherwise.
 #[track_caller]
 pub(crate) fn assert_both_paths_agree(project: &Project, one_in: usize) -> Output {
@@ -38,8 +40,9 @@ fn awkward_rust_gets_the_same_matrix_from_both_paths() {
     let text = "src/elsewhere/text.rs";
     project
         .write(text, format!("\u{feff}{}", project.read(text).replace('\n', "\r\n")))
+        .write("impish.toml", EXTENDED)
         .write("contract/calc/README.md", readme(1, "**/src/**/*.rs"));
-    let run = assert_both_paths_agree(&project, 6);
+    let run = assert_both_paths_agree(&project, 9);
     // All of it has been held against the slow path, with `IMPISH_TEST_ONE_IN=1`.
     let causes = run.causes();
     let line = |(name, verdict): (String, String)| {
@@ -64,6 +67,10 @@ fn awkward_rust_gets_the_same_matrix_from_both_paths() {
         ("* with + in größe", "killed binary"),
         ("in conditional", "not_built"),
         ("lib.rs:116:38: replace - with +", "unviable"),
+        ("all.push('a') in inferred", "unviable"),
+        ("text = old.to_uppercase() in moved_back", "unviable"),
+        ("delete ? in sign", "killed passed_on"),
+        ("delete .rev() in retyped", "killed adapters"),
     ]);
 }
 
@@ -74,7 +81,8 @@ fn generated_functions_get_the_same_matrix_from_both_paths() {
     for n in 0..3 {
         let (first, condition) = (number(&mut rng, 2), condition(&mut rng));
         let (step, last) = (rng.choice(["+=", "-=", "^="]).unwrap(), number(&mut rng, 1));
-        let body = format!("let mut a = {first};\nif {condition} {{ a {step} b }}\n{last}");
+        let more = statement(&mut rng);
+        let body = format!("let mut a = {first};\nif {condition} {{ a {step} b }}\n{more}\n{last}");
         writeln!(library, "pub fn f{n}(a: i64, b: i64) -> i64 {{\n{body}\n}}").unwrap();
     }
     // Each test holds the code against a copy that isn't mutated, so any input will do.
@@ -88,8 +96,9 @@ fn generated_functions_get_the_same_matrix_from_both_paths() {
     project
         .append("tests/contract.rs", &library)
         .append("Cargo.toml", "[lib]\ntest = false")
+        .write("impish.toml", EXTENDED)
         .write(".cargo/mutants.toml", "exclude_re = [' with -?1$']");
-    let matrix = assert_both_paths_agree(&project, 3).matrix();
+    let matrix = assert_both_paths_agree(&project, 5).matrix();
     assert!(matrix.values().any(|verdict| verdict.starts_with("killed")), "{library}");
 }
 
@@ -117,6 +126,17 @@ fn number(rng: &mut Rng, depth: u8) -> String {
         1 => format!("(match b {{ 3 => {left}, n if n > a => n, _ => {right} }})"),
         2 => format!("(|a: i64| {left})({right})"),
         _ => format!("{left} {operator} {right}"),
+    }
+}
+
+fn statement(rng: &mut Rng) -> String {
+    let (value, test) = (number(rng, 1), condition(rng));
+    match rng.u8(..5) {
+        0 => format!("if {test} {{ return {value}; }}"),
+        1 => "for n in (0..b.min(3)).rev().skip(1) { a = a * 2 + n; }".to_owned(),
+        2 => format!("let mut all = Vec::new(); all.push({value}); a -= all.len() as i64;"),
+        3 => format!("a += (|| Some(a.checked_div(b)? + 1))().unwrap_or({value});"),
+        _ => format!("a ^= [a, b].into_iter().filter(|&a| {test}).max().unwrap_or(2);"),
     }
 }
 

@@ -109,7 +109,8 @@ fn a_near_miss_is_a_problem_on_its_line() {
         ("**why:**", "**wy:**", 13, "`wy` is not a field"),
         ("**why:**", "**owner:**", 13, "`owner` is not a field"),
         ("**why:**", "**kind:**", 13, "`kind` is given twice, on lines 12 and 13"),
-        ("- **kind:** functional\n", "", 5, "A1 has no `kind`"),
+        ("**kind:** functional", "**kind:**", 7, "A1 has no `kind`"),
+        ("**status:** retired", "**stauts:** retired", 11, "`stauts` is not a field"),
         ("- **kind:** functional", "- kind: functional", 7, "`kind` is not written as a field"),
         ("- **kind:** functional", "**kind:** functional", 7, "`kind` is not written as a field"),
         ("A3", "A 3", 10, "`A 3` is not how A3 is written"),
@@ -163,4 +164,15 @@ fn any_bytes_give_obligations_or_a_problem() {
     let problem = first_problem(b"# a\n\xe9\n");
     assert_eq!((problem.line, &*problem.value.message), (2, "the README is not UTF-8"));
     assert!(first_problem(&vec![b'>'; MAX_README_BYTES + 1]).value.message.contains("32 MiB"));
+}
+
+#[impish::contract("format/A1")]
+fn an_obligation_needs_only_its_must() {
+    let bare = CLEAN.replace("- **kind:** functional\n- **status:** active\n", "");
+    let readme = Readme::parse(bare.as_bytes());
+    let first = &readme.obligations[&Number(1)];
+    assert_eq!(
+        (readme.problems.len(), first.kind, first.status),
+        (0, Kind::Functional, Status::Active)
+    );
 }

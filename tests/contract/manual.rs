@@ -9,11 +9,11 @@ pub(crate) fn blocks(page: &str, language: &str) -> Vec<String> {
 
 #[impish::contract("manual/A1")]
 fn the_example_prints_what_the_readme_shows() {
-    let project = Project::copy_of("examples/price");
     let transcripts = blocks("README.md", "text").concat();
     let shown: Vec<_> = transcripts.split("$ cargo impish ").skip(1).collect();
-    assert_eq!(shown.len(), 2);
-    for transcript in shown {
+    assert_eq!(shown.len(), 3);
+    for (transcript, example) in shown.into_iter().zip(["cart", "price", "price"]) {
+        let project = Project::copy_of(&format!("examples/{example}"));
         let lines: Vec<_> = transcript.lines().filter(|line| line.trim() != "…").collect();
         project.run(lines[0]).expect(0, &lines[1..]);
     }
@@ -23,7 +23,7 @@ fn the_example_prints_what_the_readme_shows() {
 fn the_commands_in_the_docs_work_on_the_example() {
     let project = Project::copy_of("examples/price");
     project.commit();
-    let pages = ["check", "mutate", "accept", "report", "reference", "adopt"];
+    let pages = ["check", "mutate", "accept", "report", "reference", "audit", "adopt"];
     let script = pages.map(|page| blocks(&format!("docs/{page}.md"), "sh").concat()).concat();
     let script = script.replace("cargo impish", "\"$0\"");
     let mut shell = project.command("sh", "-ec");

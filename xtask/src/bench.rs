@@ -1,5 +1,6 @@
 //! Every figure is a ratio to a peer in the same run. `docs/performance.md` gives the method.
 
+mod audit;
 mod clauses;
 mod everyday;
 mod explain;
@@ -24,7 +25,7 @@ use crate::tools::{Profile, Tools, root};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// Crates to run, `portable` to time those on that path too, `clauses`, `verify`, `explain`, `fill`, `suggest`, `gate`, `tags`, `reuse`, `replay`, or `everyday` for `check`, a second run and `--since` [default: all]
+    /// Crates to run, `portable` to time those on that path too, `audit`, `clauses`, `verify`, `explain`, `fill`, `suggest`, `gate`, `tags`, `reuse`, `replay`, or `everyday` for `check`, a second run and `--since` [default: all]
     names: Vec<String>,
     /// Leave out cargo-mutants, which takes most of the time
     #[arg(long)]
@@ -32,7 +33,7 @@ pub(crate) struct Options {
     /// Run only these parts of `gate`
     #[arg(long, value_delimiter = ',')]
     parts: Vec<gate::Part>,
-    /// Edit only these crates in `gate` and `reuse`
+    /// Use only these crates in `audit`, `gate` and `reuse`
     #[arg(long, value_delimiter = ',')]
     crates: Vec<String>,
 }
@@ -50,7 +51,7 @@ pub(crate) fn run(tools: &Tools, options: &Options) -> Result<()> {
         .map(|subject| subject.name)
         .chain([
             LARGE.name, "portable", "everyday", "clauses", "verify", "explain", "fill", "suggest",
-            "gate", "tags", "reuse", "replay",
+            "gate", "tags", "reuse", "replay", "audit",
         ])
         .collect();
     let is_known = |name: &String| known.contains(&name.as_str());
@@ -67,10 +68,15 @@ pub(crate) fn run(tools: &Tools, options: &Options) -> Result<()> {
     if is_chosen("everyday") {
         everyday::run(&bench)?;
     }
+    let is_wanted = |it: &&Subject| {
+        options.crates.is_empty() || options.crates.iter().any(|name| name == it.name)
+    };
+    if is_chosen("audit") {
+        for subject in SUBJECTS.iter().chain([&LARGE]).filter(is_wanted) {
+            mismatches += audit::run(&bench, subject, !options.no_peer)?;
+        }
+    }
     if is_chosen("reuse") {
-        let is_wanted = |it: &&Subject| {
-            options.crates.is_empty() || options.crates.iter().any(|name| name == it.name)
-        };
         SUBJECTS.iter().filter(is_wanted).try_for_each(|subject| reuse::edits(&bench, subject))?;
     }
     if is_chosen("replay") {

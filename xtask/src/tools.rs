@@ -8,6 +8,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 
 const CARGO_MUTANTS: &str = "27.1.0";
+const NPM_PACKAGES: [&str; 2] = ["mutation-testing-report-schema@3.9.0", "ajv@8.21.0"];
 const OLDEST_RUST: &str = "1.91.0";
 
 pub(crate) struct Tools {
@@ -52,6 +53,22 @@ impl Tools {
             self.install_with_apt(name.as_ref(), name).context(format!("install {name}"))
         };
         install("z3").and_then(|()| install("cvc5"))
+    }
+
+    /// The schema that `report --stryker` is held to, and a validator, in `.tools/npm`.
+    pub(crate) fn install_report_schema(&self) -> Result<()> {
+        let folder = root().join(".tools/npm");
+        let record = folder.join("installed.txt");
+        if std::fs::read_to_string(&record).is_ok_and(|it| it == NPM_PACKAGES.join(" ")) {
+            return Ok(());
+        }
+        self.install_with_apt("npm".as_ref(), "npm").context("install Node.js and npm")?;
+        let mut install = self.command("npm");
+        run(install
+            .args(["install", "--silent", "--ignore-scripts", "--prefix"])
+            .arg(&folder)
+            .args(NPM_PACKAGES))?;
+        Ok(fs_err::write(record, NPM_PACKAGES.join(" "))?)
     }
 
     pub(crate) fn install_valgrind(&self) -> Result<()> {

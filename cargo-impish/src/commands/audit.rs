@@ -171,7 +171,7 @@ impl Auditor<'_> {
             holder.is_some_and(|package| run.primitives.contains_key(package.name.as_str()))
         };
         Ok(Audit {
-            tests: record::tests(&tests, &baseline, &outcomes),
+            tests: record::tests(&tests, &baseline, &mutants, &outcomes),
             reached_functions: Vec::from_iter(
                 BTreeSet::from_iter(entered).into_iter().filter(|it| is_mutated(&it.file)),
             ),

@@ -10,6 +10,9 @@ use super::mutant::MutantResult;
 use crate::contract::test_name::TestName;
 use crate::project::finding::Location;
 
+/// A test that misses fewer, and no whole body, may well check code that has no mutant.
+const ENOUGH_MUTANTS: usize = 5;
+
 /// Mutants are named by their `name`.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Audit {
@@ -35,8 +38,10 @@ pub(crate) struct AuditedTest {
     pub(crate) location: Option<Location>,
     /// How many viable mutants it is known to run.
     pub(crate) reached: usize,
+    /// How many of those replace a whole body.
+    pub(crate) reached_bodies: usize,
     pub(crate) killed: usize,
-    /// Whether it runs mutants, and objects to none.
+    /// Whether it runs enough mutants to tell, and objects to none.
     pub(crate) checks_nothing: bool,
     /// A test that makes every kill of this one, and that no other subsumes.
     pub(crate) subsumed_by: Option<TestName>,
@@ -53,8 +58,13 @@ pub(crate) struct UntaggedKiller {
 impl Audit {
     /// Takes in another shard. A test that either has left out can't be judged.
     pub(crate) fn join(&mut self, other: Self) {
-        let reached = BTreeMap::from_iter(other.tests.into_iter().map(|it| (it.test, it.reached)));
-        self.tests.retain_mut(|it| reached.get(&it.test).map(|more| it.reached += more).is_some());
+        let others = BTreeMap::from_iter(other.tests.iter().map(|it| (&it.test, it)));
+        self.tests.retain_mut(|own| {
+            let Some(other) = others.get(&own.test) else { return false };
+            own.reached += other.reached;
+            own.reached_bodies += other.reached_bodies;
+            true
+        });
     }
 
     /// Fills in all that follows from the mutants. Unless they are all there, nothing is said
@@ -64,7 +74,7 @@ impl Audit {
         for mutant in mutants.iter().filter(|mutant| mutant.is_a_gap()) {
             let list = match mutant.reaching_tests {
                 Some(0) => &mut self.unreached,
-                Some(_) if mutant.operator == "FnValue" => &mut self.replaceable_bodies,
+                Some(_) if mutant.replaces_a_body() => &mut self.replaceable_bodies,
                 _ => &mut self.other_survivors,
             };
             list.push(mutant.name.clone());
@@ -82,7 +92,9 @@ impl Audit {
         }
         for (index, test) in self.tests.iter_mut().enumerate() {
             test.killed = kills[index].len();
-            test.checks_nothing = is_whole && test.reached > 0 && !objects[index];
+            test.checks_nothing = is_whole
+                && !objects[index]
+                && (test.reached_bodies > 0 || test.reached >= ENOUGH_MUTANTS);
         }
         if is_whole {
             self.find_subsumed(&kills, &objects);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use camino::Utf8PathBuf;
-use impish_mutate::discover::{Mutant, change_of};
+use impish_mutate::discover::{BODY_OPERATOR, Mutant, change_of};
 use impish_mutate::run::{Cause, Failure, Outcome, Place};
 use impish_verify::equivalence::Explanation;
 use impish_workspace::source::Position;
@@ -163,6 +163,10 @@ impl MutantResult {
     /// Equivalent and accepted mutants are counted apart.
     pub(crate) fn counts_as(&self, verdict: Verdict) -> bool {
         self.verdict == verdict && (verdict != Verdict::Survived || self.is_a_gap())
+    }
+
+    pub(crate) fn replaces_a_body(&self) -> bool {
+        self.operator == BODY_OPERATOR
     }
 
     pub(crate) fn is_unreached(&self) -> bool {

@@ -44,15 +44,11 @@ pub(super) fn sections(run: &Run, audit: &Audit) -> Vec<Section> {
     let sources = HashMap::<_, _>::from_iter(
         run.files.iter().map(|(file, text)| (file, Vec::from_iter(text.lines()))),
     );
-    let survivor = |mutant: &MutantResult, shows_its_line: bool| {
-        let source = sources.get(&mutant.file).filter(|_| shows_its_line);
+    let survivor = |mutant: &MutantResult| {
         let change =
-            source.map(|source| matrix::before_and_after(mutant, source)).unwrap_or_default();
-        Entry {
-            location: Some(Location { file: mutant.file.clone(), line: Some(mutant.line) }),
-            text: mutant.change().to_owned(),
-            details: [change, matrix::explanation(mutant)].concat(),
-        }
+            sources.get(&mutant.file).map(|source| matrix::before_and_after(mutant, source));
+        let details = [change.unwrap_or_default(), matrix::explanation(mutant)].concat();
+        Entry { location: Some(place_of(mutant)), text: mutant.change().to_owned(), details }
     };
     let name = |test: &TestName| match audit.tests.first().zip(audit.tests.last()) {
         Some((first, last)) if first.test.package != last.test.package => {
@@ -109,7 +105,7 @@ pub(super) fn sections(run: &Run, audit: &Audit) -> Vec<Section> {
             "Functions whose whole body can be replaced",
             "Tests run them, and none notices.",
             true,
-            named(&audit.replaceable_bodies).into_iter().map(|it| survivor(it, false)).collect(),
+            bodies(named(&audit.replaceable_bodies)),
         ),
         section(
             "Code that no test reaches",
@@ -121,7 +117,7 @@ pub(super) fn sections(run: &Run, audit: &Audit) -> Vec<Section> {
             "Other survivors",
             "Every test passes with each of these changes.",
             true,
-            named(&audit.other_survivors).into_iter().map(|it| survivor(it, true)).collect(),
+            named(&audit.other_survivors).into_iter().map(survivor).collect(),
         ),
         section(
             &format!("Tests whose every kill{scope} another test also makes"),
@@ -140,20 +136,48 @@ pub(super) fn sections(run: &Run, audit: &Audit) -> Vec<Section> {
     sections
 }
 
+fn place_of(mutant: &MutantResult) -> Location {
+    Location { file: mutant.file.clone(), line: Some(mutant.line) }
+}
+
+fn by_function(mutants: Vec<&MutantResult>) -> Vec<Vec<&MutantResult>> {
+    let mut functions = BTreeMap::<_, Vec<_>>::new();
+    for mutant in mutants {
+        functions.entry((&mutant.file, mutant.function_line)).or_default().push(mutant);
+    }
+    functions.into_values().collect()
+}
+
+/// One assertion often kills several.
+fn explanations(mutants: &[&MutantResult]) -> Vec<String> {
+    let distinct = BTreeSet::from_iter(mutants.iter().map(|mutant| matrix::explanation(mutant)));
+    distinct.into_iter().flatten().collect()
+}
+
+fn bodies(mutants: Vec<&MutantResult>) -> Vec<Entry> {
+    let entry = |mutants: Vec<&MutantResult>| {
+        let more = (mutants.len() > 1)
+            .then(|| format!(", or {}", counted(mutants.len() - 1, "other value")));
+        Entry {
+            location: Some(place_of(mutants[0])),
+            text: mutants[0].change().to_owned() + &more.unwrap_or_default(),
+            details: explanations(&mutants),
+        }
+    };
+    by_function(mutants).into_iter().map(entry).collect()
+}
+
 /// An entry for each function, those with the most mutants first.
 fn unreached(run: &Run, mutants: Vec<&MutantResult>) -> Vec<Entry> {
     let running = run.mutants().filter(|it| it.verdict.is_viable() && !it.is_unreached());
     let running = BTreeSet::from_iter(running.map(|it| (&it.file, it.function_line)));
-    let mut by_function = BTreeMap::<_, Vec<_>>::new();
-    for mutant in mutants {
-        by_function.entry((&mutant.file, mutant.function_line)).or_default().push(mutant);
-    }
-    let mut functions = Vec::from_iter(by_function);
-    functions.sort_by_key(|(_, mutants)| usize::MAX - mutants.len());
-    let entry = |(key, mutants): (_, Vec<&MutantResult>)| {
+    let mut functions = by_function(mutants);
+    functions.sort_by_key(|mutants| usize::MAX - mutants.len());
+    let entry = |mutants: Vec<&MutantResult>| {
         let (first, lines) = (mutants[0], BTreeSet::from_iter(mutants.iter().map(|it| it.line)));
         let function = first.function.as_deref().unwrap_or("the file");
-        let is_whole = !running.contains(&key) && mutants.iter().any(|it| it.operator == "FnValue");
+        let is_whole = !running.contains(&(&first.file, first.function_line))
+            && mutants.iter().any(|it| it.replaces_a_body());
         let shown = Vec::from_iter(lines.iter().take(SHOWN_LINES).map(usize::to_string)).join(", ");
         let part = match lines.len() {
             _ if is_whole => "all".to_owned(),
@@ -164,7 +188,7 @@ fn unreached(run: &Run, mutants: Vec<&MutantResult>) -> Vec<Entry> {
         Entry {
             location: Some(Location { file: first.file.clone(), line: lines.first().copied() }),
             text: format!("{part} of {function}, with {}", counted(mutants.len(), "mutant")),
-            details: mutants.iter().flat_map(|it| matrix::explanation(it)).collect(),
+            details: explanations(&mutants),
         }
     };
     functions.into_iter().map(entry).collect()

@@ -14,7 +14,7 @@ use crate::model::run::Run;
 use crate::project::finding::{Finding, Id};
 
 pub(crate) fn write(run: &Run, file: &Utf8Path) -> Result<()> {
-    let folder = fs_err::create_dir_all(file.with_file_name(".")).map_err(Into::into);
+    let folder = fs_err::create_dir_all(file.with_file_name("")).map_err(Into::into);
     let written =
         folder.and_then(|()| write_atomically(file, document(run).to_string().as_bytes()));
     written.map_err(|error| {

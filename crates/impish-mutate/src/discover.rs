@@ -23,6 +23,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 pub(crate) use settings::Settings;
 
+/// The name of the operator that replaces a whole body.
+pub const BODY_OPERATOR: &str = "FnValue";
 const SETTINGS: &str = "mutants.toml";
 const INSTALL: &str = "install it with `cargo install --locked cargo-mutants@27.1.0`";
 
@@ -108,7 +110,7 @@ impl Operator {
     /// It goes into the ids that users have stored, so it must never change.
     fn name(self) -> &'static str {
         match self {
-            Self::FnValue => "FnValue",
+            Self::FnValue => BODY_OPERATOR,
             Self::Binary => "BinaryOperator",
             Self::Unary => "UnaryOperator",
             Self::MatchArm => "MatchArm",

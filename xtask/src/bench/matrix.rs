@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::measure::{forget_own_builds, measure};
+use super::peer::Doctests;
 use super::subject::Subject;
 use super::{Bench, peer};
 
@@ -59,7 +60,7 @@ pub(super) fn run<'s>(
         if !plan.with_peer {
             continue;
         }
-        let peer = peer::run(bench, subject)?;
+        let peer = peer::run(bench, subject, Doctests::Off)?;
         let scaled = peer.seconds * ours[0].verdicts.len() as f64 / peer.verdicts.len() as f64;
         println!("  cargo-mutants {scaled:.0} s, from {} mutants", peer.verdicts.len());
         for Matrix { system, seconds, verdicts } in ours {
@@ -73,7 +74,7 @@ pub(super) fn run<'s>(
             if wrong.is_empty() {
                 continue;
             }
-            let again = peer::run_again(bench, subject, &wrong)?;
+            let again = peer::run_again(bench, subject, Doctests::Off, &wrong)?;
             for name in &wrong {
                 let (ours, first, second) =
                     (verdicts.get(name), peer.verdicts[name], again.verdicts.get(name));

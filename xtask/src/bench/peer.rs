@@ -26,20 +26,36 @@ pub(super) enum Verdict {
 
 const DATA_LIMIT_KILOBYTES: u64 = 2 << 20;
 
-pub(super) fn run(bench: &Bench<'_>, subject: &Subject) -> Result<Peer> {
-    run_on(bench, subject, &[format!("--shard=0/{}", subject.peer_takes_one_in)])
+#[derive(Clone, Copy)]
+pub(super) enum Doctests {
+    Off,
+    On,
+}
+
+pub(super) fn run(bench: &Bench<'_>, subject: &Subject, doctests: Doctests) -> Result<Peer> {
+    run_on(bench, subject, doctests, &[format!("--shard=0/{}", subject.peer_takes_one_in)])
 }
 
 /// A randomised test that fails by chance is a catch to cargo-mutants, whatever the mutant is.
-pub(super) fn run_again(bench: &Bench<'_>, subject: &Subject, names: &[String]) -> Result<Peer> {
+pub(super) fn run_again(
+    bench: &Bench<'_>,
+    subject: &Subject,
+    doctests: Doctests,
+    names: &[String],
+) -> Result<Peer> {
     let literally = |name: &String| {
         String::from_iter(name.chars().map(|c| format!("\\x{{{:x}}}", u32::from(c))))
     };
     let filters = names.iter().map(|name| format!("--re=^{}$", literally(name)));
-    run_on(bench, subject, &Vec::from_iter(filters.chain(["--shard=0/1".to_owned()])))
+    run_on(bench, subject, doctests, &Vec::from_iter(filters.chain(["--shard=0/1".to_owned()])))
 }
 
-fn run_on(bench: &Bench<'_>, subject: &Subject, choice: &[String]) -> Result<Peer> {
+fn run_on(
+    bench: &Bench<'_>,
+    subject: &Subject,
+    doctests: Doctests,
+    choice: &[String],
+) -> Result<Peer> {
     let project = bench.lay_out(subject, false)?;
     let output = tempfile::tempdir()?;
     let mut command = bench.tuned(bench.tools.command("sh"), &project);
@@ -60,10 +76,16 @@ fn run_on(bench: &Bench<'_>, subject: &Subject, choice: &[String]) -> Result<Pee
         ])
         .arg("--sharding=round-robin")
         .args(choice)
-        .arg(format!("--timeout={}", subject.peer_timeout))
         .arg("--output")
-        .arg(output.path())
-        .args(["-C", "--tests", "--", "--no-fail-fast"]);
+        .arg(output.path());
+    let timeout = subject.peer_timeout;
+    match doctests {
+        Doctests::Off => {
+            command.args([&format!("--timeout={timeout}"), "-C", "--tests", "--", "--no-fail-fast"])
+        }
+        // Their builds count as part of the test.
+        Doctests::On => command.arg(format!("--timeout={}", 4 * timeout)),
+    };
     let total = measure(&mut command)?.expect(&[0, 2, 3])?.seconds;
     let read = |name: &str| fs_err::read(output.path().join("mutants.out").join(name));
     let outcomes: Value = serde_json::from_slice(&read("outcomes.json")?)?;

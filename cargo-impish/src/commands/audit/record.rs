@@ -38,11 +38,18 @@ pub(super) fn of(
 }
 
 /// Those that pass, before they are judged.
-pub(super) fn tests(tests: &[Test], baseline: &Baseline, outcomes: &Outcomes) -> Vec<AuditedTest> {
-    let mut reached = vec![0; tests.len()];
-    for outcome in outcomes.values() {
-        if let Outcome::Tested(Tested { is_traced: true, runs, .. }) = outcome {
-            runs.iter().for_each(|run| reached[run.test] += 1);
+pub(super) fn tests(
+    tests: &[Test],
+    baseline: &Baseline,
+    mutants: &[Mutant],
+    outcomes: &Outcomes,
+) -> Vec<AuditedTest> {
+    let (mut reached, mut bodies) = (vec![0; tests.len()], vec![0; tests.len()]);
+    for (&mutant, outcome) in outcomes {
+        let Outcome::Tested(Tested { is_traced: true, runs, .. }) = outcome else { continue };
+        for run in runs {
+            reached[run.test] += 1;
+            bodies[run.test] += usize::from(mutants[mutant].replaces_a_body());
         }
     }
     let passing =
@@ -51,6 +58,7 @@ pub(super) fn tests(tests: &[Test], baseline: &Baseline, outcomes: &Outcomes) ->
         test: (&test.id).into(),
         location: test.location.clone(),
         reached: reached[index],
+        reached_bodies: bodies[index],
         killed: 0,
         checks_nothing: false,
         subsumed_by: None,

@@ -106,7 +106,7 @@ impl<'a> Entry<'a> {
     }
 
     pub(super) fn unmarked(line: &'a str) -> Self {
-        let marks = ['*', '_', '`', '-', '•', ' '];
+        let marks = ['*', '_', '`', '-', '•', ' ', '\u{a0}'];
         let field = line.split_once(':').and_then(|(name, value)| {
             Some(Self::Malformed(
                 Field::named(name.trim_matches(marks)).filter(|field| field.can_have(value))?,

@@ -1,6 +1,7 @@
 //! The mutants of impish's own operators, in the code that cargo-mutants would mutate.
 
 mod edits;
+mod evaluated;
 mod noise;
 mod skips;
 #[cfg(test)]
@@ -12,6 +13,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 pub(super) use edits::{Edit, Scope, edits};
+use evaluated::Evaluated;
 use impish_workspace::source::Source;
 use serde::Deserialize;
 use syn::spanned::Spanned;
@@ -43,12 +45,15 @@ pub(super) fn mutants(
         types.visit_file(&syntax);
         parsed.push((file, source, syntax));
     }
-    let mut mutants = Vec::new();
+    let mut evaluated = Evaluated::default();
+    parsed.iter().for_each(|(.., syntax)| evaluated.visit_file(syntax));
+    let (evaluated, mut mutants) = (&evaluated.names(), Vec::new());
     for (file, source, syntax) in &parsed {
         let mut walker = Walker {
             file,
             source,
             types: &types,
+            evaluated,
             skipped_calls,
             names: Vec::new(),
             owner: None,
@@ -70,6 +75,7 @@ struct Walker<'a> {
     file: &'a SourceFile,
     source: &'a Source,
     types: &'a Types,
+    evaluated: &'a HashSet<String>,
     skipped_calls: &'a [String],
     /// Of what encloses the present place, as cargo-mutants spells them.
     names: Vec<String>,
@@ -93,7 +99,9 @@ impl<'a> Walker<'a> {
         signature: &Signature,
         block: &'a Block,
     ) {
-        if signature.unsafety.is_some() || block.stmts.is_empty() {
+        let is_evaluated =
+            signature.constness.is_some() && self.evaluated.contains(&signature.ident.to_string());
+        if is_evaluated || signature.unsafety.is_some() || block.stmts.is_empty() {
             return;
         }
         self.inside(signature.ident.to_string(), attributes, |walker| {

@@ -90,13 +90,15 @@ pub(crate) fn edits(scope: Scope<'_>, signature: &Signature, block: &Block) -> V
         ReturnType::Type(_, ty) => written(scope.source, ty),
         ReturnType::Default => String::new(),
     };
+    let body = &scope.source.text[block.brace_token.span.join().byte_range()];
+    let writes = output.ends_with("Result<()>") && body.contains("write");
     let mut finder = Finder {
         scope,
         edits: Vec::new(),
         branch: None,
         is_skipped: false,
         is_a_constructor: name == "new" || name == "default",
-        is_a_formatter: name == "fmt" || output.ends_with("fmt::Result"),
+        is_a_formatter: name == "fmt" || output.ends_with("fmt::Result") || writes,
         unassigned: HashSet::new(),
     };
     if noise::is_all_noise(&name) {
@@ -125,6 +127,7 @@ struct Finder<'a> {
     is_skipped: bool,
     /// cargo-mutants leaves these alone, so they get its operators from us.
     is_a_constructor: bool,
+    /// Whether its errors are those of a writer.
     is_a_formatter: bool,
     /// The variables that are declared without a value, and so can't do without their assignment.
     unassigned: HashSet<String>,
@@ -471,7 +474,8 @@ fn is_a_default(source: &Source, value: &Expr) -> bool {
     match value {
         Expr::Call(call) => {
             let name = noise::callee(value).unwrap_or_default();
-            let is_a_wrapper = name == "new" && call.args.iter().all(|it| is_a_default(source, it));
+            let is_a_wrapper = (name == "new" || name == "from")
+                && call.args.iter().all(|it| is_a_default(source, it));
             call.args.is_empty() || is_a_wrapper || noise::is_a_hint(&name)
         }
         // A variant or a constant may be the default, and a variable is none.
@@ -480,6 +484,11 @@ fn is_a_default(source: &Source, value: &Expr) -> bool {
             .segments
             .last()
             .is_some_and(|last| last.ident.to_string().starts_with(char::is_uppercase)),
+        Expr::MethodCall(it)
+            if ["into", "to_owned", "to_string"].iter().any(|name| it.method == name) =>
+        {
+            is_a_default(source, &it.receiver)
+        }
         Expr::Repeat(it) => is_a_default(source, &it.expr),
         Expr::Closure(_) => true,
         _ => {

@@ -30,18 +30,54 @@ fn changes(code: &str) -> String {
 fn each_operator_makes_its_mutants() {
     let code = "\u{feff}fn f() -> Option<u8> { let mut n = 0; check(n)?; if n >= 255 { return None; }
         for i in 1..n { n += 127; } while v.iter().rev().any(g) { n = s.trim().parse().ok()?; } None }";
-    expect![[""]].assert_eq(&changes(code));
+    expect![[r#"
+        replace 0 with 1 in f
+        delete statement check(n)? in f
+        delete ? in f
+        replace condition with true in f
+        replace >= with > in f
+        delete statement return None in f
+        replace .. with ..= in f
+        replace 1 with 2 in f
+        delete statement n += 127 in f
+        replace 127 with 126 in f
+        replace condition with false in f
+        replace any with all in f
+        delete .rev() in f
+        delete statement n = s.trim().parse().ok()? in f
+        replace ? with .unwrap_or_default() in f
+        delete .trim() in f
+    "#]]
+    .assert_eq(&changes(code));
 }
 
 #[test]
 fn a_body_gets_a_value_that_cargo_mutants_lacks() {
     let code = "type Run<'a, T = ()> = Result<T, Error<'a>>; type Loop = Loop; enum Kind { A, B(u8), C, D }
         fn a() -> Run<'static> { g() } fn b() -> Run<'static, Option<bool>> { g() } fn c() -> Loop { g() }
+        enum Value { Own(S), Text(String) } fn v(a: u8) -> Value { g() }
         fn d() -> io::Result<Kind> { g() } fn e() -> Kind { Kind::A } fn f(n: u8) -> u8 { g() }
         impl S { fn with(mut self) -> Self { g(self) }
             fn new(a: u8) -> Self { S { a, b: true, c: Vec::new(), d: a + a } } }
         impl Default for S { fn default() -> Self { S { a: 7, b: false } } }";
-    expect![[""]].assert_eq(&changes(code));
+    expect![[r#"
+        replace a -> Run<'static> with Ok(())
+        replace b -> Run<'static, Option<bool>> with Ok(None)
+        replace b -> Run<'static, Option<bool>> with Ok(Some(true))
+        replace b -> Run<'static, Option<bool>> with Ok(Some(false))
+        replace d -> io::Result<Kind> with Ok(Kind::A)
+        replace d -> io::Result<Kind> with Ok(Kind::C)
+        replace e -> Kind with Kind::C
+        replace S::with -> Self with self
+        replace S::new -> Self with Default::default()
+        replace field a with Default::default() in S::new
+        replace field b with false in S::new
+        replace field d with Default::default() in S::new
+        replace + with - in S::new
+        replace 7 with 8 in <impl Default for S>::default
+        replace field b with true in <impl Default for S>::default
+    "#]]
+    .assert_eq(&changes(code));
 }
 
 #[test]
@@ -53,6 +89,7 @@ fn noise_and_skipped_code_get_no_mutant() {
         "fn f() { let x; x = y; [0; 1 + 2]; quiet(1..2); m!(a <= b) }",
         "unsafe fn f() { a(); b(); } #[test] fn g() { a(); b(); } const N: bool = 1 <= 2;",
         "#[cfg(all(test, unix))] mod m { fn f() { a(); b(); } }",
+        "const N: u8 = f(); const fn f() -> u8 { g() + 1 } const fn g() -> u8 { h + 1 }",
         "#[mutants::skip] impl S { fn f() { a(); b(); } }",
         "#![cfg_attr(test, mutants::skip)] fn f() { a(); b(); }",
         "fn f() { #[mutants::skip] match a { _ => { b(); } } }",

@@ -15,6 +15,7 @@ use crate::discover::Operator;
 const VARIANTS: usize = 2;
 /// Aliases may name each other, or themselves.
 const MAX_DEPTH: usize = 6;
+const DEFAULT: &str = "Default::default()";
 const INTEGERS: [&str; 12] =
     ["i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16", "u32", "u64", "u128", "usize"];
 
@@ -22,7 +23,7 @@ const INTEGERS: [&str; 12] =
 #[derive(Default)]
 pub(super) struct Types {
     aliases: HashMap<String, syn::ItemType>,
-    /// Of each enum, the first variants without fields.
+    /// Of each enum, the first variants that can be written without knowing more.
     variants: HashMap<String, Vec<String>>,
 }
 
@@ -32,12 +33,22 @@ impl Visit<'_> for Types {
     }
 
     fn visit_item_enum(&mut self, it: &syn::ItemEnum) {
-        let is_plain = |variant: &&syn::Variant| {
-            let is_special = |name| variant.attrs.iter().any(|it| it.path().is_ident(name));
-            matches!(variant.fields, Fields::Unit) && !is_special("cfg") && !is_special("default")
-        };
-        let names = it.variants.iter().filter(is_plain).map(|variant| variant.ident.to_string());
-        self.variants.entry(it.ident.to_string()).or_insert(names.take(VARIANTS).collect());
+        let usable = it.variants.iter().filter(|variant| {
+            !variant
+                .attrs
+                .iter()
+                .any(|it| it.path().is_ident("cfg") || it.path().is_ident("default"))
+        });
+        let bare = usable.clone().filter(|variant| matches!(variant.fields, Fields::Unit));
+        let filled = usable.filter(|variant| match &variant.fields {
+            Fields::Unnamed(fields) if fields.unnamed.len() == 1 => {
+                has_a_default(&fields.unnamed[0].ty)
+            }
+            _ => false,
+        });
+        let filled = filled.take(1).map(|variant| format!("{}({DEFAULT})", variant.ident));
+        let values = bare.map(|variant| variant.ident.to_string()).chain(filled);
+        self.variants.entry(it.ident.to_string()).or_insert(values.take(VARIANTS).collect());
         visit::visit_item_enum(self, it);
     }
 }
@@ -98,7 +109,7 @@ impl Maker<'_> {
             Type::Reference(it) if text(&it.elem) == "str" => return usual(&["\"\"", "\"xyzzy\""]),
             Type::Reference(_) => return self.arguments(ty),
             Type::Path(it) if it.qself.is_none() => &it.path,
-            _ => return usual(&["Default::default()"]),
+            _ => return usual(&[DEFAULT]),
         };
         let Some(last) = path.segments.last() else { return Vec::new() };
         let (name, given) = (last.ident.to_string(), type_arguments(&last.arguments));
@@ -118,10 +129,13 @@ impl Maker<'_> {
             ("bool", ..) => usual(&["true", "false"]),
             ("String", ..) => usual(&["String::new()", "\"xyzzy\".into()"]),
             _ if INTEGERS.contains(&&*name) => usual(&["0", "1"]),
-            ("char" | "f32" | "f64" | "Vec", ..) => usual(&["Default::default()"]),
+            _ if has_a_default(ty) => usual(&[DEFAULT]),
+            ("Ordering", ..) if self.signature.ident == "cmp" => {
+                vec![format!("{}::Equal", text(path))]
+            }
             _ => {
                 let own = [self.variants(path), self.arguments(ty)].concat();
-                if own.is_empty() { usual(&["Default::default()"]) } else { own }
+                if own.is_empty() { usual(&[DEFAULT]) } else { own }
             }
         }
     }
@@ -134,6 +148,9 @@ impl Maker<'_> {
         };
         let name = named.segments.last().map(|last| last.ident.to_string()).unwrap_or_default();
         let variants = self.types.variants.get(&name).into_iter().flatten();
+        // Without arguments, the function may return just that.
+        let variants =
+            variants.filter(|it| !it.contains(DEFAULT) || !self.signature.inputs.is_empty());
         variants.map(|variant| format!("{}::{variant}", spelt.join("::"))).collect()
     }
 
@@ -150,6 +167,12 @@ impl Maker<'_> {
         };
         Vec::from_iter(self.signature.inputs.iter().find_map(name))
     }
+}
+
+fn has_a_default(ty: &Type) -> bool {
+    let Type::Path(ty) = ty else { return false };
+    let name = ty.path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default();
+    INTEGERS.contains(&&*name) || ["String", "Vec", "bool", "char", "f32", "f64"].contains(&&*name)
 }
 
 fn type_arguments(arguments: &PathArguments) -> Vec<&Type> {

@@ -13,8 +13,10 @@ const FORMAT: u32 = 2;
 
 pub(super) struct Example {
     pub(super) doctest: Doctest,
-    /// A crate with a `main`. `None` if rustdoc can't parse the example.
-    pub(super) code: Option<String>,
+    /// The attributes and the `extern crate` lines of its crate.
+    pub(super) head: String,
+    /// The rest, with a `main`. `None` if rustdoc can't parse the example.
+    pub(super) body: Option<String>,
     pub(super) edition: Option<String>,
     pub(super) should_panic: bool,
     pub(super) is_standalone: bool,
@@ -88,9 +90,13 @@ pub(super) fn read(json: &str, triple: &str) -> Result<Vec<Example>> {
         let Extracted { file, line, doctest_attributes: attributes, doctest_code, .. } = extracted;
         Example {
             doctest: Doctest { name, file: normalised(&file), line },
-            code: doctest_code.map(|Code { crate_level, code, wrapper }| {
+            head: doctest_code
+                .as_ref()
+                .map(|it| format!("{}\n", it.crate_level))
+                .unwrap_or_default(),
+            body: doctest_code.map(|Code { code, wrapper, .. }| {
                 let Wrapper { before, after } = wrapper.unwrap_or_default();
-                format!("{crate_level}\n{before}{code}{after}\n")
+                format!("{before}{code}{after}\n")
             }),
             edition: attributes.edition,
             should_panic: attributes.should_panic,

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use quote::ToTokens;
-use syn::spanned::Spanned;
 
 use super::examples::Example;
 use crate::source::items::words;
+use crate::source::tokens::is_word;
 use crate::source::{Source, splice};
 
 /// rustdoc's own name for it.
@@ -67,49 +67,48 @@ struct Module {
     other_imports: Vec<String>,
 }
 
-impl Part {
-    pub(super) fn new(example: Example) -> Self {
-        let source = Source::new(example.code.as_deref().unwrap_or_default());
-        let Some(file) = source.parse().ok().filter(|_| example.code.is_some()) else {
-            return Self::failing(example, "it can't be parsed");
-        };
-        let mut renamed = Vec::new();
-        let (mut macro_imports, mut other_imports, mut moved) =
-            (Vec::new(), Vec::new(), Vec::new());
-        for item in &file.items {
-            match item {
-                syn::Item::Fn(it) if it.sig.ident == "main" => {
-                    renamed.push((it.sig.ident.span().byte_range(), "__impish_main"));
-                }
-                syn::Item::ExternCrate(it) => {
-                    let macro_use = it.attrs.iter().filter(|it| it.path().is_ident("macro_use"));
-                    let bare = syn::ItemExternCrate { attrs: Vec::new(), ..it.clone() };
-                    for attribute in macro_use {
-                        macro_imports.push(format!(
-                            "{} extern crate {} as _;",
-                            attribute.to_token_stream(),
-                            it.ident
-                        ));
-                        moved.push((attribute.span().byte_range(), ""));
-                    }
-                    other_imports.push(bare.to_token_stream().to_string().replace("r#", ""));
-                }
-                _ => {}
-            }
-        }
+impl Module {
+    /// `None` if `head` has more than lint levels and `extern crate` lines.
+    fn new(head: &str, body: &str) -> Option<Self> {
+        let head = Source::new(head).parse().ok()?;
         let is_a_lint =
             |it: &syn::Attribute| LINT_LEVELS.iter().any(|level| it.path().is_ident(level));
-        let can_share = !example.is_standalone
-            && file.attrs.iter().all(is_a_lint)
-            && !words(&source.text).any(|word| NEED_A_CRATE.contains(&word));
-        moved.extend(renamed.clone());
-        moved.sort_by_key(|(range, _)| range.start);
-        let text = splice(&source.text, moved).text;
-        Self {
-            as_a_module: can_share.then_some(Module { text, macro_imports, other_imports }),
-            as_a_crate: splice(&source.text, renamed).text,
-            example,
+        let (mut macro_imports, mut other_imports) = (Vec::new(), Vec::new());
+        for item in head.items {
+            let syn::Item::ExternCrate(mut import) = item else { return None };
+            for attribute in std::mem::take(&mut import.attrs).iter().filter(|it| !is_a_lint(it)) {
+                attribute.path().is_ident("macro_use").then_some(())?;
+                macro_imports.push(format!(
+                    "{} extern crate {} as _;",
+                    attribute.to_token_stream(),
+                    import.ident
+                ));
+            }
+            other_imports.push(import.to_token_stream().to_string().replace("r#", ""));
         }
+        let text = format!("{}\n{body}", other_imports.concat());
+        head.attrs.iter().all(is_a_lint).then_some(Self { text, macro_imports, other_imports })
+    }
+}
+
+/// By its tokens, since syn doesn't read all of the 2015 edition.
+fn with_main_renamed(body: &str) -> String {
+    let source = Source::new(body);
+    let tokens = Vec::from_iter(source.tokens().unwrap_or_default());
+    let mains =
+        tokens.windows(2).filter(|pair| is_word(&pair[0], "fn") && is_word(&pair[1], "main"));
+    splice(&source.text, mains.map(|pair| (pair[1].span().byte_range(), "__impish_main"))).text
+}
+
+impl Part {
+    pub(super) fn new(example: Example) -> Self {
+        let Some(body) = example.body.as_deref().map(with_main_renamed) else {
+            return Self::failing(example, "it can't be parsed");
+        };
+        let needs_a_crate =
+            example.is_standalone || words(&body).any(|it| NEED_A_CRATE.contains(&it));
+        let as_a_module = Module::new(&example.head, &body).filter(|_| !needs_a_crate);
+        Self { as_a_crate: format!("{}{body}", example.head), as_a_module, example }
     }
 
     /// In place of one that doesn't compile.
