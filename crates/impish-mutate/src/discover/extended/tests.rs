@@ -65,6 +65,7 @@ fn a_body_gets_a_value_that_cargo_mutants_lacks() {
         replace b -> Run<'static, Option<bool>> with Ok(None)
         replace b -> Run<'static, Option<bool>> with Ok(Some(true))
         replace b -> Run<'static, Option<bool>> with Ok(Some(false))
+        replace v -> Value with Value::Text(Default::default())
         replace d -> io::Result<Kind> with Ok(Kind::A)
         replace d -> io::Result<Kind> with Ok(Kind::C)
         replace e -> Kind with Kind::C
