@@ -3,6 +3,7 @@
 mod accept;
 mod add;
 mod audit;
+mod base_tests;
 mod changes;
 mod check;
 mod compat;

@@ -10,11 +10,12 @@ pub(crate) mod evidence;
 pub(crate) mod history;
 pub(crate) mod holes;
 pub(crate) mod inventory;
+mod pattern;
 pub(crate) mod proofs;
 pub(crate) mod surface;
 pub(crate) mod test_name;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io::Read;
 
 use anyhow::Result;
@@ -27,10 +28,13 @@ use impish_workspace::cargo::TargetName;
 use crate::project::Project;
 use crate::project::finding::{Finding, Findings, Id, Location, bad_argument};
 
+#[derive(Clone, Default)]
 pub(crate) struct Contract {
     pub(crate) primitives: BTreeMap<PrimitiveName, Readme>,
     /// Whether every README could be read in full.
     pub(crate) is_sound: bool,
+    /// The entries of `tests` fields that a base has. They are no typos.
+    established: HashSet<String>,
 }
 
 impl Contract {
@@ -83,7 +87,13 @@ impl Contract {
                     .help("write contract/<primitive>/README.md"),
             );
         }
-        Ok(Self { primitives, is_sound: findings.len() == before })
+        Ok(Self { primitives, is_sound: findings.len() == before, ..Self::default() })
+    }
+
+    /// Notes which tests the base's Contract names.
+    pub(crate) fn remember(&mut self, before: &Self) {
+        let entries = before.active().flat_map(|(_, obligation)| &obligation.tests);
+        self.established = entries.map(|entry| entry.value.to_string()).collect();
     }
 
     pub(crate) fn all(&self) -> impl Iterator<Item = (Tag, &Obligation)> {

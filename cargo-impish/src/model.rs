@@ -6,6 +6,7 @@ pub(crate) mod mutant;
 pub(crate) mod obligation;
 pub(crate) mod results;
 pub(crate) mod run;
+mod untagged;
 pub(crate) mod verdict;
 
 use std::process::ExitCode;

@@ -169,5 +169,5 @@ fn a_reason_stays_text_in_every_output() {
     project.run("mutate --format markdown").lacks("<script").lacks("<img");
     let mut page = crate::page::open(&project, "", 0);
     page.activate("Survivors");
-    assert!(page.texts(".survivor > p:last-child")[0].contains(HOSTILE.1));
+    assert!(page.texts(".mutant:has(.accepted) .reason")[0].contains(HOSTILE.1));
 }

@@ -280,3 +280,28 @@ fn the_lockfile_fits_the_manifest_that_init_leaves() {
     project.run("init calc").expect(0, &[]);
     project.run("check --locked").expect(0, &[]);
 }
+
+#[impish::contract("adopt/A9")]
+fn code_behind_a_feature_that_is_off_is_named_and_left_out() {
+    let project = Project::empty();
+    let gated = "#[cfg(all(unix, feature = \"extra\"))] pub mod extra;\n\
+                 #[cfg(feature = \"small\")] pub fn small() -> u8 { 2 }\n\
+                 #[test] fn adds() { assert_eq!(add(2, 3), 5); }";
+    project
+        .write("Cargo.toml", format!("{PACKAGE}[workspace]\n[features]\nextra = []\nsmall = []"))
+        .write("src/lib.rs", format!("{CALC}{gated}"))
+        .write(
+            "src/extra.rs",
+            "pub fn two() -> u8 { 2 }\n#[test] fn is_two() { assert_eq!(two(), 2); }",
+        );
+    let off = "src/extra.rs is behind the feature `extra`, which is off";
+    project.run("init calc --from src/extra.rs").expect(2, &[off, "--features extra"]);
+    project.run("init calc --from src --dry-run").expect(
+        0,
+        &["+```covers\n+src/lib.rs\n+```", off, "left out", "part of src/lib.rs", "`small`"],
+    );
+    project
+        .run("init calc --from src --features extra,small --dry-run")
+        .expect(0, &["+src/extra.rs"])
+        .lacks("is off");
+}

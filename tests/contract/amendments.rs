@@ -205,3 +205,95 @@ fn a_test_that_the_manifest_leaves_out_is_lost() {
     }
     project.write("Cargo.toml", target("")).run("check --base HEAD").expect(0, &[]).lacks("lost");
 }
+
+/// A macro makes a test of each name, and calc/A2 has `entries`.
+fn with_cases(project: &Project, names: &[String], entries: &[String]) {
+    let declare = "macro_rules! cases { ($($name:ident)*) => { $(#[test] fn $name() { assert_eq!(calc::sub(3, 2), 1); })* } }";
+    let entries = String::from_iter(entries.iter().map(|entry| format!("  - `cases {entry}`\n")));
+    project.write("tests/cases.rs", format!("{declare}\ncases! {{ {} }}", names.join(" "))).write(
+        README,
+        readme(2, "src/lib.rs")
+            .replace("\n```covers", &format!("- **tests:**\n{entries}\n```covers")),
+    );
+}
+
+fn case_names() -> Vec<String> {
+    let names = |kind: &'static str, count| (0..count).map(move |n| format!("{kind}_{n:03}"));
+    names("match", 100).chain(names("other", 35)).collect()
+}
+
+#[impish::contract("amendments/A7")]
+fn the_tests_that_a_glob_has_lost_are_listed() {
+    let (project, names, glob) = (branched(), case_names(), ["match*".to_owned()]);
+    with_cases(&project, &names, &glob);
+    project.commit();
+    with_cases(&project, &[&names[34..], &["match_new".to_owned()]].concat(), &glob);
+    let listed = [
+        "calc/A2 lost 34 tests:\n    cases::match_000\n",
+        "match_033\n  calc/A2 gained a test: cases::match_new",
+    ];
+    project.run("check --base HEAD").expect(0, &listed);
+    let run = project.run("mutate --since HEAD --format github");
+    assert_eq!(run.expect(0, &listed).stdout.matches("title=Changed promise").count(), 2);
+
+    project.append("tests/cases.rs", "broken!();").commit().replace(
+        "tests/cases.rs",
+        "broken!();",
+        "",
+    );
+    project
+        .run("check --base HEAD")
+        .expect(0, &["the base doesn't build, so a lost test may go unlisted"]);
+}
+
+#[impish::contract("amendments/A7")]
+fn another_spelling_of_the_same_tests_loses_nothing() {
+    let (project, names) = (branched(), case_names());
+    let globs = ["match_*".to_owned(), "other_*".to_owned()];
+    for (before, after) in [(&names[..], &globs[..]), (&globs, &names)] {
+        with_cases(&project, &names, before);
+        project.commit();
+        with_cases(&project, &names, after);
+        project.run("check --base HEAD").expect(0, &["No promise has changed"]);
+        with_cases(&project, &names, &[&after[..after.len() - 1], &names[100..134]].concat());
+        project
+            .run("check --base HEAD")
+            .expect(0, &["calc/A2 lost a test: cases::other_034"])
+            .lacks("gained");
+    }
+
+    // A tag and an entry are two ways to say the same.
+    project.git("checkout -q main -- .").git("rm -qf tests/cases.rs");
+    project.write("tests/more.rs", "#[impish::contract(\"calc/A2\")] fn moved() {}").commit();
+    project.write("tests/more.rs", "#[test] fn moved() {}");
+    project.replace(README, "\n```covers", "- **tests:** `more moved`\n\n```covers");
+    project.run("check --base HEAD").expect(0, &["No promise has changed"]);
+    project
+        .commit()
+        .git("checkout -q HEAD~ -- .")
+        .run("check --base HEAD")
+        .expect(0, &["No promise has changed"]);
+}
+
+#[impish::contract("amendments/A7")]
+fn a_test_whose_tag_a_macro_writes_can_be_lost() {
+    let project = branched();
+    let declare = "macro_rules! tagged { ($($name:ident)*) => { $(#[impish::contract(\"calc/A1\")] fn $name() {})* } }";
+    project.append(TESTS, &format!("{declare} tagged!(first second);")).commit();
+    project
+        .replace(TESTS, "first second", "second")
+        .run("check --base HEAD")
+        .expect(0, &["calc/A1 lost a test: first"]);
+}
+
+#[impish::contract("amendments/A8")]
+fn a_named_test_that_is_gone_is_reported_at_its_entry() {
+    let (project, names) = (branched(), case_names());
+    with_cases(&project, &names, &names[..4]);
+    project.commit();
+    with_cases(&project, &[&names[..2], &names[3..]].concat(), &names[..4]);
+    let gone = ["calc/A2: this test is gone: `cases match_002`", "README.md:17"];
+    project.run("check --base HEAD").expect(1, &gone).lacks("--list");
+    project.run("mutate --since HEAD").expect(1, &gone);
+    project.run("check").expect(1, &["README.md:17", "if this test is gone"]);
+}

@@ -73,12 +73,13 @@ fn every_format_shows_an_audit() {
         ["Tests that check nothing", "Functions whose whole body can be replaced"]
     );
     page.activate("src/lib.rs:16");
-    assert_eq!(page.texts(":focus + .survivor .added"), ["+        ()"]);
+    assert_eq!(page.texts(":focus + .mutant .added"), ["+        ()"]);
     page.activate("Matrix");
     assert_eq!(
         page.texts("thead .column"),
-        ["clearing_works", "large_orders_ship_free", "Cart::total"]
+        ["cart::large_orders_ship_free", "doc Cart::total", "cart::clearing_works"]
     );
+    crate::page::assert_accessible(&mut page);
     project
         .run("audit src/lib.rs --explain --no-doctests")
         .expect(0, &["in Cart::ships_free", "add(&mut it, 5000)"])

@@ -219,5 +219,7 @@ fn runs_from_before_causes_still_open() {
         ];
         project.run(&format!("report {files}")).expect(0, &said).lacks("by assertion");
     }
-    assert_eq!(crate::page::open(&project, "run.json", 0).texts("td:nth-child(4)").len(), 3);
+    let mut page = crate::page::open(&project, "run.json", 0);
+    page.activate("Promises");
+    assert_eq!(page.texts(".evidence")[0], "10 killed · 8 unique");
 }

@@ -35,7 +35,7 @@ fn both_survivors_of_calc_get_an_assertion_in_every_report() {
     project.run("report --format markdown").expect(0, &[today, "calc::sub"]);
     let mut page = crate::page::open(&project, "", 0);
     page.activate("Survivors");
-    assert_eq!(page.texts(".survivor pre")[0], assertion);
+    assert_eq!(page.texts(".mutant pre")[0], assertion);
     project.run("mutate").expect(0, &[]).lacks("assert_eq");
     project.run("mutate --explain --solver no-such-solver").expect(2, &["apt-get install z3"]);
 }

@@ -109,7 +109,9 @@ fn the_wallet_has_every_level_of_evidence() {
     let run = Output::of(shell.args([&script, env!("CARGO_BIN_EXE_cargo-impish")]));
     run.expect(0, &[&blocks("docs/evidence.md", "text").concat()]);
     project.run("report --format markdown").expect(0, &["A3", "fuzzed, proved, compatible"]);
-    let levels = crate::page::open(&project, "", 0).texts("tr:last-child .level");
+    let mut page = crate::page::open(&project, "", 0);
+    page.activate("Promises");
+    let levels = page.texts(".promise:last-child .level");
     assert_eq!(levels, ["tested", "sharp", "fuzzed", "proved", "compatible"]);
 
     project.replace("src/lib.rs", "saturating_sub(4)", "saturating_sub(3)");

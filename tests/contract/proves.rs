@@ -123,7 +123,9 @@ fn reviewers_see_the_clauses_and_the_loss_of_one() {
     project
         .run("report --format markdown")
         .expect(1, &["| Tag | Clause | Where |", "calc/A4", "on double"]);
-    assert!(page::open(&project, "", 1).texts("td p").contains(&clause.to_owned()));
+    let mut page = page::open(&project, "", 1);
+    page.activate("Promises");
+    assert!(page.texts(".clause").contains(&clause.to_owned()));
     project.replace("src/lib.rs", "result >= n", "true");
     project.run("check --base HEAD").expect(0, &[&format!("calc/A4 lost a test: {clause}")]);
 }

@@ -64,10 +64,13 @@ fn a_lost_kill_fails_and_names_the_test_that_made_it() {
     project.run("mutate --since HEAD --format github").expect(1, &annotations);
     project
         .run("report --format markdown")
-        .expect(1, &["### Lost kills", "with true | was caught by t1"]);
+        .expect(1, &["<summary>Lost kills", "with true | was caught by t1"]);
     project.run("show calc/A1").expect(0, &["1 lost kill", ALWAYS_FREE]);
-    let rows = crate::page::open(&project, "", 1).texts("tr:has(.weakened) td");
-    assert_eq!(rows[..5], ["calc/A1", ALWAYS_FREE, "t1 (tests/contract.rs:3)", "missed", "no"]);
+    let mut page = crate::page::open(&project, "", 1);
+    let history = "It was caught by t1 (tests/contract.rs:3).";
+    assert_eq!(page.texts(".loss .head > *")[..2], ["calc/A1", ALWAYS_FREE]);
+    assert_eq!(page.texts(".loss > p:not(.head)")[..2], [history, "Nobody has accepted that."]);
+    crate::page::assert_accessible(&mut page);
 
     // The same from the kills that a full run at the base has stored.
     project.git("stash -q").run("mutate --fresh").expect(0, &[]);

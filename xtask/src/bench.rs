@@ -8,6 +8,7 @@ mod fill;
 mod gate;
 mod matrix;
 mod measure;
+mod page;
 mod peer;
 mod reuse;
 mod subject;
@@ -25,7 +26,7 @@ use crate::tools::{Profile, Tools, root};
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
-    /// Crates to run, `portable` to time those on that path too, `audit`, `clauses`, `verify`, `explain`, `fill`, `suggest`, `gate`, `tags`, `reuse`, `replay`, or `everyday` for `check`, a second run and `--since` [default: all]
+    /// Crates to run, `portable` to time those on that path too, `audit`, `clauses`, `verify`, `explain`, `fill`, `suggest`, `gate`, `tags`, `reuse`, `replay`, `page`, or `everyday` for `check`, a second run and `--since` [default: all]
     names: Vec<String>,
     /// Leave out cargo-mutants, which takes most of the time
     #[arg(long)]
@@ -51,7 +52,7 @@ pub(crate) fn run(tools: &Tools, options: &Options) -> Result<()> {
         .map(|subject| subject.name)
         .chain([
             LARGE.name, "portable", "everyday", "clauses", "verify", "explain", "fill", "suggest",
-            "gate", "tags", "reuse", "replay", "audit",
+            "gate", "tags", "reuse", "replay", "audit", "page",
         ])
         .collect();
     let is_known = |name: &String| known.contains(&name.as_str());
@@ -102,6 +103,9 @@ pub(crate) fn run(tools: &Tools, options: &Options) -> Result<()> {
     }
     if is_chosen("tags") {
         tags::run(&bench)?;
+    }
+    if is_chosen("page") {
+        page::run(&bench)?;
     }
     ensure!(mismatches == 0, "{mismatches} verdicts differ from cargo-mutants'");
     Ok(())

@@ -49,7 +49,7 @@ fn main() -> Result<()> {
         Task::Test { arguments } => {
             tools.install_chromium()?;
             tools.install_solvers()?;
-            tools.install_report_schema()?;
+            tools.install_npm_packages()?;
             // Some tests mostly wait for a time limit.
             let threads = std::thread::available_parallelism()?.get() + 1;
             run(tools

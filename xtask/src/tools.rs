@@ -8,7 +8,8 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 
 const CARGO_MUTANTS: &str = "27.1.0";
-const NPM_PACKAGES: [&str; 2] = ["mutation-testing-report-schema@3.9.0", "ajv@8.21.0"];
+const NPM_PACKAGES: [&str; 3] =
+    ["mutation-testing-report-schema@3.9.0", "ajv@8.21.0", "axe-core@4.14.1"];
 const OLDEST_RUST: &str = "1.91.0";
 
 pub(crate) struct Tools {
@@ -55,8 +56,8 @@ impl Tools {
         install("z3").and_then(|()| install("cvc5"))
     }
 
-    /// The schema that `report --stryker` is held to, and a validator, in `.tools/npm`.
-    pub(crate) fn install_report_schema(&self) -> Result<()> {
+    /// The schema that `report --stryker` is held to, a validator, and axe-core, in `.tools/npm`.
+    pub(crate) fn install_npm_packages(&self) -> Result<()> {
         let folder = root().join(".tools/npm");
         let record = folder.join("installed.txt");
         if std::fs::read_to_string(&record).is_ok_and(|it| it == NPM_PACKAGES.join(" ")) {

@@ -6,7 +6,9 @@ use std::ops::RangeInclusive;
 use anyhow::Result;
 use camino::Utf8PathBuf;
 use impish_mutate::discover::Mutant;
-use impish_workspace::source::Position;
+use impish_workspace::source::tokens::{descendants, group, is_word};
+use impish_workspace::source::{Position, Source};
+use proc_macro2::{Delimiter, TokenTree};
 use serde::Serialize;
 
 use crate::contract::covers::{Covered, Resolver};
@@ -55,17 +57,13 @@ impl Changes {
             let stretches = covered.iter().filter_map(|line| line.stretches.get(&path));
             let stretches: Vec<_> = stretches.flatten().collect();
             let mutated = viable.iter().filter(|mutant| mutant.file == *file);
-            let mutated: BTreeSet<_> =
-                mutated.flat_map(|m| m.span.start.line..=m.span.end.line).collect();
+            let mutated = BTreeSet::from_iter(mutated.flat_map(|mutant| judged_lines(mutant)));
             let mut is_open = false;
-            for (text, line) in fs_err::read_to_string(&path)?.lines().zip(1..) {
-                if text.trim_start().starts_with("//") || !text.contains(char::is_alphanumeric) {
-                    continue;
-                }
+            for (line, column) in lines_with_code(&Source::read(&path)?)? {
                 let is_listed = changed.iter().any(|lines| lines.contains(&line))
                     && stretches.iter().any(|s| (s.start.line..=s.end.line).contains(&line))
                     && !mutated.contains(&line)
-                    && !resolver.is_in_test(&path, Position { line, column: text.len() });
+                    && !resolver.is_in_test(&path, Position { line, column });
                 match found.last_mut() {
                     Some(lines) if is_listed && is_open => lines.last = line,
                     _ if is_listed => {
@@ -78,4 +76,27 @@ impl Changes {
         }
         Ok(found)
     }
+}
+
+/// A mutant of a whole body speaks for the function's signature and attributes too.
+fn judged_lines(mutant: &Mutant) -> RangeInclusive<usize> {
+    let function = mutant.function.as_ref().filter(|_| mutant.replaces_a_body());
+    let span = function.map_or(&mutant.span, |function| &function.span);
+    span.start.line..=span.end.line
+}
+
+/// The lines that have a name or a literal outside comments, with the column of the last one.
+fn lines_with_code(source: &Source) -> Result<BTreeMap<usize, usize>> {
+    let is_code = |token: &TokenTree| {
+        let first = group(token, Delimiter::Bracket).and_then(|it| it.stream().into_iter().next());
+        !first.is_some_and(|first| is_word(&first, "doc"))
+    };
+    let words = descendants(source.tokens()?, is_code)
+        .filter(|token| matches!(token, TokenTree::Ident(_) | TokenTree::Literal(_)));
+    let spans = words.map(|word| source.span_of(word.span()));
+    Ok(spans
+        .flat_map(|span| {
+            (span.start.line..=span.end.line).map(move |line| (line, span.start.column))
+        })
+        .collect())
 }

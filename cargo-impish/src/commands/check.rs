@@ -2,17 +2,21 @@
 
 use anyhow::Result;
 use impish_workspace::os::interrupt;
+use impish_workspace::process::progress::{Observer, Stage};
+use impish_workspace::store::Store;
 
+use super::base_tests;
 use crate::args;
 use crate::contract::accepted::Accepted;
 use crate::contract::affected::Affected;
 use crate::contract::amendments::Amendments;
+use crate::contract::amendments::tests::{Built, Comparison};
 use crate::contract::coverage::Coverage;
 use crate::contract::covers::Resolver;
 use crate::contract::inventory::Inventory;
 use crate::contract::{Contract, history, holes, surface};
 use crate::model::results::Checked;
-use crate::output::progress::Progress;
+use crate::output::progress::{Progress, Stages};
 use crate::project::Project;
 use crate::project::finding::{Findings, or_report};
 use crate::project::git::Base;
@@ -24,7 +28,7 @@ pub(crate) fn run(
     findings: &mut Findings,
 ) -> Result<Checked> {
     let base = options.base.as_deref().map(|to| Base::find(project.workspace(), to)).transpose()?;
-    let contract = Contract::read(project, findings)?;
+    let mut contract = Contract::read(project, findings)?;
     let lists = contract.primitives.keys().map(|name| Accepted::read(project, name));
     findings.extend(lists.filter_map(Result::err).map(Into::into));
     let mut resolver = Resolver::new(project);
@@ -35,21 +39,30 @@ pub(crate) fn run(
     let before = base.as_ref().map(|base| history::at(project, base)).transpose()?;
     let mut amendments = None;
     if let (Some(base), Some(before)) = (&base, &before) {
+        contract.remember(before);
         amendments = Some(Amendments::since(project, &contract, before, base, &mut resolver)?);
     }
     findings.extend(amendments.iter().flat_map(Amendments::violations));
     let inventory = check_tests(project, &contract, findings);
     interrupt::check()?;
-    let inventory = or_report(inventory, findings).unwrap_or_default();
-    if let (Some(amendments), Some(base), Some(before)) = (&mut amendments, &base, before)
-        && amendments.rewords_a_must()
-    {
-        let affected = Affected::since(project, &contract, before, base, &mut resolver)?;
-        amendments.note_unchanged_tests(&affected, |tag| {
-            let tests = tag.parse().ok().into_iter().flat_map(|tag| inventory.tests_of(&tag));
-            tests.map(|test| (&test.id).into()).collect()
-        });
+    let inventory = or_report(inventory, findings);
+    if let (Some(amendments), Some(base), Some(before)) = (&mut amendments, &base, &before) {
+        let built = inventory.as_ref().map(|it| it.by_obligation(&contract)).unwrap_or_default();
+        let comparison = Comparison::new(project, before, &contract, base, &built);
+        let needs_a_look = amendments.rewords_a_must() || comparison.has_unnamed_tests();
+        let affected = needs_a_look
+            .then(|| Affected::since(project, &contract, before.clone(), base, &mut resolver))
+            .transpose()?;
+        let at_the_base = match affected.as_ref().filter(|it| comparison.needs_a_build(it)) {
+            Some(affected) => tests_at_the_base(project, base, affected, findings)?,
+            None => None,
+        };
+        amendments.add(comparison.changes(project, at_the_base.as_ref()));
+        if let Some(affected) = &affected {
+            amendments.note_unchanged_tests(affected, &built);
+        }
     }
+    let inventory = inventory.unwrap_or_default();
     let surface = or_report(surface::compare(project, &contract, findings), findings);
     let mut wrote_coverage = false;
     if let Some(surface) = &surface
@@ -76,4 +89,17 @@ fn check_tests(
     findings.append(&mut inventory.untagged);
     findings.extend(inventory.untested(project, contract).into_iter().map(|(_, finding)| finding));
     Ok(inventory)
+}
+
+fn tests_at_the_base(
+    project: &Project,
+    base: &Base<'_>,
+    affected: &Affected,
+    findings: &mut Findings,
+) -> Result<Option<Built>> {
+    let stages = Stages::start(false);
+    let lock = stages.lock(&project.cargo)?;
+    let store = Store::open(&project.cargo, |line| stages.note(line))?;
+    stages.stage(Stage::Building, None);
+    base_tests::list(project, base, affected, &lock, &store, findings)
 }

@@ -6,6 +6,7 @@ mod groups;
 mod tagging;
 mod template;
 mod trial;
+mod unbuilt;
 mod wording;
 
 use anyhow::Result;

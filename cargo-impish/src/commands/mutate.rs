@@ -17,7 +17,7 @@ use base::{BaseResults, BaseRun};
 use impish_mutate::discover::mutants_version;
 use impish_mutate::run::{MutationRunner, Settings};
 use impish_workspace::os::interrupt;
-use impish_workspace::process::progress::Observer;
+use impish_workspace::process::progress::{Observer, Stage};
 use impish_workspace::scratch::{Fingerprint, Lock};
 use impish_workspace::store::Store;
 use session::{MutationSession, SessionResult};
@@ -25,18 +25,19 @@ use targets::Target;
 
 use super::changes::Changes;
 use super::pairs::{in_time, too_early};
-use super::{explain, last_run};
+use super::{base_tests, explain, last_run};
 use crate::args;
 use crate::contract::accepted::Accepted;
 use crate::contract::affected::Affected;
 use crate::contract::amendments::Amendments;
+use crate::contract::amendments::tests::Comparison;
 use crate::contract::covers::Resolver;
 use crate::contract::{Contract, history};
 use crate::model::run::Run;
 use crate::model::{Body, verdict};
 use crate::output::progress::Stages;
 use crate::project::Project;
-use crate::project::finding::{Findings, Level};
+use crate::project::finding::{Finding, Findings, Id, Level};
 use crate::project::git::Base;
 
 /// What every step of one run needs.
@@ -66,10 +67,14 @@ pub(crate) fn run(
     findings: &mut Findings,
 ) -> Result<Body> {
     let deadline = options.run.time.and_then(|time| Instant::now().checked_add(time));
-    let contract = &Contract::read(project, findings)?;
+    let mut contract = Contract::read(project, findings)?;
     if !contract.is_sound {
         return Ok(Body::Stopped);
     }
+    let base = options.since.as_ref().map(|to| Base::find(project.workspace(), to)).transpose()?;
+    let before = base.as_ref().map(|base| history::at(project, base)).transpose()?;
+    before.iter().for_each(|before| contract.remember(before));
+    let contract = &contract;
     let mut resolver = Resolver::new(project);
     let targets =
         &targets::choose(project, contract, &options.primitives, &mut resolver, findings)?;
@@ -79,15 +84,13 @@ pub(crate) fn run(
     let accepted = targets.iter().map(|target| Accepted::read(project, target.name));
     let mut accepted = accepted.collect::<Result<Vec<_>>>()?;
     let (mut since, mut amendments) = (None, None);
-    if let Some(reference) = &options.since {
-        let base = Base::find(project.workspace(), reference)?;
+    if let Some((base, before)) = base.zip(before) {
         for (list, target) in accepted.iter_mut().zip(targets) {
             list.compare_with(&base, target.name);
         }
         let covered = targets.iter().flat_map(|target| &target.covered);
         let changes =
             Changes::since(project, &base, &covered.flat_map(|it| it.stretches.keys()).collect())?;
-        let before = history::at(project, &base)?;
         amendments = Some(Amendments::since(project, contract, &before, &base, &mut resolver)?);
         let affected = Affected::since(project, contract, before, &base, &mut resolver)?;
         since = Some(Since { base, changes, affected });
@@ -103,7 +106,7 @@ pub(crate) fn run(
     let (mut run, found) = context.stored_or_new(since.as_ref(), deadline, &mut resolver)?;
     findings.extend(found);
     if let (Some(amendments), Some(since)) = (&mut amendments, &since) {
-        amendments.note_unchanged_tests(&since.affected, |tag| run.tests_of(tag));
+        context.compare_tests(since, &run, deadline, amendments, findings)?;
     }
     run.amendments = amendments;
     verdict::apply(&mut run, &accepted);
@@ -149,6 +152,34 @@ impl<'a> Context<'a> {
         Ok((run, findings))
     }
 
+    fn compare_tests(
+        &self,
+        Since { base, affected, .. }: &Since<'_>,
+        run: &Run,
+        deadline: Option<Instant>,
+        amendments: &mut Amendments,
+        findings: &mut Findings,
+    ) -> Result<()> {
+        let Self { project, contract, lock, store, stages, .. } = *self;
+        let built = run.tests_by_obligation();
+        let comparison = Comparison::new(project, &affected.contract, contract, base, &built);
+        let mut at_the_base = None;
+        if comparison.needs_a_build(affected) {
+            stages.stage(Stage::Building, None);
+            interrupt::set_deadline(deadline);
+            let listed = in_time(base_tests::list(project, base, affected, lock, store, findings));
+            interrupt::set_deadline(None);
+            at_the_base = listed?.unwrap_or_else(|| {
+                let message = "the time ran out before the base's tests were listed, so a lost test may go unlisted";
+                findings.push(Finding::new(Id::Unfinished, message).help("run it again, and it goes on from here"));
+                None
+            });
+        }
+        amendments.add(comparison.changes(project, at_the_base.as_ref()));
+        amendments.note_unchanged_tests(affected, &built);
+        Ok(())
+    }
+
     /// The base and the working tree take turns in one scratch copy, so they share its builds.
     fn gather(
         &self,
@@ -159,16 +190,15 @@ impl<'a> Context<'a> {
         let Some(mut base) = since.map(|since| BaseRun::new(self, since)) else {
             return self.session(blank, None, BaseResults::default(), resolver);
         };
-        let changes = since.map(|since| &since.changes);
         let base_results = base.base_results()?;
         let hollow = base_results.hollow.clone();
-        let mut result = self.session(blank.clone(), changes, base_results, resolver)?;
+        let mut result = self.session(blank.clone(), since, base_results, resolver)?;
         let suspects = std::mem::take(&mut result.risks).into_suspects(&result.run);
         let is_paused = !suspects.is_empty() && result.run.unfinished.is_some();
         let losses = in_time(base.confirm(suspects))?;
         if is_paused {
             let rest = BaseResults { kills: Vec::new(), hollow };
-            result = in_time(self.session(blank, changes, rest, resolver))?.unwrap_or(result);
+            result = in_time(self.session(blank, since, rest, resolver))?.unwrap_or(result);
         }
         match losses {
             Some(losses) => losses::add_to(&mut result.run, losses),
@@ -181,7 +211,7 @@ impl<'a> Context<'a> {
     fn session(
         &self,
         blank: Run,
-        changes: Option<&Changes>,
+        since: Option<&Since<'_>>,
         base_results: BaseResults,
         resolver: &mut Resolver<'_>,
     ) -> Result<SessionResult> {
@@ -189,7 +219,7 @@ impl<'a> Context<'a> {
         let runner = self.runner(project, contract)?;
         let is_timed = self.options.run.time.is_some();
         let session =
-            MutationSession { project, contract, targets, changes, store, is_timed, runner };
+            MutationSession { project, contract, targets, since, store, is_timed, runner };
         session.run(blank, base_results, resolver)
     }
 

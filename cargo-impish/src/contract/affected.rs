@@ -137,6 +137,16 @@ impl Affected {
             && !tests.iter().any(|test| self.affects(test, &[tag.to_owned()]))
     }
 
+    /// Whether the base's binaries may list other tests than today's.
+    pub(crate) fn may_list_other_tests(&self) -> bool {
+        self.is_everything || self.has_new_docs || self.code.may_list_other_tests
+    }
+
+    /// Whether one of today's tests is new, or has been edited along with what it uses.
+    pub(crate) fn is_new_or_edited(&self, test: &TestName) -> bool {
+        self.code.reaches(test)
+    }
+
     /// Whether anything has been done to the tests that an obligation has now.
     pub(crate) fn has_edited(&self, tag: &str, tests: &[TestName]) -> bool {
         self.has_new_data

@@ -1,7 +1,9 @@
 //! How the Contract differs from that of a base revision.
 
-mod evidence;
+mod code;
 mod promises;
+pub(crate) mod tests;
+mod witnesses;
 
 use std::collections::HashSet;
 
@@ -11,9 +13,8 @@ use serde::{Deserialize, Serialize};
 use super::Contract;
 use super::affected::Affected;
 use super::covers::Resolver;
-use super::test_name::TestName;
 use crate::project::Project;
-use crate::project::finding::{Finding, Id, Location};
+use crate::project::finding::{Finding, Id, Location, counted};
 use crate::project::git::Base;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -53,9 +54,14 @@ pub(crate) enum Change {
     LostTest,
     LostCode,
     Added,
+    GainedTest,
 }
 
+/// Amendments that a reader takes in as one. It is never empty.
+pub(crate) struct Group<'a>(&'a [Amendment]);
+
 impl Amendments {
+    /// Without the tests, which a [`tests::Comparison`] gives once they are built.
     pub(crate) fn since(
         project: &Project,
         contract: &Contract,
@@ -64,10 +70,22 @@ impl Amendments {
         resolver: &mut Resolver<'_>,
     ) -> Result<Self> {
         let mut changes = promises::compare(project, before, contract, base)?;
-        changes.extend(evidence::lost_code(project, before, contract, resolver));
-        changes.extend(evidence::lost_tests(project, before, contract, base));
+        changes.extend(code::lost(project, before, contract, resolver));
         changes.sort_by_key(|amendment| amendment.change);
         Ok(Self { base: base.reference.to_owned(), changes })
+    }
+
+    pub(crate) fn add(&mut self, more: Vec<Amendment>) {
+        self.changes.extend(more);
+        self.changes.sort_by_key(|amendment| amendment.change);
+    }
+
+    /// The tests that one obligation has lost stand together, and so do those that it has gained.
+    pub(crate) fn groups(&self) -> impl Iterator<Item = Group<'_>> {
+        let belong_together = |a: &Amendment, b: &Amendment| {
+            a.is_about_a_test() && (a.change, &a.subject) == (b.change, &b.subject)
+        };
+        self.changes.chunk_by(belong_together).map(Group)
     }
 
     pub(crate) fn rewords_a_must(&self) -> bool {
@@ -75,18 +93,14 @@ impl Amendments {
     }
 
     /// Marks each promise that says something new, while its tests check what they did.
-    pub(crate) fn note_unchanged_tests(
-        &mut self,
-        affected: &Affected,
-        tests_of: impl Fn(&str) -> Vec<TestName>,
-    ) {
-        let lost = self.changes.iter().filter(|it| it.change == Change::LostTest);
-        let lost: HashSet<_> = lost.map(|it| it.subject.clone()).collect();
+    pub(crate) fn note_unchanged_tests(&mut self, affected: &Affected, built: &tests::Built) {
+        let retested = self.changes.iter().filter(|it| it.is_about_a_test());
+        let retested: HashSet<_> = retested.map(|it| it.subject.clone()).collect();
         for amendment in self.changes.iter_mut().filter(|it| it.rewords_a_must()) {
-            let tests = tests_of(&amendment.subject);
+            let tests = built.get(&amendment.subject).map_or(&[][..], Vec::as_slice);
             amendment.tests_unchanged = !tests.is_empty()
-                && !lost.contains(&amendment.subject)
-                && !affected.has_edited(&amendment.subject, &tests);
+                && !retested.contains(&amendment.subject)
+                && !affected.has_edited(&amendment.subject, tests);
         }
     }
 
@@ -135,6 +149,10 @@ impl Amendment {
         self.change == Change::Reworded && self.field.as_deref() == Some("must")
     }
 
+    fn is_about_a_test(&self) -> bool {
+        matches!(self.change, Change::LostTest | Change::GainedTest)
+    }
+
     fn old(self, old: impl ToString) -> Self {
         Self { old: Some(old.to_string()), ..self }
     }
@@ -156,6 +174,7 @@ impl Amendment {
             Change::LostTest => "lost a test",
             Change::LostCode => "lost covered code",
             Change::Added => "added",
+            Change::GainedTest => "gained a test",
         };
         self.field.as_ref().map_or(word.into(), |field| format!("{word} ({field})"))
     }
@@ -166,5 +185,26 @@ impl Amendment {
         self.tests_unchanged.then(|| {
             format!("The wording of {subject} changed, but its tests didn't: see that they check what it says now.")
         })
+    }
+}
+
+impl<'a> Group<'a> {
+    pub(crate) fn first(&self) -> &'a Amendment {
+        &self.0[0]
+    }
+
+    pub(crate) fn label(&self) -> String {
+        let label = self.first().label();
+        if self.0.len() == 1 {
+            label
+        } else {
+            label.replace("a test", &counted(self.0.len(), "test"))
+        }
+    }
+
+    /// The names, where it is about several tests.
+    pub(crate) fn tests(&self) -> Option<Vec<&'a str>> {
+        let names = self.0.iter().filter_map(|it| it.old.as_deref().or(it.new.as_deref()));
+        (self.0.len() > 1).then(|| names.collect())
     }
 }

@@ -20,7 +20,7 @@ pub(crate) fn at(project: &Project, base: &Base<'_>) -> Result<Contract> {
             primitives.insert(name, Readme::parse(base.read_listed(&file)?.as_bytes()));
         }
     }
-    Ok(Contract { primitives, is_sound: true })
+    Ok(Contract { primitives, is_sound: true, ..Contract::default() })
 }
 
 /// Every number that a primitive has had up to the base, with its last wording.

@@ -15,6 +15,7 @@ use listed::Listed;
 use super::clauses::{Clause, Clauses};
 use super::evidence::{self, Verdict};
 use super::proofs::{Proof, Proofs};
+use super::test_name::TestName;
 use super::{Contract, wrong_tag};
 use crate::project::Project;
 use crate::project::finding::{Finding, Findings, Id, Location};
@@ -121,6 +122,13 @@ impl Inventory {
 
     pub(crate) fn tests_of(&self, tag: &Tag) -> impl Iterator<Item = &Test> + use<'_> {
         self.by_tag.get(tag).into_iter().flatten().map(|&index| &self.tests[index])
+    }
+
+    /// By tag, the tests of each obligation that this build checks.
+    pub(crate) fn by_obligation(&self, contract: &Contract) -> BTreeMap<String, Vec<TestName>> {
+        let checked = contract.active().filter(|(tag, _)| !self.unchecked.contains(tag));
+        let names = |tag: &Tag| self.tests_of(tag).map(|test| (&test.id).into()).collect();
+        checked.map(|(tag, _)| (tag.to_string(), names(&tag))).collect()
     }
 
     pub(crate) fn clauses_of(&self, tag: &Tag) -> &[Clause] {

@@ -52,6 +52,9 @@ pub(crate) struct MutantResult {
     /// In an audit, the primitives that cover it and whose own tests miss it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) missed_by: Vec<String>,
+    /// With `--since`, for a survivor, the new and edited tests that kill it and have no tag.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) untagged_killers: Vec<UntaggedTest>,
     /// With `--explain`, for a survivor.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) explanation: Option<Explanation>,
@@ -82,6 +85,14 @@ pub(crate) struct FailedTest {
     /// The obligations of the clauses that broke in it.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) clause_tags: BTreeSet<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct UntaggedTest {
+    #[serde(flatten)]
+    pub(crate) test: TestName,
+    #[serde(flatten)]
+    pub(crate) location: Location,
 }
 
 impl MutantResult {
@@ -125,6 +136,7 @@ impl MutantResult {
             reached_by: None,
             reaching_tests: None,
             missed_by: Vec::new(),
+            untagged_killers: Vec::new(),
             explanation: None,
         }
     }
@@ -167,6 +179,19 @@ impl MutantResult {
 
     pub(crate) fn replaces_a_body(&self) -> bool {
         self.operator == BODY_OPERATOR
+    }
+
+    /// Why a survivor has survived. `judges` is the kind of test that could have killed it.
+    pub(crate) fn why_it_survives(&self, judges: &str) -> String {
+        let names = Vec::from_iter(self.untagged_killers.iter().map(|it| it.test.to_string()));
+        match names.as_slice() {
+            [] if self.is_unreached() => format!("no {judges} reaches it"),
+            [] => format!("no {judges} notices it"),
+            [only] => format!("only {only} notices it, and that test has no tag"),
+            [first, rest @ ..] => {
+                format!("only {first} and {} more notice it, and they have no tag", rest.len())
+            }
+        }
     }
 
     pub(crate) fn is_unreached(&self) -> bool {

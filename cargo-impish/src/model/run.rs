@@ -1,7 +1,7 @@
 //! The record of a run. It is also `mutate`'s JSON, which `report` reads back: keys may be added,
 //! and none may change.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use camino::Utf8PathBuf;
 use impish_mutate::discover::Operators;
@@ -98,8 +98,17 @@ impl Run {
         self.primitives.get(tag.split('/').next()?)?.obligations.get(tag)
     }
 
-    pub(crate) fn tests_of(&self, tag: &str) -> Vec<TestName> {
-        self.obligation(tag).map(|obligation| obligation.tests.clone()).unwrap_or_default()
+    /// By tag, the tests of each obligation that the run checks.
+    pub(crate) fn tests_by_obligation(&self) -> BTreeMap<String, Vec<TestName>> {
+        let obligations = self.primitives.values().flat_map(|primitive| &primitive.obligations);
+        let checked = obligations.filter(|(_, obligation)| obligation.checked);
+        checked.map(|(tag, obligation)| (tag.clone(), obligation.tests.clone())).collect()
+    }
+
+    /// With `--since`, how many mutants in changed lines survive. Two primitives may cover one.
+    pub(crate) fn new_survivors(&self) -> usize {
+        let gaps = self.mutants().filter(|mutant| mutant.is_a_gap() && self.since.is_some());
+        BTreeSet::from_iter(gaps.map(|mutant| &mutant.name)).len()
     }
 }
 

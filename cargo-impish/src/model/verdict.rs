@@ -115,6 +115,7 @@ pub(crate) fn judge(run: &mut Run, findings: &mut Findings) {
             obligation.hollow = obligation.checked && was_tried && obligation.verdict().is_hollow();
         }
         findings.extend(of_obligations(primitive, &tallies, is_full, &undecided));
+        findings.extend(super::untagged::killers(name, primitive));
         findings.extend(survivors(name, primitive).filter(|_| run.fail_on_survivors));
     }
     findings.extend(run.unfinished.as_ref().map(|left| unfinished(run, left, findings)));

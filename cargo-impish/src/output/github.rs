@@ -9,15 +9,16 @@ use impish_mutate::discover::change_of;
 
 use super::audit::{self, Entry, Section};
 use super::markdown;
-use super::text::first_details;
-use crate::contract::amendments::{Amendment, Change};
+use super::text::{first_details, first_few};
+use crate::contract::amendments::{Change, Group};
 use crate::model::verdict::describe_loss;
 use crate::model::{Body, Report};
 use crate::project::escape::plain;
-use crate::project::finding::{Finding, Level, Location, counted};
+use crate::project::finding::{Finding, Id, Level, Location, counted};
 
 /// Of each level, GitHub shows this many for a step and drops the rest without a word.
 const SHOWN: usize = 10;
+const NAMED_TESTS: usize = 50;
 
 struct Annotation {
     title: &'static str,
@@ -29,10 +30,14 @@ struct Annotation {
 pub(super) fn annotations(report: &Report) -> String {
     let of = |level| report.findings.iter().filter(move |it| it.id.level() == level).map(finding);
     let errors: Vec<_> = of(Level::Error).chain(of(Level::Problem)).collect();
-    let warnings: Vec<_> =
-        losses(report).into_iter().chain(survivors(report)).chain(of(Level::Warning)).collect();
-    let changes = report.amendments().into_iter().flat_map(|found| &found.changes);
-    let changes = changes.filter(|it| it.change >= Change::Retired).map(amendment);
+    let warned = report.findings.iter().filter(|it| it.id.level() == Level::Warning);
+    let (cures, others): (Vec<_>, Vec<_>) = warned.partition(|it| it.id == Id::UntaggedKiller);
+    let mut warnings = losses(report);
+    warnings.extend(cures.into_iter().map(finding));
+    warnings.extend(survivors(report));
+    warnings.extend(others.into_iter().map(finding));
+    let changes = report.amendments().into_iter().flat_map(|found| found.groups());
+    let changes = changes.filter(|it| it.first().change >= Change::Retired).map(amendment);
     let mut notices: Vec<_> = changes.chain(of(Level::Note)).collect();
 
     let is_cut = [&errors, &warnings, &notices].iter().any(|all| all.len() > SHOWN);
@@ -73,10 +78,13 @@ fn finding(finding: &Finding) -> Annotation {
     Annotation { title: "impish", location: finding.location.clone(), lines }
 }
 
-fn amendment(amendment: &Amendment) -> Annotation {
+fn amendment(group: Group<'_>) -> Annotation {
+    let amendment = group.first();
     let sides = [("was", &amendment.old), ("now", &amendment.new)].into_iter();
     let sides = sides.filter_map(|(side, text)| Some(format!("{side}: {}", text.as_ref()?)));
-    let lines = [format!("{}: {}", amendment.subject, amendment.label())].into_iter().chain(sides);
+    let details =
+        group.tests().map_or_else(|| sides.collect(), |tests| vec![first_few(&tests, NAMED_TESTS)]);
+    let lines = [format!("{}: {}", amendment.subject, group.label())].into_iter().chain(details);
     Annotation {
         title: "Changed promise",
         location: Some(amendment.location.clone()),
@@ -114,7 +122,11 @@ fn survivors(report: &Report) -> Vec<Annotation> {
     let mut by_line = BTreeMap::<_, Vec<_>>::new();
     for (name, primitive) in &run.primitives {
         for mutant in primitive.mutants.iter().filter(|mutant| mutant.is_a_gap()) {
-            let line = format!("No test of {name} notices this: {}", mutant.change());
+            let line = match mutant.untagged_killers.first() {
+                Some(it) => format!("Only an untagged test, {}, notices this", it.test),
+                None => format!("No test of {name} notices this"),
+            };
+            let line = format!("{line}: {}", mutant.change());
             let lines = [line].into_iter().chain(super::matrix::explanation(mutant));
             by_line.entry((&mutant.file, mutant.line)).or_default().extend(lines);
         }

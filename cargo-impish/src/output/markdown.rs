@@ -1,8 +1,10 @@
-//! For reviewers: the changed promises, what is wrong, the matrix, and then every promise.
+//! For reviewers: the verdict, what they have to decide, and the rest folded away.
 
+mod decisions;
 mod page;
 
 use anstream::adapter::strip_str;
+use impish_format::{Obligation, Tag};
 use page::{Page, fenced, header, row, text as escaped};
 
 use super::audit::{self, Entry, Section};
@@ -14,7 +16,7 @@ use crate::model::results::{Checked, ComparedFunction, Compatible};
 use crate::model::run::{Lines, Run, Status};
 use crate::model::verdict::describe_loss;
 use crate::model::{Body, Report};
-use crate::project::finding::{Finding, counted};
+use crate::project::finding::Finding;
 
 /// GitHub refuses a larger job summary.
 pub(super) const MAX_BYTES: usize = 1 << 20;
@@ -34,6 +36,7 @@ struct Promise<'a> {
 pub(super) fn summary(report: &Report, max_bytes: usize) -> String {
     let mut page = Page::new(max_bytes);
     page.paragraph(&format!("## {}", escaped(strip_str(text::conclusion(report).trim_end()))));
+    decisions::list(&mut page, report);
     if let Some(found) = report.amendments() {
         amendments(&mut page, found);
     }
@@ -52,16 +55,18 @@ pub(super) fn summary(report: &Report, max_bytes: usize) -> String {
 }
 
 fn amendments(page: &mut Page, Amendments { base, changes }: &Amendments) {
-    page.paragraph(&format!("### Changed promises, since {}", escaped(base)));
     if changes.is_empty() {
-        page.paragraph("None.");
+        return page.paragraph(&format!("No promise has changed since {}.", escaped(base)));
     }
     let rows = changes.iter().map(|found| {
         let [old, new] = [&found.old, &found.new].map(|side| side.as_deref().unwrap_or_default());
         row([&found.subject, &found.label(), &old, &new, &found.caution().unwrap_or_default()])
     });
-    let head = header(&["Promise", "Change", "Before", "After", "Note"]);
-    page.list("changed promise", &head, rows, "\n");
+    let columns = header(&["Promise", "Change", "Before", "After", "Note"]);
+    let head = format!("Since {}:\n\n{columns}", escaped(base));
+    page.fold(&format!("Changes to promises: {}", changes.len()), |page| {
+        page.list("changed promise", &head, rows)
+    });
 }
 
 fn findings(page: &mut Page, findings: &[Finding]) {
@@ -77,29 +82,32 @@ fn findings(page: &mut Page, findings: &[Finding]) {
         let output = String::from_iter(output);
         format!("- **{level:?}:** {}{at}{help}\n{output}", escaped(message))
     };
-    page.list("finding", "### Findings\n\n", findings.into_iter().map(item), "\n");
+    page.fold(&format!("Findings: {}", findings.len()), |page| {
+        page.list("finding", "", findings.into_iter().map(item))
+    });
 }
 
-fn check(page: &mut Page, Checked { contract, inventory, surface, .. }: &Checked) {
-    page.paragraph("### Obligations");
-    for (name, readme) in &contract.primitives {
-        let active = readme.active().map(|obligation| {
-            let tag = name.tag(obligation.number);
-            let when = obligation.when.as_ref().filter(|_| inventory.unchecked.contains(&tag));
-            Promise {
-                tag: tag.to_string(),
-                title: &obligation.title,
-                must: &obligation.must,
-                kind: obligation.kind.name(),
-                tests: inventory.tests_of(&tag).count(),
-                clauses: inventory.clauses_of(&tag),
-                unless: when.map(|when| when.value.as_str()),
-            }
-        });
-        promises(page, name.as_str(), active);
-    }
+fn check<'a>(page: &mut Page, Checked { contract, inventory, surface, .. }: &'a Checked) {
+    let promise = |tag: Tag, obligation: &'a Obligation| {
+        let when = obligation.when.as_ref().filter(|_| inventory.unchecked.contains(&tag));
+        Promise {
+            tag: tag.to_string(),
+            title: &obligation.title,
+            must: &obligation.must,
+            kind: obligation.kind.name(),
+            tests: inventory.tests_of(&tag).count(),
+            clauses: inventory.clauses_of(&tag),
+            unless: when.map(|when| when.value.as_str()),
+        }
+    };
+    page.fold(&format!("Obligations: {}", contract.active().count()), |page| {
+        for (name, readme) in &contract.primitives {
+            let active = readme.active().map(|it| promise(name.tag(it.number), it));
+            promises(page, name.as_str(), active);
+        }
+    });
     let unclaimed = surface.iter().flat_map(|found| &found.unclaimed).map(|line| row([line]));
-    page.list("surface line", &header(&["Surface that no primitive claims"]), unclaimed, "\n");
+    table(page, "Surface that no primitive claims", "surface line", &["Surface"], unclaimed);
 }
 
 fn compat(page: &mut Page, all: &Compatible) {
@@ -110,7 +118,7 @@ fn compat(page: &mut Page, all: &Compatible) {
             row([&it.name, &it.at, &word, &details, &obligations.join(", ")])
         });
     let head = header(&["Function", "Where", "Verdict", "Details", "Covered by"]);
-    page.list("function", &head, rows, "\n");
+    page.list("function", &head, rows);
 }
 
 fn audit(page: &mut Page, run: &Run, found: &Audit) {
@@ -124,18 +132,26 @@ fn audit(page: &mut Page, run: &Run, found: &Audit) {
             let place = location.as_ref().map(ToString::to_string).unwrap_or_default();
             row([&place, text, &details.join(" ")])
         });
-        let columns = header(&["Where", "What", "Details"]);
-        let head = format!(
-            "<details><summary>{title}: {}</summary>\n\n{meaning}\n\n{columns}",
-            entries.len()
-        );
-        page.list("audit row", &head, rows, UNFOLD);
+        let head = format!("{meaning}\n\n{}", header(&["Where", "What", "Details"]));
+        page.fold(&format!("{title}: {}", entries.len()), |page| {
+            page.list("audit row", &head, rows)
+        });
     }
 }
 
 fn mutate(page: &mut Page, run: &Run) {
     losses(page, run);
-    page.paragraph("### Matrix");
+    survivors(page, run);
+    let unjudged = run.primitives.values().flat_map(|primitive| &primitive.not_judged);
+    let unjudged =
+        unjudged.map(|Lines { file, first, last }| row([&format!("{file}:{first}-{last}")]));
+    table(page, "Changed, but not judged", "unjudged change", &["Lines"], unjudged);
+    page.fold("Matrix", |page| kills(page, run));
+    let count: usize = run.primitives.values().map(|it| it.obligations.len()).sum();
+    page.fold(&format!("Obligations: {count}"), |page| obligations(page, run));
+}
+
+fn kills(page: &mut Page, run: &Run) {
     for (name, primitive) in run.primitives.iter().filter(|(_, it)| it.status == Status::Judged) {
         let [scope, counts] =
             [matrix::headline(run, name, primitive), matrix::counts(primitive.mutants.iter())]
@@ -154,38 +170,30 @@ fn mutate(page: &mut Page, run: &Run) {
             row([tag, &found.title, &found.killed, &asserted, &unique, &note])
         });
         let head = header(&["Obligation", "Title", "Killed", "By assertion", "Unique", "Note"]);
-        page.list("matrix row", &format!("**{scope}:** {counts}\n\n{head}"), rows, "\n");
+        page.list("matrix row", &format!("**{scope}:** {counts}\n\n{head}"), rows);
     }
-    page.paragraph(matrix::ONLY_TAGGED);
+    page.paragraph(matrix::who_judges(run));
     let exempt = run.exempt.iter().map(|(key, why)| row([key, why]));
-    page.list("exemption", &header(&["Exempt", "Reason"]), exempt, "\n");
-    let unjudged = run.primitives.values().flat_map(|primitive| &primitive.not_judged);
-    let unjudged =
-        unjudged.map(|Lines { file, first, last }| row([&format!("{file}:{first}-{last}")]));
-    page.list("unjudged change", &header(&["Changed, but not judged"]), unjudged, "\n");
-    let survivors = run.primitives.iter().flat_map(|(name, primitive)| {
-        let survivors = primitive.mutants.iter().filter(|it| it.is_a_gap());
-        survivors.map(move |it| {
-            let unreached = it.is_unreached().then(|| "no test reaches it.".to_owned());
-            let note =
-                Vec::from_iter(unreached.into_iter().chain(matrix::explanation(it))).join(" ");
-            row([name, &it.name, &note.trim_end_matches('.'), &it.id])
-        })
-    });
-    let survivors: Vec<_> = survivors.collect();
-    let head =
-        folded(&counted(survivors.len(), "survivor"), &["Primitive", "Mutant", "Note", "Id"]);
-    page.list("survivor", &head, survivors.into_iter(), UNFOLD);
-    let accepted = run.primitives.iter().flat_map(|(name, primitive)| {
-        let mutants = primitive.mutants.iter();
-        mutants.filter_map(move |it| Some(row([name, &it.name, it.accepted.as_ref()?])))
-    });
-    let accepted: Vec<_> = accepted.collect();
-    let label = counted(accepted.len(), "accepted survivor");
-    let head = folded(&label, &["Primitive", "Mutant", "Reason"]);
-    page.list("accepted survivor", &head, accepted.into_iter(), UNFOLD);
+    page.list("exemption", &header(&["Exempt", "Reason"]), exempt);
+}
 
-    page.paragraph("### Obligations");
+fn survivors(page: &mut Page, run: &Run) {
+    let mutants =
+        run.primitives.iter().flat_map(|(name, it)| it.mutants.iter().map(move |it| (name, it)));
+    let survivors = mutants.clone().filter(|(_, it)| it.is_a_gap()).map(|(name, it)| {
+        let is_plain = !it.is_unreached() && it.untagged_killers.is_empty();
+        let why = (!is_plain).then(|| it.why_it_survives("test") + ".");
+        let note = Vec::from_iter(why.into_iter().chain(matrix::explanation(it))).join(" ");
+        row([name, &it.name, &note.trim_end_matches('.'), &it.id])
+    });
+    table(page, "Survivors", "survivor", &["Primitive", "Mutant", "Note", "Id"], survivors);
+    let accepted =
+        mutants.filter_map(|(name, it)| Some(row([name, &it.name, it.accepted.as_ref()?])));
+    let columns = ["Primitive", "Mutant", "Reason"];
+    table(page, "Accepted survivors", "accepted survivor", &columns, accepted);
+}
+
+fn obligations(page: &mut Page, run: &Run) {
     for (name, primitive) in &run.primitives {
         let active = primitive.ordered().into_iter().map(|(tag, found)| Promise {
             tag: tag.clone(),
@@ -210,8 +218,13 @@ fn losses(page: &mut Page, run: &Run) {
         let accepted = loss.accepted.as_ref().map_or("no".to_owned(), |it| format!("yes: {it}"));
         row([tag, &loss.name, &describe_loss(loss), &accepted])
     });
-    let columns = header(&["Obligation", "Mutant", "At the base", "Accepted"]);
-    page.list("lost kill", &format!("### Lost kills\n\n{columns}"), rows, "\n");
+    table(
+        page,
+        "Lost kills",
+        "lost kill",
+        &["Obligation", "Mutant", "At the base", "Accepted"],
+        rows,
+    );
 }
 
 fn promises<'a>(page: &mut Page, primitive: &str, active: impl Iterator<Item = Promise<'a>>) {
@@ -223,15 +236,23 @@ fn promises<'a>(page: &mut Page, primitive: &str, active: impl Iterator<Item = P
     });
     let columns = header(&["Tag", "Title", "Must", "Kind", "Tests"]);
     let head = format!("#### {}\n\n{columns}", escaped(primitive));
-    page.list("obligation", &head, rows, "\n");
+    page.list("obligation", &head, rows);
     let clauses = active.iter().flat_map(|Promise { tag, clauses, .. }| {
         clauses.iter().map(move |clause| row([tag, &clause.summary(), &clause.location]))
     });
-    page.list("clause", &header(&["Tag", "Clause", "Where"]), clauses, "\n");
+    page.list("clause", &header(&["Tag", "Clause", "Where"]), clauses);
 }
 
-const UNFOLD: &str = "\n</details>\n\n";
-
-fn folded(label: &str, columns: &[&str]) -> String {
-    format!("<details><summary>{label}</summary>\n\n{}", header(columns))
+/// Folded, with its rows counted in the label.
+fn table(
+    page: &mut Page,
+    label: &str,
+    noun: &'static str,
+    columns: &[&str],
+    rows: impl Iterator<Item = String>,
+) {
+    let rows = Vec::from_iter(rows);
+    page.fold(&format!("{label}: {}", rows.len()), |page| {
+        page.list(noun, &header(columns), rows.into_iter())
+    });
 }

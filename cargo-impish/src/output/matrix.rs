@@ -21,8 +21,14 @@ const SHOWN_COLUMNS: usize = 160;
 
 const EQUIVALENT: &str = "equivalent: proved, so no test can kill it";
 pub(super) const PROVED: &str = "proved, not mutated";
-pub(super) const ONLY_TAGGED: &str =
-    "Only tagged tests judge a mutant: untagged tests were not run.";
+
+pub(super) fn who_judges(run: &Run) -> &'static str {
+    if run.since.is_some() {
+        "Only tagged tests judge a mutant. Of the others, only new and edited ones are tried on survivors."
+    } else {
+        "Only tagged tests judge a mutant: untagged tests were not run."
+    }
+}
 
 pub(super) fn run(run: &Run, is_verbose: bool) -> String {
     let judged = run.primitives.iter().filter(|(_, primitive)| {
@@ -41,7 +47,7 @@ pub(super) fn run(run: &Run, is_verbose: bool) -> String {
         passed_over.flat_map(PrimitiveResult::ordered).filter(|(_, it)| it.rests_on_a_proof());
     lines.extend(proved.map(|(tag, _)| plain(format!("{tag} is {PROVED}"))));
     if !sections.is_empty() {
-        lines.push(ONLY_TAGGED.into());
+        lines.push(who_judges(run).into());
     }
     sections.join("\n") + &joined(lines)
 }
@@ -158,7 +164,7 @@ pub(super) fn counts<'m>(mutants: impl Iterator<Item = &'m MutantResult> + Clone
 }
 
 /// A line for each obligation and reason.
-fn accepted_losses(run: &Run) -> Vec<String> {
+pub(super) fn accepted_losses(run: &Run) -> Vec<String> {
     let mut lines = Vec::new();
     for (tag, obligation) in run.primitives.values().flat_map(PrimitiveResult::ordered) {
         let mut by_reason = BTreeMap::<_, usize>::new();
@@ -212,6 +218,9 @@ fn verdict(mutant: &MutantResult) -> String {
             plain(format!("accepted: {}", mutant.accepted.as_deref().unwrap_or_default()))
         }
         Verdict::Survived if mutant.is_equivalent() => styled(GOOD, EQUIVALENT),
+        Verdict::Survived if !mutant.untagged_killers.is_empty() => {
+            styled(BAD, format!("SURVIVED ({})", mutant.why_it_survives("test")))
+        }
         Verdict::Survived if mutant.is_unreached() => styled(BAD, "SURVIVED (no test reaches it)"),
         Verdict::Survived => styled(BAD, "SURVIVED"),
         Verdict::TimedOut => styled(DOUBTFUL, "timed out"),

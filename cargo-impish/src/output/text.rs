@@ -44,14 +44,19 @@ pub(super) fn result(report: &Report, reader: Reader) -> String {
 }
 
 pub(super) fn conclusion(report: &Report) -> String {
-    let holds = |count: usize, primitives: usize| {
+    let holds = |count: usize, primitives: usize, survivors: usize| {
         let obligations = counted(count, "obligation");
         let primitives = counted(primitives, "primitive");
-        styled(GOOD, format!("The Contract holds: {obligations} across {primitives}."))
+        let (style, but) = match survivors {
+            0 => (GOOD, String::new()),
+            1 => (DOUBTFUL, ", but 1 new mutant survives".to_owned()),
+            _ => (DOUBTFUL, format!(", but {survivors} new mutants survive")),
+        };
+        styled(style, format!("The Contract holds: {obligations} across {primitives}{but}."))
     };
     let line = match (report.exit(), &report.body) {
         (Exit::Holds, Body::Check(Checked { contract, .. })) => {
-            holds(contract.active().count(), contract.primitives.len())
+            holds(contract.active().count(), contract.primitives.len(), 0)
         }
         (Exit::Holds, Body::Mutate(Run { shard: Some(shard), .. })) => format!(
             "Shard {}/{} is done. `cargo impish report` joins the shards and gives the verdict.",
@@ -66,7 +71,7 @@ pub(super) fn conclusion(report: &Report) -> String {
                 _ => Some(found.obligations.values().filter(|it| it.rests_on_a_proof()).count())
                     .filter(|&count| count > 0),
             });
-            holds(met.clone().sum(), met.count())
+            holds(met.clone().sum(), met.count(), run.new_survivors())
         }
         (Exit::Holds, Body::Fuzz(Fuzzed { functions, seed })) => {
             let functions = counted(functions.len(), "function");
@@ -128,6 +133,13 @@ pub(super) fn first_details(Finding { details, .. }: &Finding) -> Vec<String> {
     shown.iter().cloned().chain(more).collect()
 }
 
+/// On one line, with the rest counted.
+pub(super) fn first_few(names: &[&str], count: usize) -> String {
+    let (shown, rest) = names.split_at(names.len().min(count));
+    let more = (!rest.is_empty()).then(|| format!(" and {} more", rest.len()));
+    shown.join(", ") + &more.unwrap_or_default()
+}
+
 pub(super) fn abridged(output: &str) -> Vec<&str> {
     let mut lines: Vec<_> = output.lines().collect();
     if lines.len() > 2 * SHOWN_LINES + 1 {
@@ -136,15 +148,21 @@ pub(super) fn abridged(output: &str) -> Vec<&str> {
     lines
 }
 
-fn amendments(Amendments { base, changes }: &Amendments) -> String {
+fn amendments(all @ Amendments { base, changes }: &Amendments) -> String {
     let head = if changes.is_empty() {
         format!("No promise has changed since {base}.")
     } else {
         format!("Changed since {base}:")
     };
     let mut lines = vec![head];
-    for found in changes {
-        let head = format!("  {} {}", found.subject, found.label());
+    for group in all.groups() {
+        let found = group.first();
+        let head = format!("  {} {}", found.subject, group.label());
+        if let Some(tests) = group.tests() {
+            lines.push(head + ":");
+            lines.extend(tests.iter().map(|test| format!("    {test}")));
+            continue;
+        }
         lines.extend(match (&found.old, &found.new) {
             (Some(old), Some(new)) => {
                 vec![head, format!("    was: {old}"), format!("    now: {new}")]

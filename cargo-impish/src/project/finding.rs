@@ -73,6 +73,7 @@ pub(crate) enum Id {
     StaleRun,
     BrokenBase,
     LeftOut,
+    UntaggedKiller,
     RefusedWrite,
     StaleLockfile,
     UnknownMir,
@@ -120,9 +121,8 @@ impl Id {
             | BrokenConfig | BrokenSource | BrokenTheory | SurfaceCommand | RedBaseline
             | NothingToJudge | Unsearched | OutOfTime | Failure => Level::Error,
             RepeatedTest | NotATest | NoMutants | UnknownCondition | StaleRun | BrokenBase
-            | LeftOut | Unfinished | RefusedWrite | StaleLockfile | UnknownMir | BrokenProofs => {
-                Level::Warning
-            }
+            | LeftOut | UntaggedKiller | Unfinished | RefusedWrite | StaleLockfile | UnknownMir
+            | BrokenProofs => Level::Warning,
             OtherContract | Indistinct | SeveralFit | NotRun => Level::Note,
         }
     }

@@ -205,6 +205,23 @@ impl Cargo {
         Build::read(self, &finished, finished.succeeded(), &[])?.into_binaries()
     }
 
+    /// Builds the tests of a copy into `target`, and lists the doctests of `packages`.
+    pub fn build_tests_in(
+        &self,
+        copy: Place<'_>,
+        target: &Utf8Path,
+        packages: &[String],
+    ) -> Result<Vec<TestBinary>> {
+        let mut binaries = self.build_in_copy(copy, target, &[])?.into_binaries()?;
+        if !packages.is_empty() {
+            let mut command = self.doctest_command(copy, packages, None)?;
+            let finished = process::run(command.envs(folder_variables(target)), None)?;
+            binaries
+                .extend(Build::read(self, &finished, finished.succeeded(), &[])?.into_binaries()?);
+        }
+        Ok(binaries)
+    }
+
     fn place(&self) -> Place<'_> {
         Place { root: &self.metadata.workspace_root, folder: &self.folder }
     }

@@ -13,6 +13,8 @@ const START: &str = "exec \"${CHROMIUM:-chromium}\" --headless --disable-gpu --n
     --disable-background-networking --disable-component-update --disable-sync --disable-quic \
     --remote-debugging-pipe \"$@\" 3<&0 4>&1 </dev/null >/dev/null 2>&1";
 
+const IS_DRAWN: &str = "document.querySelector('#view > *')";
+
 pub(crate) struct Browser {
     process: Child,
     answers: BufReader<ChildStdout>,
@@ -34,14 +36,63 @@ impl Browser {
         let attach = json!({ "targetId": tab["targetId"], "flatten": true });
         browser.session = browser.call("Target.attachToTarget", attach)["sessionId"].take();
         browser.call("Emulation.setFocusEmulationEnabled", json!({ "enabled": true }));
-        browser.call("Page.navigate", json!({ "url": format!("file://{}", page.display()) }));
-        browser.wait_for("document.querySelector('#view > *')");
+        browser.load(page, 1280);
         browser
     }
 
+    /// Starts afresh, in a window of this width.
+    pub(crate) fn load(&mut self, page: &Path, width: u32) {
+        let screen =
+            json!({ "width": width, "height": 700, "deviceScaleFactor": 1, "mobile": false });
+        self.call("Emulation.setDeviceMetricsOverride", screen);
+        self.call("Page.navigate", json!({ "url": "about:blank" }));
+        self.wait_for("location.href === 'about:blank'");
+        self.call("Page.navigate", json!({ "url": format!("file://{}", page.display()) }));
+        self.wait_for(IS_DRAWN);
+    }
+
+    pub(crate) fn reload(&mut self) {
+        self.evaluate("document.body.remove()");
+        self.call("Page.reload", json!({}));
+        self.wait_for(IS_DRAWN);
+    }
+
+    pub(crate) fn back(&mut self) {
+        self.navigating(|page| _ = page.evaluate("history.back()"));
+    }
+
+    /// Presses a key that leads to another address.
+    pub(crate) fn jump(&mut self, key: &str) {
+        self.navigating(|page| page.type_text(key));
+    }
+
+    fn navigating(&mut self, act: impl FnOnce(&mut Self)) {
+        self.evaluate("window.isDone = false; addEventListener('hashchange', () => isDone = true)");
+        act(self);
+        self.wait_for("isDone");
+    }
+
+    /// Puts `text` in the filter at once, in place of what is there.
+    pub(crate) fn paste(&mut self, text: &str) {
+        self.evaluate("byId('filter').focus(); byId('filter').select()");
+        self.call("Input.insertText", json!({ "text": text }));
+    }
+
     pub(crate) fn evaluate(&mut self, script: &str) -> Value {
-        let request = json!({ "expression": script, "returnByValue": true });
+        let request = json!({ "expression": script, "returnByValue": true, "awaitPromise": true });
         self.call("Runtime.evaluate", request)["result"]["value"].take()
+    }
+
+    /// Whether the selector finds something, and all that it finds can be seen whole.
+    pub(crate) fn shows(&mut self, selector: &str) -> bool {
+        let script = format!(
+            "(all => all.length > 0 && all.every(it => {{
+                const {{ left, top, right, bottom }} = it.getBoundingClientRect();
+                const corners = [[left + 3, top + 3], [right - 3, bottom - 3]];
+                return corners.every(([x, y]) => it.contains(document.elementFromPoint(x, y)));
+            }}))([...document.querySelectorAll({selector:?})])"
+        );
+        self.evaluate(&script) == true
     }
 
     /// The text of each element that the selector finds.
@@ -51,20 +102,25 @@ impl Browser {
         serde_json::from_value(self.evaluate(&script)).unwrap()
     }
 
-    /// Presses Tab until the focus is on an element with this text, and then Enter.
+    /// From the top of the page, presses Tab until the focus is on an element with this text, and then Enter.
     #[track_caller]
     pub(crate) fn activate(&mut self, text: &str) {
         let is_there = format!(
             "document.activeElement.matches('a, button') && document.activeElement.textContent.includes({text:?})"
         );
+        self.evaluate("document.body.tabIndex = -1; document.body.focus()");
         let found = (0..300).any(|_| {
             self.press("Tab", 9, "");
             self.evaluate(&is_there) == true
         });
         assert!(found, "the keyboard can't reach `{text}`");
-        self.evaluate("window.isDone = !document.activeElement.href; addEventListener('hashchange', () => isDone = true)");
-        self.press("Enter", 13, "\r");
-        self.wait_for("isDone");
+        let enter = |page: &mut Self| page.press("Enter", 13, "\r");
+        if self.evaluate("[undefined, location.href].includes(document.activeElement.href)") == true
+        {
+            enter(self);
+        } else {
+            self.navigating(enter);
+        }
     }
 
     pub(crate) fn type_text(&mut self, text: &str) {

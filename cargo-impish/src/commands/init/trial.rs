@@ -11,6 +11,7 @@ use impish_workspace::source::written::Index;
 
 use super::functions::Functions;
 use super::groups::{self, Candidate, Group};
+use super::unbuilt;
 use crate::commands::pairs::{Outcomes, Repeats, Selection};
 use crate::contract::covers::Resolver;
 use crate::model::verdict::NEVER_MUTATED;
@@ -23,7 +24,7 @@ const NAMED_TESTS: usize = 5;
 
 pub(super) struct Tried<'f> {
     pub(super) groups: Vec<Group<'f>>,
-    /// The files that have mutants.
+    /// The files that have mutants in this build.
     pub(super) files: BTreeSet<Utf8PathBuf>,
 }
 
@@ -69,6 +70,21 @@ pub(super) fn run<'f>(
     };
     selection.run_without_flakes(&mut runner, &shared, &mut baseline, &mut outcomes)?;
 
+    let is_built = |mutant: usize| !matches!(outcomes.get(&mutant), Some(Outcome::NotBuilt));
+    let built = mutants.iter().enumerate().map(|(index, it)| (path_of(it), is_built(index)));
+    let covered = BTreeSet::from_iter(built.clone().filter(|it| it.1).map(|(file, _)| file));
+    for file in unbuilt::find(project, built) {
+        ensure!(
+            !covered.is_empty(),
+            file.finding(Id::NothingToJudge, "so there is nothing to draft")
+        );
+        findings.push(if file.is_whole {
+            file.finding(Id::LeftOut, "so it is left out of `covers`")
+        } else {
+            file.finding(Id::NotRun, "so no promise is drafted for that part")
+        });
+    }
+
     let mut candidates = candidates(project, &tests, &baseline.failing);
     for (test, entered) in runner.entered(&shared, &baseline).into_iter().enumerate() {
         let reached = entered.iter().filter_map(|it| functions.at(&it.file, it.line));
@@ -102,7 +118,7 @@ pub(super) fn run<'f>(
     let help = "turn on the features that its tests need, or leave out --from and write one";
     let none = Finding::new(Id::NothingToJudge, "no passing test catches a mutant of that code");
     ensure!(!groups.is_empty(), none.help(help));
-    Ok(Tried { groups, files: mutants.iter().map(path_of).collect() })
+    Ok(Tried { groups, files: covered })
 }
 
 /// With the operators that `mutate` is going to use.

@@ -8,13 +8,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use anyhow::Result;
 use impish_format::{EvidenceRule, Tag};
 use impish_mutate::run::Cause;
-use impish_workspace::os::{UserError, interrupt};
 use impish_workspace::scratch::Fingerprint;
 use version::{Code, Version};
 
 use super::kills::{self, Hollow, Kills, Tried};
 use super::losses::{BaseKill, Killer, UnconfirmedLoss};
 use super::{Context, Since, cache, record};
+use crate::commands::base_tests::is_the_versions_fault;
 use crate::commands::pairs::{Repeats, Selection};
 use crate::contract::covers::Resolver;
 use crate::contract::test_name::TestName;
@@ -205,11 +205,4 @@ impl<'a> BaseRun<'a> {
             base.reference
         ))
     }
-}
-
-/// Any other error, such as a full disk, has to stop the run.
-fn is_the_versions_fault(error: &anyhow::Error) -> Result<bool> {
-    interrupt::check()?;
-    Ok(error.downcast_ref::<UserError>().is_some_and(|refusal| refusal.is_the_projects_fault)
-        || error.downcast_ref::<Finding>().is_some_and(|finding| finding.id != Id::Failure))
 }

@@ -1,6 +1,7 @@
 //! Gathers the evidence of one run.
 
 mod timed;
+mod untagged;
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -20,8 +21,7 @@ use super::losses::KillsAtRisk;
 use super::selection::{self, CoveredMutant};
 use super::selector::{ObligationSelector, Outcomes};
 use super::targets::Target;
-use super::{cache, record};
-use crate::commands::changes::Changes;
+use super::{Since, cache, record};
 use crate::commands::pairs::{self, Repeats};
 use crate::contract::Contract;
 use crate::contract::covers::Resolver;
@@ -35,7 +35,7 @@ pub(super) struct MutationSession<'a> {
     pub(super) project: &'a Project,
     pub(super) contract: &'a Contract,
     pub(super) targets: &'a [Target<'a>],
-    pub(super) changes: Option<&'a Changes>,
+    pub(super) since: Option<&'a Since<'a>>,
     pub(super) store: &'a Store,
     /// Whether it may be stopped, so that what matters most has to come first.
     pub(super) is_timed: bool,
@@ -97,7 +97,7 @@ impl<'a> MutationSession<'a> {
             {
                 case.is_reported = is_own;
             }
-        } else if let Some(changes) = self.changes {
+        } else if let Some(Since { changes, .. }) = self.since {
             for case in cases.iter_mut() {
                 case.is_reported = changes.touch(&case.mutant);
             }
@@ -120,12 +120,21 @@ impl<'a> MutationSession<'a> {
                 primitive.status = Status::NotJudged;
             }
         }
-        let prepared = Prepared { shared, baseline, cases: &built, tests };
+        let mut prepared = Prepared { shared, baseline, cases: &built, tests };
         if self.is_timed {
             self.judge_in_order(&prepared, &mut run, &mut partial)?;
         } else {
             self.try_mutants(&prepared, &partial.judged, &mut partial.outcomes, true)?;
             self.retry_misses(&prepared, &mut partial.outcomes)?;
+        }
+        if let Some(since) = self.since.filter(|_| run.unfinished.is_none()) {
+            let (tagged, outcomes) = (&inventory.tests, &mut partial.outcomes);
+            pairs::in_time(self.try_untagged_tests(
+                &since.affected,
+                &mut prepared,
+                tagged,
+                outcomes,
+            ))?;
         }
         self.close(run, &cases, &inventory.tests, partial, resolver)
     }
@@ -214,7 +223,7 @@ impl<'a> MutationSession<'a> {
             );
         }
         due.retain(|tag| judged.contains(&tag.primitive));
-        if self.changes.is_some() {
+        if self.since.is_some() {
             outcomes.searches = due.iter().map(|tag| (tag.clone(), Search::default())).collect();
         }
         Ok(baseline)
@@ -298,7 +307,7 @@ impl<'a> MutationSession<'a> {
                 let search = tag.parse().ok().and_then(|tag| searches.remove(&tag));
                 obligation.search = search.or(obligation.search.take());
             }
-            if let Some(changes) = self.changes.filter(|_| run.unfinished.is_none()) {
+            if let Some(Since { changes, .. }) = self.since.filter(|_| run.unfinished.is_none()) {
                 primitive.not_judged =
                     changes.not_judged(self.project, &target.covered, &viable, resolver)?;
             }

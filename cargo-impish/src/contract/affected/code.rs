@@ -37,6 +37,8 @@ pub(super) struct Code {
     pub(super) files: HashSet<Utf8PathBuf>,
     pub(super) has_new_skip: bool,
     pub(super) has_changed_outside_tests: bool,
+    /// Whether test code has changed, or something that may make tests.
+    pub(super) may_list_other_tests: bool,
     pub(super) new_code: NewCode,
     /// The parts between the slashes of every string in the sources.
     path_parts: HashSet<String>,
@@ -69,6 +71,11 @@ impl Code {
         }
         code.has_changed_outside_tests =
             entries().any(|entry| entry.side != Side::Both && !entry.item.is_test_code);
+        code.may_list_other_tests = entries().filter(|it| it.side != Side::Both).any(|it| {
+            it.item.is_test_code
+                || matches!(it.item.kind, Kind::Test | Kind::Macro | Kind::Head)
+                || project.cargo.runs_own_code_in_builds()
+        });
         code.compare_attributes(entries());
         code.files = entries().map(|entry| entry.item.file.clone()).collect();
         code.has_left_the_covers = has_left_the_covers(entries());
@@ -92,7 +99,11 @@ impl Code {
     }
 
     pub(super) fn has_edited(&self, test: &TestName) -> bool {
-        self.has_lost_a_clause || self.reach.has(test)
+        self.has_lost_a_clause || self.reaches(test)
+    }
+
+    pub(super) fn reaches(&self, test: &TestName) -> bool {
+        self.reach.has(test)
     }
 
     /// Whether a string names the file, a folder above it, or its extension.

@@ -1,67 +1,15 @@
 // @ts-check
-// The run's data, and the pieces that the views share. Users' text only ever becomes text nodes.
-"use strict";
+// The pieces that the views share. Users' text only ever becomes text nodes.
 
-/**
- * @typedef {{ package: string, target: string, name: string }} Test
- * @typedef {{ file: string, line: number }} Place
- * @typedef {Test & { cause: ?string, at: ?Place, tags: string[], clause_tags?: string[] }} FailedTest
- * @typedef {{ name: string, test: Test, at: ?Place, now: string, accepted: ?string }} Loss
- * @typedef {{ text: string, on: string, file: string, line: number, tested: boolean,
- *   proof?: "stale" | "from_axioms" | "current" }} Clause
- * @typedef {{ line: number, column: number }} Position
- * @typedef {{ name: string, file: string, line: number, span: { start: Position, end: Position },
- *   replacement: string, verdict: string, killed_by: string[], failed_tests: FailedTest[],
- *   id?: string, accepted: ?string,
- *   reached_by: ?string[], reaching_tests?: number, explanation?: Explanation }} Mutant
- * @typedef {{ kind: "assertion", code: string, inside: ?{ file: string } } | { kind: "equivalent" }
- *   | { kind: "unknown", reason: string }} Explanation
- * @typedef {{ title: string, must: string, why: ?string, when: ?string, kind: string,
- *   checked: boolean, tests: Test[], clauses: Clause[], exempt: ?string, killed: number, unique: ?number,
- *   hollow: boolean, weakened: boolean, assertion_kills: ?number, evidence: ?string, losses?: Loss[],
- *   rungs?: string[] }} Obligation
- * @typedef {{ status: string, covers: string[], mutants: Mutant[],
- *   obligations: Record<string, Obligation> }} Primitive
- * @typedef {{ level: string, message: string, help: ?string, output: ?string, file?: string,
- *   line?: ?number }} Finding
- * @typedef {{ subject: string, change: string, field: ?string, old: ?string, new: ?string,
- *   tests_unchanged?: boolean }} Change
- * @typedef {{ title: string, meaning: string,
- *   entries: { location: ?{ file: string, line: ?number }, text: string, details: string[] }[] }} Section
- * @typedef {{ result: string, conclusion: string, since: ?string, findings: Finding[],
- *   amendments: ?{ base: string, changes: Change[] }, primitives: Record<string, Primitive>,
- *   files: Record<string, string>, audit?: { tests: Test[] }, sections?: Section[] }} Run
- * @typedef {Mutant & { primitive: string, words: string }} Entry
- * @typedef {Node | string | null | undefined | false} Child
- */
+/** @typedef {Node | string | null | undefined | false} Child */
 
-/** @param {string} id */
-const byId = (id) => /** @type {HTMLInputElement} */ (document.getElementById(id));
-
-/** @type {Run} */
-const run = JSON.parse(byId("run").textContent ?? "");
-
-/** @type {Entry[]} */
-const entries = Object.entries(run.primitives).flatMap(([primitive, { mutants }]) =>
-  mutants.map((mutant) => {
-    const words = [mutant.name, mutant.id, ...mutant.killed_by, ...mutant.failed_tests.map((test) => test.name)];
-    let verdict = mutant.accepted === null ? mutant.verdict : "accepted";
-    if (mutant.explanation?.kind === "equivalent") verdict = "equivalent";
-    return { ...mutant, verdict, primitive, words: `${words.join(" ")} `.toLowerCase() };
-  }));
-
-/** What is shown is all in the address, so that links and the back button work. */
-const state = () => new URLSearchParams(location.hash.slice(1));
-
-/** @param {Record<string, string | number>} changes */
-function address(changes) {
-  const next = state();
-  for (const [key, value] of Object.entries(changes)) {
-    if (value === "") next.delete(key);
-    else next.set(key, String(value));
-  }
-  return `#${next}`;
-}
+const TERMS = {
+  hollow: "A promise is hollow if its tests catch no mutant by an assertion, so nothing shows that they check it.",
+  unique: "A kill is unique if no other promise’s tests make it.",
+  weakened: "A promise is weakened if its tests no longer catch a mutant that they caught before the change.",
+};
+const SHOWN_NAMES = 12;
+const SHOWN_LINES = 8;
 
 /** @param {string} tag @param {Record<string, string>} attributes @param {Child[]} children */
 function el(tag, attributes, ...children) {
@@ -79,34 +27,21 @@ function printable(text) {
   return text.replace(hidden, (c) => `\\u{${c.charCodeAt(0).toString(16)}}`);
 }
 
+/** What stands in backticks is set as code. @param {string} text @returns {Child[]} */
+const prose = (text) => text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? el("code", {}, part) : part));
+
 /** @param {number} count @param {string} noun */
 const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 /** @param {string} name */
 const spaced = (name) => name.replaceAll("_", " ");
 
-/** @param {Test} test */
-const testKey = (test) => `${test.package}/${test.target} ${test.name}`;
+/** @param {Child[]} items @param {string} separator @returns {Child[]} */
+const joined = (items, separator) => items.filter(Boolean).flatMap((item, at) => (at ? [separator, item] : [item]));
 
-/** By number, where the keys have A10 before A2. @param {Primitive} primitive */
-const ordered = (primitive) => Object.entries(primitive.obligations).sort(([a], [b]) => a.length - b.length);
-
-/** @param {string} name */
-const isChosen = (name) => [null, name].includes(state().get("primitive"));
-
-/** Every word of the filter has to occur, and a tag or an operator has to occur whole. */
-function matcher() {
-  const typed = (state().get("filter") ?? "").toLowerCase().split(/\s+/);
-  const words = typed.map((word) => word.replace(/.*\/a\d+$/, "$& ").replace(/^[-+*\/%<>=!&|^]+$/, " $& "));
-  return (/** @type {string} */ text) => words.every((word) => text.includes(word));
-}
-
-/** @param {?string} verdict */
-function filtered(verdict) {
-  const [matches, primitive] = [matcher(), state().get("primitive")];
-  return entries.filter((entry) => (!verdict || entry.verdict === verdict) &&
-    (!primitive || entry.primitive === primitive) && matches(entry.words));
-}
+/** @param {(keyof TERMS)[]} names */
+const terms = (...names) => names.length > 0 && el("p", { class: "terms" }, ...joined(names.map((name) =>
+  el("span", {}, ...joined(TERMS[name].split(name), name).map((part) => (part === name ? el("dfn", {}, name) : part)))), " "));
 
 /**
  * Only one page is ever drawn, which is what keeps a large run quick.
@@ -121,65 +56,89 @@ function paged(items, size, noun, key = "page", first = 0) {
   const page = Math.max(Math.min(Math.trunc(Number(state().get(key) ?? first)) || 0, last), 0);
   const shown = items.slice(page * size, (page + 1) * size);
   const range = last ? `${page * size + 1}–${page * size + shown.length} of ` : "";
-  const links = el("p", { class: "pager" },
-    el("span", { class: "muted", role: "status" }, range + counted(items.length, noun)),
-    page > 0 && el("a", { id: `${key}-previous`, href: address({ [key]: page - 1 }) }, "Previous"),
-    page < last && el("a", { id: `${key}-next`, href: address({ [key]: page + 1 }) }, "Next"));
+  const link = (/** @type {string} */ label, /** @type {number} */ to) =>
+    el("a", { id: `${key}-${label}`, href: adjusted({ [key]: to }), "aria-label": `${label} ${noun}s` }, label);
+  const links = el("p", { class: "pager" }, el("span", { class: "muted" }, range + counted(items.length, noun)),
+    page > 0 && link("Previous", page - 1), page < last && link("Next", page + 1));
   return [shown, links, page * size];
 }
 
-/** @param {string} key @param {string[]} options @param {string} current @param {(option: string) => string} label */
-function choices(key, options, current, label) {
-  const reset = { page: "", columns: "", file: "", line: "" };
-  return options.map((option) => el("a", {
-    id: `${key}-${option}`, href: address({ ...reset, [key]: option }), "aria-current": String(option === current),
-  }, label(option)));
+/**
+ * A heading with one page of items. Without items there is nothing.
+ * @template T
+ * @param {{ title: string, noun: string, size: number, intro?: Child, key?: string }} about
+ * @param {T[]} items @param {(item: T) => HTMLElement} draw
+ */
+function section({ title, noun, size, intro, key = noun }, items, draw) {
+  const [shown, pager] = paged(items, size, noun, key);
+  return items.length > 0 && el("section", {}, el("h2", {}, title), intro, pager, ...shown.map(draw));
 }
 
-/** @param {string[]} names @param {Child[][]} rows @param {number[]} narrow the columns that never wrap */
-function table(names, rows, narrow = []) {
-  const cell = (/** @type {Child} */ child, /** @type {number} */ at) =>
-    el("td", narrow.includes(at) ? { class: "fit" } : {}, child);
-  return el("div", { class: "scroll" }, el("table", {},
-    el("thead", {}, el("tr", {}, ...names.map((name) => el("th", { scope: "col" }, name)))),
-    el("tbody", {}, ...rows.map((cells) => el("tr", {}, ...cells.map(cell))))));
+/** @param {string} id @param {string} label @param {string} href @param {boolean} isCurrent */
+const choice = (id, label, href, isCurrent) => el("a", { id, href, "aria-current": String(isCurrent) }, label);
+
+/** A link, if the page holds that file. @param {?Place} place */
+function placeLink(place) {
+  if (!place?.file) return null;
+  const { file, line } = place;
+  const text = el("code", {}, line ? `${file}:${line}` : file);
+  return line && Object.hasOwn(run.files, file) ? el("a", { href: elsewhere({ view: "source", file, line }) }, text) : text;
 }
 
-/** @type {Map<string, string[]>} */
-const linesByFile = new Map();
+/** @param {string} tag */
+const promiseLink = (tag) => el("a", { class: "code", href: elsewhere({ view: "promises", filter: tag }) }, tag);
 
-/** @param {string} file */
-function linesOf(file) {
-  const lines = linesByFile.get(file) ?? String(run.files[file] ?? "").replace(/\n$/, "").split("\n");
-  linesByFile.set(file, lines);
-  return lines;
-}
+/** @param {Test} test */
+const testLink = ({ label }) => el("a", { class: "code", href: elsewhere({ view: "matrix", by: "test", filter: label }) }, label);
+
+/** @param {Mutant} mutant */
+const mutantLink = ({ name, file }) => el("a", { class: "code", href: elsewhere({ view: "source", file, mutant: name }) }, name);
+
+/** @param {Verdict} verdict */
+const verdictLabel = (verdict) => el("span", { class: `verdict ${verdict}` }, `${VERDICTS[verdict].mark} ${spaced(verdict)}`);
 
 /** @param {string} gutter @param {string} text @param {string} kind */
 const codeRow = (gutter, text, kind = "") =>
   el("div", { class: `row code ${kind}` }, el("span", {}, gutter), el("span", {}, text));
 
-/** @param {Mutant} mutant */
-const sourceLink = ({ name, file, line }) =>
-  el("a", { class: "code", href: address({ view: "source", file, line, page: "" }) }, name);
-
-/** A survivor as a diff. A long body shows its first lines. @param {Entry} entry */
-function diff(entry) {
-  const { start, end } = entry.span;
-  const old = linesOf(entry.file).slice(start.line - 1, end.line);
-  const before = [...(old[0] ?? "")].slice(0, start.column - 1).join("");
-  const after = [...(old.at(-1) ?? "")].slice(end.column - 1).join("");
-  const removed = old.length > 9 ? [...old.slice(0, 8), `… and ${old.length - 8} more lines`] : old;
-  const why = (entry.reaching_tests ?? entry.reached_by?.length) === 0 ? "reaches" : "notices";
-  return el("div", { class: "survivor" },
-    el("p", {}, sourceLink(entry), el("span", { class: "muted" }, ` — no test${run.audit ? "" : ` of ${entry.primitive}`} ${why} it`),
-      entry.id && el("code", { class: "muted" }, ` ${entry.id}`)),
-    ...removed.map((line) => codeRow("−", line, "removed")),
-    codeRow("+", before + entry.replacement + after, "added"), ...explained(entry.explanation),
-    entry.accepted !== null && el("p", {}, `Accepted: ${entry.accepted}`));
+/**
+ * The one way in which a mutant is shown: its verdict, its diff, and who kills it or why nobody does.
+ * @param {Mutant} mutant
+ */
+function mutantCard(mutant) {
+  const reason = [VERDICTS[mutant.verdict].meaning, mutant.reason].filter(Boolean).join(": ");
+  return el("div", { class: "mutant card" },
+    el("p", { class: "head" }, mutantLink(mutant), verdictLabel(mutant.verdict), mutant.id && el("code", { class: "muted" }, mutant.id)),
+    ...diff(mutant),
+    reason && el("p", { class: "reason" }, `${reason[0].toUpperCase()}${reason.slice(1).replace(/\.$/, "")}.`),
+    killerList("promise", mutant.promises, (it) => promiseLink(run.promises[it].tag)),
+    killerList("test", mutant.tests, (it) => testLink(run.tests[it])),
+    ...explained(mutant.explanation));
 }
 
-/** @param {Explanation | undefined} found @returns {Child[]} */
+/** A long body shows its first lines. @param {Mutant} mutant */
+function diff({ file, span: { start, end }, replacement }) {
+  const old = linesOf(file).slice(start.line - 1, end.line);
+  const before = [...(old[0] ?? "")].slice(0, start.column - 1).join("");
+  const after = [...(old.at(-1) ?? "")].slice(end.column - 1).join("");
+  const rest = old.length - SHOWN_LINES;
+  const removed = rest > 1 ? [...old.slice(0, SHOWN_LINES), `… and ${rest} more lines`] : old;
+  return [...removed.map((line) => codeRow("−", line, "removed")), codeRow("+", before + replacement + after, "added")];
+}
+
+/** @param {string} noun @param {Killers} killers @param {(index: number) => HTMLElement} link */
+function killerList(noun, killers, link) {
+  const items = allOf(killers).map((it, at) => el("span", {}, link(it), at >= killers.objecting.length && " (by a crash)"));
+  return items.length > 0 && nameList(`Killed by ${counted(items.length, noun)}`, items);
+}
+
+/** A long list is folded. @param {string} label @param {Child[]} items */
+function nameList(label, items) {
+  if (items.length <= SHOWN_NAMES) return el("p", { class: "names" }, `${label}: `, ...joined(items, ", "));
+  return el("details", { class: "names" }, el("summary", {}, label), ...joined(items, ", "));
+}
+
+/** @param {?Explanation} found @returns {Child[]} */
 function explained(found) {
   if (found?.kind === "unknown") return [el("p", { class: "muted" }, `No assertion and no proof: ${found.reason}.`)];
   if (found?.kind !== "assertion") return [];

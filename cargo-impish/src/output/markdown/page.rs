@@ -21,18 +21,17 @@ impl Page {
         Self { text: String::new(), room: max_bytes.saturating_sub(RESERVE), left_out: Vec::new() }
     }
 
-    /// A list that stands between `head` and `tail`, and is absent when it is empty. Once one
-    /// item hasn't fitted, nothing that matters less takes its place.
+    /// A list under `head`, which is absent when it is empty. Once one item hasn't fitted, nothing
+    /// that matters less takes its place.
     pub(super) fn list(
         &mut self,
         noun: &'static str,
         head: &str,
         items: impl Iterator<Item = String>,
-        tail: &str,
     ) {
         let (mut head, mut missed) = (Some(head), 0);
         for item in items {
-            let size = head.map_or(0, |head| head.len() + tail.len()) + item.len();
+            let size = head.map_or(0, |head| head.len() + 1) + item.len();
             if self.left_out.is_empty() && missed == 0 && size <= self.room {
                 self.room -= size;
                 self.text.extend([head.take().unwrap_or_default(), &item]);
@@ -41,7 +40,7 @@ impl Page {
             }
         }
         if head.is_none() {
-            self.text.push_str(tail);
+            self.text.push('\n');
         }
         match self.left_out.iter_mut().find(|(known, _)| *known == noun) {
             Some((_, count)) => *count += missed,
@@ -54,6 +53,20 @@ impl Page {
         if self.left_out.is_empty() && markdown.len() + 2 <= self.room {
             self.room -= markdown.len() + 2;
             self.text.extend([markdown, "\n\n"]);
+        }
+    }
+
+    /// What `fill` adds is shown only when the reader asks for it. `label` holds no users' text.
+    pub(super) fn fold(&mut self, label: &str, fill: impl FnOnce(&mut Self)) {
+        let (head, tail) = (format!("<details><summary>{label}</summary>\n\n"), "</details>\n\n");
+        let (start, room) = (self.text.len(), self.room);
+        self.room = room.saturating_sub(head.len() + tail.len());
+        fill(self);
+        if self.text.len() == start {
+            self.room = room;
+        } else {
+            self.text.insert_str(start, &head);
+            self.text.push_str(tail);
         }
     }
 

@@ -30,6 +30,8 @@ pub(super) enum Block {
 pub(super) struct Text {
     rendered: String,
     bold_until: Option<usize>,
+    /// The line of each code span.
+    pub(super) code_lines: Vec<usize>,
 }
 
 #[derive(Debug)]
@@ -131,7 +133,10 @@ impl Splitter {
             // An anchor beside a heading's text renders as nothing.
             Event::InlineHtml(html) if html.starts_with("<a ") || &*html == "</a>" => {}
             Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => self.append(&text),
-            Event::Code(code) => self.append(&format!("`{code}`")),
+            Event::Code(code) => {
+                self.append(&format!("`{code}`"));
+                self.text().into_iter().for_each(|text| text.code_lines.push(line));
+            }
             Event::SoftBreak | Event::HardBreak => self.append("\n"),
             _ => {}
         }

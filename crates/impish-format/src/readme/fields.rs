@@ -118,6 +118,7 @@ impl<'a> Entry<'a> {
 }
 
 /// An obligation whose fields are still being read.
+#[derive(Default)]
 pub(super) struct Draft {
     /// `None` when its heading is too wrong to declare anything.
     pub(super) number: Option<Number>,
@@ -126,6 +127,8 @@ pub(super) struct Draft {
     pub(super) values: BTreeMap<Field, Located<String>>,
     /// Fields that were tried for and have their problem already.
     pub(super) attempted: Vec<Field>,
+    /// The line of each entry of `tests`.
+    pub(super) entry_lines: Vec<usize>,
 }
 
 impl Draft {
@@ -162,7 +165,9 @@ impl Draft {
         let tests = tests.map(|Located { line, value }| {
             let entries =
                 TestEntry::list(&value).map_err(|value| problems.push(Located { line, value }));
-            entries.into_iter().flatten().map(|value| Located { line, value }).collect()
+            let lines = self.entry_lines.iter().copied().chain(std::iter::repeat(line));
+            let entries = entries.into_iter().flatten().zip(lines);
+            entries.map(|(value, line)| Located { line, value }).collect()
         });
         Some(Obligation {
             number,

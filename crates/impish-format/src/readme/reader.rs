@@ -1,6 +1,6 @@
 //! Reads a README's blocks in order, and reports whatever comes close to declaring something.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::str::FromStr;
 
 use super::Readme;
@@ -124,6 +124,9 @@ impl Reader {
                 }
             }
             _ => {}
+        }
+        if let (Some((Field::Tests, _)), Some(draft)) = (self.last_field, &mut self.draft) {
+            draft.entry_lines.extend(&text.code_lines);
         }
         // A field that lost its bullet renders as more of the item above it.
         if self.draft.is_some() {
@@ -282,8 +285,7 @@ impl Reader {
         self.close_draft();
         self.readme.after_obligations = None;
         let (line, title) = (self.line, title.to_owned());
-        self.draft =
-            Some(Draft { number, line, title, values: BTreeMap::new(), attempted: Vec::new() });
+        self.draft = Some(Draft { number, line, title, ..Draft::default() });
     }
 
     fn close_draft(&mut self) {

@@ -72,6 +72,17 @@ pub fn from_disk(file: &Utf8Path) -> Option<String> {
     std::fs::read_to_string(file).ok()
 }
 
+impl Module {
+    /// The features that attributes name on the way to it, and those that its own text names.
+    pub fn named_features(&self) -> [Vec<String>; 2] {
+        let outer = String::from_iter(self.attributes.iter().map(|it| it.text.as_str()));
+        [outer, self.tokens.to_string()].map(|text| {
+            let values = text.split("feature = \"").skip(1);
+            values.filter_map(|rest| Some(rest.split_once('"')?.0.to_owned())).collect()
+        })
+    }
+}
+
 impl Written {
     /// The last part of its path.
     pub fn name(&self) -> &str {
