@@ -297,3 +297,40 @@ fn a_named_test_that_is_gone_is_reported_at_its_entry() {
     project.run("mutate --since HEAD").expect(1, &gone);
     project.run("check").expect(1, &["README.md:17", "if this test is gone"]);
 }
+
+#[impish::contract("amendments/A7")]
+fn a_test_of_the_same_name_that_was_there_before_is_another_test() {
+    let project = branched();
+    let modules = "mod old { #[test] fn same() {} } mod other { #[test] fn same() {} }";
+    project.write("tests/twins.rs", modules);
+    project.replace(README, "\n```covers", "- **tests:** `twins old::same`\n\n```covers").commit();
+    for entry in ["other::same", "other::*"] {
+        project.git("checkout -q .").replace(README, "old::same", entry);
+        let listed = ["lost a test: old::same", "gained a test: other::same"];
+        project.run("check --base HEAD").expect(0, &listed);
+    }
+    project.write("tests/twins.rs", "mod other { #[test] fn same() {} }");
+    project.run("check --base HEAD").expect(0, &["lost a test"]);
+    project
+        .replace(README, "other::*", "new::same")
+        .write("tests/twins.rs", modules.replace("old", "new"));
+    project.run("check --base HEAD").expect(0, &["No promise has changed"]);
+}
+
+#[impish::contract("amendments/A7")]
+fn an_ignored_case_is_the_only_one_that_is_lost() {
+    let project = branched();
+    let cases = "#[cfg(any())] #[impish::contract(\"calc/A1\")] #[rstest] #[case(1)] #[case(2)] #[case(3)] fn each() {}";
+    project.append(TESTS, cases).commit().replace(TESTS, "#[case(2)]", "#[ignore] #[case(2)]");
+    project.run("check --base HEAD").expect(0, &["calc/A1 lost a test: each with case (2)"]);
+}
+
+#[impish::contract("amendments/A7")]
+fn a_covered_file_that_is_renamed_is_not_lost() {
+    let project = branched();
+    project.write("src/old.rs", "pub fn one() -> u8 { 1 }").append("src/lib.rs", "pub mod old;");
+    project.replace(README, "```covers\n", "```covers\nsrc/old.rs\n").commit();
+    project.git("mv src/old.rs src/new.rs").replace("src/lib.rs", "mod old", "mod new");
+    project.replace(README, "src/old.rs", "src/new.rs");
+    project.run("check --base HEAD").expect(0, &["No promise has changed"]);
+}

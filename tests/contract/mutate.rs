@@ -78,7 +78,7 @@ fn a_primitive_is_judged_by_its_own_tests_on_its_own_code() {
         .write(".cargo/mutants.toml", "exclude_re = [\"with -1\"]");
     let lines = [
         "calc: 8 mutants of 2 functions, 2 tests",
-        "replace - with + in sub  SURVIVED (no test reaches it)",
+        "replace - with + in sub  SURVIVED (no tagged test reaches it)",
         "other: 4 mutants of 1 function, 1 test",
         "replace - with + in sub  killed by other/A1\n",
         "warning: other: `src/lib.rs::skipped` yields no mutants",

@@ -60,7 +60,7 @@ fn opens_on_what_needs_attention(page: &mut Browser, is_met: bool) {
         ["mutant", "killed", "survived", "hollow"][..4 - usize::from(is_met)]
     );
     page.activate("Promises");
-    assert_eq!(page.texts("main dfn"), ["hollow", "unique"]);
+    assert_eq!(page.texts("main dfn"), ["sharp", "hollow", "unique"]);
 }
 
 fn promises_keep_their_words_whole_and_set_code_as_code(page: &mut Browser) {
@@ -184,8 +184,10 @@ pub(crate) fn assert_accessible(page: &mut Browser) {
             page.activate(&view);
             assert_eq!(page.evaluate(check), json!([]), "{view}");
         }
-        page.jump("n");
-        assert_eq!(page.evaluate(check), json!([]), "a file");
+        if page.evaluate("run.mutants.some(it => it.verdict == 'survived')") == true {
+            page.jump("n");
+            assert_eq!(page.evaluate(check), json!([]), "a file");
+        }
         page.activate("Matrix");
         page.paste("t1");
         assert_eq!(page.evaluate(check), json!([]), "a filter");

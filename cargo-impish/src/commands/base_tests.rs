@@ -1,13 +1,15 @@
 //! The tests that the base's obligations had, as a build of the base lists them.
 
 use anyhow::Result;
+use impish_workspace::cargo::libtest;
 use impish_workspace::os::{UserError, interrupt};
 use impish_workspace::scratch::{Fingerprint, Lock, Scratch};
 use impish_workspace::store::{Digest, Store};
 
 use crate::contract::affected::Affected;
-use crate::contract::amendments::tests::Built;
+use crate::contract::amendments::tests::BaseTests;
 use crate::contract::inventory::Inventory;
+use crate::contract::test_name::TestName;
 use crate::contract::{Contract, history};
 use crate::project::Project;
 use crate::project::finding::{Finding, Findings, Id};
@@ -25,7 +27,7 @@ pub(super) fn list(
     lock: &Lock,
     store: &Store,
     findings: &mut Findings,
-) -> Result<Option<Built>> {
+) -> Result<Option<BaseTests>> {
     match stored_or_built(project, base, affected, lock, store) {
         Err(error) if is_the_versions_fault(&error)? => {
             let Finding { message, output, .. } = error.into();
@@ -46,7 +48,7 @@ fn stored_or_built(
     affected: &Affected,
     lock: &Lock,
     store: &Store,
-) -> Result<Built> {
+) -> Result<BaseTests> {
     let revision = history::revision(project, &base.checkout(&affected.outside)?, lock.folder())?;
     let root = project.locate(history::root_in(project, base), None).file;
     let old = project.in_copy(&revision, &root)?;
@@ -60,7 +62,13 @@ fn stored_or_built(
     let copy = Scratch::open(&old.cargo, lock, "listing")?;
     let doctests = contract.packages_with_doctests(&old);
     let binaries = old.cargo.build_tests_in(copy.place(), &copy.target(), &doctests)?;
-    let built = Inventory::take(&old, &contract, &binaries, ignored)?.by_obligation(&contract);
+    let by_tag = Inventory::take(&old, &contract, &binaries, ignored)?.by_obligation(&contract);
+    let mut built = BaseTests { by_tag, all: Default::default() };
+    for binary in &binaries {
+        built.all.extend(
+            libtest::list(binary)?.into_iter().map(|it| TestName::from(&binary.test(it.name))),
+        );
+    }
     store.write(&file, &built)?;
     store.keep_latest(FILE, KEPT_LISTS)?;
     Ok(built)

@@ -10,7 +10,7 @@ use crate::args;
 use crate::contract::accepted::Accepted;
 use crate::contract::affected::Affected;
 use crate::contract::amendments::Amendments;
-use crate::contract::amendments::tests::{Built, Comparison};
+use crate::contract::amendments::tests::{BaseTests, Comparison};
 use crate::contract::coverage::Coverage;
 use crate::contract::covers::Resolver;
 use crate::contract::inventory::Inventory;
@@ -49,7 +49,7 @@ pub(crate) fn run(
     if let (Some(amendments), Some(base), Some(before)) = (&mut amendments, &base, &before) {
         let built = inventory.as_ref().map(|it| it.by_obligation(&contract)).unwrap_or_default();
         let comparison = Comparison::new(project, before, &contract, base, &built);
-        let needs_a_look = amendments.rewords_a_must() || comparison.has_unnamed_tests();
+        let needs_a_look = amendments.rewords_a_must() || comparison.may_need_a_build();
         let affected = needs_a_look
             .then(|| Affected::since(project, &contract, before.clone(), base, &mut resolver))
             .transpose()?;
@@ -96,7 +96,7 @@ fn tests_at_the_base(
     base: &Base<'_>,
     affected: &Affected,
     findings: &mut Findings,
-) -> Result<Option<Built>> {
+) -> Result<Option<BaseTests>> {
     let stages = Stages::start(false);
     let lock = stages.lock(&project.cargo)?;
     let store = Store::open(&project.cargo, |line| stages.note(line))?;

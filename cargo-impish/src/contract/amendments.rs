@@ -70,7 +70,7 @@ impl Amendments {
         resolver: &mut Resolver<'_>,
     ) -> Result<Self> {
         let mut changes = promises::compare(project, before, contract, base)?;
-        changes.extend(code::lost(project, before, contract, resolver));
+        changes.extend(code::lost(project, before, contract, base, resolver));
         changes.sort_by_key(|amendment| amendment.change);
         Ok(Self { base: base.reference.to_owned(), changes })
     }

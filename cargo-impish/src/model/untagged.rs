@@ -15,6 +15,11 @@ pub(super) fn killers(name: &str, primitive: &PrimitiveResult) -> Findings {
     }
     let mut kills = Vec::from_iter(kills);
     kills.sort_by_key(|(_, (_, mutants))| usize::MAX - mutants.len());
+    // One tag does for all the cases of a function.
+    let mut places = HashSet::new();
+    kills.retain(|(test, (location, _))| {
+        !test.name.contains("::case_") || places.insert(format!("{location:?}"))
+    });
     let findings = kills.into_iter().map(|(test, (location, mutants))| {
         let (tag, help) = match nearest_obligation(primitive, &mutants) {
             Some(tag) => (

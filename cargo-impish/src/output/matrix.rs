@@ -221,7 +221,9 @@ fn verdict(mutant: &MutantResult) -> String {
         Verdict::Survived if !mutant.untagged_killers.is_empty() => {
             styled(BAD, format!("SURVIVED ({})", mutant.why_it_survives("test")))
         }
-        Verdict::Survived if mutant.is_unreached() => styled(BAD, "SURVIVED (no test reaches it)"),
+        Verdict::Survived if mutant.is_unreached() => {
+            styled(BAD, "SURVIVED (no tagged test reaches it)")
+        }
         Verdict::Survived => styled(BAD, "SURVIVED"),
         Verdict::TimedOut => styled(DOUBTFUL, "timed out"),
         Verdict::Unviable => "unviable".into(),

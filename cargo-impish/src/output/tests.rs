@@ -112,12 +112,29 @@ fn as_markdown_with_a_title_that_looks_like_markup() {
     expect![[r#"
         ## The Contract is not met.
 
-        ### Findings
+        ### To decide
+
+        - **This has to be mended.**
+          - calc/A2 is hollow: its tests catch no mutant by an assertion (contract/calc/README.md:7)
+        - **May this code break without a test noticing?**
+          - 1 survivor in add (src/lib.rs:1)
+
+        <details><summary>Findings: 1</summary>
 
         - **Problem:** calc/A2 is hollow: its tests catch no mutant by an assertion (contract/calc/README.md:7)
           - Help: they only crash, on 1 mutant: assert what the obligation promises, or, if it promises not to crash, add \`- \*\*evidence:\*\* no-panic\` to it
 
-        ### Matrix
+        </details>
+
+        <details><summary>Survivors: 1</summary>
+
+        | Primitive | Mutant | Note | Id |
+        |---|---|---|---|
+        | calc | src/lib.rs:1:32: replace + with \| in add |  | 00000002 |
+
+        </details>
+
+        <details><summary>Matrix</summary>
 
         **calc: 3 mutants of 1 function, 2 tests:** 2 killed, 1 survived, 0 timed out, 0 unviable
 
@@ -128,15 +145,9 @@ fn as_markdown_with_a_title_that_looks_like_markup() {
 
         Only tagged tests judge a mutant: untagged tests were not run.
 
-        <details><summary>1 survivor</summary>
-
-        | Primitive | Mutant | Note | Id |
-        |---|---|---|---|
-        | calc | src/lib.rs:1:32: replace + with \| in add |  | 00000002 |
-
         </details>
 
-        ### Obligations
+        <details><summary>Obligations: 2</summary>
 
         #### calc
 
@@ -144,6 +155,8 @@ fn as_markdown_with_a_title_that_looks_like_markup() {
         |---|---|---|---|---|
         | calc/A1 | Sums | It holds. | functional | 1 |
         | calc/A2 | a \| &lt;b&gt;\*c\*&lt;/b&gt; | It holds. | functional | 1 |
+
+        </details>
 
     "#]].assert_eq(&markdown::summary(&report, markdown::MAX_BYTES));
 }

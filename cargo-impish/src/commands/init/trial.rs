@@ -115,7 +115,7 @@ pub(super) fn run<'f>(
         "their obligations would be hollow, since a crash doesn't count; if one promises only not \
          to crash, add it with `- **evidence:** no-panic`",
     ));
-    let help = "turn on the features that its tests need, or leave out --from and write one";
+    let help = "`cargo impish audit` shows why; its tests may need a feature, or you can leave out --from and write a promise";
     let none = Finding::new(Id::NothingToJudge, "no passing test catches a mutant of that code");
     ensure!(!groups.is_empty(), none.help(help));
     Ok(Tried { groups, files: covered })

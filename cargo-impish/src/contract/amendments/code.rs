@@ -10,12 +10,14 @@ use crate::contract::Contract;
 use crate::contract::covers::Resolver;
 use crate::project::Project;
 use crate::project::finding::Findings;
+use crate::project::git::Base;
 
 /// The old `covers` lines whose code, as it is today, the new ones don't take in.
 pub(super) fn lost(
     project: &Project,
     before: &Contract,
     now: &Contract,
+    base: &Base<'_>,
     resolver: &mut Resolver<'_>,
 ) -> Vec<Amendment> {
     let mut found = Vec::new();
@@ -29,7 +31,12 @@ pub(super) fn lost(
         }
         let covered = resolver.resolve(name, new, &mut Findings::new());
         for line in dropped {
-            let alone = Readme { covers: vec![line.clone()], ..Readme::default() };
+            let mut alone = Readme { covers: vec![line.clone()], ..Readme::default() };
+            let file = project.root.join(&line.value.files);
+            let moved = base.changed.iter().find(|it| it.was.as_ref() == Some(&file));
+            if let Some(path) = moved.and_then(|it| it.path.strip_prefix(&project.root).ok()) {
+                alone.covers[0].value.files = Vec::from_iter(path.iter()).join("/");
+            }
             let is_held = |(file, spans): (&Utf8PathBuf, &Vec<_>)| {
                 spans.iter().all(|span| covered.iter().any(|line| line.holds(file, span)))
             };

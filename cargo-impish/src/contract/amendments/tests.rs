@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use impish_format::{Obligation, Tag};
+use serde::{Deserialize, Serialize};
 
 use super::witnesses::{self, Witness, Witnesses};
 use super::{Amendment, Change};
@@ -18,6 +19,14 @@ use crate::project::git::Base;
 
 /// By tag, the tests that a build runs. An obligation that the build doesn't check is absent.
 pub(crate) type Built = BTreeMap<String, Vec<TestName>>;
+
+/// What a build of the base lists.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct BaseTests {
+    pub(crate) by_tag: Built,
+    /// Those of no obligation too.
+    pub(crate) all: BTreeSet<TestName>,
+}
 
 pub(crate) struct Comparison<'a> {
     before: &'a Contract,
@@ -47,7 +56,22 @@ impl<'a> Comparison<'a> {
 
     /// Whether only a build of the base can tell what has changed.
     pub(crate) fn needs_a_build(&self, affected: &Affected) -> bool {
-        self.has_dropped_a_glob() || affected.may_list_other_tests() && self.has_unnamed_tests()
+        self.has_dropped_a_glob()
+            || affected.may_list_other_tests() && self.has_unnamed_tests()
+            || self.may_have_a_move()
+    }
+
+    /// The same, before it is known what the change affects.
+    pub(crate) fn may_need_a_build(&self) -> bool {
+        self.has_unnamed_tests() || self.may_have_a_move()
+    }
+
+    /// Whether an entry has given way to one of the same name, which may be another test.
+    fn may_have_a_move(&self) -> bool {
+        self.built_obligations().any(|([old, new], tests)| {
+            let [before, now] = listed_tests(&old, &new, tests);
+            without_moves(&before, &now, &BTreeSet::new()).0.len() < before.difference(&now).count()
+        })
     }
 
     fn has_dropped_a_glob(&self) -> bool {
@@ -59,7 +83,7 @@ impl<'a> Comparison<'a> {
     }
 
     /// Whether some obligation may have had tests that neither the sources nor the README name.
-    pub(crate) fn has_unnamed_tests(&self) -> bool {
+    fn has_unnamed_tests(&self) -> bool {
         self.built_obligations().any(|([old, new], tests)| {
             old.patterns.iter().any(|pattern| !pattern.is_exact())
                 || !new.has_clauses() && tests.iter().any(|test| !new.accounts_for(test))
@@ -67,13 +91,18 @@ impl<'a> Comparison<'a> {
     }
 
     /// `at_the_base` is given where the base has been built.
-    pub(crate) fn changes(&self, project: &Project, at_the_base: Option<&Built>) -> Vec<Amendment> {
+    pub(crate) fn changes(
+        &self,
+        project: &Project,
+        at_the_base: Option<&BaseTests>,
+    ) -> Vec<Amendment> {
         let mut found = Vec::new();
         for (tag, obligation) in self.now.active() {
             let [old, new] = &self.sides(&tag);
             let [lost, gained] = match self.built.get(&tag.to_string()) {
                 Some(tests) => {
-                    let earlier = at_the_base.and_then(|built| built.get(&tag.to_string()));
+                    let earlier = at_the_base
+                        .and_then(|it| Some((it.by_tag.get(&tag.to_string())?, &it.all)));
                     of_built_tests(old, new, earlier, tests)
                 }
                 None => [old.lacking_in_the_text(new), new.lacking_in_the_text(old)],
@@ -107,18 +136,19 @@ impl<'a> Comparison<'a> {
 fn of_built_tests(
     old: &Side<'_>,
     new: &Side<'_>,
-    at_the_base: Option<&Vec<TestName>>,
+    at_the_base: Option<(&Vec<TestName>, &BTreeSet<TestName>)>,
     tests: &[TestName],
 ) -> [Vec<String>; 2] {
     let [before, now] = match at_the_base {
         // A clause stands for the test that is generated from it.
-        Some(before) => [(old, &before[..]), (new, tests)].map(|(side, tests)| {
+        Some((before, _)) => [(old, &before[..]), (new, tests)].map(|(side, tests)| {
             let own = tests.iter().filter(|test| !side.has_clauses() || side.accounts_for(test));
             own.cloned().collect()
         }),
         None => listed_tests(old, new, tests),
     };
-    let (lost, gained) = without_moves(&before, &now);
+    let (lost, gained) =
+        without_moves(&before, &now, at_the_base.map_or(&BTreeSet::new(), |it| it.1));
     let mut written_gains = new.lacking_in(old, &gained, &before);
     let running = parts_of(tests.iter());
     written_gains.retain(|it| it.function.as_deref().is_none_or(|name| running.contains(name)));
@@ -143,16 +173,19 @@ fn listed_tests(old: &Side<'_>, new: &Side<'_>, tests: &[TestName]) -> [BTreeSet
     [kept.chain(gone).collect(), now]
 }
 
-/// The lost tests and the gained ones, but for those that have only moved.
+/// The lost tests and the gained ones, but for those that have only moved. One that was `there`
+/// before hasn't.
 fn without_moves<'t>(
     before: &'t BTreeSet<TestName>,
     now: &'t BTreeSet<TestName>,
+    there: &BTreeSet<TestName>,
 ) -> (Vec<&'t TestName>, Vec<&'t TestName>) {
     let mut arrivals = HashMap::<_, Vec<_>>::new();
     for test in now.difference(before) {
-        arrivals.entry(own_name(test)).or_default().push(test);
+        arrivals.entry((!there.contains(test)).then(|| own_name(test))).or_default().push(test);
     }
-    let has_left = |test: &&TestName| arrivals.get_mut(own_name(test)).and_then(Vec::pop).is_none();
+    let has_left =
+        |test: &&'t TestName| arrivals.get_mut(&Some(own_name(test))).and_then(Vec::pop).is_none();
     let lost = before.difference(now).filter(has_left).collect();
     (lost, Vec::from_iter(BTreeSet::from_iter(arrivals.into_values().flatten())))
 }

@@ -7,15 +7,12 @@ use anyhow::Result;
 use camino::Utf8PathBuf;
 use impish_format::Tag;
 use impish_workspace::process::TempFolder;
-use impish_workspace::source::written::{self, ReadFile, Written};
+use impish_workspace::source::written::{self, Attribute, ReadFile, Written};
 
 use crate::contract::clauses::Clauses;
 use crate::contract::history;
 use crate::project::git::Base;
 use crate::project::{Project, config};
-
-/// Each of these attributes makes one test of a parameterised function.
-const CASES: [&str; 2] = ["case", "test_case"];
 
 /// A tagged function, one of its cases, or a clause.
 pub(super) struct Witness {
@@ -143,23 +140,34 @@ fn tagged(project: &Project, roots: &[Root], read: ReadFile<'_>) -> Witnesses {
 }
 
 fn of_function(root: &Root, function: &Written) -> Vec<Witness> {
-    let witness = |name: String, place: String| Witness {
+    let witness = |name: String, place: String, conditions: &[String]| Witness {
         name,
         function: Some(function.name().to_owned()),
         place: format!("{}:{place}", function.file),
-        conditions: root.narrow(&function.conditions),
+        conditions: root.narrow(conditions),
     };
-    // rstest names a case as in `case::zero`.
-    let cases = function
-        .attributes
-        .iter()
-        .filter(|it| CASES.contains(&&*it.name) || it.text.starts_with("case ::"));
+    // rstest names a case as in `case::zero`, and gives it the attributes that stand above it.
+    let is_rstests = |it: &Attribute| it.name == "case" || it.text.starts_with("case ::");
+    let mut groups = Vec::from_iter(function.attributes.split_inclusive(is_rstests));
+    groups.retain(|group| group.last().is_some_and(is_rstests));
+    let cases = function.attributes.iter().filter(|it| is_rstests(it) || it.name == "test_case");
     let cases = Vec::from_iter(cases.map(|case| {
+        let mut conditions = function.conditions.clone();
+        let others = groups.iter().filter(|group| group.iter().all(|it| it.start != case.start));
+        for foreign in others.copied().flatten().filter(|it| it.name != "cfg") {
+            if let Some(at) = conditions.iter().rposition(|it| *it == foreign.text) {
+                conditions.remove(at);
+            }
+        }
         let place = format!("{}:{}", case.start.line, case.start.column);
-        witness(format!("{} with {}", function.name(), case.text), place)
+        witness(format!("{} with {}", function.name(), case.text), place, &conditions)
     }));
     if cases.is_empty() {
-        return vec![witness(function.name().to_owned(), function.line.to_string())];
+        return vec![witness(
+            function.name().to_owned(),
+            function.line.to_string(),
+            &function.conditions,
+        )];
     }
     cases
 }

@@ -32,7 +32,8 @@ function findings(filter) {
     el("div", { class: "finding card" },
       el("p", { class: "head" }, el("strong", { class: it.level }, it.level), el("span", {}, ...prose(it.message)), placeLink(it)),
       it.help && el("p", {}, "Help: ", ...prose(it.help)),
-      it.details && el("pre", {}, it.details.join("\n")), it.output && el("pre", {}, it.output)));
+      // Lost kills have a section of their own.
+      it.id !== "weakened" && it.details && el("pre", {}, it.details.join("\n")), it.output && el("pre", {}, it.output)));
 }
 
 /** @param {Filter} filter */

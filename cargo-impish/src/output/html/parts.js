@@ -5,6 +5,7 @@
 
 const TERMS = {
   hollow: "A promise is hollow if its tests catch no mutant by an assertion, so nothing shows that they check it.",
+  sharp: "A promise is sharp if its tests catch a mutant.",
   unique: "A kill is unique if no other promise’s tests make it.",
   weakened: "A promise is weakened if its tests no longer catch a mutant that they caught before the change.",
 };

@@ -15,7 +15,7 @@ function promisesView(filter) {
     el("p", { class: "muted" }, "Covers ", el("code", {}, covers.join(", ") || "nothing")),
     ...shown.filter((it) => it.primitive === name).map(promiseCard)));
   const partial = el("p", { class: "terms" }, "Outside the changed lines, one kill is counted for each promise, and none is listed.");
-  return [...(run.since === null ? [terms("hollow", "unique")] : [terms("hollow", "weakened"), partial]), pager, ...sections];
+  return [...(run.since === null ? [terms("sharp", "hollow", "unique")] : [terms("sharp", "hollow", "weakened"), partial]), pager, ...sections];
 }
 
 /** @param {Obligation} promise */
@@ -32,12 +32,12 @@ function promiseCard(promise) {
     el("p", { class: "muted" }, ...prose(notes.join(" · "))));
 }
 
-/** Each count leads to the mutants that it counts. @param {Obligation} promise @returns {Child[]} */
+/** In a full run, each count leads to the mutants that it counts. @param {Obligation} promise @returns {Child[]} */
 function evidence({ tag, unjudged, killed, by_assertion, unique, hollow, weakened }) {
   const mark = (/** @type {string} */ word) => el("strong", { class: word }, word);
   if (unjudged !== null) return [el("span", { class: "warning" }, unjudged), weakened && mark("weakened")];
   const count = (/** @type {number} */ number, /** @type {string} */ word, /** @type {string} */ key) =>
-    (number ? el("a", { href: elsewhere({ view: "matrix", [key]: tag }) }, `${number} ${word}`) : `0 ${word}`);
+    (number && run.since === null ? el("a", { href: elsewhere({ view: "matrix", [key]: tag }) }, `${number} ${word}`) : `${number} ${word}`);
   return [hollow && mark("hollow"), weakened && mark("weakened"), count(killed, "killed", "killer"),
     killed > 0 && by_assertion !== null && `${by_assertion} by an assertion`,
     killed > 0 && unique !== null && count(unique, "unique", "only")];
