@@ -5,6 +5,8 @@ mod id;
 mod settings;
 mod sites;
 pub(crate) mod syntax;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;

@@ -28,7 +28,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 pub use baseline::Baseline;
 pub use builds::SharedBuild;
-pub use cause::{Cause, Place};
+pub use cause::Cause;
 pub use context::TestSelector;
 use flakes::Flakes;
 pub use flakes::Flaky;
@@ -41,6 +41,7 @@ use impish_workspace::scratch::{Fingerprint, Input, Inputs, Lock, Scratch};
 use impish_workspace::source::written;
 use impish_workspace::store::Store;
 pub use outcome::{Failure, Outcome, TestOutcome, Tested};
+pub use panics::Place;
 use reuse::{Reuse, Snapshot};
 use worker::Worker;
 

@@ -5,6 +5,7 @@ mod build;
 mod cfg;
 pub mod config;
 mod describe;
+mod described;
 pub mod doctests;
 mod features;
 mod graph;

@@ -4,8 +4,6 @@ mod edits;
 mod evaluated;
 mod noise;
 mod skips;
-#[cfg(test)]
-mod tests;
 mod values;
 
 use std::collections::HashSet;
@@ -21,13 +19,13 @@ use syn::visit::{self, Visit};
 use syn::{Attribute, Block, Signature};
 use values::Types;
 
-use super::{Function, Identity, Mutant};
+use super::{Function, Mutant};
 
 /// A file that cargo-mutants has read, and that its settings don't leave out.
 #[derive(Deserialize)]
 pub(super) struct SourceFile {
-    path: Utf8PathBuf,
-    package: String,
+    pub(super) path: Utf8PathBuf,
+    pub(super) package: String,
 }
 
 /// Those of `files` that `standard` lacks. No mutant stands in an argument of the `skipped_calls`.
@@ -133,7 +131,7 @@ impl<'a> Walker<'a> {
             span,
             replacement: edit.replacement,
             function: Some(function.clone()),
-            identity: Identity::default(),
+            identity: Default::default(),
             operator: edit.operator,
             is_extended: true,
         });

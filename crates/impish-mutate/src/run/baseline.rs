@@ -12,12 +12,11 @@ use tracing::debug;
 
 use super::MutationRunner;
 use super::builds::SharedBuild;
-use super::cause::Place;
 use super::clauses::{Violations, violations};
 use super::flakes::Flaky;
 use super::job::{End, Mode, TestJob, Trace};
 use super::limits::Cost;
-use super::panics::Panics;
+use super::panics::{Panics, Place};
 use super::worker::{self, Worker};
 use crate::runtime::slot::Setting;
 use crate::schemata::BuildStrategy;

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use super::Settings;
 use super::baseline::{Profile, binary_of};
 use super::builds::SharedBuild;
-use super::panics::{Panic, Panics};
+use super::panics::{Panic, Panics, Place};
 use crate::discover::Mutant;
 use crate::test_code::{Owner, TestCode};
 
@@ -31,14 +31,6 @@ pub enum Cause {
     Unknown,
     /// The test objected.
     Assertion,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Place {
-    /// From the workspace's root.
-    pub file: Utf8PathBuf,
-    /// From 1.
-    pub line: usize,
 }
 
 pub(super) struct Causes<'a> {

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::cause::{Cause, Place};
+use super::cause::Cause;
 use super::clauses::Broken;
 use super::job::End;
+use super::panics::Place;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Outcome {

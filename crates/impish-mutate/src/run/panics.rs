@@ -2,6 +2,7 @@
 
 use camino::Utf8PathBuf;
 use impish_format::protocol::VIOLATED;
+use serde::{Deserialize, Serialize};
 
 const PANICKED: &str = " panicked at ";
 /// libtest's notes on a `should_panic` test that has failed.
@@ -10,6 +11,14 @@ const NOT_AS_EXPECTED: [&str; 3] = [
     "\nnote: panic did not contain expected string",
     "\nnote: expected panic with string value",
 ];
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Place {
+    /// From the workspace's root.
+    pub file: Utf8PathBuf,
+    /// From 1.
+    pub line: usize,
+}
 
 /// What one run of a test says about how it ended.
 #[derive(Default)]

@@ -16,10 +16,11 @@ use serde::{Deserialize, Serialize};
 use super::MutationRunner;
 use super::baseline::Profile;
 use super::builds::SharedBuild;
-use super::cause::{Cause, Place};
+use super::cause::Cause;
 use super::clauses::Broken;
 use super::job::{End, Trace};
 use super::outcome::{Failure, TestResult};
+use super::panics::Place;
 use crate::cache::outline::{Anchor, MutantKeys, Outline, Places};
 use crate::cache::results::{Dependency, Key, Results};
 

@@ -8,11 +8,14 @@ use std::sync::Arc;
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use cargo_metadata::Artifact;
+use serde::{Deserialize, Serialize};
 
-use super::doctests::Program;
 use super::launch::Launch;
 use super::target::{TargetName, TestId};
 use crate::process::sandbox::{Guard, Sandbox, WritePolicy};
+
+/// The name of the file that a doctest's own panics are reported in.
+pub const FILE: &str = "impish-doctest.rs";
 
 /// A test executable that runs under libtest, or answers as that does.
 #[derive(Clone, Debug)]
@@ -104,5 +107,42 @@ impl Configuration {
             options: features.chain(from_script.into_iter().flatten().cloned()).collect(),
             has_debug_assertions: artifact.profile.debug_assertions,
         }
+    }
+}
+
+/// An example that `cargo test` runs.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Doctest {
+    /// The path of its item, or `crate`. Where the item has several, `#1`, `#2` and so on follow.
+    pub name: String,
+    /// From the workspace's root.
+    pub file: Utf8PathBuf,
+    pub line: usize,
+}
+
+/// The doctests of one binary.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Program {
+    pub(super) path: Utf8PathBuf,
+    /// In the order of their names.
+    pub(super) doctests: Vec<Doctest>,
+    pub(super) source: String,
+}
+
+impl TestBinary {
+    pub fn doctest(&self, name: &str) -> Option<&Doctest> {
+        let doctests = &self.program.as_ref()?.doctests;
+        doctests.binary_search_by(|it| it.name.as_str().cmp(name)).ok().map(|at| &doctests[at])
+    }
+
+    /// What it was compiled from, if it holds doctests.
+    pub fn doctest_source(&self) -> Option<&str> {
+        self.program.as_ref().map(|program| program.source.as_str())
+    }
+
+    /// The text of a line that a panic names, if that is in its doctests.
+    pub fn doctest_line(&self, file: &Utf8Path, line: usize) -> Option<&str> {
+        let mut lines = self.doctest_source().filter(|_| file.ends_with(FILE))?.lines();
+        Some(lines.nth(line.saturating_sub(1)).unwrap_or_default())
     }
 }

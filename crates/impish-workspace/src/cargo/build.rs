@@ -10,7 +10,7 @@ use cargo_metadata::{Artifact, CompilerMessage, Message};
 
 use super::Cargo;
 use super::binary::{Configuration, TestBinary};
-use super::doctests::Described;
+use super::described::Described;
 use super::inputs::BuildInputs;
 use super::launch::Launch;
 use super::target::{Manifest, TargetName};

@@ -9,32 +9,18 @@ mod stand_in;
 
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::Arc;
 
 use anyhow::Result;
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 pub(super) use stand_in::serve;
 
-use super::binary::{Configuration, TestBinary};
-use super::launch::{Launch, this_program};
+pub use super::binary::{Doctest, FILE};
+use super::binary::{Program, TestBinary};
+use super::described::{Described, ORDERS, RUSTDOC};
+use super::launch::this_program;
 use super::{Build, Cargo, Place, TargetName};
 use crate::process;
-
-/// The name of the file that a doctest's own panics are reported in.
-pub const FILE: &str = "impish-doctest.rs";
-const ORDERS: &str = "IMPISH_DOCTESTS";
-const RUSTDOC: &str = "RUSTDOC";
-
-/// An example that `cargo test` runs.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Doctest {
-    /// The path of its item, or `crate`. Where the item has several, `#1`, `#2` and so on follow.
-    pub name: String,
-    /// From the workspace's root.
-    pub file: Utf8PathBuf,
-    pub line: usize,
-}
 
 /// Where doctests are built to.
 #[derive(Serialize, Deserialize)]
@@ -42,15 +28,6 @@ pub struct Output {
     pub folder: Utf8PathBuf,
     /// Rust code that each binary's source ends in.
     pub epilogue: String,
-}
-
-/// The doctests of one binary.
-#[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Program {
-    path: Utf8PathBuf,
-    /// In the order of their names.
-    pub(super) doctests: Vec<Doctest>,
-    source: String,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -61,14 +38,6 @@ struct Orders {
     packages: Vec<String>,
     /// Without it, they are only listed.
     output: Option<Output>,
-}
-
-/// The line that the stand-in prints for a package.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Described {
-    root: Utf8PathBuf,
-    launch: Launch,
-    programs: Vec<Program>,
 }
 
 impl Cargo {
@@ -107,43 +76,5 @@ impl Cargo {
         let finished =
             process::run(&mut self.doctest_command(self.place(), packages, None)?, None)?;
         Build::read(self, &finished, finished.succeeded(), &[])?.into_binaries()
-    }
-}
-
-impl Described {
-    pub(super) fn into_binaries(mut self, cargo: &Cargo, ours: &[String]) -> Vec<TestBinary> {
-        let package = self.launch.package();
-        self.launch.keep_only_cargos(cargo, &[ours, &[RUSTDOC.into(), ORDERS.into()]].concat());
-        let binary = |program: Program| TestBinary {
-            package: package.clone(),
-            target: TargetName::Doc,
-            crate_name: program::CRATE.to_owned(),
-            source: self.root.clone(),
-            path: program.path.clone(),
-            configuration: Configuration::default(),
-            runner: cargo.runner.clone(),
-            launch: self.launch.clone(),
-            confinement: None,
-            program: Some(Arc::new(program)),
-        };
-        self.programs.into_iter().map(binary).collect()
-    }
-}
-
-impl TestBinary {
-    pub fn doctest(&self, name: &str) -> Option<&Doctest> {
-        let doctests = &self.program.as_ref()?.doctests;
-        doctests.binary_search_by(|it| it.name.as_str().cmp(name)).ok().map(|at| &doctests[at])
-    }
-
-    /// What it was compiled from, if it holds doctests.
-    pub fn doctest_source(&self) -> Option<&str> {
-        self.program.as_ref().map(|program| program.source.as_str())
-    }
-
-    /// The text of a line that a panic names, if that is in its doctests.
-    pub fn doctest_line(&self, file: &Utf8Path, line: usize) -> Option<&str> {
-        let mut lines = self.doctest_source().filter(|_| file.ends_with(FILE))?.lines();
-        Some(lines.nth(line.saturating_sub(1)).unwrap_or_default())
     }
 }

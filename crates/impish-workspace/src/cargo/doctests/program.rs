@@ -10,8 +10,6 @@ use crate::source::items::words;
 use crate::source::tokens::is_word;
 use crate::source::{Source, splice};
 
-/// rustdoc's own name for it.
-pub(super) const CRATE: &str = "rust_out";
 /// With these, an example could tell that it shares its crate, or would change the others.
 const NEED_A_CRATE: [&str; 10] = [
     "global_allocator",

@@ -12,6 +12,7 @@ use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel, DiagnosticSpan};
 use super::examples::{self, Example};
 use super::program::{self, Part};
 use super::{Described, FILE, ORDERS, Orders, Output, Program};
+use crate::cargo::described::CRATE;
 use crate::cargo::launch::Launch;
 use crate::process::pool;
 use crate::source::STACK_BYTES;
@@ -134,7 +135,7 @@ impl Compiler<'_> {
             "-",
             "--crate-type=bin",
             "--crate-name",
-            program::CRATE,
+            CRATE,
             "--edition",
             edition.unwrap_or("2015"),
         ]);

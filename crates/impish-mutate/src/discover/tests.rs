@@ -3,8 +3,8 @@
 use expect_test::expect;
 use impish_workspace::source::{Source, splice};
 
-use super::{SourceFile, mutants};
-use crate::discover::{Mutant, identify, sites_in};
+use super::extended::{SourceFile, mutants};
+use super::{Mutant, identify, sites_in};
 
 fn listed(code: &str) -> Vec<Mutant> {
     let file = SourceFile { path: "lib.rs".into(), package: "calc".into() };
