@@ -338,6 +338,9 @@ pub(crate) struct Suggest {
     /// Write the clauses in, and give the package the `clauses` feature
     #[arg(long)]
     pub(crate) apply: bool,
+    /// How long the ranking and the proofs get, such as 90s or 5m
+    #[arg(long, value_name = "T", value_parser = duration, default_value = "15s")]
+    pub(crate) time: Duration,
     #[command(flatten)]
     pub(crate) jobs: Jobs,
     #[command(flatten)]

@@ -1,5 +1,6 @@
 //! The prover, held against real runs.
 
+mod models;
 pub(crate) mod programs;
 
 use std::collections::BTreeMap;
@@ -7,7 +8,7 @@ use std::collections::BTreeMap;
 use programs::Generator;
 use serde_json::Value;
 
-use crate::support::{Output, Project, repository};
+use crate::support::{Output, Project};
 use crate::verify::{corpus, verdicts};
 
 /// One crate holds this many generated functions.
@@ -44,7 +45,7 @@ fn observe(admits: fn(u8, i8) -> bool, function: fn(u8, i8) -> u8, relation: fn(
 #[impish::contract("soundness/A1")]
 fn no_verdict_on_a_generated_function_disagrees_with_its_runs() {
     let (project, count) = (Project::with_clauses("", &[]), setting("IMPISH_TEST_FUNCTIONS", 12));
-    let mut generator = Generator::new(setting("IMPISH_TEST_SEED", 1) as u64);
+    let mut generator = Generator::new(setting("IMPISH_TEST_SEED", 1) as u64).with_library_calls();
     let mut tally = BTreeMap::<(bool, String), usize>::new();
     for first in (0..count).step_by(BATCH) {
         let functions = Vec::from_iter(
@@ -110,99 +111,6 @@ fn clauses(observed: &str, relation: &str) -> Vec<(String, bool)> {
         (format!("result != {most}"), false),
         (format!("a != {a} || b != {b} || result != {result}"), false),
     ]
-}
-
-const VALUES: &str = "let (x, y, n) = (a as T, b as T, usize::from((a ^ b) % 11));
-    let all = [x, y, 7, x ^ 1]; let s = &all[..usize::from(b % 5)]; let mut v = s.to_vec();
-    let (t, c) = (if b % 2 == 0 { \"aéz\" } else { \"€\" }, char::from_u32(u32::from(a) * 601).unwrap_or('?'));
-    let (o, r) = (if b % 3 == 0 { None } else { Some(x) }, if b % 2 == 0 { Err(y) } else { Ok(x) });";
-
-#[impish::contract("soundness/A2")]
-fn each_model_does_what_the_real_function_does() {
-    let text = std::fs::read_to_string(repository().join("tests/fixtures/models.txt")).unwrap();
-    let lines = text.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
-    let cases = Vec::from_iter(lines.flat_map(|line| match line.split_at_checked(3) {
-        Some(("u: ", rest)) => vec![("u8", rest)],
-        Some(("i: ", rest)) => vec![("i8", rest)],
-        _ => vec![("u8", line), ("i8", line)],
-    }));
-    let (edges, mut random) =
-        ([0, 1, 2, 3, 9, 32, 48, 57, 65, 90, 102, 122, 127, 128, 255], fastrand::Rng::with_seed(1));
-    let mut points = vec![(0, 0), (128, 255), (255, 255), (127, 1), (128, 1), (7, 7)];
-    points.extend(
-        edges
-            .into_iter()
-            .flat_map(|a| [(a, edges[random.usize(..edges.len())]), (random.u8(..), a)]),
-    );
-    let head = "#![allow(unused, unconditional_panic)]\nuse std::cmp::Ordering::*;\n";
-    let evaluated = |(ty, expression): (&str, &str)| {
-        format!("type T = {ty}; {VALUES} let value = {expression};")
-    };
-    let calls = cases.iter().map(|&case| format!(
-        "for (a, b) in points {{ if std::panic::catch_unwind(|| {{ {} println!(\"{{value:?}}\") }}).is_err() {{ println!(\"panics\") }} }}\n",
-        evaluated(case)
-    ));
-    let project = Project::with_clauses("", &[]);
-    let observed = printed(
-        &project,
-        head,
-        &format!(
-            "let points: [(u8, u8); {}] = {points:?};\n{}",
-            points.len(),
-            String::from_iter(calls)
-        ),
-    );
-    let (observed, mut library, mut expected) =
-        (Vec::from_iter(observed.lines()), head.to_owned(), Vec::new());
-    assert_eq!(observed.len(), cases.len() * points.len());
-    for ((index, &case), values) in cases.iter().enumerate().zip(observed.chunks(points.len())) {
-        let (panicking, calm): (Vec<_>, Vec<_>) =
-            points.iter().zip(values).partition(|it| *it.1 == "panics");
-        let among = |points: &[(&(u8, u8), _)]| {
-            Vec::from_iter(points.iter().map(|(point, _)| format!("{point:?}"))).join("\n| ")
-        };
-        let checks = String::from_iter(calm.iter().map(|&(point, value)| {
-            let other = calm
-                .iter()
-                .find(|it| it.1 != value)
-                .map_or(String::new(), |it| format!("&& value != {}", it.1));
-            format!("{point:?} => value == {value} {other},\n")
-        }));
-        library += &format!(
-            "#[impish::requires(matches!((a, b), {}))] #[impish::ensures(result)] fn calm{index}(a: u8, b: u8) -> bool {{ {} match (a, b) {{ {checks} _ => false }} }}\n",
-            among(&calm),
-            evaluated(case)
-        );
-        expected.push((format!("calm{index}"), "proved", case));
-        if !panicking.is_empty() {
-            // Only where the model panics too can it be `panics` that is found, and not `false`.
-            library += &format!(
-                "#[impish::requires(matches!((a, b), {}))] #[impish::ensures(false)] fn panics{index}(a: u8, b: u8) {{ {} }}\n",
-                among(&panicking),
-                evaluated(case)
-            );
-            expected.push((format!("panics{index}"), "counterexample", case));
-        }
-    }
-    let run = project.write("src/lib.rs", library).run("verify --format json");
-    let (found, document) = (verdicts(&run), run.json());
-    let wrong = Vec::from_iter(expected.iter().filter(|(name, verdict, _)| {
-        let function = document["functions"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .find(|it| it["name"] == *name)
-            .unwrap();
-        let never_returns = function["goals"][0]["reason"]
-            .as_str()
-            .is_some_and(|it| it.starts_with("it holds only if"));
-        function["verdict"] != *verdict || *verdict == "counterexample" && !never_returns
-    }));
-    assert!(
-        wrong.is_empty(),
-        "{:#?}",
-        Vec::from_iter(wrong.iter().map(|(name, _, case)| (case, &found[name])))
-    );
 }
 
 /// Each round puts one mutant into every function. `IMPISH_TEST_ROUNDS` says how many there are.

@@ -88,3 +88,12 @@ fn a_function_that_cannot_be_run_is_exit_2_when_it_is_asked_for() {
     project.run("suggest missing").expect(2, &["there is no function `missing`"]);
     project.git("diff --exit-code");
 }
+
+#[impish::contract("suggest/A5")]
+fn past_its_time_it_only_runs_the_clauses() {
+    let project =
+        Project::calc("pub fn half(n: u32) -> u32 { n / 2 }", &["assert_eq!(calc::half(4), 2);"]);
+    project.run("suggest --time 10m").expect(0, &["proved"]).lacks("the time ran out");
+    let late = ["#[impish::ensures(", "held on", "the time ran out"];
+    project.run("suggest --time 0").expect(0, &late).lacks("kills 4");
+}

@@ -80,7 +80,7 @@ fn z3_proves_what_holds_and_refutes_what_fails() {
         goals.filter(|goal| goal.1 == verdict).count()
     };
     assert_eq!(count("holds", "unknown"), 0);
-    assert_eq!(["proved", "counterexample", "unknown"].map(|it| count("", it)), [261, 91, 37]);
+    assert_eq!(["proved", "counterexample", "unknown"].map(|it| count("", it)), [261, 93, 35]);
     let calls = found["holds::loops::search_between"]
         .iter()
         .filter(|(text, _)| text.starts_with("requires lo <= hi"));
@@ -174,13 +174,14 @@ fn a_proof_stands_only_on_what_is_proved() {
 
 #[impish::contract("verify/A4")]
 fn what_is_out_of_reach_is_named_with_its_line() {
-    let library = "#[impish::ensures(result <= 1)] pub fn float(n: u8) -> u8 {\n(f32::from(n) * 0.0) as u8 }
+    let library = "#[impish::ensures(result <= 1)] pub fn global() -> u8 { static N: u8 = 1;\nN }
         #[impish::ensures(result <= 1)] pub async fn later() -> u8 { 2 }
         #[impish::ensures(result <= 1)] pub fn raw(n: &mut u8) -> u8 { *n = 0;\n let p = n as *mut u8; unsafe { *p = 2 }; *n }
         pub fn plain(n: u8) -> u8 { n / 2 }";
     let project = Project::with_clauses(library, &[]);
     let said = [
-        "src/lib.rs:2: floating-point arithmetic is out of reach",
+        "src/lib.rs:2: a `static` is out of reach. It held on 1 generated input",
+        "help            move the logic",
         "src/lib.rs:3: an `async`",
         "src/lib.rs:5: a raw pointer",
     ];
@@ -192,6 +193,115 @@ fn what_is_out_of_reach_is_named_with_its_line() {
         .write("src/lib.rs", "fn broken(")
         .run("verify")
         .expect(2, &["`calc` doesn't build", "unclosed delimiter"]);
+}
+
+#[impish::contract("verify/A4")]
+fn what_is_out_of_reach_spoils_only_the_values_that_it_touches() {
+    let library = "use std::net::IpAddr;
+        #[impish::ensures(result >= 4)] pub fn size(address: IpAddr) -> u8 { match address { IpAddr::V4(_) => 4, IpAddr::V6(_) => 16 } }
+        #[impish::ensures(result <= 9)] pub fn digit(make: fn() -> u8) -> u8 { make() % 10 }
+        #[impish::ensures(result == 4)] pub fn wrong(address: IpAddr) -> u8 { match address { IpAddr::V4(_) => 4, IpAddr::V6(_) => 16 } }";
+    let said = [
+        "size",
+        "proved          ensures result >= 4",
+        "proved          never",
+        "proved          ensures result <= 9",
+        "unknown         never",
+        "unknown         ensures result == 4",
+    ];
+    Project::with_clauses(library, &[]).run("verify").expect(0, &said);
+}
+
+#[impish::contract("verify/A3")]
+fn a_parameters_order_is_assumed_only_where_it_is_bound_and_said() {
+    let function = |name: &str, bound: &str| {
+        format!(
+            "#[impish::ensures(result.0 <= result.1)] pub fn {name}<T>(a: T, b: T) -> (T, T) where T: {bound} {{ if a <= b {{ (a, b) }} else {{ (b, a) }} }}\n"
+        )
+    };
+    let caller =
+        "#[impish::ensures(result.0 <= result.1)] pub fn caller() -> (u8, u8) { total(2, 1) }";
+    let project = Project::with_clauses(
+        &(function("total", "Ord") + &function("partial", "PartialOrd") + caller),
+        &[],
+    );
+    let said = [
+        "total",
+        "proved          ensures",
+        "assumes         `T` obeys the laws of `Ord`",
+        "partial",
+        "unknown         ensures",
+        "caller",
+        "unknown         ensures",
+    ];
+    project.run("verify --write").expect(0, &said);
+    let record: serde_json::Value =
+        serde_json::from_str(&project.read("contract/proofs.json")).unwrap();
+    assert_eq!(record["packages"]["calc"]["proved"], serde_json::json!([]));
+}
+
+#[impish::contract("verify/A7")]
+fn everyday_functions_are_proved_without_hints_and_their_twins_refuted() {
+    let library =
+        std::fs::read_to_string(crate::support::repository().join("tests/fixtures/everyday.rs"))
+            .unwrap();
+    let project = Project::with_clauses(&library, &[]);
+    let count = |verdict: &str| {
+        let document = project.run("verify --format json --timeout 2").json();
+        let functions = document["functions"].as_array().unwrap();
+        assert_eq!(functions.len(), 60);
+        functions.iter().filter(|it| it["verdict"] == verdict).count()
+    };
+    assert!(count("proved") >= 56);
+    assert_eq!(count("counterexample"), 0);
+
+    let mut parts = library.split("// twin: ");
+    let start = parts.next().unwrap().to_owned();
+    let twins = parts.fold(start, |text, part| {
+        let (edit, rest) = part.split_once('\n').unwrap();
+        let ((old, new), (clauses, body)) =
+            (edit.split_once(" => ").unwrap(), rest.split_once("pub fn").unwrap());
+        text + clauses + "pub fn" + &body.replacen(old, new, 1)
+    });
+    project.write("src/lib.rs", twins);
+    assert_eq!(count("counterexample"), 60);
+}
+
+#[impish::contract("verify/A8")]
+fn generated_inputs_find_what_the_solver_cant() {
+    let library = "pub struct Code { text: String }
+        impl Code { pub fn new(text: &str) -> Self { Self { text: text.escape_default().collect() } } }
+        #[impish::ensures(result)] pub fn is_public(code: &Code) -> bool { code.text.match_indices(\"secret\").count() == 0 }
+        pub fn hashed(n: u64) -> u8 { 255 - (n.reverse_bits() >> 62) as u8 * 90 }
+        #[impish::ensures(result <= 8)] pub fn holds(n: u8) -> u32 { n.reverse_bits().count_ones() }
+        #[impish::ensures(!result)] pub fn reads(path: &str) -> bool { std::fs::write(\"written\", path).is_ok() }";
+    let project = Project::with_clauses(library, &[]);
+    let said = [
+        "counterexample  ensures result",
+        "is_public(&Code::new(\"secret\"))",
+        "hashed(3)",
+        "It held on ",
+        "reads",
+    ];
+    project.run("verify ::").expect(1, &said).lacks("reads(\"a");
+}
+
+#[impish::contract("verify/A9")]
+fn unchanged_code_is_neither_compiled_nor_solved_again() {
+    let project = Project::with_clauses(HALF, &[]);
+    let is_judged = |more: &str, code: i32| {
+        let run = Output::of(project.impish(&format!("verify {more}")).env("IMPISH_LOG", "debug"));
+        let [is_built, is_asked] =
+            ["-Zunpretty=mir", "-smt2"].map(|it| run.expect(code, &["half"]).stderr.contains(it));
+        assert_eq!(is_built, is_asked);
+        is_built
+    };
+    assert!(is_judged("", 0));
+    assert!(!is_judged("", 0));
+    assert!(is_judged("--timeout 3", 0) && is_judged("--write", 0));
+    project.append("src/lib.rs", DOUBLE);
+    assert!(is_judged("", 1));
+    assert!(!is_judged("", 1));
 }
 
 #[impish::contract("verify/A5")]

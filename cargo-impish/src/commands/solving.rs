@@ -8,10 +8,15 @@ use impish_verify::smt::Solver;
 
 use crate::args::Solving;
 
-const LONGEST: Duration = Duration::from_secs(24 * 3600);
+pub(super) const LONGEST: Duration = Duration::from_secs(24 * 3600);
 
 pub(crate) fn solver(Solving { solver, timeout, log_solver }: &Solving) -> Result<Solver> {
     Solver::find(solver.as_deref(), LONGEST.min(*timeout), log_solver.as_deref())
+}
+
+/// For a command that may not need it.
+pub(crate) fn unexamined(Solving { solver, timeout, log_solver }: &Solving) -> Result<Solver> {
+    Solver::unexamined(solver.as_deref(), LONGEST.min(*timeout), log_solver.as_deref())
 }
 
 /// Its queries are kept in `store`, in place of the last run's, unless the user names a folder.

@@ -57,6 +57,7 @@ pub(crate) fn run(
         mutants: &mutants,
         named,
         is_wanted: &is_wanted,
+        time: options.time.min(solving::LONGEST).into(),
         jobs,
         observer: &stages,
     };
@@ -72,6 +73,13 @@ pub(crate) fn run(
             additions.extend(prelude.into_iter().chain(attributes));
         }
         functions.extend(found.into_iter().map(|it| (of.package.name.to_string(), it)));
+    }
+    if suggester.time.get().is_zero() {
+        let late = Finding::new(
+            Id::LeftOut,
+            "the time ran out, so some clauses are neither ranked nor proved",
+        );
+        findings.push(late.help("raise --time, or name fewer functions"));
     }
     findings.extend(Finding::refused_writes("a generated call", instrumented.policy().refused()));
     if let Some(name) =

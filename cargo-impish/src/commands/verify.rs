@@ -1,8 +1,11 @@
 //! `cargo impish verify`: each clause, proved for every input or not.
 
+mod cache;
+
 use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
+use cache::{Cache, Inputs};
 use cargo_metadata::Package;
 use impish_verify::prove::{GoalResult, Judged, Prover, Subject, Verdict};
 
@@ -20,16 +23,43 @@ pub(crate) fn run(
     findings: &mut Findings,
 ) -> Result<Verified> {
     let cargo = &project.cargo;
-    let start = SystemTime::now();
-    let solver = solving::solver(&options.solving)?;
+    let solver = solving::unexamined(&options.solving)?;
     let stages = Stages::start(false);
     let lock = stages.lock(cargo)?;
-    let jobs = project.jobs(options.jobs);
-    let prover = Prover { cargo, lock: &lock, solver: &solver, jobs, observer: &stages };
+    let cache = Cache::open(project, options, &solver)?;
     let mut verified = Verified { solver: solver.version.clone(), ..Verified::default() };
-    let crates = cargo.crates()?;
-    let mut records = Vec::new();
-    for crates in crates.chunk_by(|a, b| a.package.id == b.package.id) {
+    // What is recorded or logged has to come from this very run.
+    match cache.read().filter(|_| !options.write && options.solving.log_solver.is_none()) {
+        Some(packages) => verified.packages = packages,
+        None => {
+            solver.examine()?;
+            let jobs = project.jobs(options.jobs);
+            let prover = Prover { cargo, lock: &lock, solver: &solver, jobs, observer: &stages };
+            let inputs = judge(project, options, prover, &mut verified)?;
+            if !solver.has_misbehaved() {
+                cache.write(project, inputs, &verified.packages)?;
+            }
+        }
+    }
+    ensure!(verified.subjects().next().is_some(), nothing(options.filter.as_deref()));
+    for subject in verified.subjects() {
+        findings
+            .extend(subject.goals.iter().filter_map(|goal| finding(subject, goal, options.strict)));
+    }
+    // Each goal of a refused theory gives the same finding.
+    findings.dedup_by(|a, b| (a.id, &a.message, &a.location) == (b.id, &b.message, &b.location));
+    Ok(verified)
+}
+
+fn judge(
+    project: &Project,
+    options: &args::Verify,
+    prover: Prover<'_>,
+    verified: &mut Verified,
+) -> Result<Inputs> {
+    let start = SystemTime::now();
+    let (mut records, mut inputs) = (Vec::new(), Inputs::default());
+    for crates in project.cargo.crates()?.chunk_by(|a, b| a.package.id == b.package.id) {
         let package = crates[0].package;
         let mut all = Judged::default();
         if options.filter.is_none() && !may_have_clauses(package) {
@@ -42,19 +72,14 @@ pub(crate) fn run(
             all.variables.extend(judged.variables);
         }
         if options.write {
-            records.push((package, proofs::record(project, package, &all, &solver, start)?));
+            records.push((package, proofs::record(project, package, &all, prover.solver, start)?));
         }
         verified.packages.push((package.name.to_string(), all.subjects));
+        inputs.files.extend(all.files);
+        inputs.variables.extend(all.variables);
     }
     verified.wrote = proofs::write(project, records)?;
-    ensure!(verified.subjects().next().is_some(), nothing(options.filter.as_deref()));
-    for subject in verified.subjects() {
-        findings
-            .extend(subject.goals.iter().filter_map(|goal| finding(subject, goal, options.strict)));
-    }
-    // Each goal of a refused theory gives the same finding.
-    findings.dedup_by(|a, b| (a.id, &a.message, &a.location) == (b.id, &b.message, &b.location));
-    Ok(verified)
+    Ok(inputs)
 }
 
 /// What the test of a theory's goal runs.

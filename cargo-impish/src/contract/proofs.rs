@@ -31,7 +31,7 @@ pub(crate) struct Record {
     hash: String,
     /// Each as `file:line:column tag clause`, with `-` for no tag.
     proved: Vec<String>,
-    /// The same, for a theory's goals that rest on axioms.
+    /// The same, for what rests on axioms.
     assumed: Vec<String>,
     /// The features and the pointer width, as `cfg` predicates.
     when: Vec<String>,

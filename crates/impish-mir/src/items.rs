@@ -4,6 +4,7 @@ mod rustdoc;
 mod sources;
 
 use std::collections::{HashMap, HashSet};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use num_bigint::BigInt;
@@ -11,7 +12,7 @@ pub(crate) use rustdoc::read;
 pub(crate) use sources::Sources;
 
 use crate::mir::{Names, Span};
-use crate::ty::{CONTROL_FLOW, Generics, OPTION, ORDERING, RESULT, Ty};
+use crate::ty::{CONTROL_FLOW, DURATION, Generics, OPTION, ORDERING, RESULT, Ty};
 
 #[derive(Default)]
 pub struct Items {
@@ -36,6 +37,21 @@ pub struct Items {
     /// By a type's last name, the text that the rest doesn't tell: a `repr`, or all of one that
     /// stands in a function. An associated type's name starts with `>::`.
     pub declared: HashMap<String, String>,
+    /// By a function's file and name, the bounds of its type parameters that have laws.
+    pub(crate) bounds: HashMap<(Arc<str>, String), Vec<Bound>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Laws {
+    Eq,
+    Ord,
+}
+
+pub(crate) struct Bound {
+    pub(crate) parameter: String,
+    pub(crate) laws: Laws,
+    /// Those of its function.
+    pub(crate) lines: RangeInclusive<usize>,
 }
 
 /// A struct or an enum.
@@ -135,6 +151,30 @@ impl Items {
             }
         }
         false
+    }
+
+    /// Whether these traits of the standard library's, such as `cmp::Ord`, go by the parts of a value
+    /// alone, and in the order in which they are declared. A float has no such order.
+    pub fn derives(&self, ty: &Ty, traits: &[&str]) -> bool {
+        let is_derived = |part: &Ty, name: &&str| {
+            let mut impls = self.impls.iter().filter(|it| {
+                it.own.path() == part.path()
+                    && it
+                        .of_trait
+                        .as_ref()
+                        .is_some_and(|it| it.path().strip_prefix("std::") == Some(name))
+            });
+            impls.clone().next().is_some() && impls.all(|it| it.is_derived)
+        };
+        let is_odd = |part: &Ty| match (part, self.definition(part)) {
+            (_, Some(found)) => {
+                !found.variants.is_sorted_by_key(|variant| &variant.discriminant)
+                    || found.span.is_some() && !traits.iter().all(|name| is_derived(part, name))
+            }
+            (Ty::Named(path, _), None) => part.item().is_none() && path != DURATION,
+            _ => matches!(part, Ty::Unique(_) | Ty::Parameter(_) | Ty::Other(_)),
+        };
+        !self.contains(ty, &is_odd)
     }
 
     /// Adds the path of each named type in this one, or in its fields.

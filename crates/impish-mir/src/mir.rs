@@ -11,10 +11,11 @@ use std::sync::Arc;
 pub(crate) use bodies::{clauses_in, read};
 pub(crate) use cursor::Names;
 use num_bigint::BigInt;
+use serde::{Deserialize, Serialize};
 
 use crate::ty::{Generics, Integer, Ty};
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Span {
     /// As the compiler names it.
     pub file: Arc<str>,
@@ -119,6 +120,7 @@ pub enum Operand {
     Bool(bool),
     Unit,
     Int(BigInt, Integer),
+    Float(f64, Ty),
     Text(String),
     Bytes(Vec<u8>),
     Constant(Path),
@@ -399,7 +401,7 @@ impl Path {
     /// Whether a type in it is one that the prover has lost track of.
     pub fn is_vague(&self) -> bool {
         let mut types = self.arguments.iter().chain(&self.of_trait).chain([&self.owner]);
-        types.any(|ty| ty.has(&|part| matches!(part, Ty::Other(_))))
+        types.any(|ty| ty.has(&|part| matches!(part, Ty::Other(_)) && !part.is_float()))
     }
 
     pub fn method(owner: &Ty, of_trait: Ty, name: &str) -> Self {

@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 use impish_workspace::cargo::Crate;
 
 use crate::clause::{Clause, Kind};
-use crate::items::{Definition, Impl, Items};
+use crate::items::{Definition, Impl, Items, Laws};
 use crate::mir::{self, Body, Path, Span};
 use crate::ty::{Generics, Ty};
 
@@ -80,6 +80,17 @@ impl Program {
 
     pub fn impl_of(&self, id: BodyId) -> Option<&Impl> {
         self.impls[id].map(|index| &self.items.impls[index])
+    }
+
+    /// Those that the bounds of this function, or of its `impl`, ask of a type parameter.
+    pub fn laws_of(&self, id: BodyId, parameter: &str) -> Option<Laws> {
+        let at = self.span_of(id);
+        let bounds = self.items.bounds.get(&(at.file, self.bodies[id].last_name().to_owned()))?;
+        bounds
+            .iter()
+            .filter(|it| it.parameter == parameter && it.lines.contains(&at.line))
+            .map(|it| it.laws)
+            .max()
     }
 
     pub fn defines(&self, name: &str) -> bool {
@@ -273,6 +284,13 @@ impl Program {
         let body = &self.bodies[id];
         for (declared, given) in body.locals[..=body.parameters].iter().zip(signature) {
             declared.binds(given, &mut generics);
+            // Two parameters that are written alike may have two types.
+            let is_alike = |it: &&Ty| it.has(&|part| part == declared);
+            if declared.is_impl()
+                && body.locals[..=body.parameters].iter().filter(is_alike).count() == 1
+            {
+                generics.insert(declared.to_string(), given.clone());
+            }
         }
         Callee::Local(id, generics)
     }

@@ -13,6 +13,7 @@ pub const ORDERING: &str = "std::cmp::Ordering";
 pub(crate) const CONTROL_FLOW: &str = "std::ops::ControlFlow";
 pub const VEC: &str = "std::vec::Vec";
 pub const DURATION: &str = "std::time::Duration";
+pub const BOX: &str = "std::boxed::Box";
 pub const STRING: &str = "std::string::String";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -49,6 +50,7 @@ impl Integer {
     pub const U8: Self = Self { name: "u8", bits: 8 };
     pub const U32: Self = Self { name: "u32", bits: 32 };
     pub const U64: Self = Self { name: "u64", bits: 64 };
+    pub const U128: Self = Self { name: "u128", bits: 128 };
     pub const CHAR: Self = Self { name: "char", bits: 32 };
 
     pub fn named(name: &str, pointer_bits: u64) -> Option<Self> {
@@ -150,7 +152,7 @@ impl Ty {
 
     /// Whether it may stand for any type.
     pub fn is_open(&self) -> bool {
-        matches!(self, Self::Parameter(_) | Self::Other(_))
+        matches!(self, Self::Parameter(_) | Self::Other(_)) && !self.is_float()
     }
 
     /// The type of its items, if it is a sequence.
@@ -192,7 +194,7 @@ impl Ty {
     }
 
     pub fn is_a_box(&self) -> bool {
-        ["std::boxed::Box", "std::rc::Rc", "std::sync::Arc"].contains(&self.path())
+        [BOX, "std::rc::Rc", "std::sync::Arc"].contains(&self.path())
     }
 
     pub fn behind_pointers(&self) -> &Self {
@@ -204,10 +206,15 @@ impl Ty {
         }
     }
 
+    /// Whether it is a parameter's `impl Trait`.
+    pub(crate) fn is_impl(&self) -> bool {
+        matches!(self, Self::Other(text) if text.starts_with("impl "))
+    }
+
     /// With `choice` for each `impl Trait`.
     pub fn with_impl_as(&self, choice: &Self) -> Self {
         match self {
-            Self::Other(text) if text.starts_with("impl ") => choice.clone(),
+            _ if self.is_impl() => choice.clone(),
             Self::Shared(inner) => Self::Shared(inner.with_impl_as(choice).into()),
             Self::Unique(inner) => Self::Unique(inner.with_impl_as(choice).into()),
             Self::Slice(inner) => Self::Slice(inner.with_impl_as(choice).into()),
@@ -234,6 +241,7 @@ impl Ty {
             Self::Parameter(name) => {
                 generics.get(name).cloned().unwrap_or_else(|| Self::Other(name.clone()))
             }
+            Self::Other(text) if self.is_impl() => generics.get(text).unwrap_or(self).clone(),
             Self::Tuple(parts) => Self::Tuple(each(parts)),
             Self::Named(path, arguments) => Self::Named(path.clone(), each(arguments)),
             Self::Array(item, length) => Self::Array(boxed(item), boxed(length)),
@@ -250,7 +258,7 @@ impl Ty {
             Self::Parameter(name) => {
                 generics.entry(name.clone()).or_insert_with(|| other.clone()) == other
             }
-            Self::Other(_) => false,
+            Self::Other(_) => self.is_float() && self == other,
             _ => {
                 self.has_the_head_of(other) && self.pairs(other).all(|(a, b)| a.binds(b, generics))
             }

@@ -8,6 +8,9 @@ mod requires;
 mod subject;
 mod terms;
 
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
 use anyhow::Result;
 use impish_mir::mir::Span;
 use impish_mir::program::Program;
@@ -41,6 +44,8 @@ pub struct Suggester<'a> {
     pub named: &'a [String],
     /// With none named, it picks the functions by their place.
     pub is_wanted: &'a dyn Fn(&Span) -> bool,
+    /// What is left for ranking and proving.
+    pub time: Cell<Duration>,
     pub jobs: usize,
     /// Is told how the work goes.
     pub observer: &'a dyn Observer,
@@ -135,10 +140,13 @@ impl Suggester<'_> {
         self.observer.stage(Stage::Enumerating, Some(subjects.len()));
         let tasks = Vec::from_iter(subjects.iter().zip(&recorded.calls).zip(&chosen));
         let (program, observer) = (&program, self.observer);
+        let deadline = self.start_the_clock();
         let mined = workers::map(self.jobs, &tasks, &|&((subject, from_tests), mutants)| {
             let observed = observe::run(program, subject, &harness, from_tests)?;
-            let numbers =
-                Vec::from_iter(mutants.iter().filter(|&&it| switched[it]).map(|it| it + 1));
+            let is_in_time = Instant::now() < deadline;
+            let numbers = Vec::from_iter(
+                mutants.iter().filter(|&&it| is_in_time && switched[it]).map(|it| it + 1),
+            );
             let mined = match observed {
                 Ok(observed) => {
                     Ok((mine(program, subject, &observed, &harness, &numbers)?, observed))
@@ -148,6 +156,7 @@ impl Suggester<'_> {
             observer.step();
             Ok(mined)
         })?;
+        self.stop_the_clock(deadline);
         instrumented.apply(None)?;
         let mut cases = Vec::new();
         for (subject, mined) in subjects.iter().zip(mined) {
@@ -163,6 +172,15 @@ impl Suggester<'_> {
             .extend(cases.into_iter().map(|it| it.subject.suggestion(program, Ok(it.proposals))));
         suggestions.sort_by(|a, b| (&a.at, &a.name).cmp(&(&b.at, &b.name)));
         Ok(suggestions)
+    }
+
+    /// Returns when the time runs out.
+    fn start_the_clock(&self) -> Instant {
+        *self.solver.deadline().insert(Instant::now() + self.time.get())
+    }
+
+    fn stop_the_clock(&self, deadline: Instant) {
+        self.time.set(deadline.saturating_duration_since(Instant::now()));
     }
 
     fn harness<'s>(

@@ -1,6 +1,7 @@
 //! Proves the clauses of a crate, and confirms each counterexample by a real call.
 
 pub mod attempt;
+mod generated;
 mod judge;
 pub mod theory;
 mod verdict;
@@ -13,13 +14,14 @@ use std::time::Duration;
 use anyhow::Result;
 use attempt::Attempt;
 use camino::Utf8PathBuf;
+use generated::Search;
 use impish_mir::clause::Kind;
 use impish_mir::program::{BodyId, Program};
 use impish_workspace::cargo::{Cargo, Crate};
 use impish_workspace::process::progress::{Observer, Stage};
 use impish_workspace::scratch::Lock;
 use impish_workspace::scratch::instrumented::InstrumentedCopy;
-use judge::{Counterexamples, Judge, Witnesses};
+use judge::{Judge, Runs, Witnesses};
 pub use verdict::{GoalResult, Subject, Verdict};
 
 use crate::harness::naming::Namer;
@@ -89,7 +91,7 @@ impl Prover<'_> {
         let types = Vec::from_iter((0..program.conditions.len()).filter(is_refined));
         let judge = Judge::prove(self, &program, &roots, &types)?;
         let witnesses = judge.witnesses(&roots, is_doubted)?;
-        let mut evidence = self.confirm(of, &program, witnesses, filter)?;
+        let mut evidence = self.confirm(of, &judge, witnesses, filter)?;
         let of_function =
             |&id: &BodyId| judge.of_function(id, &evidence.remove(&id).unwrap_or_default());
         let mut subjects = Vec::from_iter(roots.iter().map(of_function));
@@ -99,15 +101,15 @@ impl Prover<'_> {
         Ok(Some(Judged { subjects, files: description.files, variables: description.variables }))
     }
 
-    /// Runs the inputs on which goals seem to fail.
+    /// Runs the inputs on which goals seem to fail, and generated ones where none of those does.
     fn confirm(
         &self,
         of: Crate<'_>,
-        program: &Program,
-        mut witnesses: Witnesses,
+        judge: &Judge<'_>,
+        witnesses: Witnesses,
         filter: Option<&str>,
-    ) -> Result<BTreeMap<BodyId, Counterexamples>> {
-        witnesses.retain(|_, samples| !samples.is_empty());
+    ) -> Result<BTreeMap<BodyId, Runs>> {
+        let program = judge.program;
         let is_named = |id: BodyId| filter.is_some_and(|it| program.goes_by(of, id, it));
         let risk = |id: BodyId| program.io_call(id).filter(|_| !is_named(id));
         let mut writer = Writer::new(program, Purpose::Replay);
@@ -115,32 +117,56 @@ impl Prover<'_> {
         let harmless = Vec::from_iter(witnesses.keys().copied().filter(|&id| risk(id).is_none()));
         if !harmless.is_empty() {
             self.observer.stage(Stage::Confirming, Some(witnesses.len()));
-            for &id in harmless.iter() {
-                writer.add_call(&Callable::first(program, id));
+            for callable in harmless.iter().flat_map(|&id| Callable::all(program, id)) {
+                writer.add_call(&callable);
             }
             let mut instrumented = InstrumentedCopy::open(self.cargo, self.lock, "verify")?;
             harness = Some(Harness::build(writer, self.cargo, of, &mut instrumented, "all")?);
         }
-        let names = Namer::for_a_person(program);
-        let mut evidence = BTreeMap::<BodyId, Counterexamples>::new();
-        for (id, samples) in witnesses {
-            let callable = Callable::first(program, id);
+        let (names, observer) = (Namer::for_a_person(program), self.observer);
+        let attempts = &judge.attempts;
+        let each = workers::map(self.jobs, &Vec::from_iter(witnesses), &|(id, samples)| {
+            let (callables, mut runs) = (Callable::all(program, *id), Runs::default());
+            let harness = harness.as_ref().filter(|_| risk(*id).is_none());
             for (claim, arguments) in samples {
-                let run = match (risk(id), &harness) {
-                    (None, Some(harness)) => {
-                        let runner = Runner { harness, case: &callable.name, mutant: 0 };
-                        runner.run_once(&arguments, REPLAY_LIMIT)?.run
+                let run = match harness {
+                    Some(harness) => {
+                        Runner { harness, case: &callables[0].name, mutant: 0 }
+                            .run_once(arguments, REPLAY_LIMIT)?
+                            .run
                     }
-                    (call, _) => Run::Impossible(format!(
+                    None => Run::Impossible(format!(
                         "`{}` may do I/O. To run it, name the function as the filter",
-                        call.map_or("it", String::as_str)
+                        risk(*id).map_or("it", String::as_str)
                     )),
                 };
-                let input = names.call_with(&callable, &arguments[..callable.parameters.len()]);
-                evidence.entry(id).or_default().insert(claim, (input, run));
+                let input =
+                    names.call_with(&callables[0], &arguments[..callables[0].parameters.len()]);
+                runs.counterexamples.insert(claim.clone(), (input, run));
             }
-            self.observer.step();
-        }
-        Ok(evidence)
+            let has_failed = runs
+                .counterexamples
+                .values()
+                .any(|(_, run)| matches!(run, Run::Panicked { .. }) && run.counts());
+            if let Some(harness) = harness.filter(|_| !has_failed)
+                && let Some(callable) =
+                    callables.iter().find(|it| harness.fault(&it.name).is_none())
+            {
+                let runner = Runner { harness, case: &callable.name, mutant: 0 };
+                let searched =
+                    Search { program, callable, attempt: &attempts[id], runner }.run()?;
+                match searched.failure {
+                    Some((claim, arguments, run)) => {
+                        _ = runs
+                            .counterexamples
+                            .insert(claim, (names.call_with(callable, &arguments), run))
+                    }
+                    None => runs.passed = searched.passed,
+                }
+            }
+            observer.step();
+            Ok((*id, runs))
+        })?;
+        Ok(each.into_iter().collect())
     }
 }

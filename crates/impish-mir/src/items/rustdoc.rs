@@ -6,7 +6,7 @@ use num_bigint::BigInt;
 use serde_json::Value as Json;
 
 use super::sources::Sources;
-use super::{Definition, Field, Impl, Items, Variant};
+use super::{Bound, Definition, Field, Impl, Items, Laws, Variant};
 use crate::mir::{Names, Span};
 use crate::ty::{Generics, Ty};
 
@@ -71,6 +71,25 @@ pub(crate) fn read(
         if let (Some(within), Some(at), Some(name)) = (within, span(item), item["name"].as_str()) {
             let within = format!("{within}::").trim_start_matches(':').to_owned();
             items.confined.entry((at.file, name.to_owned())).or_default().push(within);
+        }
+        let members =
+            inner["impl"]["items"].as_array().into_iter().flatten().map(|id| reader.item(id));
+        for (parameter, laws) in ["function", "impl"]
+            .into_iter()
+            .flat_map(|kind| reader.lawful(&inner[kind]["generics"]))
+        {
+            for function in members.clone().chain([item]) {
+                let (Some(at), Some(name)) = (span(function), function["name"].as_str()) else {
+                    continue;
+                };
+                let lines =
+                    at.line..=function["span"]["end"][0].as_u64().unwrap_or_default() as usize;
+                items.bounds.entry((at.file, name.to_owned())).or_default().push(Bound {
+                    parameter: parameter.to_owned(),
+                    laws,
+                    lines,
+                });
+            }
         }
         if inner["struct"].is_object() || inner["enum"].is_object() {
             let path = Ty::at_path(&path, Vec::new()).path().to_owned();
@@ -174,6 +193,22 @@ impl<'a> Reader<'a> {
         let entry = &self.json["paths"][id.to_string()];
         let own = usize::from(entry["crate_id"] == 0);
         entry["path"].as_array()?.iter().skip(own).map(Json::as_str).collect()
+    }
+
+    /// The parameters that have the bound `Eq` or `Ord`.
+    fn lawful<'j>(&self, generics: &'j Json) -> Vec<(&'j str, Laws)> {
+        let list = |json: &'j Json| json.as_array().into_iter().flatten();
+        let inline =
+            list(&generics["params"]).map(|it| (&it["name"], &it["kind"]["type"]["bounds"]));
+        let predicates = list(&generics["where_predicates"]).map(|it| &it["bound_predicate"]);
+        let all = inline.chain(predicates.map(|it| (&it["type"]["generic"], &it["bounds"])));
+        let laws = |bound: &Json| match self.segments(&bound["trait_bound"]["trait"]["id"])?[..] {
+            ["core", "cmp", "Eq"] => Some(Laws::Eq),
+            ["core", "cmp", "Ord"] => Some(Laws::Ord),
+            _ => None,
+        };
+        all.filter_map(|(name, bounds)| name.as_str().zip(list(bounds).filter_map(laws).max()))
+            .collect()
     }
 
     /// Walks the public modules and `pub use`s from the root, nearest first.

@@ -4,7 +4,7 @@ use num_bigint::BigInt;
 
 use super::cursor::{Cursor, Names};
 use super::{Operand, Place, Projection, Rvalue, Statement, Terminator};
-use crate::ty::Integer;
+use crate::ty::{Integer, Ty};
 
 /// These do nothing at run time.
 const IDLE: [&str; 6] =
@@ -139,6 +139,8 @@ impl Cursor<'_> {
             return None;
         } else if self.eat("()") {
             return Some(Operand::Unit);
+        } else if let Some(float) = self.attempt(Self::float) {
+            return Some(float);
         } else if let Some(value) = self.number::<BigInt>() {
             let name = self.word()?.strip_prefix('_')?;
             return Some(Operand::Int(value, Integer::named(name, self.names.pointer_bits)?));
@@ -147,6 +149,18 @@ impl Cursor<'_> {
             let path = self.path()?;
             Some(path.plain.parse().map_or(Operand::Constant(path), Operand::Bool))
         })
+    }
+
+    /// Such as `-1.5E+300f64`.
+    fn float(&mut self) -> Option<Operand> {
+        let length = self.rest.find(|c: char| !c.is_ascii_digit() && !"+-.E".contains(c))?;
+        let (digits, name) = (self.take(length), self.word()?);
+        let value = match name {
+            "f32" => digits.parse::<f32>().ok()?.into(),
+            "f64" => digits.parse().ok()?,
+            _ => return None,
+        };
+        Some(Operand::Float(value, Ty::Other(name.to_owned())))
     }
 
     fn quoted(&mut self) -> Option<Operand> {

@@ -39,7 +39,7 @@ fn is_plain(program: &Program, ty: &Ty) -> bool {
             program.items.definition(it).is_none() && it.member().is_none() && !it.is_a_box()
         }
         Ty::Unique(_) | Ty::Never => true,
-        _ => it.is_open() && !it.is_float(),
+        _ => it.is_open(),
     };
     !program.items.contains(ty, &is_opaque)
 }
@@ -71,7 +71,7 @@ impl<'a> Bench<'a> {
             }
         }
         let shown = Vec::from_iter(place.variables.iter().map(|it| {
-            let is_generic = it.ty.has(&|part| part.is_open() && !part.is_float());
+            let is_generic = it.ty.has(&Ty::is_open);
             let show = if is_generic { String::new() } else { writer.show(&it.ty, "__impish_it") };
             format!("{{ let (__impish_it, out) = (&{}, &mut __impish_shown); {OURS}::open(out, 'n', &\"\"); {show} {OURS}::close(out); }} ", it.name)
         }));

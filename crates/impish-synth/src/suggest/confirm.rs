@@ -43,7 +43,8 @@ pub(super) fn all(
     // A clause that breaks hides those after it, so each step goes on until it drops none.
     trial.until_settled(&mut |trial| trial.test(passing))?;
     trial.until_settled(&mut Trial::run)?;
-    trial.until_settled(&mut Trial::prove)
+    while trial.prove()? {}
+    Ok(())
 }
 
 impl Trial<'_, '_> {
@@ -151,17 +152,22 @@ impl Trial<'_, '_> {
         Ok(())
     }
 
-    fn prove(&mut self) -> Result<()> {
+    /// Returns whether the clauses that it drops may change what is found of the others.
+    fn prove(&mut self) -> Result<bool> {
+        let (before, mut has_an_effect) = (self.clause_count(), false);
         let Suggester { cargo, lock, solver, jobs, observer, .. } = *self.suggester;
         self.instrumented.add(&self.additions())?;
         let prover = Prover { cargo, lock, solver, jobs, observer };
         let judge = || prover.judge_doubting(self.of, None, Attempt::may_break_a_promise);
+        let deadline = self.suggester.start_the_clock();
         let judged = (self.clause_count() > 0).then(judge);
+        self.suggester.stop_the_clock(deadline);
         let subjects = judged.transpose()?.flatten().map_or(Vec::new(), |it| it.subjects);
         for Case { subject, proposals, .. } in self.cases.iter_mut() {
             let (name, at) = (self.program.title(subject.id), self.program.span_of(subject.id));
             let own = subjects
                 .iter()
+                .filter(|it| it.axioms.is_empty())
                 .filter(|it| it.name == name && (&it.at.file, it.at.line) == (&at.file, at.line));
             let verdict = |clause: &Proposal| {
                 let is_its_own = |goal: &&GoalResult| match clause.kind {
@@ -172,6 +178,10 @@ impl Trial<'_, '_> {
             };
             for it in proposals.clauses.iter_mut() {
                 it.is_proved = verdict(it) == Some(&Verdict::Proved);
+                let is_dependent = own.clone().any(|it| !it.relies_on.is_empty())
+                    || self.program.reached_from(subject.id).contains(&subject.id);
+                has_an_effect |= it.is_proved && is_dependent
+                    || matches!(verdict(it), Some(Verdict::Counterexample { .. }));
             }
             let mut ensures = 0;
             proposals.clauses.retain(|it| {
@@ -181,6 +191,6 @@ impl Trial<'_, '_> {
                 it.kind == "requires" || !is_refuted && ensures <= proposals.room
             });
         }
-        Ok(())
+        Ok(has_an_effect && self.clause_count() < before)
     }
 }

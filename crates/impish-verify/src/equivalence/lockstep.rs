@@ -63,6 +63,7 @@ pub(super) fn same(a: &Value, b: &Value, how: Use) -> Term {
     match (a, b) {
         (Value::Moot, _) | (_, Value::Moot) => truth(true),
         (Value::Int(a, _), Value::Int(b, _)) | (Value::Bool(a), Value::Bool(b)) => a.equals(*b),
+        (Value::Float(a), Value::Float(b)) => a.key.equals(b.key),
         (Value::Fields(a), Value::Fields(b)) => each(a, b),
         (Value::Variants(tag, a), Value::Variants(other, b)) => {
             let both = a.iter().filter_map(|(&index, a)| {

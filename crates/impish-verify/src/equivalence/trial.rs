@@ -9,7 +9,7 @@ use impish_mir::program::Program;
 use super::Thoroughness;
 use crate::harness::draw::{BATCHES, Draw};
 use crate::harness::seen::Seen;
-use crate::harness::{Callable, Form, Input, Outcome, Run, Runner};
+use crate::harness::{Callable, Input, Outcome, Run, Runner};
 
 /// A call that takes longer has no answer.
 const SEARCH_LIMIT: Duration = Duration::from_millis(200);
@@ -178,19 +178,11 @@ impl Trial<'_, '_> {
     }
 
     fn shrunk(&self, mut witness: Witness) -> Result<Witness> {
-        // Fewer or smaller fields may break a type's invariant.
-        let is_fixed = |it: &Input| {
-            matches!(it.form, Form::Fields(..))
-                && self.old.program.has_conditions(it.ty.behind_pointers())
-        };
+        let is_fixed = |it: &Input| it.has_conditions(self.old.program);
         let mut skipped = 0;
         for round in 0..MAX_SHRINKS {
             let arguments = &witness.arguments;
-            let simpler = arguments.iter().enumerate().flat_map(|(at, argument)| {
-                argument
-                    .simpler(&is_fixed)
-                    .map(move |it| [&arguments[..at], &[it], &arguments[at + 1..]].concat())
-            });
+            let simpler = Input::simpler_calls(arguments, &is_fixed);
             // At first much can go, and one of the first few will do.
             let most = if round < EAGER_ROUNDS { SIMPLER / 5 } else { SIMPLER };
             let size: usize = arguments.iter().map(Input::size).sum();

@@ -83,15 +83,12 @@ impl<'a> Draw<'a> {
             for operand in body.blocks.iter().flat_map(|it| it.operands()) {
                 match operand {
                     Operand::Int(number, _) => _ = numbers.insert(number.clone()),
+                    Operand::Float(number, _) => floats.push(*number),
                     Operand::Text(text) if text.len() < 20 => _ = texts.insert(text.clone()),
                     _ => {}
                 }
             }
             numbers.extend(body.blocks.iter().flat_map(|it| it.cases()).cloned());
-            let words = body.unknown_text().flat_map(|text| text.split([' ', ',', ')', ';']));
-            floats.extend(words.filter_map(|word| {
-                word.strip_suffix("f64").or(word.strip_suffix("f32"))?.parse::<f64>().ok()
-            }));
         }
         Self {
             program,
@@ -344,6 +341,10 @@ impl<'a> Draw<'a> {
     }
 
     fn text(&mut self) -> String {
+        // For a text that is parsed.
+        if !self.numbers.is_empty() && self.random.u8(..12) == 0 {
+            return self.number(Integer::U32).to_string();
+        }
         let words = if self.texts.is_empty() { 0 } else { self.pick(&[0, 0, 1, 2]) };
         let count = self.random.usize(..=if words > 0 { self.size.min(4) } else { self.size });
         let part = |draw: &mut Self| {

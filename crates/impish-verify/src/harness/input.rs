@@ -3,6 +3,7 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
+use impish_mir::program::Program;
 use impish_mir::ty::{Integer, OPTION, Ty};
 use num_bigint::BigInt;
 use num_traits::Signed;
@@ -93,8 +94,25 @@ impl Input {
         wanted(self) || self.parts().any(|part| part.has(wanted))
     }
 
+    /// Whether fewer or smaller fields may break its type's invariant.
+    pub(crate) fn has_conditions(&self, program: &Program) -> bool {
+        matches!(self.form, Form::Fields(..)) && program.has_conditions(self.ty.behind_pointers())
+    }
+
+    /// The calls in which one of these arguments is simpler.
+    pub(crate) fn simpler_calls<'a>(
+        arguments: &'a [Self],
+        is_fixed: &'a dyn Fn(&Self) -> bool,
+    ) -> impl Iterator<Item = Vec<Self>> {
+        arguments.iter().enumerate().flat_map(move |(at, argument)| {
+            argument
+                .simpler(is_fixed)
+                .map(move |it| [&arguments[..at], &[it], &arguments[at + 1..]].concat())
+        })
+    }
+
     /// The simplest come first. `is_fixed` picks the values whose parts must stay as they are.
-    pub(crate) fn simpler<'a>(
+    fn simpler<'a>(
         &'a self,
         is_fixed: &'a dyn Fn(&Self) -> bool,
     ) -> Box<dyn Iterator<Item = Self> + 'a> {

@@ -20,9 +20,9 @@ const MAX_ADDITIONS: usize = 20_000;
 pub enum Purpose {
     /// Only to see whether a call panics.
     Replay,
-    /// Results are shown, and values also made by their types' own functions.
+    /// Results are shown.
     Compare,
-    /// Results are shown, from inside the crate's tests.
+    /// Results are shown, from inside the crate's tests. No value is made by its type's own functions.
     Probe,
 }
 
@@ -252,7 +252,7 @@ impl<'a> Writer<'a> {
         let fields = self.by_fields(ty, &own_name(ty))?;
         self.define(of_fields, "make", &result, &fields);
         let mut arms = format!("\"fields\" => {}, ", make(of_fields));
-        let makers = (self.purpose == Purpose::Compare).then(|| Callable::makers_of(program, ty));
+        let makers = (self.purpose != Purpose::Probe).then(|| Callable::makers_of(program, ty));
         for (maker, making) in makers.unwrap_or_default() {
             let own = self.reserve(at);
             let mut arguments = Vec::from_iter(maker.parameters.iter().map(|it| self.value(it)));

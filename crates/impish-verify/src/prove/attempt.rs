@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
+use impish_mir::items::Laws;
 use impish_mir::program::{BodyId, Program};
 
 use crate::smt::solver::{Answer, Effort, SolverProcess};
 use crate::smt::term::{self, Node, Operator, Term, all, any, truth};
-use crate::symex::executor::{Aim, Guess, SymbolicExecutor};
+use crate::symex::executor::{Aim, Found, Guess, SymbolicExecutor};
 use crate::symex::goal::{Assumption, Claim, Goal};
 
 /// After this many questions about a function's guessed invariants, none is kept.
@@ -30,6 +31,8 @@ pub struct Attempt {
     pub(crate) statuses: BTreeMap<Claim, Status>,
     pub(crate) assumptions: BTreeSet<Assumption>,
     pub(crate) missed: BTreeSet<Assumption>,
+    /// The type parameters that it takes to obey these laws. No other proof may rest on such a one.
+    pub(crate) lawful: BTreeMap<String, Laws>,
     pub(crate) has_loops: bool,
     /// No input meets its `requires`.
     pub(crate) is_vacuous: bool,
@@ -44,14 +47,14 @@ impl Attempt {
     ) -> Result<Self> {
         term::apart(|| {
             let found = SymbolicExecutor::explore(program, id, Aim::Proof, banned);
-            let facts = all(found.facts);
+            let facts = all(found.facts.iter().copied());
             let is_vacuous =
                 found.admitted.map_or(Ok(false), |it| session.rules_out(facts & it))?;
-            let statuses = decide(&found.goals, facts, &found.guesses, session)?;
+            let statuses = decide(&found, facts, session)?;
             let assumptions = found.assumptions;
             let missed = found.missed;
             let has_loops = !found.guesses.is_empty();
-            Ok(Self { statuses, assumptions, missed, has_loops, is_vacuous })
+            Ok(Self { statuses, assumptions, missed, lawful: found.lawful, has_loops, is_vacuous })
         })
     }
 
@@ -89,14 +92,16 @@ impl Attempt {
     }
 
     pub(crate) fn proves(&self, claim: &Claim) -> bool {
-        *self.status(claim) == Status::Holds && self.gap().is_none() && !self.is_vacuous
+        *self.status(claim) == Status::Holds
+            && self.gap().is_none()
+            && !self.is_vacuous
+            && self.lawful.is_empty()
     }
 }
 
 fn decide(
-    goals: &[Goal],
+    Found { goals, guesses, conjectures, .. }: &Found,
     facts: Term,
-    guesses: &[Guess],
     session: &mut SolverProcess<'_>,
 ) -> Result<BTreeMap<Claim, Status>> {
     let mut statuses =
@@ -109,13 +114,20 @@ fn decide(
         let all_hold = session.rules_out(any(stated.map(|(&failure, _)| failure)))?;
         anyhow::Ok((failures, all_hold))
     };
-    let (mut failures, mut all_hold) = with_flags(without(guesses), session)?;
+    let (mut failures, mut all_hold) =
+        with_flags(without(guesses).into_iter().chain(without(conjectures)).collect(), session)?;
     // Where code that can't be read may run, nothing can be proved, so little is spent on trying.
     let unread =
         failures.iter().zip(goals).filter(|it| matches!(it.1.claim, Claim::Unsupported(..)));
     let is_read = session.rules_out(any(unread.map(|it| *it.0)))?;
     if is_read && !all_hold && !guesses.is_empty() {
-        (failures, all_hold) = with_flags(sift(guesses, session)?, session)?;
+        let mut flags = without(conjectures);
+        flags.extend(sift(&with_values(guesses, &flags), session)?);
+        (failures, all_hold) = with_flags(flags.clone(), session)?;
+        if !all_hold && !conjectures.is_empty() {
+            (failures, all_hold) =
+                with_flags(sift_each(conjectures, facts, flags, session)?, session)?;
+        }
     }
     let mut grouped = BTreeMap::<_, Term>::new();
     for (goal, failure) in
@@ -137,6 +149,32 @@ fn decide(
         statuses.insert(claim.clone(), status);
     }
     Ok(statuses)
+}
+
+fn with_values(guesses: &[Guess], flags: &HashMap<Term, Term>) -> Vec<Guess> {
+    let failures = Term::all_replacing(&Vec::from_iter(guesses.iter().map(|it| it.failure)), flags);
+    guesses.iter().zip(failures).map(|(it, failure)| Guess { flag: it.flag, failure }).collect()
+}
+
+/// Drops each conjecture that isn't proved from the rest. With quantifiers, a solver often has no
+/// model to show which one fails, so it is asked about each. Returns `flags`, with theirs.
+fn sift_each(
+    conjectures: &[Guess],
+    facts: Term,
+    mut flags: HashMap<Term, Term>,
+    session: &mut SolverProcess<'_>,
+) -> Result<HashMap<Term, Term>> {
+    flags.extend(conjectures.iter().map(|it| (it.flag, truth(true))));
+    let mut has_dropped = true;
+    while std::mem::take(&mut has_dropped) {
+        for Guess { flag, failure } in conjectures {
+            if flags[flag].is(true) && !session.rules_out((facts & *failure).replacing(&flags))? {
+                flags.insert(*flag, truth(false));
+                has_dropped = true;
+            }
+        }
+    }
+    Ok(flags)
 }
 
 /// Drops the guesses that can fail, until the rest hold together.

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use impish_mir::program::{BodyId, Program};
 use impish_workspace::process::progress::Stage;
-pub(crate) use verdicts::Counterexamples;
+pub(crate) use verdicts::Runs;
 
 use super::attempt::Attempt;
 use super::{Prover, witness};
@@ -20,9 +20,9 @@ pub(crate) type Witnesses = BTreeMap<BodyId, BTreeMap<Claim, Vec<Input>>>;
 
 pub(crate) struct Judge<'a> {
     prover: &'a Prover<'a>,
-    program: &'a Program,
+    pub(super) program: &'a Program,
     banned: BTreeSet<Assumption>,
-    attempts: BTreeMap<BodyId, Attempt>,
+    pub(super) attempts: BTreeMap<BodyId, Attempt>,
     /// The attempts that still assumed everything.
     hopes: BTreeMap<BodyId, Attempt>,
 }
@@ -105,12 +105,14 @@ impl<'a> Judge<'a> {
     }
 
     /// This function, or one that it calls by its clauses, if that isn't proved never to panic.
-    fn may_panic(&self, id: BodyId) -> Option<BodyId> {
-        let mut pending = vec![id];
-        let mut seen = BTreeSet::from([id]);
+    fn may_panic(&self, root: BodyId) -> Option<BodyId> {
+        let mut pending = vec![root];
+        let mut seen = BTreeSet::from([root]);
         while let Some(id) = pending.pop() {
             let attempt = &self.attempts[&id];
-            if attempt.unproved().any(|it| it.is_assumed() || matches!(it, Claim::Doubt(..))) {
+            if attempt.unproved().any(|it| it.is_assumed() || matches!(it, Claim::Doubt(..)))
+                || id != root && !attempt.lawful.is_empty()
+            {
                 return Some(id);
             }
             for assumption in &attempt.assumptions {
@@ -143,7 +145,15 @@ impl<'a> Judge<'a> {
         functions: BTreeSet<BodyId>,
         work: &(dyn Fn(BodyId, &mut SolverProcess<'_>) -> Result<T> + Sync),
     ) -> Result<BTreeMap<BodyId, T>> {
-        let functions = Vec::from_iter(functions);
+        let mut functions = Vec::from_iter(functions);
+        // If the time runs out, it is the hardest that go without.
+        functions.sort_by_cached_key(|&id| {
+            self.program
+                .run_by(id)
+                .into_iter()
+                .map(|it| self.program.bodies[it].blocks.len())
+                .sum::<usize>()
+        });
         let done = self.prover.each(stage, &functions, &|&id, session| {
             session.turn_to(&self.program.title(id));
             work(id, session)

@@ -96,7 +96,15 @@ fn subject(goal: &Statement, verdict: Verdict, axioms: Vec<String>) -> Subject {
     let what = format!("{} {}", goal.role.name(), syntax::name_of(goal));
     let promise = Some(Promise { proves: Some(goal.proves.clone()).filter(|tag| !tag.is_empty()) });
     let goals = vec![GoalResult { what, at: at.clone(), promise, verdict }];
-    Subject { name: name_of(goal), at, goals, relies_on: Vec::new(), axioms, is_a_goal: true }
+    Subject {
+        name: name_of(goal),
+        at,
+        goals,
+        relies_on: Vec::new(),
+        axioms,
+        help: None,
+        is_a_goal: true,
+    }
 }
 
 impl Theory<'_> {

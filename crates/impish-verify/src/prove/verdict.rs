@@ -2,9 +2,10 @@
 
 use impish_mir::clause::Clause;
 use impish_mir::mir::Span;
+use serde::{Deserialize, Serialize};
 
 /// The rulings on one function, type or goal.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Subject {
     /// Its path in its crate.
     pub name: String,
@@ -15,12 +16,14 @@ pub struct Subject {
     pub relies_on: Vec<String>,
     /// The axioms that its proof rests on, which nobody has proved.
     pub axioms: Vec<String>,
+    /// What the user can do about its unknown goals.
+    pub help: Option<String>,
     /// Whether it is a theory's goal.
     pub is_a_goal: bool,
 }
 
 /// One thing that must hold, and whether it does.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct GoalResult {
     /// Such as `ensures result > 0`, or `no overflow in +`.
     pub what: String,
@@ -32,13 +35,13 @@ pub struct GoalResult {
 }
 
 /// A clause or a goal that can be evidence.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Promise {
     /// The tag of its `proves`.
     pub proves: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Verdict {
     /// For every input.
     Proved,

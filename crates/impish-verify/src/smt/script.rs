@@ -41,18 +41,23 @@ struct Writer {
 }
 
 impl Encoding {
-    /// Both, the more promising first.
-    pub(crate) fn for_formula(formula: Term) -> [Self; 2] {
+    /// The more promising first.
+    pub(crate) fn for_formula(formula: Term) -> &'static [Self] {
         let needs_bits = |term: &Term| match term.entry().node {
             Node::Binary(Operator::Bits(_) | Operator::ShiftLeft | Operator::ShiftRight, _, b) => {
                 b.constant().is_none()
             }
             _ => false,
         };
+        // Bits never settle a quantifier over indices that integers don't.
+        let is_over_a_sequence =
+            |term: &Term| matches!(term.entry().node, Node::Apply(..)) && !term.is_closed();
         if Term::inside([formula]).iter().any(needs_bits) {
-            [Self::Vectors, Self::Integers]
+            &[Self::Vectors, Self::Integers]
+        } else if Term::inside([formula]).iter().any(is_over_a_sequence) {
+            &[Self::Integers]
         } else {
-            [Self::Integers, Self::Vectors]
+            &[Self::Integers, Self::Vectors]
         }
     }
 

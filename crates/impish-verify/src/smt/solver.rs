@@ -1,8 +1,9 @@
 //! The solver's process. Only a bare `sat` or `unsat`, in its place, is taken for an answer.
 
 use std::process::Command;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -20,6 +21,10 @@ const GAVE_UP: &str = "the solver gave up";
 const END: &str = "impish-end";
 /// The clock stops a query only at this many times its limit, since the count of steps is repeatable.
 const PATIENCE: u32 = 3;
+/// A whole effort is worth this many glances.
+const GLANCES: u32 = 25;
+/// After giving up on so many glances' worth of one function, the solver only glances, and then stops.
+const WASTE: [u32; 2] = [3 * GLANCES, 6 * GLANCES];
 /// A solver spends a whole glance on turning a longer script into bits.
 const MAX_GLANCE_BYTES: usize = 100_000;
 
@@ -32,6 +37,8 @@ pub struct Solver {
     limit: Duration,
     log: Option<Utf8PathBuf>,
     queries: AtomicUsize,
+    has_misbehaved: AtomicBool,
+    deadline: Mutex<Option<Instant>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -61,6 +68,8 @@ pub(crate) struct SolverProcess<'a> {
     process: Option<InteractiveProcess>,
     /// Whether the last query can be popped, which takes a tenth of the time of a reset.
     is_pushed: bool,
+    /// How many glances' worth of this function it has given up on.
+    wasted: u32,
     /// The files that hold the queries on this function.
     pub(crate) logged: Vec<Utf8PathBuf>,
 }
@@ -69,6 +78,17 @@ impl Solver {
     /// Starts `program`, or else z3 or cvc5 from the path. `limit` is about the time for one goal,
     /// and `log` a folder for every query and answer.
     pub fn find(
+        program: Option<&Utf8Path>,
+        limit: Duration,
+        log: Option<&Utf8Path>,
+    ) -> Result<Self> {
+        let solver = Self::unexamined(program, limit, log)?;
+        solver.examine()?;
+        Ok(solver)
+    }
+
+    /// The same, before it has been asked anything. Its user has to [`examine`](Self::examine) it first.
+    pub fn unexamined(
         program: Option<&Utf8Path>,
         limit: Duration,
         log: Option<&Utf8Path>,
@@ -86,12 +106,29 @@ impl Solver {
         log.map(fs_err::create_dir_all).transpose()?;
         let program = program.to_path_buf();
         let log = log.map(Utf8Path::to_owned);
-        let solver = Self { program, dialect, version, limit, log, queries: AtomicUsize::new(0) };
-        solver.examine()?;
-        Ok(solver)
+        Ok(Self {
+            program,
+            dialect,
+            version,
+            limit,
+            log,
+            queries: 0.into(),
+            has_misbehaved: false.into(),
+            deadline: Mutex::default(),
+        })
     }
 
-    fn examine(&self) -> Result<()> {
+    /// After it, no goal gets an answer.
+    pub fn deadline(&self) -> MutexGuard<'_, Option<Instant>> {
+        self.deadline.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Whether an answer has gone missing or made no sense, which another run may not repeat.
+    pub fn has_misbehaved(&self) -> bool {
+        self.has_misbehaved.load(Ordering::Relaxed)
+    }
+
+    pub fn examine(&self) -> Result<()> {
         let mut session = self.session("solver");
         let mut ask = |claim: &str| {
             let script = format!("(declare-fun x () Int)\n(assert (and (< 6 x) {claim}))\n");
@@ -119,6 +156,7 @@ impl Solver {
             name: String::new(),
             process: None,
             is_pushed: false,
+            wasted: 0,
             logged: Vec::new(),
         };
         session.turn_to(name);
@@ -151,7 +189,7 @@ impl Solver {
 impl SolverProcess<'_> {
     /// Names what the next queries are about. No earlier one sways their answers.
     pub(crate) fn turn_to(&mut self, name: &str) {
-        (self.is_pushed, self.logged) = (false, Vec::new());
+        (self.is_pushed, self.wasted, self.logged) = (false, 0, Vec::new());
         self.name = name
             .chars()
             .map(|c| if c.is_ascii_alphanumeric() { c } else { '_' })
@@ -168,16 +206,22 @@ impl SolverProcess<'_> {
     ) -> Result<Answer> {
         if formula.is(false) {
             return Ok(Answer::Never);
+        } else if self.solver.deadline().is_some_and(|deadline| deadline < Instant::now()) {
+            return Ok(Answer::Unknown("the time ran out".to_owned()));
         }
         let mut last = Answer::Unknown(GAVE_UP.to_owned());
         let efforts = [Effort::Glance, Effort::Whole];
-        let efforts = &efforts[..if effort == Effort::Whole { 2 } else { 1 }];
+        let affordable = WASTE.iter().filter(|&&most| self.wasted < most).count();
+        let efforts = &efforts[..affordable.min(if effort == Effort::Whole { 2 } else { 1 })];
         let mut encodings = Encoding::for_formula(formula).to_vec();
         for &effort in efforts {
             for encoding in encodings.clone() {
                 let script = encoding.script(formula, wanted);
-                let is_a_glance_at_bits = effort == Effort::Glance && encoding == Encoding::Vectors;
-                if is_a_glance_at_bits && script.text.len() > MAX_GLANCE_BYTES {
+                let is_a_long_shot = effort == Effort::Glance || encoding != encodings[0];
+                if encoding == Encoding::Vectors
+                    && is_a_long_shot
+                    && script.text.len() > MAX_GLANCE_BYTES
+                {
                     continue;
                 }
                 match self.ask(&script.text, &script.wanted, effort)? {
@@ -189,7 +233,10 @@ impl SolverProcess<'_> {
                     }
                     Answer::Possible(_) => encodings.retain(|&other| other != encoding),
                     Answer::Never => return Ok(Answer::Never),
-                    unknown => last = unknown,
+                    unknown => {
+                        self.wasted += if effort == Effort::Whole { GLANCES } else { 1 };
+                        last = unknown;
+                    }
                 }
             }
         }
@@ -208,7 +255,7 @@ impl SolverProcess<'_> {
         effort: Effort,
     ) -> Result<Answer> {
         let limit = self.solver.limit;
-        let time = if effort == Effort::Glance { limit / 25 } else { limit };
+        let time = if effort == Effort::Glance { limit / GLANCES } else { limit };
         let options = self.solver.options(time, script);
         let pushes = self.solver.is_incremental(script);
         let push = if pushes { "(push 1)\n" } else { "" };
@@ -219,7 +266,7 @@ impl SolverProcess<'_> {
         } else {
             afresh.clone()
         };
-        let start = std::time::Instant::now();
+        let start = Instant::now();
         let mut log = String::new();
         let patience = time * PATIENCE + Duration::from_secs(2);
         let answer =
@@ -243,7 +290,8 @@ impl SolverProcess<'_> {
                 Ok(said) => Answer::Unknown(nonsense(&said)),
                 Err(why) => Answer::Unknown(why),
             };
-        if matches!(answer, Answer::Unknown(_)) {
+        if let Answer::Unknown(why) = &answer {
+            self.solver.has_misbehaved.fetch_or(why != GAVE_UP, Ordering::Relaxed);
             // Nothing that it still says may be taken for the next answer.
             (self.process, self.is_pushed) = (None, false);
         }

@@ -60,6 +60,7 @@ struct Table {
     entries: Vec<Rc<Entry>>,
     known: HashMap<Node, Term>,
     symbols: u32,
+    named: HashMap<(String, Vec<Term>), Symbol>,
 }
 
 thread_local! {
@@ -105,6 +106,25 @@ impl Symbol {
         let id = symbols_so_far();
         TABLE.with_borrow_mut(|table| table.symbols += 1);
         Self { id, range }
+    }
+
+    /// The same symbol whenever the name and the key are the same. So must the range be.
+    pub(crate) fn named(name: &str, key: &[Term], range: Range) -> Self {
+        let (key, new) = ((name.to_owned(), key.to_vec()), Self::new(range));
+        TABLE.with_borrow_mut(|table| table.named.entry(key).or_insert(new).clone())
+    }
+
+    /// An unknown function that depends on another, which `of` gives at [`Term::any_index`]. Equal
+    /// terms give the same function.
+    pub(crate) fn of_function(
+        name: &str,
+        of: Term,
+        range: Range,
+    ) -> impl Fn(&[Term]) -> Term + use<> {
+        let symbol = Self::named(name, &[of], range);
+        let mut outer = of.entry().open.clone();
+        outer.remove(&Term::any_index());
+        move |arguments| symbol.at(&Vec::from_iter(outer.iter().chain(arguments).copied()))
     }
 
     pub(crate) fn at(&self, arguments: &[Term]) -> Term {

@@ -4,20 +4,26 @@ mod blocks;
 mod calls;
 pub(crate) mod comparing;
 mod conditions;
+mod conjectures;
 mod contracts;
+mod definitions;
 mod guesses;
 mod loops;
 mod operators;
 mod places;
 mod quantifiers;
+mod repeating;
+mod resumption;
 mod state;
 mod unknown;
 mod widening;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
+pub(crate) use definitions::Indices;
 pub(crate) use guesses::Guess;
+use impish_mir::items::Laws;
 use impish_mir::mir::{Body, Path, Span};
 use impish_mir::program::{BodyId, Program};
 use impish_mir::ty::{Generics, Ty};
@@ -27,6 +33,7 @@ pub(crate) use state::State;
 
 use super::goal::{Assumption, Claim, Goal};
 use super::value::address::Cell;
+use super::value::float::Float;
 use super::value::{Supported, Unsupported, Value};
 use crate::smt::term::{Term, all, int, truth};
 
@@ -77,6 +84,11 @@ pub(crate) struct SymbolicExecutor<'a> {
     shown: Vec<Value>,
     /// Where the run is one of two that are compared.
     comparing: Option<comparing::Comparing<'a>>,
+    /// The variables of the quantifiers around this point. Each new unknown is a function of them.
+    binders: Vec<Term>,
+    /// The integers that were made floats, each with its float and its path's condition.
+    pub(crate) conversions: Vec<(Term, Float, Term)>,
+    conjecturing: conjectures::Conjecturing<'a>,
     pub(crate) found: Found,
 }
 
@@ -84,9 +96,13 @@ pub(crate) struct SymbolicExecutor<'a> {
 pub(crate) struct Found {
     pub(crate) goals: Vec<Goal>,
     pub(crate) guesses: Vec<Guess>,
+    /// Guesses that have quantifiers, or that rest on the facts.
+    pub(crate) conjectures: Vec<Guess>,
     /// They hold on every path.
     pub(crate) facts: Vec<Term>,
     pub(crate) assumptions: BTreeSet<Assumption>,
+    /// The type parameters that are taken to obey these laws.
+    pub(crate) lawful: BTreeMap<String, Laws>,
     /// What it would have assumed, had that been proved.
     pub(crate) missed: BTreeSet<Assumption>,
     /// Each parameter on entry, with what its `&mut`s point at in their place.
@@ -152,6 +168,9 @@ impl<'a> SymbolicExecutor<'a> {
             lent: Vec::new(),
             comparing: None,
             shown: Vec::new(),
+            binders: Vec::new(),
+            conversions: Vec::new(),
+            conjecturing: conjectures::Conjecturing::default(),
             found: Found::default(),
         }
     }
@@ -293,4 +312,6 @@ pub(super) enum Role {
     Own,
     /// It runs a callee's, for the call at this place.
     Callee(Span),
+    /// It notes the value of each of the root's `ensures`, as a guess at a loop's invariant.
+    Conjecture,
 }

@@ -5,17 +5,33 @@
 mod characters;
 mod comparisons;
 mod conversions;
+mod durations;
+mod floats;
+mod formatting;
 mod integers;
 mod iterators;
+mod maps;
 mod options;
+mod ranges;
 mod slices;
+mod sorting;
+mod text;
 mod vectors;
 
-use impish_mir::ty::{Integer, OPTION, RESULT, Ty};
+use impish_mir::mir::Path;
+use impish_mir::ty::{DURATION, Integer, OPTION, RESULT, Ty};
 
 use super::executor::{Call, State, SymbolicExecutor};
+use super::value::shape::is_a_plain_box;
 use super::value::{Supported, Value};
 use crate::smt::term::{Term, truth};
+
+const PLAIN_ERRORS: [&str; 4] = [
+    "std::num::ParseIntError",
+    "std::num::ParseFloatError",
+    "std::num::TryFromIntError",
+    "std::str::ParseBoolError",
+];
 
 /// `None` if there is none for this call.
 type Modelled = Supported<Option<Value>>;
@@ -48,6 +64,13 @@ impl Call {
 }
 
 impl SymbolicExecutor<'_> {
+    /// A constant such as `f64::MAX`.
+    pub(super) fn of_the_library(path: &Path) -> Option<Value> {
+        floats::constant(path)
+            .or_else(|| durations::constant(path))
+            .filter(|_| path.of_trait.is_none())
+    }
+
     pub(crate) fn model(&mut self, state: &mut State, call: &Call) -> Modelled {
         let is_std =
             ["std::", "core::", "alloc::"].iter().any(|it| call.path.plain.starts_with(it));
@@ -62,6 +85,11 @@ impl SymbolicExecutor<'_> {
                     self.of_an_option(state, call)
                 }
                 _ if call.name() == "into_vec" => self.vec_macro(state, call),
+                _ if owner.is_float() => self.of_a_float(state, call),
+                _ if owner.path() == DURATION => self.of_a_duration(state, call),
+                _ if owner.path().starts_with("std::collections::") => {
+                    self.of_a_collection(state, call)
+                }
                 _ if owner.item().is_some() => self.of_a_sequence(state, call),
                 _ => self.of_a_module(state, call),
             },
@@ -78,6 +106,14 @@ impl SymbolicExecutor<'_> {
             {
                 self.of_a_sequence(state, call)
             }
+            Some("ops::Index") => self.of_a_collection(state, call),
+            // It frees the memory. What the `Box` held has been moved out or dropped.
+            Some("ops::Drop") if is_a_plain_box(&self.program.items, owner) => {
+                Ok(Some(Value::UNIT))
+            }
+            Some("ops::Add" | "ops::AddAssign") if owner.is_text() => self.joined(state, call),
+            Some("fmt::Write") if owner.is_text() => self.joined(state, call),
+            Some("iter::FromIterator" | "iter::Extend") => self.filling(state, call),
             Some(name) if name.starts_with("ops::") => self.operator(state, call),
             Some(name) if name.starts_with("iter::") => self.of_an_iterator(state, call),
             Some(name) if !name.is_empty() => self.conversion(state, call, name),
@@ -162,17 +198,18 @@ impl SymbolicExecutor<'_> {
             {
                 self.panic(state, "a failed assertion or a `panic!`")
             }
-            // The first argument is the fixed text.
-            ("fmt::Arguments", _, arguments) => {
-                self.formatting(state, arguments.get(1..2).unwrap_or_default())
+            ("fmt" | "fmt::Argument" | "fmt::Arguments", ..) => {
+                return self.of_formatting(state, call);
             }
-            // Only the library's own formatting is known not to panic.
-            ("fmt::Argument", name, arguments)
-                if name.starts_with("new_") && self.is_plain(first.behind_references()) =>
+            ("str::Chars", "as_str", [Value::Cursor(chars)]) => {
+                Value::Sequence(self.rest_of_a_text(state, chars)?)
+            }
+            ("iter::Peekable", ..) => return self.peeking(state, call),
+            ("boxed::Box", "new", [value])
+                if is_a_plain_box(&self.program.items, &call.path.owner) =>
             {
-                self.formatting(state, arguments)
+                Value::boxed(value.clone())
             }
-            ("fmt", "format", _) => self.unknown(state, &call.result),
             ("hint", "must_use" | "black_box", [value]) | ("convert", "identity", [value]) => {
                 value.clone()
             }
@@ -206,6 +243,8 @@ impl SymbolicExecutor<'_> {
         let is_simple = |part: &Ty| match part {
             Ty::Named(..) => {
                 part.item().is_some()
+                    || part.path() == DURATION
+                    || PLAIN_ERRORS.contains(&part.path())
                     || self.program.items.definition(part).is_some_and(|it| it.span.is_none())
             }
             _ => !part.is_open() && !matches!(part, Ty::Unique(_)),

@@ -4,17 +4,19 @@
 //! can change behind one, such as a `Cell`, is opaque.
 
 pub(crate) mod address;
+pub(crate) mod float;
 mod sequence;
 pub(crate) mod shape;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use address::Pointer;
+use float::Float;
 use impish_mir::mir::Path;
 use impish_mir::program::BodyId;
 use impish_mir::ty::{Generics, Integer};
-pub(crate) use sequence::{Cursor, Items, Sequence};
+pub(crate) use sequence::{Cursor, Items, Layout, Sequence};
 
 use crate::smt::term::{Term, int, truth};
 
@@ -31,15 +33,21 @@ pub(crate) fn unsupported<T>(construct: impl Into<String>) -> Supported<T> {
 #[derive(Clone, PartialEq)]
 pub(crate) enum Value {
     Bool(Term),
+    /// An integer, a `char`, or the nanoseconds of a `Duration`.
     Int(Term, Integer),
+    Float(Float),
+    /// A value of a type parameter that is `Eq` or `Ord`, as a number that compares as it does.
+    Ranked(Term),
     /// A tuple or a struct.
     Fields(Vec<Value>),
     /// The index of an enum's variant, and the fields of those that it can be.
     Variants(Term, BTreeMap<usize, Vec<Value>>),
-    /// An array, a slice, a `Vec`, or the bytes of a string.
+    /// An array, a slice, a `Vec`, the bytes of a string, or the members of a map or a set in some order.
     Sequence(Sequence),
     Cursor(Cursor),
     Pointer(Pointer),
+    /// The compiler's raw pointer to what a `Box` holds. It can only be read through.
+    Borrowed(Rc<Value>),
     /// With what it captures.
     Closure(BodyId, Rc<Generics>, Vec<Value>),
     Function(Rc<Path>),
@@ -64,6 +72,11 @@ impl Value {
 
     pub(crate) fn result(is_ok: Term, value: Self, error: Self) -> Self {
         Self::merge(is_ok, &Self::variant(0, vec![value]), &Self::variant(1, vec![error]))
+    }
+
+    /// The fields that lead through a `Box` to what it holds.
+    pub(crate) fn boxed(value: Self) -> Self {
+        Self::Fields(vec![Self::Fields(vec![value])])
     }
 
     pub(crate) fn ordering(a: Term, b: Term) -> Self {
@@ -147,6 +160,68 @@ impl Value {
         self.has(&|part| matches!(part, Self::Closure(..) | Self::Function(_) | Self::Lost))
     }
 
+    /// Whether the two have equal parts, which is what a derived `==` asks.
+    pub(crate) fn is_identical_to(&self, other: &Self) -> Supported<Term> {
+        let each = |a: &[Self], b: &[Self]| {
+            a.iter().zip(b).try_fold(truth(true), |all, (a, b)| Ok(all & a.is_identical_to(b)?))
+        };
+        match (self, other) {
+            (Self::Moot, _) | (_, Self::Moot) => Ok(truth(false)),
+            (Self::Fields(a), Self::Fields(b)) => each(a, b),
+            (Self::Variants(own, a), Self::Variants(tag, b)) => {
+                let mut both = a.iter().filter_map(|(&index, a)| Some((index, a, b.get(&index)?)));
+                both.try_fold(own.equals(*tag), |all, (index, a, b)| {
+                    Ok(all & tag.equals(int(index)).implies(each(a, b)?))
+                })
+            }
+            (Self::Sequence(a), Self::Sequence(b)) => a.is_identical_to(b),
+            _ => Ok(self.number()?.equals(other.number()?)),
+        }
+    }
+
+    /// With other terms in the place of some variables.
+    pub(crate) fn replacing(&self, with: &Rc<HashMap<Term, Term>>) -> Self {
+        let each = |parts: &[Self]| parts.iter().map(|part| part.replacing(with)).collect();
+        let new = |term: &Term| term.replacing(with);
+        let all = |items: &Items| {
+            // Items that don't depend on the variables stay the same function.
+            let mentions =
+                |part: &Self| part.number().map_or(true, |term| term.replacing(with) != term);
+            if !mentions(&items.any()) {
+                return items.clone();
+            }
+            let (items, with) = (items.clone(), with.clone());
+            Items::new(move |at| items.at(at).replacing(&with))
+        };
+        match self {
+            Self::Bool(term) => Self::Bool(new(term)),
+            Self::Int(term, ty) => Self::Int(new(term), *ty),
+            Self::Ranked(rank) => Self::Ranked(new(rank)),
+            Self::Float(float) => Self::Float(float.with_key(new(&float.key))),
+            Self::Fields(fields) => Self::Fields(each(fields)),
+            Self::Variants(tag, possible) => {
+                Self::Variants(new(tag), possible.iter().map(|(&at, it)| (at, each(it))).collect())
+            }
+            Self::Sequence(Sequence { items, offset, length }) => Self::Sequence(Sequence {
+                items: all(items),
+                offset: new(offset),
+                length: new(length),
+            }),
+            Self::Cursor(it) => Self::Cursor(Cursor {
+                items: all(&it.items),
+                front: new(&it.front),
+                back: new(&it.back),
+                layout: it.layout,
+            }),
+            Self::Pointer(pointer) => Self::Pointer(pointer.replacing(with)),
+            Self::Borrowed(value) => Self::Borrowed(value.replacing(with).into()),
+            Self::Closure(id, generics, captures) => {
+                Self::Closure(*id, generics.clone(), each(captures))
+            }
+            Self::Function(_) | Self::Opaque | Self::Moot | Self::Lost => self.clone(),
+        }
+    }
+
     /// `a` where the condition holds, and `b` elsewhere.
     pub(crate) fn merge(condition: Term, a: &Self, b: &Self) -> Self {
         let each = |a: &[Self], b: &[Self]| {
@@ -159,6 +234,10 @@ impl Value {
             _ if a == b => a.clone(),
             (Self::Bool(a), Self::Bool(b)) => Self::Bool(condition.choose(*a, *b)),
             (Self::Int(a, ty), Self::Int(b, _)) => Self::Int(condition.choose(*a, *b), *ty),
+            (Self::Ranked(a), Self::Ranked(b)) => Self::Ranked(condition.choose(*a, *b)),
+            (Self::Float(a), Self::Float(b)) => {
+                Self::Float(a.with_key(condition.choose(a.key, b.key)))
+            }
             (Self::Fields(a), Self::Fields(b)) if a.len() == b.len() => Self::Fields(each(a, b)),
             (Self::Variants(own, a), Self::Variants(other, b)) => {
                 let mut possible = b.clone();
@@ -173,7 +252,9 @@ impl Value {
             (Self::Sequence(a), Self::Sequence(b)) => {
                 Self::Sequence(Sequence::merge(condition, a, b))
             }
-            (Self::Cursor(a), Self::Cursor(b)) => Self::Cursor(Cursor::merge(condition, a, b)),
+            (Self::Cursor(a), Self::Cursor(b)) if a.layout == b.layout => {
+                Self::Cursor(Cursor::merge(condition, a, b))
+            }
             (Self::Pointer(a), Self::Pointer(b)) => Self::Pointer(Pointer::merge(condition, a, b)),
             (Self::Closure(id, generics, a), Self::Closure(other, _, b)) if id == other => {
                 Self::Closure(*id, generics.clone(), each(a, b))

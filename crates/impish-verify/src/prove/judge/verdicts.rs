@@ -9,12 +9,20 @@ use impish_mir::program::BodyId;
 
 use super::Judge;
 use crate::harness::Run;
-use crate::prove::attempt::Status;
+use crate::prove::attempt::{Attempt, Status};
 use crate::prove::verdict::{GoalResult, Subject, Verdict};
 use crate::symex::goal::{Assumption, Claim};
 
 /// For some of a function's claims, a call on which it seems to fail, and how that ran.
-pub(crate) type Counterexamples = BTreeMap<Claim, (String, Run)>;
+type Counterexamples = BTreeMap<Claim, (String, Run)>;
+
+/// What came of running a function.
+#[derive(Default)]
+pub(crate) struct Runs {
+    pub(crate) counterexamples: Counterexamples,
+    /// How many generated inputs it returned for, if it failed on none.
+    pub(crate) passed: usize,
+}
 
 const NEITHER: &str = "neither a proof nor a small counterexample was found";
 
@@ -26,13 +34,40 @@ fn what(claim: &Claim) -> String {
     match claim {
         Claim::Promise(clause) | Claim::Invariant(clause) => clause.text.clone(),
         Claim::Admitted(_, clause, callee) => format!("{} of {callee}", clause.text),
-        Claim::NoPanic(_, panic) => format!("never panics with {panic}"),
+        Claim::NoPanic(_, panic) if !panic.is_empty() => format!("never panics with {panic}"),
         _ => "never panics".to_owned(),
     }
 }
 
+/// What the user can do about the goals that are unknown.
+fn help(attempt: &Attempt) -> &'static str {
+    let has = |wanted: fn(&Claim, &Status) -> bool| {
+        attempt
+            .statuses
+            .iter()
+            .any(|(claim, status)| *status != Status::Holds && wanted(claim, status))
+    };
+    if has(|claim, _| claim.is_unread()) {
+        "move the logic that you want proved into a function without that construct, or test this one with #[impish::fuzz]"
+    } else if has(|_, status| matches!(status, Status::Unsupported(_))) {
+        "state the clause without that construct, or test it with #[impish::fuzz]"
+    } else if !attempt.missed.is_empty() || !has(|_, _| true) {
+        "prove what it relies on first"
+    } else if attempt.has_loops {
+        "give the loop an `invariant` that says what holds in each round"
+    } else if has(|_, status| matches!(status, Status::Open(_))) {
+        "raise --timeout, try another --solver, or split the clause into smaller ones"
+    } else {
+        "rule out what can't happen with a `requires`, or say more in the `ensures` of the functions that it calls"
+    }
+}
+
 impl Judge<'_> {
-    pub(crate) fn of_function(&self, id: BodyId, counterexamples: &Counterexamples) -> Subject {
+    pub(crate) fn of_function(
+        &self,
+        id: BodyId,
+        Runs { counterexamples, passed }: &Runs,
+    ) -> Subject {
         let program = self.program;
         let attempt = &self.attempts[&id];
         let name = program.title(id);
@@ -88,13 +123,30 @@ impl Judge<'_> {
             let verdict = self.no_panic(id);
             goals.push(GoalResult { what, at: at.clone(), promise: None, verdict });
         }
+        for goal in goals.iter_mut().filter(|it| *passed > 0 && !it.what.starts_with("ghost_")) {
+            if let Verdict::Unknown { reason, .. } = &mut goal.verdict {
+                *reason += &format!(
+                    ". It held on {passed} generated input{}",
+                    if *passed == 1 { "" } else { "s" }
+                );
+            }
+        }
         let is_own = |assumption: &&Assumption| {
             matches!(assumption, Assumption::NoPanic(_))
                 || matches!(assumption, Assumption::Promise(callee, _) if *callee == id)
         };
         let others = attempt.assumptions.iter().filter(|it| !is_own(it));
         let relies_on = others.map(|it| self.describe(it)).collect();
-        Subject { name, at, goals, relies_on, ..Subject::default() }
+        let axioms = attempt.lawful.iter().map(|(name, laws)| {
+            format!("`{name}` obeys the laws of `{laws:?}`, and never panics in a comparison")
+        });
+        let is_open = goals.iter().any(|it| matches!(it.verdict, Verdict::Unknown { .. }));
+        let has_failed = goals.iter().any(|it| {
+            matches!(it.verdict, Verdict::Counterexample { .. } | Verdict::Unsatisfiable)
+        });
+        let help = is_open
+            .then(|| if has_failed { "mend what fails first" } else { help(attempt) }.to_owned());
+        Subject { name, at, goals, relies_on, axioms: axioms.collect(), help, is_a_goal: false }
     }
 
     /// For the conditions of a `refined` type.

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use impish_mir::items::Items;
 use impish_mir::program::Program;
 use impish_mir::range::Range;
-use impish_mir::ty::Ty;
+use impish_mir::ty::{BOX, Ty};
 
 use crate::harness::{Form, Input};
 use crate::smt::term::{Node, Term, all, int, truth};
@@ -50,6 +50,10 @@ impl<'a> Inputs<'a> {
         };
         match value {
             Value::Bool(term) | Value::Int(term, _) => terms.push(*term),
+            Value::Float(float) => terms.push(float.key),
+            Value::Fields(_) if ty.path() == BOX => {
+                self.gather(&value.unboxed().unwrap_or(Value::Opaque), &ty.inner(), limit, terms)
+            }
             Value::Fields(fields) => each(fields, 0, terms),
             Value::Variants(tag, possible) => {
                 terms.push(*tag);
@@ -67,7 +71,7 @@ impl<'a> Inputs<'a> {
                 if ty.is_text() {
                     self.is_small = self.is_small & is_utf8(sequence, count);
                 }
-                let item = ty.item().unwrap_or_else(Ty::unknown);
+                let item = ty.member().unwrap_or_else(Ty::unknown);
                 for at in 0..count {
                     self.gather(&sequence.at(int(at)), &item, limit.min(MAX_INNER), terms)
                 }
@@ -110,8 +114,16 @@ impl<'a> Inputs<'a> {
                     );
                     Form::Text(String::from_utf8_lossy(&bytes).into_owned())
                 } else {
-                    Form::List(items.map(|it| self.input(&it, &ty.inner(), values)).collect())
+                    let member = ty.member().unwrap_or_else(Ty::unknown);
+                    Form::List(items.map(|it| self.input(&it, &member, values)).collect())
                 }
+            }
+            Value::Float(float) => {
+                Form::Float(float.with_key(int(number(float.key))).constant().unwrap_or_default())
+            }
+            Value::Fields(_) if whole.behind_references().path() == BOX => {
+                let inside = value.unboxed().unwrap_or(Value::Opaque);
+                self.input(&inside, &whole.behind_references().inner(), values).form
             }
             Value::Fields(parts) => fields(0, parts),
             Value::Variants(tag, possible) => {

@@ -83,6 +83,13 @@ impl Shared {
             for &inner in parts {
                 text.push(' ');
                 match binds {
+                    // What is named so far means the outer variable of this name.
+                    Some(variable) if scope.contains(variable) => {
+                        let is_free_of_it =
+                            |it: &&Expression| !self.forms[it.0].1.contains(variable);
+                        let mut named = named.iter().filter(is_free_of_it).copied().collect();
+                        self.write(inner, scope, &mut named, text)
+                    }
                     Some(variable) => {
                         self.write(inner, &(scope | &[*variable].into()), named, text)
                     }

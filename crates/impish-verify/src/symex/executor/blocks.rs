@@ -7,6 +7,7 @@ use impish_mir::mir::{Operand, Statement, Terminator, UNRECOGNISED};
 use impish_mir::program::BodyId;
 use impish_mir::ty::Generics;
 
+use super::resumption::Resumption;
 use super::state::State;
 use super::{Aim, Frame, MAX_STEPS, Role, SymbolicExecutor};
 use crate::smt::term::{Term, all, int, truth};
@@ -204,7 +205,10 @@ impl<'a> SymbolicExecutor<'a> {
                 if let Some(next) = self.marker(frame, index, state)? {
                     return Ok(Vec::from_iter(next.map(|next| (next, truth(true)))));
                 }
-                let value = self.call_operand(frame, state, callee, arguments, result)?;
+                let after = next.map(|next| Resumption::new(frame, index, next));
+                let value = self.with_resumption(after, |executor| {
+                    executor.call_operand(frame, state, callee, arguments, result)
+                })?;
                 if next.is_some() && !state.is_dead() {
                     self.assign(frame, state, result, value)?;
                 }
@@ -249,8 +253,6 @@ fn unknown<T>(text: &str, compiler: &str) -> Supported<T> {
         ("{alloc", "a `static`"),
         ("tls", "a thread-local"),
         ("&raw", "a raw pointer"),
-        ("f64", "floating-point arithmetic"),
-        ("f32", "floating-point arithmetic"),
         ("asm!", "assembly"),
     ];
     match kinds.iter().find(|(sign, _)| text.contains(sign)) {

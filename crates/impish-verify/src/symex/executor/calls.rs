@@ -21,15 +21,21 @@ impl<'a> SymbolicExecutor<'a> {
         operands: &[Operand],
         result: &Place,
     ) -> Supported<Value> {
-        let Value::Function(path) = self.operand(frame, state, callee)? else {
-            return unsupported("a function pointer");
-        };
+        let callee = self.operand(frame, state, callee)?;
         let arguments = self.operands(frame, state, operands)?;
         let types = operands
             .iter()
             .zip(&arguments)
-            .map(|(it, value)| self.type_of_operand(frame, it, value))
-            .collect();
+            .map(|(it, value)| self.type_of_operand(frame, it, value));
+        let types = Vec::from_iter(types);
+        let Value::Function(path) = callee else {
+            return self.call_unread(
+                state,
+                "a call through a function pointer".into(),
+                (&arguments, &types),
+                &frame.type_of(result),
+            );
+        };
         self.call(
             state,
             Call { path: (*path).clone(), arguments, types, result: frame.type_of(result) },
@@ -55,7 +61,15 @@ impl<'a> SymbolicExecutor<'a> {
         if let Some(is_on) = self.switch_position(&call) {
             return Ok(Value::Bool(truth(is_on)));
         }
-        match self.program.resolve(&call.path, from, &signature) {
+        // A type parameter's order is known by its laws, whichever `impl` it comes from.
+        let is_by_laws = matches!(call.arguments[..], [Value::Ranked(_), Value::Ranked(_)])
+            && call.path.of_trait.as_ref().is_some_and(|it| it.path().starts_with("std::cmp::"));
+        let callee = if is_by_laws {
+            Callee::Foreign
+        } else {
+            self.program.resolve(&call.path, from, &signature)
+        };
+        match callee {
             Callee::Local(id, generics) => {
                 self.call_local(state, id, Rc::new(generics), call.arguments)
             }
@@ -155,6 +169,17 @@ impl<'a> SymbolicExecutor<'a> {
         check(self, ty, &mut Vec::new())
     }
 
+    /// Whether it is a function, a closure that drops quietly, or a `&mut` to either.
+    pub(crate) fn is_quiet_code(&self, value: &Value) -> bool {
+        match value {
+            Value::Closure(id, generics, _) => self.program.bodies[*id]
+                .captures
+                .iter()
+                .all(|it| self.drops_quietly(&it.with(generics))),
+            _ => matches!(value, Value::Function(_) | Value::Pointer(_)),
+        }
+    }
+
     /// For a model, which drops what the real function would.
     pub(crate) fn drop_value(
         &mut self,
@@ -174,15 +199,9 @@ impl<'a> SymbolicExecutor<'a> {
         let value = state.read(place)?;
         match (&value, items.fields(ty), self.program.destructor(ty)) {
             _ if self.drops_quietly(ty) => Ok(()),
-            (Value::Function(_), ..) => Ok(()),
-            (Value::Closure(id, generics, _), ..)
-                if self.program.bodies[*id]
-                    .captures
-                    .iter()
-                    .all(|it| self.drops_quietly(&it.with(generics))) =>
-            {
-                Ok(())
-            }
+            // A cursor is made only of what drops quietly.
+            (Value::Function(_) | Value::Cursor(_), ..) => Ok(()),
+            (Value::Closure(..), ..) if self.is_quiet_code(&value) => Ok(()),
             (
                 Value::Fields(_) | Value::Variants(..),
                 Some(variants),

@@ -10,6 +10,7 @@ use super::state::State;
 use super::{Aim, ReadingMode, SymbolicExecutor};
 use crate::smt::term::{Term, int, truth};
 use crate::symex::goal::{Assumption, Claim};
+use crate::symex::value::shape::is_a_plain_box;
 use crate::symex::value::{Supported, Value, unsupported};
 
 /// One clause of a type's conditions.
@@ -233,6 +234,9 @@ impl<'a> SymbolicExecutor<'a> {
         let mut holds = match &value {
             // It was checked when it was handed over.
             Value::Opaque | Value::Moot => return Ok(truth(true)),
+            Value::Fields(_) if is_a_plain_box(items, ty) => {
+                self.throughout(state, condition, &value.unboxed()?, &ty.inner())?
+            }
             Value::Fields(fields) if !variants.is_empty() => {
                 self.throughout_all(state, condition, fields, &variants[0])?
             }
@@ -249,12 +253,10 @@ impl<'a> SymbolicExecutor<'a> {
             }
             Value::Sequence(sequence) => {
                 let index = Term::variable(Range::new(0, sequence.length.range().most));
-                let holds = self.throughout(
-                    state,
-                    condition,
-                    &sequence.at(index),
-                    &ty.item().unwrap_or_else(Ty::unknown),
-                )?;
+                let Some(member) = ty.member() else { return value.unseen() };
+                let holds = self.under(index, |executor| {
+                    executor.throughout(state, condition, &sequence.at(index), &member)
+                })?;
                 index.for_all(index.below(sequence.length).implies(holds))
             }
             _ => return value.unseen(),

@@ -9,6 +9,7 @@ use impish_mir::program::BodyId;
 use impish_mir::ty::{Generics, Ty};
 
 use super::blocks::{RETURN, Region};
+use super::resumption::Resumption;
 use super::state::State;
 use super::{Aim, Frame, ReadingMode, Role, SymbolicExecutor};
 use crate::smt::term::{Term, int, truth};
@@ -125,6 +126,10 @@ impl<'a> SymbolicExecutor<'a> {
     ) -> Supported<()> {
         let is_witness = self.aim != Aim::Proof;
         let claim = match (clause.kind, &frame.role) {
+            (_, Role::Conjecture) => {
+                self.note_clause(frame, block, state, clause);
+                return Ok(());
+            }
             (Kind::Decreases, _) => {
                 self.descend(frame, block, state, clause);
                 return Ok(());
@@ -164,6 +169,7 @@ impl<'a> SymbolicExecutor<'a> {
         let key = (frame.base, block);
         let before = match frame.role {
             _ if self.is_pure() => return,
+            Role::Conjecture => return,
             Role::Callee(_) => {
                 match self.measures.iter().find(|it| it.body == frame.id && it.clause == clause) {
                     Some(before) => Some(before.value),
@@ -202,8 +208,9 @@ impl<'a> SymbolicExecutor<'a> {
         body: impl FnOnce(&mut Self, &mut State) -> Supported<Value>,
     ) -> Supported<Value> {
         let middle =
-            self.program.bodies[id].blocks.iter().find(|block| block.marker() == Some("body"));
-        let Some(Terminator::Call { result: place, next, .. }) = middle.map(|it| &it.terminator)
+            self.program.bodies[id].blocks.iter().zip(0..).find(|it| it.0.marker() == Some("body"));
+        let Some((Terminator::Call { result: place, next, .. }, middle)) =
+            middle.map(|(block, index)| (&block.terminator, index))
         else {
             return body(self, state);
         };
@@ -212,6 +219,9 @@ impl<'a> SymbolicExecutor<'a> {
         let known = self.found.goals.len();
         self.run(&frame, 0, state.clone(), Region::default())?.continue_at(RETURN, state);
         self.leave_out_old_values(known);
+        if matches!(frame.role, Role::Own) && id == self.root {
+            self.conjecturing.exit = next.map(|next| Resumption::new(&frame, middle, next));
+        }
         state.at = at.clone();
         let result = if state.is_dead() { Value::Moot } else { body(self, state)? };
         if let Some(next) =

@@ -3,12 +3,14 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use impish_mir::mir::Operand;
+use impish_mir::range::Range;
 
+use super::SymbolicExecutor;
+use super::resumption::Resumption;
 use super::state::State;
 use super::widening::numbers;
-use super::{Frame, SymbolicExecutor};
 use crate::smt::term::{Term, int, truth};
+use crate::symex::value::address::Cell;
 
 /// The most numbers, of those that change and those that don't, that are related to each other.
 const MAX_CHANGING: usize = 8;
@@ -20,15 +22,50 @@ pub(crate) struct Guess {
     pub(crate) failure: Term,
 }
 
-impl SymbolicExecutor<'_> {
-    /// Assumes them in `any`. Returns each flag and its condition.
+/// What the guesses about one loop draw on.
+pub(super) struct Guesser<'a> {
+    literals: Vec<Term>,
+    /// For each number, what one round can add to it.
+    steps: HashMap<(Cell, Vec<usize>), Range>,
+    /// Where the root goes on after the loop.
+    after: Option<Resumption<'a>>,
+}
+
+/// Each has a flag, behind which it is assumed.
+pub(super) struct Guessed {
+    /// With the condition.
+    of_numbers: Vec<(Term, Term)>,
+    /// With the place in the list of conjectures.
+    conjectures: Vec<(Term, usize)>,
+}
+
+impl<'a> Guesser<'a> {
+    pub(super) fn new(literals: Vec<Term>, after: Option<Resumption<'a>>) -> Self {
+        Self { literals, steps: HashMap::new(), after }
+    }
+
+    /// From the first round that changes each number.
+    pub(super) fn learn(&mut self, start: &State, back: &State) {
+        let after = numbers(back);
+        for (key, before) in numbers(start) {
+            let Some(&after) = after.get(&key).filter(|&&after| after != before) else { continue };
+            let step = match before.constant() {
+                Some(_) => after - before,
+                None => after.replacing(&[(before, int(0))].into()),
+            };
+            self.steps.entry(key).or_insert(step.range());
+        }
+    }
+}
+
+impl<'a> SymbolicExecutor<'a> {
+    /// Assumes them in `any`.
     pub(super) fn guess(
-        &self,
-        frame: &Frame<'_>,
-        head: usize,
+        &mut self,
+        guesser: &Guesser<'a>,
         entry: &State,
         any: &mut State,
-    ) -> Vec<(Term, Term)> {
+    ) -> Guessed {
         let (first, now) = (numbers(entry), numbers(any));
         // The innermost function's variables come first.
         let both = Vec::from_iter(
@@ -43,13 +80,8 @@ impl SymbolicExecutor<'_> {
             .filter(|(now, first)| now == first)
             .map(|it| it.0)
             .filter(|&it| seen.insert(it));
-        let literals = frame.body.flow.loops[&head]
-            .iter()
-            .flat_map(|&block| frame.body.blocks[block].operands());
-        let literals = literals.filter_map(|it| {
-            if let Operand::Int(value, _) = it { Some(int(value.clone())) } else { None }
-        });
-        let literals = BTreeSet::from_iter(literals.chain([int(0)])).into_iter().take(MAX_STABLE);
+        let literals = BTreeSet::from_iter(guesser.literals.iter().copied().chain([int(0)]));
+        let literals = literals.into_iter().take(MAX_STABLE);
         let stable = BTreeSet::from_iter(stable.take(MAX_STABLE).chain(literals));
         let mut conditions = BTreeSet::new();
         for (index, &(x, x0)) in changing.iter().enumerate() {
@@ -66,19 +98,52 @@ impl SymbolicExecutor<'_> {
                     .extend(pairs.into_iter().flat_map(|(a, b)| [a.at_most(b), b.at_most(a)]));
             }
         }
+        for counter in self.counters(entry, any) {
+            let rounds = now[&counter] - first[&counter];
+            for (key, Range { least, most }) in
+                now.keys().filter_map(|key| Some((key, guesser.steps.get(key)?)))
+            {
+                let Some(growth) = first.get(key).map(|&first| now[key] - first) else { continue };
+                let [least, most] = [least, most].map(|step| int(step.clone()) * rounds);
+                conditions.extend([least.at_most(growth), growth.at_most(most)]);
+            }
+        }
         let conditions = conditions.into_iter().filter(|it| it.constant().is_none());
-        let guesses = Vec::from_iter(conditions.map(|holds| (Term::unknown_bool(), holds)));
-        any.assume(crate::smt::term::all(guesses.iter().map(|&(flag, holds)| flag.implies(holds))));
-        guesses
+        let of_numbers = Vec::from_iter(conditions.map(|holds| (Term::unknown_bool(), holds)));
+        any.assume(crate::smt::term::all(
+            of_numbers.iter().map(|&(flag, holds)| flag.implies(holds)),
+        ));
+        let start = any.clone();
+        let mut conjectures = Vec::new();
+        for place in 0..self.conjecture_count(guesser.after.as_ref(), entry, &start) {
+            let flag = Term::unknown_bool();
+            if let Some(holds) =
+                self.conjecture(guesser.after.as_ref(), [entry, &start, &start], place, flag)
+            {
+                any.assume(flag.implies(holds));
+                conjectures.push((flag, place));
+            }
+        }
+        Guessed { of_numbers, conjectures }
     }
 
     pub(super) fn hold_guesses(
         &mut self,
-        guesses: Vec<(Term, Term)>,
+        guesser: &Guesser<'a>,
+        Guessed { of_numbers: guesses, conjectures }: Guessed,
         entry: &State,
         any: &State,
         back: Option<&State>,
     ) {
+        for (flag, place) in conjectures {
+            let mut failure = truth(false);
+            for state in [Some(entry), back].into_iter().flatten() {
+                let holds =
+                    self.conjecture(guesser.after.as_ref(), [entry, any, state], place, flag);
+                failure = failure | state.condition() & !holds.unwrap_or(truth(false));
+            }
+            self.found.conjectures.push(Guess { flag, failure });
+        }
         let (first, now) = (numbers(entry), numbers(any));
         let changing = Vec::from_iter(
             now.iter().filter(|(key, now)| first.get(key).is_some_and(|first| first != *now)),

@@ -1,13 +1,15 @@
 //! Loops: written out round by round, or cut so that one round stands for all.
 
 use impish_mir::clause::{Clause, Kind};
-use impish_mir::mir::{Block, Operand};
+use impish_mir::mir::{Block, Operand, Terminator};
 
 use super::blocks::{Edges, Region};
+use super::guesses::Guesser;
+use super::resumption::Resumption;
 use super::state::State;
 use super::widening::Widening;
 use super::{Aim, Frame, Role, SymbolicExecutor};
-use crate::smt::term::truth;
+use crate::smt::term::{int, truth};
 use crate::symex::goal::Claim;
 use crate::symex::value::{Supported, Unsupported, unsupported};
 
@@ -17,10 +19,10 @@ const MAX_UNROLLED_STEPS: usize = 6000;
 /// A witness or a constant may take this many rounds that don't depend on the input.
 const MAX_FIXED_ROUNDS: usize = 1100;
 /// Each trial finds more that the loop changes.
-const MAX_TRIALS: usize = 20;
+pub(super) const MAX_TRIALS: usize = 20;
 
 /// The lengths of the executor's lists, to go back to.
-pub(super) struct Mark(pub(super) [usize; 5]);
+pub(super) struct Mark(pub(super) [usize; 6]);
 
 #[derive(Clone, Copy)]
 struct Loop<'f, 'a> {
@@ -103,15 +105,20 @@ impl<'a> SymbolicExecutor<'a> {
         Mark([
             found.goals.len(),
             found.guesses.len(),
+            found.conjectures.len(),
             found.facts.len(),
             found.rounds.len(),
             found.recursions.len(),
         ])
     }
 
-    pub(super) fn go_back(&mut self, &Mark([goals, guesses, facts, rounds, recursions]): &Mark) {
+    pub(super) fn go_back(
+        &mut self,
+        &Mark([goals, guesses, conjectures, facts, rounds, recursions]): &Mark,
+    ) {
         self.found.goals.truncate(goals);
         self.found.guesses.truncate(guesses);
+        self.found.conjectures.truncate(conjectures);
         self.found.facts.truncate(facts);
         self.found.rounds.truncate(rounds);
         self.found.recursions.truncate(recursions);
@@ -189,12 +196,12 @@ impl<'a> SymbolicExecutor<'a> {
                 any.assume(holds);
             }
         }
-        let mut widening = Widening::default();
+        let (mut widening, mut guesser) = (Widening::default(), self.guesser(this));
         let mark = self.mark();
         for _ in 0..MAX_TRIALS {
             self.go_back(&mark);
             let mut start = any.clone();
-            let guesses = self.guess(this.frame, this.head, entry, &mut start);
+            let guesses = self.guess(&guesser, entry, &mut start);
             let region = Region { round_of: Some(this.head), before: this.round.map(|it| it.0) };
             let frame = Frame { role: Role::AnyRound, ..this.frame.clone() };
             let frame = if this.round.is_some() { &frame } else { this.frame };
@@ -212,10 +219,11 @@ impl<'a> SymbolicExecutor<'a> {
                 )?);
             }
             let back = exits.0.remove(&this.head);
+            back.iter().for_each(|back| guesser.learn(&any, back));
             if back.as_ref().is_some_and(|back| self.widen(&mut widening, &mut any, back)) {
                 continue;
             }
-            self.hold_guesses(guesses, entry, &any, back.as_ref());
+            self.hold_guesses(&guesser, guesses, entry, &any, back.as_ref());
             let states = [Some(entry), Some(&any), back.as_ref()];
             self.note_round(this.frame, &mark, states, &exits, names_the_item.is_none());
             let next =
@@ -233,6 +241,20 @@ impl<'a> SymbolicExecutor<'a> {
             };
         }
         unsupported("a loop that changes this much")
+    }
+
+    fn guesser(&self, Loop { frame, head, test, .. }: Loop<'_, 'a>) -> Guesser<'a> {
+        let (blocks, inside) = (&frame.body.blocks, &frame.body.flow.loops[&head]);
+        let literals = inside.iter().flat_map(|&block| blocks[block].operands());
+        let literals = literals.filter_map(|it| {
+            if let Operand::Int(value, _) = it { Some(int(value.clone())) } else { None }
+        });
+        let is_an_exit = |next: &usize| {
+            !inside.contains(next) && !matches!(blocks[*next].terminator, Terminator::Unreachable)
+        };
+        let exit = test.and_then(|test| blocks[test].successors().into_iter().find(is_an_exit));
+        let after = exit.filter(|_| self.is_in_the_root()).map(|exit| Resumption::at(frame, exit));
+        Guesser::new(literals.collect(), after)
     }
 
     /// Runs up to the end of the loop's clauses, to check them. Any other goal on the way is also

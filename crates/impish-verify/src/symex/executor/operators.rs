@@ -8,6 +8,7 @@ use super::state::State;
 use super::{Frame, SymbolicExecutor};
 use crate::smt::term::{Bitwise, Term, int};
 use crate::symex::value::address::Step;
+use crate::symex::value::shape::is_a_plain_box;
 use crate::symex::value::{Sequence, Supported, Value, unsupported};
 
 impl<'a> SymbolicExecutor<'a> {
@@ -39,6 +40,9 @@ impl<'a> SymbolicExecutor<'a> {
             }
             Rvalue::Discriminant(place) => {
                 let value = self.read(frame, state, place)?;
+                if value == Value::Opaque && !self.is_comparing() {
+                    return Ok(self.unknown(state, &frame.type_of(to)));
+                }
                 self.discriminant(&value, &frame.type_of(place), &frame.type_of(to))?
             }
             Rvalue::Length(place) => {
@@ -46,10 +50,16 @@ impl<'a> SymbolicExecutor<'a> {
                 Value::Int(state.follow(&slice)?.sequence()?.length, self.usize())
             }
             Rvalue::Layout => Value::Opaque,
-            Rvalue::EmptyBox => self.boxed(state, Value::Opaque),
+            Rvalue::EmptyBox => self.new_box(state, Value::Opaque),
             Rvalue::Cast { operand, to, kind } => {
                 let value = self.operand(frame, state, operand)?;
                 let from = self.type_of_operand(frame, operand, &value);
+                if let Operand::Place(place) = operand
+                    && self.is_in_a_box(frame, place)
+                    && !value.may_point()
+                {
+                    return self.box_contents(frame, state, place, value, &from.inner());
+                }
                 self.cast(state, value, &from, &to.with(&frame.generics), kind)?
             }
             Rvalue::Closure(last, printed) => self.closure(frame, state, to, last, printed)?,
@@ -57,13 +67,31 @@ impl<'a> SymbolicExecutor<'a> {
                 let values = self.operands(frame, state, operands)?;
                 let ty = frame.type_of(to);
                 if !ty.path().is_empty() && (path.plain != "Cmp" || ty.path() == "Cmp") {
-                    return self.construct(&ty, path, values);
+                    return self.construct(&ty, path, values.clone()).or_else(|construct| {
+                        let types = operands
+                            .iter()
+                            .zip(&values)
+                            .map(|(it, value)| self.type_of_operand(frame, it, value));
+                        let types = Vec::from_iter(types);
+                        if ty.path() == "*"
+                            || self.is_comparing()
+                            || self.program.items.is_local(&ty)
+                            || !self.program.conditions.is_empty()
+                        {
+                            return Err(construct);
+                        }
+                        self.release(state, &values, &types).map(|()| Value::Opaque)
+                    });
                 }
                 // A panic follows an overflow at once, so the wrapped value is never seen.
                 let is_asserted = matches!(end, Terminator::Assert { condition: Operand::Place(flag), expected: false, .. } if flag.local == to.local);
                 match (&*path.plain, &values[..]) {
                     ("PtrMetadata", [slice]) => {
                         Value::Int(state.follow(slice)?.sequence()?.length, self.usize())
+                    }
+                    ("Neg", [Value::Float(a)]) => Value::Float(a.negated()),
+                    (name, &[Value::Float(a), Value::Float(b)]) => {
+                        self.of_floats(state, name, a, b)?
                     }
                     (name, [a]) => unary(name, a)?,
                     (name, [a, b]) => binary(name, a, b, is_asserted)?,
@@ -117,6 +145,34 @@ impl<'a> SymbolicExecutor<'a> {
         Ok(Value::Int(chosen.unwrap_or(*tag), to))
     }
 
+    /// Whether the place is the pointer inside a `Box` that is modelled as its value.
+    fn is_in_a_box(&self, frame: &Frame<'_>, place: &Place) -> bool {
+        let types = frame.body.types_along(place);
+        let outer = types.iter().rev().nth(2).map(|ty| ty.with(&frame.generics));
+        outer.is_some_and(|ty| is_a_plain_box(&self.program.items, &ty))
+    }
+
+    /// The compiler's raw pointer to the value at `place`, which is in a `Box`.
+    fn box_contents(
+        &mut self,
+        frame: &Frame<'a>,
+        state: &mut State,
+        place: &Place,
+        value: Value,
+        ty: &Ty,
+    ) -> Supported<Value> {
+        // Of a recursive type, only the outermost value has been made.
+        let is_new = value == Value::Opaque;
+        let value = if is_new { self.unknown(state, ty) } else { value };
+        match self.pointer_to(frame, state, place) {
+            Ok(pointer) if !is_new => Ok(Value::Pointer(pointer)),
+            Ok(pointer) if !self.is_pure() => {
+                state.write(&pointer, value).map(|()| Value::Pointer(pointer))
+            }
+            _ => Ok(Value::Borrowed(value.into())),
+        }
+    }
+
     fn cast(
         &mut self,
         state: &mut State,
@@ -152,8 +208,11 @@ impl<'a> SymbolicExecutor<'a> {
             }
             // `vec![a, b]` writes through the `Box` that it has just made.
             (_, made @ Value::Pointer(_)) if from.path() == "std::ptr::NonNull" => Ok(made),
-            _ if kind.contains("Float") => unsupported("floating-point arithmetic"),
+            (_, value) if kind.contains("Float") => self.float_cast(state, &value, to),
             _ if from.path() == "std::ptr::NonNull" => unsupported("what a `Box` holds"),
+            (_, code) if kind.contains("FnPointer") && !self.is_comparing() => {
+                self.release(state, &[code], std::slice::from_ref(from)).map(|()| Value::Opaque)
+            }
             _ if kind.contains("FnPointer") => unsupported("a function pointer"),
             _ => unsupported(format!("a cast from `{from}` to `{to}`")),
         }

@@ -10,6 +10,7 @@ use super::state::State;
 use super::{Frame, ReadingMode, SymbolicExecutor};
 use crate::smt::term::{Term, int, truth};
 use crate::symex::value::address::{Pointer, Step};
+use crate::symex::value::float::Float;
 use crate::symex::value::{Sequence, Supported, Value, unsupported};
 
 #[derive(Clone)]
@@ -64,6 +65,7 @@ impl<'a> SymbolicExecutor<'a> {
                         (Ty::Shared(_), value) => Location::Fixed(value),
                         (_, Value::Pointer(pointer)) => Location::Memory(pointer),
                         (Ty::Unique(_), value) => return value.unseen(),
+                        (_, Value::Borrowed(value)) => Location::Fixed((*value).clone()),
                         _ => return unsupported("a raw pointer or a `Box`"),
                     };
                     continue;
@@ -106,8 +108,32 @@ impl<'a> SymbolicExecutor<'a> {
             (Ok(Value::Moot), None) if frame.body.locals[place.local] == Ty::UNIT => {
                 Ok(Value::UNIT)
             }
+            (Err(_), _) if self.is_inside_the_opaque(frame, state, place) => {
+                Ok(self.unknown(state, &frame.type_of(place)))
+            }
             (value, _) => value,
         }
+    }
+
+    /// Whether it is a part of a value that isn't modelled, and could be any value of its type.
+    fn is_inside_the_opaque(&self, frame: &Frame<'_>, state: &State, place: &Place) -> bool {
+        let types = frame.body.types_along(place);
+        let is_harmless = |(projection, outer): (&Projection, &Ty)| {
+            *projection != Projection::Deref || matches!(outer, Ty::Shared(_))
+        };
+        let is_opaque = |depth: usize| {
+            let whole =
+                Place { local: place.local, projections: place.projections[..depth].to_vec() };
+            self.locate(frame, state, &whole)
+                .and_then(|it| it.read(state))
+                .is_ok_and(|it| it == Value::Opaque)
+                && place.projections.iter().zip(&types).skip(depth).all(is_harmless)
+        };
+        let may_point = |part: &Ty| {
+            matches!(part, Ty::Unique(_)) || matches!(part.path(), "*" | "std::ptr::NonNull")
+        };
+        !self.program.items.contains(&frame.type_of(place), &may_point)
+            && (0..place.projections.len()).any(is_opaque)
     }
 
     pub(super) fn pointer_to(
@@ -143,6 +169,7 @@ impl<'a> SymbolicExecutor<'a> {
             Operand::Bool(value) => Value::Bool(truth(*value)),
             Operand::Unit => Value::UNIT,
             Operand::Int(value, ty) => Value::Int(int(value.clone()), *ty),
+            Operand::Float(value, ty) => Value::Float(Float::of(*value, ty.is_narrow_float())),
             Operand::Text(text) => Value::Sequence(Sequence::of_bytes(text.as_bytes())),
             Operand::Bytes(bytes) => Value::Sequence(Sequence::of_bytes(bytes)),
             Operand::Function(path) => Value::Function(Rc::new(path.with(&frame.generics))),
@@ -167,17 +194,24 @@ impl<'a> SymbolicExecutor<'a> {
     ) -> Ty {
         match (operand, value) {
             (Operand::Place(place), _) => frame.type_of(place),
+            (Operand::Constant(path), Value::Int(_, Integer::U128)) => {
+                self.type_of_constant(frame, path).unwrap_or_else(|| path.owner.clone())
+            }
             (_, Value::Int(_, ty)) => Ty::Int(*ty),
             (_, Value::Bool(_)) => Ty::Bool,
+            (_, Value::Float(float)) => float.ty(),
             (Operand::Constant(path), _) => {
-                match self.program.resolve(&path.with(&frame.generics), frame.id, &[]) {
-                    Callee::Local(id, generics) => {
-                        self.program.bodies[id].locals[0].with(&generics)
-                    }
-                    _ => Ty::unknown(),
-                }
+                self.type_of_constant(frame, path).unwrap_or_else(Ty::unknown)
             }
             _ => Ty::unknown(),
+        }
+    }
+
+    /// For one of the crate's own.
+    fn type_of_constant(&self, frame: &Frame<'_>, path: &Path) -> Option<Ty> {
+        match self.program.resolve(&path.with(&frame.generics), frame.id, &[]) {
+            Callee::Local(id, generics) => Some(self.program.bodies[id].locals[0].with(&generics)),
+            _ => None,
         }
     }
 
@@ -201,7 +235,12 @@ impl<'a> SymbolicExecutor<'a> {
             Callee::Local(id, generics) if !self.program.bodies[id].is_function => {
                 (id, Rc::new(generics))
             }
-            Callee::Foreign => return Ok(self.limit(path).unwrap_or(Value::Opaque)),
+            Callee::Foreign => {
+                return Ok(self
+                    .limit(path)
+                    .or_else(|| Self::of_the_library(path))
+                    .unwrap_or(Value::Opaque));
+            }
             _ => return Ok(Value::Opaque),
         };
         let key = format!("{id} {path:?}");
@@ -211,17 +250,17 @@ impl<'a> SymbolicExecutor<'a> {
         }
         let mut apart = State::at(state.at.clone());
         let aim = std::mem::replace(&mut self.aim, super::Aim::Proof);
+        let binders = std::mem::take(&mut self.binders);
         let computed = self.purely(ReadingMode::Exact, &apart, |executor, state| {
             executor.run_body(state, id, generics, Vec::new())
         });
         self.aim = aim;
         let value = match computed {
             Ok((is_safe, value, _)) if is_safe.is(true) && !value.may_point() => value,
-            _ if ty.has(&|part| part.is_open() || matches!(part, Ty::Unique(_))) => {
-                return Ok(Value::Opaque);
-            }
+            _ if ty.has(&|part| part.is_open() || matches!(part, Ty::Unique(_))) => Value::Opaque,
             _ => self.unknown(&mut apart, &ty),
         };
+        self.binders = binders;
         // One that depends on a parameter that isn't known has another value in another call.
         if !path.name.starts_with("promoted[") && !path.is_vague() {
             self.constants.insert(key, value.clone());

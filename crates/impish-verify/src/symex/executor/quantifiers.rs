@@ -24,6 +24,9 @@ impl SymbolicExecutor<'_> {
         needs_index: bool,
         test: &dyn Fn(&mut Self, &mut State, Value, Term) -> Supported<Term>,
     ) -> Supported<Search> {
+        let test = &|executor: &mut Self, state: &mut State, item: Value, index: Term| {
+            executor.without_horizon(|executor| test(executor, state, item, index))
+        };
         if let Some(most) = self.few(state, items.length) {
             return self.search_each(state, items, most, test);
         }
@@ -37,13 +40,12 @@ impl SymbolicExecutor<'_> {
             let mut inside = state.clone();
             let is_inside = first.at_most(index) & index.below(end);
             inside.assume(is_inside);
-            let (is_safe, is_wanted, after) =
+            let (is_safe, is_wanted, after) = executor.under(index, |executor| {
                 executor.purely(mode, &inside, |executor, state| {
                     test(executor, state, items.items.at(index), index - first)
-                })?;
-            if !after.is_dead()
-                && state.memory.iter().any(|(cell, value)| after.memory.get(cell) != Some(value))
-            {
+                })
+            })?;
+            if after.has_written_since(state) {
                 return unsupported("a closure that writes, in a search");
             }
             Ok((is_inside, is_safe, is_wanted))
@@ -67,14 +69,15 @@ impl SymbolicExecutor<'_> {
         let is_found = !index.for_all(is_inside.implies(is_safe & !is_wanted));
         if !needs_index {
             return Ok(Search { is_found, index: int(0) });
-        } else if self.is_pure() {
-            return unsupported("a search for a position, in a clause");
         }
-        let stop = Term::unknown(range.clone());
+        let stop = self.some(range.clone());
         let (is_inside, is_safe, is_wanted) = at(self, state, stop)?;
-        state.assume(
-            is_found.implies(is_inside & is_safe & is_wanted & none_before(self, state, stop)?),
-        );
+        let is_the_first = is_inside & is_safe & is_wanted & none_before(self, state, stop)?;
+        // Only a clause's own panics have been ruled out here.
+        if self.mode == ReadingMode::Assumed && !is_safe.is(true) {
+            return unsupported("a search for a position that may panic, in a clause");
+        }
+        self.define(state, is_found.implies(is_the_first));
         Ok(Search {
             is_found,
             index: (stop - first).within(&items.length.range().joined(&Range::new(0, 0))),
@@ -127,8 +130,10 @@ impl SymbolicExecutor<'_> {
             }
             _ => return unsupported(format!("a quantifier over `{ty}`")),
         };
-        let (is_safe, holds, _) = self.purely(ReadingMode::Exact, state, |executor, state| {
-            executor.apply(state, closure, vec![value])?.truth()
+        let (is_safe, holds, _) = self.under(variable, |executor| {
+            executor.purely(ReadingMode::Exact, state, |executor, state| {
+                executor.apply(state, closure, vec![value])?.truth()
+            })
         })?;
         // A value for which it panics is no witness of an `exists`, and breaks a `forall`.
         if !wanted {

@@ -104,6 +104,12 @@ impl State {
         Ok(())
     }
 
+    /// Whether a path that goes on from `earlier` has changed its memory.
+    pub(super) fn has_written_since(&self, earlier: &Self) -> bool {
+        !self.is_dead()
+            && earlier.memory.iter().any(|(cell, value)| self.memory.get(cell) != Some(value))
+    }
+
     /// What a reference of any kind and depth points at.
     pub(crate) fn follow(&self, value: &Value) -> Supported<Value> {
         if let Value::Pointer(pointer) = value {

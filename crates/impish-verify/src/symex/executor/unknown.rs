@@ -1,8 +1,8 @@
 //! Values of which nothing is known, and code that can't be read.
 
-use impish_mir::items::Items;
+use impish_mir::items::{Items, Laws};
 use impish_mir::range::Range;
-use impish_mir::ty::Ty;
+use impish_mir::ty::{BOX, Ty};
 
 use super::state::State;
 use super::{Call, SymbolicExecutor};
@@ -18,6 +18,10 @@ struct Allocating<'m, 'a>(&'m mut SymbolicExecutor<'a>, &'m mut State);
 impl Surroundings for Allocating<'_, '_> {
     fn items(&self) -> &Items {
         &self.0.program.items
+    }
+
+    fn has_laws(&self, parameter: &str) -> bool {
+        !self.0.is_comparing() && self.0.program.laws_of(self.0.root, parameter).is_some()
     }
 
     fn length(&mut self, length: &Ty) -> Option<Term> {
@@ -36,6 +40,17 @@ impl SymbolicExecutor<'_> {
         self.cells.len() - 1
     }
 
+    /// Whether it is a type parameter with such a bound, which is hereby taken to obey its laws.
+    pub(crate) fn takes_for_lawful(&mut self, ty: &Ty, needed: Laws) -> bool {
+        let Ty::Parameter(name) = ty else { return false };
+        let laws = self
+            .program
+            .laws_of(self.root, name)
+            .filter(|&it| it >= needed && !self.is_comparing());
+        self.found.lawful.extend(laws.map(|laws| (name.clone(), laws)));
+        laws.is_some()
+    }
+
     /// The length that an array's type gives.
     pub(crate) fn length(&mut self, length: &Ty) -> Option<Term> {
         let ty = self.usize();
@@ -51,7 +66,7 @@ impl SymbolicExecutor<'_> {
 
     pub(crate) fn unknown(&mut self, state: &mut State, ty: &Ty) -> Value {
         let known = self.cells.len();
-        let value = self.shape(state, ty).at(&[]);
+        let value = self.shape(state, ty).at(&self.binders);
         if !self.stack.is_empty() {
             self.lose_sight(state, known);
         }
@@ -66,15 +81,30 @@ impl SymbolicExecutor<'_> {
         Shaper::new(&mut Allocating(self, state)).shape(ty)
     }
 
-    /// It may panic, return anything, and write anything through its arguments.
     pub(super) fn call_unknown(&mut self, state: &mut State, call: &Call) -> Supported<Value> {
+        self.call_unread(
+            state,
+            format!("a call to `{}`", call.path),
+            (&call.arguments, &call.types),
+            &call.result,
+        )
+    }
+
+    /// It may panic, return anything, and write anything through its arguments.
+    pub(super) fn call_unread(
+        &mut self,
+        state: &mut State,
+        construct: String,
+        (arguments, types): (&[Value], &[Ty]),
+        result: &Ty,
+    ) -> Supported<Value> {
         let is_raw = |ty: &Ty| matches!(ty.path(), "*" | "std::ptr::NonNull");
-        if call.types.iter().chain([&call.result]).any(|ty| ty.has(&is_raw)) {
+        if types.iter().chain([result]).any(|ty| ty.has(&is_raw)) {
             return unsupported("a raw pointer");
         }
-        self.doubt(state, format!("a call to `{}`", call.path))?;
-        self.release(state, &call.arguments, &call.types)?;
-        Ok(self.unknown(state, &call.result))
+        self.doubt(state, construct)?;
+        self.release(state, arguments, types)?;
+        Ok(self.unknown(state, result))
     }
 
     pub(crate) fn doubt(&mut self, state: &State, construct: String) -> Supported<()> {
@@ -159,9 +189,10 @@ impl SymbolicExecutor<'_> {
             address.steps.iter().try_fold(
                 self.cells[address.cell].clone(),
                 |ty, step| match *step {
+                    Step::Field(0) if ty.path() == BOX => Some(Ty::Tuple(vec![ty.inner()])),
                     Step::Field(index) => field(&ty, 0, index),
                     Step::Payload(variant, index) => field(&ty, variant, index),
-                    Step::Index(_) => ty.item(),
+                    Step::Index(_) => ty.member(),
                     Step::Part(..) => ty.item().map(|item| Ty::Slice(item.into())),
                 },
             );

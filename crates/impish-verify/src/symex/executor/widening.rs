@@ -10,6 +10,8 @@ use super::SymbolicExecutor;
 use super::state::State;
 use crate::smt::term::Term;
 use crate::symex::value::address::Cell;
+use crate::symex::value::float::Float;
+use crate::symex::value::shape::ranks;
 use crate::symex::value::{Cursor, Items, Sequence, Value};
 
 /// The unknowns that stand for what has been seen to change.
@@ -48,6 +50,10 @@ impl SymbolicExecutor<'_> {
             (&Value::Int(a, ty), &Value::Int(b, _)) => {
                 Value::Int(widening.number(a, b, ty.range()), ty)
             }
+            (&Value::Ranked(a), &Value::Ranked(b)) => Value::Ranked(widening.number(a, b, ranks())),
+            (Value::Float(a), Value::Float(b)) => {
+                Value::Float(a.with_key(widening.number(a.key, b.key, Float::keys(a.is_narrow))))
+            }
             (&Value::Bool(a), Value::Bool(_)) if widening.terms.contains(&a) => before.clone(),
             (Value::Bool(_), Value::Bool(_)) => Value::Bool(widening.own(Term::unknown_bool())),
             (Value::Fields(a), Value::Fields(b)) if a.len() == b.len() => {
@@ -66,7 +72,7 @@ impl SymbolicExecutor<'_> {
                     .fold(a.front.range(), |all, it| all.joined(&it.range()));
                 let front = widening.number(a.front, b.front, range.clone());
                 let back = widening.number(a.back, b.back, range);
-                Value::Cursor(Cursor { items: a.items.clone(), front, back })
+                Value::Cursor(Cursor { front, back, ..a.clone() })
             }
             _ if [before, after].iter().any(|it| it.may_point() || it.has_code()) => Value::Lost,
             (Value::Opaque, _) => Value::Opaque,
@@ -130,6 +136,7 @@ pub(super) fn numbers(state: &State) -> Numbers {
             Value::Int(term, _) | Value::Sequence(Sequence { length: term, .. }) => {
                 _ = numbers.insert((cell, way.to_vec()), *term)
             }
+            Value::Float(float) => _ = numbers.insert((cell, way.to_vec()), float.key),
             Value::Cursor(cursor) => numbers
                 .extend([((cell, further(0)), cursor.front), ((cell, further(1)), cursor.back)]),
             Value::Fields(parts) | Value::Closure(.., parts) => parts

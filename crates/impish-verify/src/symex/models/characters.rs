@@ -4,7 +4,7 @@ use impish_mir::range::Range;
 use impish_mir::ty::Integer;
 
 use super::Modelled;
-use crate::smt::term::{Term, any, int};
+use crate::smt::term::{Symbol, Term, any, int};
 use crate::symex::executor::{Call, State, SymbolicExecutor};
 use crate::symex::value::Value;
 
@@ -23,8 +23,23 @@ const CLASSES: [(&str, &[u8]); 11] = [
     ("_whitespace", b"\t\n\x0c\r  "),
 ];
 
-fn is_among(c: Term, ranges: &[u8]) -> Term {
+pub(super) fn is_among(c: Term, ranges: &[u8]) -> Term {
     any(ranges.chunks(2).map(|ends| c.is_in(&Range::new(ends[0], ends[1]))))
+}
+
+pub(super) fn lowered(c: Term) -> Term {
+    is_among(c, b"AZ").choose(c + int(32), c)
+}
+
+pub(super) fn raised(c: Term) -> Term {
+    is_among(c, b"az").choose(c - int(32), c)
+}
+
+pub(super) fn is_whitespace(c: Term) -> Term {
+    let others = [0x85, 0xa0, 0x1680, 0x2028, 0x2029, 0x202f, 0x205f, 0x3000];
+    is_among(c, b"\t\r  ")
+        | c.is_in(&Range::new(0x2000, 0x200a))
+        | any(others.map(|it| c.equals(int(it))))
 }
 
 pub(super) fn utf8_length(c: Term) -> Term {
@@ -51,14 +66,25 @@ impl SymbolicExecutor<'_> {
         };
         let own = |code: Term| Value::Int(code.within(&ty.range()), ty);
         let radix = rest.first().map_or(Ok(int(0)), Value::number)?;
-        let lowered = |c: Term| is_among(c, b"AZ").choose(c + int(32), c);
         let class =
             CLASSES.iter().find(|(name, _)| call.name().strip_prefix("is_ascii") == Some(name));
         Ok(Some(match (call.name(), class) {
             (_, Some((_, ranges))) => Value::Bool(is_among(c, ranges)),
             ("to_ascii_lowercase", _) => own(lowered(c)),
-            ("to_ascii_uppercase", _) => own(is_among(c, b"az").choose(c - int(32), c)),
+            ("to_ascii_uppercase", _) => own(raised(c)),
+            ("is_whitespace", _) => Value::Bool(is_whitespace(c)),
             ("eq_ignore_ascii_case", _) => Value::Bool(lowered(c).equals(lowered(radix))),
+            // Beyond ASCII, these follow tables that aren't modelled.
+            (
+                name @ ("is_alphabetic" | "is_alphanumeric" | "is_numeric" | "is_lowercase"
+                | "is_uppercase" | "is_control"),
+                _,
+            ) => {
+                let ascii = if name == "is_numeric" { "_digit" } else { &name[2..] };
+                let ranges = CLASSES.iter().find(|it| it.0 == ascii).map_or(&[][..], |it| it.1);
+                let beyond = Symbol::named(name, &[], Range::new(0, 1)).at(&[c]).equals(int(1));
+                Value::Bool(c.below(int(0x80)).choose(is_among(c, ranges), beyond))
+            }
             ("len_utf8", _) => Value::Int(utf8_length(c), self.usize()),
             ("from_u32", _) => Value::option(is_a_char(c), own(c)),
             ("from_digit", _) => {

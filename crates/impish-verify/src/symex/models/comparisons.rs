@@ -1,5 +1,6 @@
 //! `==` and `<`, down to the types whose own code decides them.
 
+use impish_mir::items::Laws;
 use impish_mir::mir::Path;
 use impish_mir::ty::{OPTION, ORDERING, Ty};
 
@@ -9,9 +10,9 @@ use crate::smt::term::{Term, any, int, truth};
 use crate::symex::executor::{Call, State, SymbolicExecutor};
 use crate::symex::value::{Supported, Value, unsupported};
 
-const LESS: usize = 0;
-const EQUAL: usize = 1;
-const GREATER: usize = 2;
+pub(super) const LESS: usize = 0;
+pub(super) const EQUAL: usize = 1;
+pub(super) const GREATER: usize = 2;
 
 /// The orderings for which each comparison holds.
 fn orderings(comparison: &str) -> Option<&'static [usize]> {
@@ -41,9 +42,29 @@ impl SymbolicExecutor<'_> {
         };
         let other = if call.std_trait() == Some("cmp::Ord") { own.clone() } else { call.other() };
         let is_local = self.program.items.is_local(own);
+        if let (&Value::Ranked(first), &Value::Ranked(second)) = (a, b)
+            && *own == other
+            && self.takes_for_lawful(
+                own,
+                if ["eq", "ne"].contains(&name) { Laws::Eq } else { Laws::Ord },
+            )
+        {
+            let order = Value::ordering(first, second);
+            return Ok(match (name, orderings(name)) {
+                (_, Some(wanted)) => Some(Value::Bool(is_among(&order, wanted)?)),
+                ("cmp", _) => Some(order),
+                ("partial_cmp", _) => Some(Value::variant(1, vec![order])),
+                ("min" | "max", _) => {
+                    let is_first = second.below(first).equals(truth(name == "max"));
+                    self.drop_value(state, &Value::merge(is_first, b, a), own)?;
+                    Some(Value::merge(is_first, a, b))
+                }
+                _ => None,
+            });
+        }
         Ok(Some(match (name, rest) {
             ("min" | "max", []) => return Ok(self.extreme(name, a, b, own)),
-            ("clamp", &[Value::Int(most, ty)]) if matches!(own, Ty::Int(_)) => {
+            ("clamp", &[Value::Int(most, ty)]) if self.is_plain(own) => {
                 self.require(state, b.number()?.at_most(most), "`clamp` with its bounds reversed");
                 Value::Int(a.number()?.greater(b.number()?).lesser(most), ty)
             }
@@ -84,12 +105,28 @@ impl SymbolicExecutor<'_> {
             ("eq" | "ne", []) => {
                 Value::Bool(self.equal(state, (a, own), (b, &other))?.equals(truth(name == "eq")))
             }
-            ("cmp", []) if self.is_plain(own) => order(a, b)?,
-            ("partial_cmp", []) if self.is_plain(own) && *own == other => {
-                Value::variant(1, vec![order(a, b)?])
-            }
+            ("cmp", []) if self.is_plain(own) => self.compared(state, a, b)?,
+            ("partial_cmp", []) if self.is_plain(own) && *own == other => match (a, b) {
+                (Value::Float(a), Value::Float(b)) => {
+                    Value::option(!a.is_nan() & !b.is_nan(), Value::ordering(a.rank(), b.rank()))
+                }
+                _ => Value::variant(1, vec![self.compared(state, a, b)?]),
+            },
             _ => return Ok(None),
         }))
+    }
+
+    /// For values of a plain type. Strings and slices go by their first difference.
+    fn compared(&mut self, state: &mut State, a: &Value, b: &Value) -> Supported<Value> {
+        let (Value::Sequence(a), Value::Sequence(b)) = (a, b) else { return order(a, b) };
+        let both = self.indices(state, int(0), a.length.lesser(b.length));
+        let at = |at: Term| match (a.at(at), b.at(at)) {
+            (Value::Moot, _) | (_, Value::Moot) => Ok(Value::variant(EQUAL, Vec::new())),
+            (a, b) => order(&a, &b),
+        };
+        let first =
+            self.find_index(state, both, false, &|index| Ok(!at(index)?.is_variant(EQUAL)?))?;
+        Ok(Value::merge(first.is_found, &at(first.index)?, &Value::ordering(a.length, b.length)))
     }
 
     fn ask(
@@ -157,6 +194,9 @@ impl SymbolicExecutor<'_> {
             (Value::Int(..) | Value::Bool(_), ..) if own == other && !own.is_open() => {
                 Ok(a.number()?.equals(b.number()?))
             }
+            (Value::Float(a), Value::Float(b), _) => {
+                Ok(a.compare("Eq", *b).unwrap_or(truth(false)))
+            }
             (Value::Fields(a), Value::Fields(b), _) if !variants.is_empty() => {
                 each(self, state, a, b, &variants[0], truth(true))
             }
@@ -190,7 +230,9 @@ impl SymbolicExecutor<'_> {
 
     pub(super) fn extreme(&self, name: &str, a: &Value, b: &Value, ty: &Ty) -> Option<Value> {
         match (a, b) {
-            _ if !self.is_plain(ty) => None,
+            _ if !(self.is_plain(ty) || self.has_a_derived_order(ty) && self.drops_quietly(ty)) => {
+                None
+            }
             (&Value::Int(a, ty), &Value::Int(b, _)) => {
                 Some(Value::Int(if name == "min" { a.lesser(b) } else { a.greater(b) }, ty))
             }
@@ -225,8 +267,8 @@ impl SymbolicExecutor<'_> {
     }
 }
 
-/// For values of a plain type.
-fn order(a: &Value, b: &Value) -> Supported<Value> {
+/// For values of a plain type, or of one whose order is derived.
+pub(super) fn order(a: &Value, b: &Value) -> Supported<Value> {
     let each = |a: &[Value], b: &[Value]| {
         a.iter().zip(b).rev().try_fold(Value::variant(EQUAL, Vec::new()), |later, (a, b)| {
             let this = order(a, b)?;
@@ -243,6 +285,7 @@ fn order(a: &Value, b: &Value) -> Supported<Value> {
                 })
             })
         }
+        (&Value::Ranked(a), &Value::Ranked(b)) => Ok(Value::ordering(a, b)),
         _ => Ok(Value::ordering(a.number()?, b.number()?)),
     }
 }

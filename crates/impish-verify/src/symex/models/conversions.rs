@@ -1,13 +1,17 @@
 //! `From`, `TryFrom`, `Clone`, `Default` and their kin.
 
 use impish_mir::mir::Path;
-use impish_mir::ty::{Integer, OPTION, RESULT, STRING, Ty, VEC};
+use impish_mir::ty::{BOX, DURATION, Integer, OPTION, RESULT, STRING, Ty, VEC};
 
 use super::Modelled;
 use super::characters::is_a_char;
+use super::formatting::displayed;
+use super::text::encoded;
 use crate::smt::term::{int, truth};
 use crate::symex::executor::{Call, State, SymbolicExecutor};
-use crate::symex::value::{Sequence, Supported, Value};
+use crate::symex::value::float::Float;
+use crate::symex::value::shape::{is_a_plain_box, member_of};
+use crate::symex::value::{Cursor, Sequence, Supported, Value, unsupported};
 
 pub(super) fn of_std(name: &str, arguments: &[&Ty]) -> Ty {
     Ty::Named(format!("std::{name}"), arguments.iter().map(|&it| it.clone()).collect())
@@ -27,6 +31,8 @@ impl SymbolicExecutor<'_> {
             ("default::Default", "default", []) => match own {
                 Ty::Bool => Value::Bool(truth(false)),
                 Ty::Int(ty) => Value::Int(int(0), *ty),
+                _ if own.is_float() => Value::Float(Float::of(0.0, own.is_narrow_float())),
+                _ if own.path() == DURATION => Value::Int(int(0), Integer::U128),
                 Ty::Tuple(parts) => Value::Fields(
                     parts
                         .iter()
@@ -34,13 +40,23 @@ impl SymbolicExecutor<'_> {
                         .collect::<Supported<_>>()?,
                 ),
                 _ if own.path() == OPTION => Value::variant(0, Vec::new()),
-                _ if [VEC, STRING].contains(&own.path()) => {
+                Ty::Named(..) if member_of(&self.program.items, own).is_some() => {
                     Value::Sequence(Sequence::listed(Vec::new()))
                 }
                 _ => return Ok(None),
             },
             ("clone::Clone", "clone", [value]) => match value {
                 _ if matches!(own, Ty::Shared(_)) || self.is_plain(own) => value.clone(),
+                Value::Sequence(items) if own.item().is_some() => {
+                    self.clone_of_all(items, &own.inner())?
+                }
+                Value::Sequence(_)
+                    if own
+                        .member()
+                        .is_some_and(|it| self.program.items.derives(&it, &["clone::Clone"])) =>
+                {
+                    value.clone()
+                }
                 Value::Cursor(_)
                     if !own.has(&|part| part.is_open() || self.program.items.is_local(part)) =>
                 {
@@ -48,26 +64,22 @@ impl SymbolicExecutor<'_> {
                 }
                 _ if own.path() == OPTION => {
                     self.branch(state, value.is_variant(1)?, |executor, state, is_some| {
-                        let inner = own.inner();
-                        let shared = Ty::Shared(own.inner().into());
-                        let path = Path::method(&inner, of_std("clone::Clone", &[]), "clone");
-                        let fields = is_some.then(|| {
-                            executor.call_method(
-                                state,
-                                path,
-                                vec![(value.payload(1), shared)],
-                                inner,
-                            )
-                        });
+                        let fields = is_some
+                            .then(|| executor.clone_of(state, value.payload(1), &own.inner()));
                         Ok(Value::variant(is_some.into(), Vec::from_iter(fields.transpose()?)))
                     })?
                 }
                 _ => return Ok(None),
             },
             ("borrow::ToOwned", "to_owned", [value]) if is_bytes(own) => value.clone(),
-            ("string::ToString", "to_string", [value]) if own.unshared().is_text() => value.clone(),
-            ("string::ToString", "to_string", _) if self.is_plain(own) => {
-                self.unknown(state, &call.result)
+            ("string::ToString", "to_string", [value]) if self.is_plain(own) => {
+                Value::Sequence(displayed(value, own).map_or_else(|| self.some_text(state), Ok)?)
+            }
+            ("convert::AsRef", "as_ref", [value])
+                if is_a_plain_box(&self.program.items, own) && own.inner() == other =>
+            {
+                let inside = value.unboxed()?;
+                if inside == Value::Opaque { self.unknown(state, &other) } else { inside }
             }
             ("convert::AsRef", "as_ref", [value]) if is_bytes(own) && is_bytes(&other) => {
                 value.clone()
@@ -87,6 +99,23 @@ impl SymbolicExecutor<'_> {
             ("convert::From", "from", [value]) => match (own, &other) {
                 _ if *own == other && !own.has(&|part| matches!(part, Ty::Other(_))) => {
                     value.clone()
+                }
+                // Such as a `Box<dyn Error>`.
+                _ if own.path() == BOX
+                    && own.inner().to_string().contains("dyn ")
+                    && self.is_plain(&other) =>
+                {
+                    Value::Opaque
+                }
+                (_, Ty::Array(..)) if own.path().starts_with("std::collections::") => {
+                    let items = self.stream(state, value, &other)?;
+                    return self.collected(state, &items, own);
+                }
+                _ if own.is_float() && other.is_primitive() => {
+                    self.float_cast(state, value, own)?
+                }
+                (_, Ty::Int(Integer::CHAR)) if own.path() == STRING => {
+                    Value::Sequence(encoded(value.number()?))
                 }
                 (Ty::Int(ty), Ty::Int(_) | Ty::Bool) => Value::Int(value.number()?, *ty),
                 _ if own.path() == OPTION && own.inner() == other && !other.has(&Ty::is_open) => {
@@ -121,6 +150,55 @@ impl SymbolicExecutor<'_> {
             },
             _ => return Ok(None),
         }))
+    }
+
+    /// Whether a clone is the same value, and takes none of the crate's own code.
+    pub(super) fn clones_plainly(&self, ty: &Ty) -> bool {
+        matches!(ty, Ty::Shared(_))
+            || self.is_plain(ty)
+            || self.program.items.derives(ty, &["clone::Clone"])
+    }
+
+    /// Each item, which is of type `ty`, becomes its clone.
+    pub(super) fn clones(
+        &mut self,
+        state: &mut State,
+        cursor: &Cursor,
+        ty: &Ty,
+    ) -> Supported<Cursor> {
+        if matches!(ty, Ty::Parameter(_))
+            && !self.is_comparing()
+            && self.program.conditions.is_empty()
+        {
+            // Neither its `clone` nor its destructor can get at anything that is modelled.
+            self.doubt(state, format!("the clone of a `{ty}`"))?;
+            return Ok(cursor.mapped(|_, _| Value::Opaque));
+        } else if !self.drops_quietly(ty) {
+            return unsupported(format!("a clone of `{ty}`"));
+        } else if self.clones_plainly(ty) {
+            return Ok(cursor.clone());
+        }
+        self.map_each(state, cursor, ty, &|executor, state, item| {
+            executor.clone_of(state, item, ty)
+        })
+    }
+
+    pub(super) fn clone_of(
+        &mut self,
+        state: &mut State,
+        value: Value,
+        ty: &Ty,
+    ) -> Supported<Value> {
+        let path = Path::method(ty, of_std("clone::Clone", &[]), "clone");
+        self.call_method(state, path, vec![(value, Ty::Shared(ty.clone().into()))], ty.clone())
+    }
+
+    pub(super) fn clone_of_all(&self, items: &Sequence, ty: &Ty) -> Supported<Value> {
+        // The library copies a type that is `Copy`, whatever its `clone` does.
+        if !self.clones_plainly(ty) {
+            return unsupported(format!("a clone of many of `{ty}`"));
+        }
+        Ok(Value::Sequence(items.clone()))
     }
 
     pub(super) fn convert(

@@ -1,7 +1,7 @@
 //! The integer types' methods and operators.
 
 use impish_mir::range::{Range, power_of_two};
-use impish_mir::ty::{Integer, Ty};
+use impish_mir::ty::{DURATION, Integer, Ty};
 use num_bigint::BigInt;
 
 use super::Modelled;
@@ -109,6 +109,15 @@ impl SymbolicExecutor<'_> {
         let values = call.arguments.iter().map(|it| state.follow(it));
         let values = values.collect::<Supported<Vec<_>>>()?;
         let result = match (name, &values[..]) {
+            ("neg", [Value::Float(a)]) => Some(Value::Float(a.negated())),
+            (_, &[Value::Float(a), Value::Float(b)]) => {
+                Some(self.of_floats(state, &(name[..1].to_uppercase() + &name[1..]), a, b)?)
+            }
+            (_, &[Value::Int(a, _), Value::Int(b, _)])
+                if [&call.path.owner, &call.other()].iter().any(|it| it.path() == DURATION) =>
+            {
+                self.of_durations(state, "", name, a, b)
+            }
             _ if !is_primitive(&call.path.owner)
                 || values.len() > 1 && !is_primitive(&call.other()) =>
             {

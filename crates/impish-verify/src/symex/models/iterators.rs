@@ -1,35 +1,99 @@
-//! Ranges, and the iterators whose every item can be told from its index.
+//! Iterators as a whole: a source, any adapters, and a consumer.
+//!
+//! An iterator is a [`Cursor`], whose every item can be told from its index. That holds of an adapter
+//! as long as its closure only reads, so no chain needs a loop or an invariant.
+
+mod adapters;
+mod collecting;
+mod consumers;
+mod layouts;
 
 use impish_mir::range::Range;
-use impish_mir::ty::{Integer, Ty};
+use impish_mir::ty::{Integer, OPTION, RESULT, Ty};
 
 use super::Modelled;
+use super::ranges::RANGE;
 use super::slices::View;
-use crate::smt::term::{Term, int, truth};
+use crate::smt::term::{int, truth};
 use crate::symex::executor::{Call, Search, State, SymbolicExecutor};
 use crate::symex::value::{Cursor, Sequence, Supported, Value, unsupported};
 
-const RANGE: &str = "std::ops::Range";
-
 impl SymbolicExecutor<'_> {
-    /// What `into_iter` makes of a value.
-    pub(super) fn cursor(&self, state: &State, value: &Value, ty: &Ty) -> Supported<Cursor> {
-        match (value, value.fields().unwrap_or_default()) {
-            (Value::Cursor(cursor), _)
-                if ty.inner() != Ty::Int(Integer::CHAR) || !ty.path().starts_with(RANGE) =>
-            {
-                Ok(cursor.clone())
-            }
+    /// What `into_iter` makes of a value, in any layout.
+    pub(super) fn stream(&self, state: &State, value: &Value, ty: &Ty) -> Supported<Cursor> {
+        let is_of_chars = ty.inner() == Ty::Int(Integer::CHAR) && ty.path().starts_with(RANGE);
+        let whole = ty.behind_references();
+        let cursor = match (value, value.fields().unwrap_or_default()) {
+            (Value::Cursor(cursor), _) if !is_of_chars => cursor.clone(),
             (_, &[Value::Int(start, item), Value::Int(end, _)])
-                if ty.path() == RANGE && item != Integer::CHAR =>
+                if ty.path() == RANGE && !is_of_chars =>
             {
-                Ok(Cursor::counting(start, end, item))
+                Cursor::counting(start, end, item)
             }
-            _ if ty.behind_references().item().is_some() && self.drops_quietly(ty) => {
-                Ok(View::of(state, value, ty)?.cursor())
+            _ if !self.drops_quietly(ty) => return unsupported(format!("an iterator over `{ty}`")),
+            (Value::Variants(..), _) if [OPTION, RESULT].contains(&whole.path()) => {
+                let good = usize::from(whole.path() == OPTION);
+                let only = value.payload(good);
+                Cursor::over(Sequence::new(value.is_variant(good)?.count(), move |_| only.clone()))
             }
-            _ => unsupported(format!("an iterator over `{ty}`")),
+            _ if whole.item().is_some() => View::of(state, value, ty)?.cursor(),
+            _ => self.members(state, value, whole)?,
+        };
+        let count = cursor.rest().length;
+        Ok(match self.in_sight(count) {
+            seen if seen == count => cursor,
+            seen => Cursor { back: cursor.front + seen, ..cursor },
+        })
+    }
+
+    /// The same, with its items next to each other and in order.
+    pub(super) fn cursor(
+        &mut self,
+        state: &mut State,
+        value: &Value,
+        ty: &Ty,
+    ) -> Supported<Cursor> {
+        let cursor = self.stream(state, value, ty)?;
+        self.dense(state, cursor)
+    }
+
+    /// A `&mut` to a closure that an iterator keeps.
+    pub(super) fn kept(&mut self, state: &mut State, closure: &Value) -> Supported<Value> {
+        if !self.is_quiet_code(closure) {
+            return unsupported("a closure that comes from outside, or has a destructor");
         }
+        Ok(self.borrowed(state, closure.clone()))
+    }
+
+    /// Each item becomes what a closure gives for it, which is of type `ty`.
+    pub(super) fn map_with(
+        &mut self,
+        state: &mut State,
+        cursor: &Cursor,
+        closure: &Value,
+        ty: &Ty,
+    ) -> Supported<Cursor> {
+        if !self.drops_quietly(ty) {
+            return unsupported(format!("an iterator of `{ty}`"));
+        }
+        let kept = self.kept(state, closure)?;
+        self.map_somehow(state, cursor, ty, &kept)
+    }
+
+    /// It gives only the items for which the closure returns `wanted`.
+    pub(super) fn filtered(
+        &mut self,
+        state: &mut State,
+        cursor: &Cursor,
+        closure: &Value,
+        wanted: bool,
+    ) -> Supported<Cursor> {
+        let tests = self.map_with(state, cursor, closure, &Ty::Bool)?;
+        let chosen = cursor.mapped(move |at, item| match tests.item(at).truth() {
+            Ok(holds) => Value::option(holds.equals(truth(wanted)), item),
+            Err(_) => Value::Lost,
+        });
+        Ok(chosen.flattened())
     }
 
     /// Stops at the first item for which the closure returns `wanted`.
@@ -41,12 +105,7 @@ impl SymbolicExecutor<'_> {
         wanted: bool,
         needs_index: bool,
     ) -> Supported<Search> {
-        if let Value::Closure(id, generics, _) = closure
-            && !self.program.bodies[*id]
-                .captures
-                .iter()
-                .all(|it| self.drops_quietly(&it.with(generics)))
-        {
+        if matches!(closure, Value::Closure(..)) && !self.is_quiet_code(closure) {
             return unsupported("a closure that owns something with a destructor");
         }
         let closure = self.borrowed(state, closure.clone());
@@ -59,69 +118,30 @@ impl SymbolicExecutor<'_> {
         let ([receiver, rest @ ..], owner) = (&call.arguments[..], &call.path.owner) else {
             return Ok(None);
         };
-        if call.name() == "into_iter" && (owner.path() == RANGE || self.is_an_iterator(owner)) {
+        let name = call.name();
+        let is_a_stream = matches!(receiver, Value::Cursor(_));
+        if name == "into_iter"
+            && !is_a_stream
+            && (owner.path() == RANGE || self.is_an_iterator(owner))
+        {
             return Ok(Some(receiver.clone()));
-        } else if ["next", "next_back", "all", "any", "position", "find"].contains(&call.name()) {
+        } else if ["next", "next_back", "nth", "all", "any", "position", "find", "find_map"]
+            .contains(&name)
+        {
             return self.advance(state, call, receiver, rest);
         }
-        let cursor = self.cursor(state, receiver, owner)?;
-        let (items, count) = (cursor.rest(), self.usize());
-        let (length, own) = (items.length, items.clone());
-        let over = |items: Sequence| Value::Cursor(Cursor::over(items));
-        Ok(Some(match (call.name(), rest) {
-            ("into_iter", []) => Value::Cursor(cursor),
-            ("len" | "count", []) if Range::of_bits(false, count.bits).holds(&length.range()) => {
-                Value::Int(length, count)
-            }
-            ("last", []) => Value::option(int(0).below(length), items.at(length - int(1))),
-            ("copied", []) => Value::Cursor(cursor),
-            ("cloned", []) if self.is_plain(&call.generic(0)) => Value::Cursor(cursor),
-            ("rev", []) => over(items.reversed()),
-            ("take", [count]) => over(items.part(int(0), count.number()?.lesser(length))),
-            ("skip", [count]) => over(items.after(count.number()?.lesser(length))),
-            ("enumerate", []) if length.range().most <= count.range().most => {
-                over(Sequence::new(length, move |at| {
-                    Value::Fields(vec![Value::Int(at.within(&count.range()), count), own.at(at)])
-                }))
-            }
-            ("zip", [other]) => {
-                let other = self.cursor(state, other, &call.generic(0))?.rest();
-                over(Sequence::new(length.lesser(other.length), move |at| {
-                    Value::Fields(vec![own.at(at), other.at(at)])
-                }))
-            }
-            ("step_by", &[Value::Int(step, _)]) => {
-                self.require(state, int(0).below(step), "`step_by(0)`");
-                let steps = (length + step - int(1))
-                    .known_natural()
-                    .quotient(step)
-                    .within(&Range::new(0, length.range().most));
-                over(Sequence::new(steps, move |at| own.at(at * step)))
-            }
-            ("sum", []) => {
-                let (Ty::Int(ty), Some(most)) = (call.generic(0), self.few(state, length)) else {
-                    return Ok(None);
-                };
-                // Any other item has a `Sum` of its own.
-                if !matches!(items.items.any(), Value::Int(_, own) if own == ty) {
-                    return Ok(None);
-                }
-                let mut sum = int(0);
-                for at in (0..most).map(int) {
-                    sum = sum + at.below(length).choose(items.at(at).number()?, int(0));
-                    self.require(state, sum.is_in(&ty.range()), "overflow in `sum`");
-                }
-                Value::Int(sum.within(&ty.range()), ty)
-            }
-            _ => return Ok(None),
-        }))
+        let cursor = self.stream(state, receiver, owner)?;
+        match self.adapted(state, call, &cursor, rest)? {
+            Some(adapted) => Ok(Some(Value::Cursor(adapted))),
+            None => self.consumed(state, call, &cursor, rest),
+        }
     }
 
     /// Whether its `into_iter` is the one that every iterator has.
     fn is_an_iterator(&self, ty: &Ty) -> bool {
-        let is_adapter = ty.path().starts_with("std::iter::")
-            || ty.path().starts_with("std::slice::")
-            || ty.path().starts_with("std::str::");
+        let is_adapter = ["std::iter::", "std::slice::", "std::str::"]
+            .iter()
+            .any(|it| ty.path().starts_with(it));
         let has_next = |it: &impish_mir::items::Impl| {
             it.own.path() == ty.path()
                 && it.of_trait.as_ref().is_some_and(|it| it.path() == "std::iter::Iterator")
@@ -130,6 +150,34 @@ impl SymbolicExecutor<'_> {
             || self.program.items.is_local(ty) && self.program.items.impls.iter().any(has_next)
     }
 
+    /// The next item from one end, and the cursor that is left.
+    fn step(
+        &mut self,
+        state: &mut State,
+        cursor: &Cursor,
+        is_from_the_end: bool,
+    ) -> Supported<(Value, Cursor)> {
+        let cursor = self.ordered(state, cursor.clone())?;
+        let Cursor { front, back, .. } = cursor;
+        let ends = front.range().joined(&back.range());
+        let Search { is_found, index } = if cursor.layout.is_sparse {
+            let indices = self.indices_of(state, &cursor);
+            self.find_index(state, indices, is_from_the_end, &|at| cursor.keeps(at))?
+        } else {
+            Search {
+                is_found: front.below(back),
+                index: if is_from_the_end { back - int(1) } else { front },
+            }
+        };
+        let item = Value::option(is_found, cursor.item(index));
+        Ok(if is_from_the_end {
+            (item, Cursor { back: is_found.choose(index, back).within(&ends), ..cursor })
+        } else {
+            (item, Cursor { front: is_found.choose(index + int(1), front).within(&ends), ..cursor })
+        })
+    }
+
+    /// For the methods that take the iterator by `&mut`.
     fn advance(
         &mut self,
         state: &mut State,
@@ -138,78 +186,106 @@ impl SymbolicExecutor<'_> {
         rest: &[Value],
     ) -> Modelled {
         let place = receiver.pointer()?;
-        let before = state.read(receiver.pointer()?)?;
+        let before = state.read(place)?;
         if !matches!(before, Value::Cursor(_) | Value::Fields(_)) {
             return Ok(None);
         }
-        let cursor = self.cursor(state, &before, &call.path.owner)?;
-        let Cursor { mut front, mut back, .. } = cursor;
-        let has_more = front.below(back);
-        let items = cursor.rest();
-        let ends = front.range().joined(&back.range());
-        let result = match (call.name(), rest) {
-            ("next", []) => {
-                let item = cursor.items.at(front);
-                front = has_more.choose(front + int(1), front).within(&ends);
-                Value::option(has_more, item)
+        let cursor = self.stream(state, &before, &call.path.owner)?;
+        let (result, after) = match (call.name(), rest) {
+            (name @ ("next" | "next_back"), []) => {
+                self.step(state, &cursor, name == "next_back")?
             }
-            ("next_back", []) => {
-                back = has_more.choose(back - int(1), back).within(&ends);
-                Value::option(has_more, cursor.items.at(back))
-            }
-            (name, [closure]) => {
-                let needs_index = ["position", "find"].contains(&name);
-                let Search { is_found, index } =
-                    self.search_with(state, &items, closure, name != "all", needs_index)?;
+            (_, [argument]) => {
+                let Some(result) = self.searched(state, call, &cursor, argument)? else {
+                    return Ok(None);
+                };
                 // Where it stopped isn't worth a quantifier.
-                state.write(place, Value::Lost)?;
-                return Ok(Some(match name {
-                    "position" if items.length.range().most > self.usize().range().most => {
-                        return Ok(None);
-                    }
-                    "position" => Value::option(is_found, Value::Int(index, self.usize())),
-                    "find" => Value::option(is_found, items.at(index)),
-                    _ => Value::Bool(is_found.equals(truth(name == "any"))),
-                }));
+                let ends = cursor.front.range().joined(&cursor.back.range());
+                let is_given = self.some_function(Range::new(0, 1));
+                let left =
+                    cursor.mapped(move |at, item| Value::option(is_given(at).equals(int(1)), item));
+                let after = if before.fields().is_ok() {
+                    Cursor { front: self.some(ends), ..cursor }
+                } else {
+                    left.flattened()
+                };
+                (result, after)
             }
             _ => return Ok(None),
         };
         let after = match before.fields() {
             Ok(&[Value::Int(_, ty), _]) => {
-                Value::Fields(vec![Value::Int(front, ty), Value::Int(back, ty)])
+                Value::Fields(vec![Value::Int(after.front, ty), Value::Int(after.back, ty)])
             }
-            _ => Value::Cursor(Cursor { front, back, ..cursor }),
+            _ if rest.is_empty() || !call.path.owner.path().starts_with(RANGE) => {
+                Value::Cursor(after)
+            }
+            // An inclusive range has ends to look at.
+            _ => Value::Lost,
         };
         state.write(place, after).map(|()| Some(result))
     }
 
-    pub(super) fn of_a_range(&self, call: &Call) -> Modelled {
-        let Ty::Int(ty) = call.path.owner.inner() else { return Ok(None) };
-        let [this, rest @ ..] = &call.arguments[..] else { return Ok(None) };
-        let bound =
-            |which: usize| this.fields()?.get(which).map_or_else(|| this.unseen(), Value::number);
-        let least = int(ty.range().least);
-        let past = int(ty.range().most + 1);
-        let (start, end): (Term, Term) =
-            match (call.path.owner.path().trim_start_matches(RANGE), this, rest) {
-                ("Inclusive", &Value::Int(start, _), &[Value::Int(end, _)])
-                    if call.name() == "new" =>
-                {
-                    return Ok(Some(Value::Cursor(Cursor::counting(start, end + int(1), ty))));
-                }
-                ("Inclusive", Value::Cursor(cursor), _) => (cursor.front, cursor.back),
-                ("", ..) => (bound(0)?, bound(1)?),
-                ("From", ..) => (bound(0)?, past),
-                ("To", ..) => (least, bound(0)?),
-                ("ToInclusive", ..) => (least, bound(0)? + int(1)),
-                _ => return Ok(None),
-            };
-        Ok(match (call.name(), rest) {
-            ("contains", &[Value::Int(value, _)]) if call.generic(0) == Ty::Int(ty) => {
-                Some(Value::Bool(start.at_most(value) & value.below(end)))
+    fn searched(
+        &mut self,
+        state: &mut State,
+        call: &Call,
+        cursor: &Cursor,
+        argument: &Value,
+    ) -> Modelled {
+        let name = call.name();
+        if name == "find_map" {
+            let ty = Ty::Named(OPTION.into(), vec![call.generic(0)]);
+            let found = self.map_with(state, cursor, argument, &ty)?.flattened();
+            return Ok(Some(self.step(state, &found, false)?.0));
+        } else if ["all", "any", "find"].contains(&name) && cursor.layout != Default::default() {
+            let found = self.filtered(state, cursor, argument, name != "all")?;
+            if name == "find" {
+                return Ok(Some(self.step(state, &found, false)?.0));
             }
-            ("is_empty", []) => Some(Value::Bool(end.at_most(start))),
-            _ => None,
-        })
+            let is_found = self.indices_of(state, &found).any(&|at| found.keeps(at))?;
+            return Ok(Some(Value::Bool(is_found.equals(truth(name == "any")))));
+        }
+        let items = self.dense(state, cursor.clone())?.rest();
+        if name == "nth" {
+            return Ok(Some(Value::option(
+                argument.number()?.below(items.length),
+                items.at(argument.number()?),
+            )));
+        }
+        let needs_index = ["position", "find"].contains(&name);
+        let Search { is_found, index } =
+            self.search_with(state, &items, argument, name != "all", needs_index)?;
+        Ok(Some(match name {
+            "position" if items.length.range().most > self.usize().range().most => return Ok(None),
+            "position" => Value::option(is_found, Value::Int(index, self.usize())),
+            "find" => Value::option(is_found, items.at(index)),
+            _ => Value::Bool(is_found.equals(truth(name == "any"))),
+        }))
+    }
+
+    /// The methods of `Peekable`.
+    pub(super) fn peeking(&mut self, state: &mut State, call: &Call) -> Modelled {
+        let [Value::Pointer(place), rest @ ..] = &call.arguments[..] else { return Ok(None) };
+        let Value::Cursor(cursor) = state.read(place)? else { return Ok(None) };
+        let (next, after) = self.step(state, &cursor, false)?;
+        let is_taken = match (call.name(), rest) {
+            ("peek", []) => return Ok(Some(next)),
+            ("next_if", [test]) => {
+                let test = self.kept(state, test)?;
+                self.branch(state, next.is_variant(1)?, |executor, state, is_there| {
+                    if is_there {
+                        executor.apply(state, &test, vec![next.payload(1)])
+                    } else {
+                        Ok(Value::Bool(truth(false)))
+                    }
+                })?
+                .truth()?
+            }
+            _ => return Ok(None),
+        };
+        state
+            .write(place, Value::merge(is_taken, &Value::Cursor(after), &Value::Cursor(cursor)))?;
+        Ok(Some(Value::option(is_taken, next.payload(1))))
     }
 }

@@ -7,6 +7,7 @@ use super::Modelled;
 use crate::smt::term::truth;
 use crate::symex::executor::{Call, State, SymbolicExecutor};
 use crate::symex::value::address::Step;
+use crate::symex::value::shape::is_a_plain_box;
 use crate::symex::value::{Supported, Value, unsupported};
 
 impl SymbolicExecutor<'_> {
@@ -14,10 +15,7 @@ impl SymbolicExecutor<'_> {
         let [receiver, rest @ ..] = &call.arguments[..] else { return Ok(None) };
         // A model may leave out a value that the real function drops.
         let is_quiet = |(value, ty): (&Value, &Ty)| match value {
-            Value::Closure(id, generics, _) => self.program.bodies[*id]
-                .captures
-                .iter()
-                .all(|it| self.drops_quietly(&it.with(generics))),
+            Value::Closure(..) => self.is_quiet_code(value),
             Value::Function(_) | Value::Sequence(_) if ty.is_open() => true,
             _ => self.drops_quietly(ty),
         };
@@ -51,11 +49,31 @@ impl SymbolicExecutor<'_> {
             ("replace", [new]) => {
                 return state.write(receiver.pointer()?, some(new.clone())).map(|()| Some(this));
             }
-            ("copied" | "cloned", []) if name == "cloned" && !self.is_plain(&owner.inner()) => {
-                return Ok(None);
+            ("insert" | "get_or_insert" | "get_or_insert_with" | "get_or_insert_default", _) => {
+                if !self.drops_quietly(owner) {
+                    return Ok(None);
+                }
+                let inside = self.branch(
+                    state,
+                    is_good & truth(name != "insert"),
+                    |executor, state, stays| match rest {
+                        _ if stays => Ok(value.clone()),
+                        [make] if name.ends_with("_with") => {
+                            executor.apply(state, make, Vec::new())
+                        }
+                        [given] => Ok(given.clone()),
+                        _ => executor.default_of(state, &owner.inner()),
+                    },
+                )?;
+                state.write(receiver.pointer()?, some(inside))?;
+                return Ok(Some(Value::Pointer(receiver.pointer()?.then(Step::Payload(1, 0)))));
+            }
+            ("iter", []) => {
+                return Ok(Some(Value::Cursor(self.stream(state, receiver, &call.type_of(0))?)));
             }
             _ => {}
         }
+        let is_boxed = is_a_plain_box(&self.program.items, &owner.inner());
         let mut is_known = true;
         let result = self.branch(state, is_good, |executor, state, is_good| {
             let mut apply = |closure: &Value, arguments: &[Value]| {
@@ -96,14 +114,33 @@ impl SymbolicExecutor<'_> {
                 ("map_err", [then], false) => err(apply(then, &errors)?),
                 ("or" | "or_else" | "map_err" | "as_ref", _, true) => rewrap(value.clone()),
                 ("copied" | "cloned", [], true) => {
-                    rewrap(if matches!(owner.inner(), Ty::Unique(_)) {
-                        state.read(value.pointer()?)?
+                    let is_unique = matches!(owner.inner(), Ty::Unique(_));
+                    let inside =
+                        if is_unique { state.read(value.pointer()?)? } else { value.clone() };
+                    rewrap(if name == "cloned" {
+                        executor.clone_of(state, inside, &owner.inner().inner())?
                     } else {
-                        value.clone()
+                        inside
                     })
                 }
+                ("as_deref", [], true) if owner.inner().item().is_some() => rewrap(value.clone()),
+                ("as_deref", [], true) if is_boxed => rewrap(match value.unboxed()? {
+                    Value::Opaque => executor.unknown(state, &owner.inner().inner()),
+                    inside => inside,
+                }),
+                ("xor", [other], true) => Value::option(other.is_variant(0)?, value.clone()),
+                ("xor", [other], false) => other.clone(),
+                ("transpose", [], true) if good == 1 => {
+                    Value::result(value.is_variant(0)?, some(value.payload(0)), value.payload(1))
+                }
+                ("transpose", [], false) if good == 1 => ok(none.clone()),
+                ("transpose", [], true) => {
+                    Value::option(value.is_variant(1)?, ok(value.payload(1)))
+                }
+                ("transpose", [], false) => some(failed.clone()),
                 (
-                    "map" | "and" | "and_then" | "flatten" | "as_ref" | "copied" | "cloned",
+                    "map" | "and" | "and_then" | "flatten" | "as_ref" | "as_deref" | "copied"
+                    | "cloned",
                     _,
                     false,
                 ) => failed.clone(),

@@ -4,13 +4,14 @@ use impish_mir::range::Range;
 use impish_mir::ty::Ty;
 
 use super::Modelled;
+use super::ranges::bounds;
 use crate::smt::term::{Term, int, truth};
 use crate::symex::executor::{Call, State, SymbolicExecutor};
 use crate::symex::value::address::{Pointer, Step};
-use crate::symex::value::{Cursor, Sequence, Supported, Value, unsupported};
+use crate::symex::value::{Cursor, Sequence, Supported, Value};
 
 /// The methods of `str` that act as those of a slice of its bytes do.
-const OF_TEXT: [&str; 13] = [
+const OF_TEXT: [&str; 11] = [
     "len",
     "is_empty",
     "as_bytes",
@@ -22,8 +23,6 @@ const OF_TEXT: [&str; 13] = [
     "split_at",
     "is_char_boundary",
     "into_bytes",
-    "starts_with",
-    "ends_with",
 ];
 
 /// A sequence behind a reference. The parts of one behind a `&mut` are `&mut`s as well.
@@ -75,20 +74,10 @@ impl View {
     }
 
     fn pick(&self, index: &Value, ty: &Ty) -> Supported<Picked> {
-        let bound =
-            |which: usize| index.fields()?.get(which).map_or_else(|| index.unseen(), Value::number);
-        let (start, end) = match (index, ty.path().trim_start_matches("std::ops::")) {
-            (&Value::Int(at, _), "") if !ty.is_open() => {
-                return Ok(Picked { is_inside: at.below(self.items.length), value: self.item(at) });
-            }
-            (Value::Cursor(cursor), "RangeInclusive") => (cursor.front, cursor.back),
-            (_, "Range") => (bound(0)?, bound(1)?),
-            (_, "RangeFrom") => (bound(0)?, self.items.length),
-            (_, "RangeTo") => (int(0), bound(0)?),
-            (_, "RangeToInclusive") => (int(0), bound(0)? + int(1)),
-            (_, "RangeFull") => (int(0), self.items.length),
-            _ => return unsupported(format!("an index of `{ty}`")),
-        };
+        if let (&Value::Int(at, _), Ty::Int(_)) = (index, ty) {
+            return Ok(Picked { is_inside: at.below(self.items.length), value: self.item(at) });
+        }
+        let (start, end) = bounds(index, ty, self.items.length)?;
         let is_inside = if self.is_text {
             self.is_boundary(start) & self.is_boundary(end)
         } else {
@@ -109,10 +98,14 @@ impl SymbolicExecutor<'_> {
         let ([receiver, rest @ ..], Some(item)) = (&call.arguments[..], owner.item()) else {
             return Ok(None);
         };
-        if owner.is_text() && !OF_TEXT.contains(&name) {
-            return Ok(None);
-        }
         let view = View::of(state, receiver, owner)?;
+        if owner.is_text() && !OF_TEXT.contains(&name) {
+            return if *owner == Ty::Str {
+                self.of_text(state, call, &view.items)
+            } else {
+                Ok(None)
+            };
+        }
         let items = view.items.clone();
         let length = view.items.length;
         let has_any = int(0).below(length);
@@ -122,12 +115,18 @@ impl SymbolicExecutor<'_> {
             state.write(receiver.pointer()?, Value::Sequence(new)).map(|()| Value::UNIT)
         };
         Ok(Some(match (name.trim_end_matches("_mut"), rest) {
-            ("len", []) => Value::Int(length, self.usize()),
-            ("is_empty", []) => Value::Bool(!has_any),
+            ("len", []) => Value::Int(self.in_sight(length), self.usize()),
+            ("is_empty", []) => Value::Bool(self.in_sight(length).equals(int(0))),
             ("deref" | "as_slice" | "as_mut_slice" | "as_bytes" | "as_str" | "into_bytes", []) => {
                 view.part(int(0), length)
             }
-            ("to_vec", []) if self.is_plain(&item) => Value::Sequence(items),
+            ("to_vec", []) if matches!(item, Ty::Parameter(_)) => {
+                Value::Sequence(self.clones(state, &view.cursor(), &item)?.rest())
+            }
+            ("to_vec", []) => self.clone_of_all(&items, &item)?,
+            ("join" | "concat", _) if item.unshared().is_text() => {
+                Value::Sequence(self.some_text(state)?)
+            }
             ("iter" | "bytes", []) => Value::Cursor(view.cursor()),
             ("first", []) => Value::option(has_any, view.item(int(0))),
             ("last", []) => Value::option(has_any, view.item(last)),
@@ -177,16 +176,16 @@ impl SymbolicExecutor<'_> {
                 );
                 set(state, Sequence { length, ..source.clone() })?
             }
-            ("contains", [wanted]) if self.is_plain(&item) => {
+            ("contains", [wanted])
+                if !item.has(&|part| part.is_open() && !matches!(part, Ty::Parameter(_))) =>
+            {
+                let items = items.part(int(0), self.in_sight(length));
                 let is_it = |executor: &mut Self, state: &mut State, found: Value, _| {
                     executor.are_equal(state, (&found, &item), (wanted, &item))
                 };
                 Value::Bool(self.search(state, &items, false, &is_it)?.is_found)
             }
-            ("starts_with" | "ends_with", [Value::Sequence(end)])
-                if self.is_plain(&item)
-                    && (!owner.is_text() || index_type.unshared().is_text()) =>
-            {
+            ("starts_with" | "ends_with", [Value::Sequence(end)]) if self.is_plain(&item) => {
                 let start = if name == "starts_with" { int(0) } else { length - end.length };
                 let differs = |executor: &mut Self, state: &mut State, own: Value, at: Term| {
                     Ok(!executor.are_equal(state, (&own, &item), (&items.at(start + at), &item))?)
@@ -211,7 +210,7 @@ impl SymbolicExecutor<'_> {
                     view.part(at * stride, (at * stride + size).lesser(length))
                 })))
             }
-            _ => return Ok(None),
+            _ => return self.of_an_order(state, call, &items, &item),
         }))
     }
 }

@@ -1,14 +1,15 @@
 //! What changes the length of a `Vec` or a `String`. Memory is taken never to run out.
 
-use impish_mir::ty::{Integer, Ty};
+use impish_mir::ty::Ty;
 
 use super::Modelled;
-use super::characters::utf8_length;
+use super::ranges::bounds;
+use super::text::encoded;
 use crate::smt::term::{Term, int};
 use crate::symex::executor::{Call, State, SymbolicExecutor};
 use crate::symex::value::address::Step;
 use crate::symex::value::shape::lengths;
-use crate::symex::value::{Sequence, Supported, Value, unsupported};
+use crate::symex::value::{Cursor, Sequence, Supported, Value, unsupported};
 
 impl SymbolicExecutor<'_> {
     pub(super) fn of_a_vector(&mut self, state: &mut State, call: &Call) -> Modelled {
@@ -35,11 +36,54 @@ impl SymbolicExecutor<'_> {
             ("push_str" | "extend_from_slice", [Value::Sequence(more)]) if self.is_plain(&item) => {
                 (items.followed_by(more.clone()), Value::UNIT)
             }
+            ("extend_from_slice", [Value::Sequence(more)]) => (
+                items.followed_by(self.clone_of_all(more, &item)?.sequence()?.clone()),
+                Value::UNIT,
+            ),
             ("push", &[Value::Int(c, _)]) if is_text => {
                 (items.followed_by(encoded(c)), Value::UNIT)
             }
-            _ if is_text => return Ok(None),
+            _ if is_text => match self.cut_text(state, call, &items)? {
+                Some(cut) => cut,
+                None => return Ok(None),
+            },
+            ("drain", [range]) if self.drops_quietly(&item) => {
+                let (start, end) = bounds(range, &call.generic(0), length)?;
+                self.require(
+                    state,
+                    start.at_most(end) & end.at_most(length),
+                    "an index out of bounds",
+                );
+                let left = up_to(start).followed_by(items.after(end));
+                (left, Value::Cursor(Cursor::over(items.part(start, end - start))))
+            }
+            ("split_off", &[Value::Int(at, _)]) => {
+                self.require(state, at.at_most(length), "an index out of bounds");
+                (up_to(at), Value::Sequence(items.after(at)))
+            }
             ("push", [value]) => (items.followed_by(one(value)), Value::UNIT),
+            ("append", [Value::Pointer(other)]) => {
+                let more = state.read(other)?.sequence()?.clone();
+                state.write(other, Value::Sequence(empty))?;
+                (items.followed_by(more), Value::UNIT)
+            }
+            ("retain", [closure]) if self.drops_quietly(&item) => {
+                let kept = self.filtered(state, &Cursor::over(items.clone()), closure, true)?;
+                (self.dense(state, kept)?.rest(), Value::UNIT)
+            }
+            ("dedup", [])
+                if self.drops_quietly(&item)
+                    && self.program.items.derives(&item, &["cmp::PartialEq"]) =>
+            {
+                let all = items.clone();
+                let kept = Cursor::over(items.clone()).mapped(move |at, own| {
+                    match own.is_identical_to(&all.at(at - int(1))) {
+                        Ok(repeats) => Value::option(at.equals(int(0)) | !repeats, own),
+                        Err(_) => Value::Lost,
+                    }
+                });
+                (self.dense(state, kept.flattened())?.rest(), Value::UNIT)
+            }
             ("pop", []) => {
                 (up_to(last.greater(int(0))), Value::option(int(0).below(length), items.at(last)))
             }
@@ -72,19 +116,24 @@ impl SymbolicExecutor<'_> {
             }
             _ => return Ok(None),
         };
-        let limits = lengths(&self.program.items, &item);
-        if !matches!(call.name(), "pop" | "remove" | "swap_remove" | "truncate") {
-            if self.takes_no_room(&item) {
-                self.require(state, new.length.is_in(&limits), "a capacity that overflows")
-            } else {
-                state.assume(new.length.is_in(&limits))
-            }
-        }
-        state.write(
-            place,
-            Value::Sequence(Sequence { length: new.length.within(&limits), ..new }),
-        )?;
+        let can_grow = !matches!(
+            call.name(),
+            "pop" | "remove" | "swap_remove" | "truncate" | "retain" | "dedup"
+        );
+        let new = if can_grow { self.grown(state, new, &item) } else { new };
+        state.write(place, Value::Sequence(new))?;
         Ok(Some(result))
+    }
+
+    /// The items of a collection that has just been given more.
+    pub(super) fn grown(&mut self, state: &mut State, items: Sequence, item: &Ty) -> Sequence {
+        let limits = lengths(&self.program.items, item);
+        if self.takes_no_room(item) {
+            self.require(state, items.length.is_in(&limits), "a capacity that overflows");
+        } else {
+            self.define(state, items.length.is_in(&limits));
+        }
+        Sequence { length: items.length.within(&limits), ..items }
     }
 
     fn takes_no_room(&self, ty: &Ty) -> bool {
@@ -100,6 +149,7 @@ impl SymbolicExecutor<'_> {
     fn reserve(&mut self, state: &mut State, count: Term, item: &Ty) -> Supported<()> {
         let most = match item {
             Ty::Int(_) | Ty::Bool => lengths(&self.program.items, item).most,
+            _ if item.is_float() => lengths(&self.program.items, item).most,
             // Few enough, for any item that fits on a stack.
             _ if count.at_most(int(u8::MAX)).is(true) => return Ok(()),
             _ => {
@@ -115,7 +165,8 @@ impl SymbolicExecutor<'_> {
     pub(super) fn vec_macro(&mut self, state: &mut State, call: &Call) -> Modelled {
         Ok(Some(match (call.name(), &call.arguments[..]) {
             ("from_elem", &[ref value, Value::Int(count, _)])
-                if self.is_plain(&call.generic(0)) =>
+                if self.clones_plainly(&call.generic(0))
+                    && self.drops_quietly(&call.generic(0)) =>
             {
                 self.reserve(state, count, &call.generic(0))?;
                 let value = value.clone();
@@ -124,7 +175,7 @@ impl SymbolicExecutor<'_> {
             }
             // These follow the fields of `Box` and `MaybeUninit`, which the macro's MIR names.
             ("new_uninit", []) if matches!(call.path.owner.inner(), Ty::Array(..)) => {
-                self.boxed(state, Value::Fields(vec![Value::UNIT, wrapped(Value::Opaque)]))
+                self.new_box(state, Value::Fields(vec![Value::UNIT, Value::boxed(Value::Opaque)]))
             }
             ("box_assume_init_into_vec_unsafe", [made]) => {
                 let place = made.part(Step::Field(0))?.part(Step::Field(0))?;
@@ -148,8 +199,8 @@ impl SymbolicExecutor<'_> {
     }
 
     /// A `Box` that `vec!` makes.
-    pub(crate) fn boxed(&mut self, state: &mut State, value: Value) -> Value {
-        wrapped(self.borrowed(state, value))
+    pub(crate) fn new_box(&mut self, state: &mut State, value: Value) -> Value {
+        Value::boxed(self.borrowed(state, value))
     }
 }
 
@@ -160,24 +211,4 @@ impl Value {
         let [Self::Fields(inner)] = &outer[..] else { return None };
         inner.first().filter(|it| matches!(it, Self::Pointer(_)))
     }
-}
-
-fn wrapped(value: Value) -> Value {
-    Value::Fields(vec![Value::Fields(vec![value])])
-}
-
-fn encoded(c: Term) -> Sequence {
-    let length = utf8_length(c);
-    Sequence::new(length, move |at| {
-        let byte = |length: u64, at: u64| match (length, at) {
-            (1, _) => c,
-            (_, 0) => int(0xff00_u32 >> length & 0xff) + (c >> int(6 * (length - 1))),
-            _ => int(0x80) + c.field(6 * (length - 1 - at), 6),
-        };
-        let all = (1..=4).flat_map(|count| (0..count).map(move |index| (count, index)));
-        let chosen = all.fold(int(0), |others, (count, index)| {
-            (length.equals(int(count)) & at.equals(int(index))).choose(byte(count, index), others)
-        });
-        Value::Int(chosen.within(&Integer::U8.range()), Integer::U8)
-    })
 }

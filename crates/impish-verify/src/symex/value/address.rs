@@ -1,5 +1,7 @@
 //! Where a `&mut` points.
 
+use std::collections::HashMap;
+
 use super::{Supported, Value};
 use crate::smt::term::{Term, truth};
 
@@ -39,6 +41,23 @@ impl Pointer {
         further
     }
 
+    pub(super) fn replacing(&self, with: &HashMap<Term, Term>) -> Self {
+        let mut new = self.clone();
+        for (guard, address) in &mut new.0 {
+            *guard = guard.replacing(with);
+            for step in &mut address.steps {
+                *step = match *step {
+                    Step::Index(at) => Step::Index(at.replacing(with)),
+                    Step::Part(start, length) => {
+                        Step::Part(start.replacing(with), length.replacing(with))
+                    }
+                    other => other,
+                };
+            }
+        }
+        new
+    }
+
     pub(super) fn merge(condition: Term, a: &Self, b: &Self) -> Self {
         let mut targets = Vec::from_iter(
             a.0.iter().map(|(guard, address)| (condition & *guard, address.clone())),
@@ -73,6 +92,11 @@ impl Address {
 }
 
 impl Value {
+    /// What a `Box` holds.
+    pub(crate) fn unboxed(&self) -> Supported<Self> {
+        self.part(Step::Field(0))?.part(Step::Field(0))
+    }
+
     pub(crate) fn part(&self, step: Step) -> Supported<Self> {
         let part = match (self, step) {
             (Self::Moot, _) => Some(Self::Moot),

@@ -7,8 +7,8 @@ use std::rc::Rc;
 use impish_mir::range::Range;
 use impish_mir::ty::Integer;
 
-use super::Value;
-use crate::smt::term::{Term, int};
+use super::{Supported, Value};
+use crate::smt::term::{Term, int, truth};
 
 #[derive(Clone)]
 pub(crate) struct Items(Rc<Function>);
@@ -33,6 +33,16 @@ pub(crate) struct Cursor {
     pub(crate) items: Items,
     pub(crate) front: Term,
     pub(crate) back: Term,
+    pub(crate) layout: Layout,
+}
+
+/// How a cursor's items stand for the iterator's.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Layout {
+    /// Each is an `Option`, and the iterator passes over every `None`.
+    pub(crate) is_sparse: bool,
+    /// The iterator gives them in an order that isn't known.
+    pub(crate) is_shuffled: bool,
 }
 
 impl PartialEq for Items {
@@ -140,6 +150,23 @@ impl Sequence {
         Self::new(self.length, move |at| before.at(before.length - int(1) - at))
     }
 
+    pub(crate) fn is_identical_to(&self, other: &Self) -> Supported<Term> {
+        let is_alike = |at: Term| {
+            Ok(at.below(self.length).implies(self.at(at).is_identical_to(&other.at(at))?))
+        };
+        let most = self.length.range().most.min(other.length.range().most);
+        let are_alike = match u8::try_from(&most) {
+            Ok(most @ ..=32) => {
+                (0..most).try_fold(truth(true), |all, at| Ok(all & is_alike(int(at))?))?
+            }
+            _ => {
+                let index = Term::variable(Range::new(0, most));
+                index.for_all(is_alike(index)?)
+            }
+        };
+        Ok(self.length.equals(other.length) & are_alike)
+    }
+
     pub(super) fn merge(condition: Term, a: &Self, b: &Self) -> Self {
         let length = condition.choose(a.length, b.length);
         if a.items == b.items {
@@ -156,12 +183,64 @@ impl Sequence {
 
 impl Cursor {
     pub(crate) fn over(items: Sequence) -> Self {
-        Self { front: int(0), back: items.length, items: Items::new(move |at| items.at(at)) }
+        let (back, layout) = (items.length, Layout::default());
+        Self { front: int(0), back, items: Items::new(move |at| items.at(at)), layout }
     }
 
     /// Its items are their indices.
     pub(crate) fn counting(front: Term, back: Term, ty: Integer) -> Self {
-        Self { front, back, items: Items::new(move |at| Value::Int(at.within(&ty.range()), ty)) }
+        let items = Items::new(move |at| Value::Int(at.within(&ty.range()), ty));
+        Self { front, back, items, layout: Layout::default() }
+    }
+
+    /// Its `items` are `Option`s.
+    pub(crate) fn sparse(front: Term, back: Term, items: Items) -> Self {
+        Self { front, back, items, layout: Layout { is_sparse: true, is_shuffled: false } }
+    }
+
+    /// Whether the iterator gives the item at this index.
+    pub(crate) fn keeps(&self, index: Term) -> Supported<Term> {
+        match self.layout.is_sparse.then(|| self.items.at(index)) {
+            None => Ok(truth(true)),
+            Some(Value::Moot) => Ok(truth(false)),
+            Some(item) => item.is_variant(1),
+        }
+    }
+
+    pub(crate) fn item(&self, index: Term) -> Value {
+        match self.items.at(index) {
+            item @ Value::Moot => item,
+            item if self.layout.is_sparse => item.payload(1),
+            item => item,
+        }
+    }
+
+    /// Each item that is kept becomes what `new` makes of it and its index.
+    pub(crate) fn mapped(&self, new: impl Fn(Term, Value) -> Value + 'static) -> Self {
+        let old = self.clone();
+        let items = Items::new(move |at| match (old.keeps(at), old.item(at)) {
+            (Err(_), _) => Value::Lost,
+            (Ok(is_kept), item) if old.layout.is_sparse => {
+                Value::option(is_kept, if is_kept.is(false) { Value::Moot } else { new(at, item) })
+            }
+            (_, item) => new(at, item),
+        });
+        Self { items, ..self.clone() }
+    }
+
+    /// Its items are `Option`s, and now it gives only what they hold.
+    pub(crate) fn flattened(&self) -> Self {
+        let old = self.clone();
+        let items = Items::new(move |at| match old.keeps(at) {
+            Ok(is_kept) => Value::merge(is_kept, &old.item(at), &Value::variant(0, Vec::new())),
+            Err(_) => Value::Lost,
+        });
+        Self { items, layout: Layout { is_sparse: true, ..self.layout }, ..self.clone() }
+    }
+
+    /// The same iterator, in the sparse layout.
+    pub(crate) fn as_sparse(&self) -> Self {
+        self.mapped(|_, item| Value::variant(1, vec![item])).flattened()
     }
 
     /// What it has yet to give.
@@ -175,6 +254,6 @@ impl Cursor {
 
     pub(super) fn merge(condition: Term, a: &Self, b: &Self) -> Self {
         let (front, back) = (condition.choose(a.front, b.front), condition.choose(a.back, b.back));
-        Self { items: Items::merge(condition, &a.items, &b.items), front, back }
+        Self { items: Items::merge(condition, &a.items, &b.items), front, back, layout: a.layout }
     }
 }

@@ -4,11 +4,12 @@ use std::rc::Rc;
 
 use impish_mir::items::Items;
 use impish_mir::range::Range;
-use impish_mir::ty::{Integer, OPTION, Ty};
+use impish_mir::ty::{BOX, DURATION, Integer, OPTION, Ty};
 use num_bigint::BigInt;
 
 use super::Value;
 use super::address::{Cell, Pointer};
+use super::float::Float;
 use super::sequence::Sequence;
 use crate::smt::term::{Symbol, Term, int};
 
@@ -22,6 +23,8 @@ const SURROGATES: u32 = 0x800;
 pub(crate) enum Shape {
     Bool(Symbol),
     Int(Symbol, Integer),
+    Float(Symbol, bool),
+    Ranked(Symbol),
     Fields(Vec<Shape>),
     Variants(Symbol, Vec<Vec<Shape>>),
     Array(Term, Rc<Shape>),
@@ -32,6 +35,7 @@ pub(crate) enum Shape {
 /// What a shape needs from the executor.
 pub(crate) trait Surroundings {
     fn items(&self) -> &Items;
+    fn has_laws(&self, parameter: &str) -> bool;
     /// The length that an array's type gives.
     fn length(&mut self, length: &Ty) -> Option<Term>;
     fn allocate(&mut self, ty: &Ty, value: Value) -> Cell;
@@ -69,14 +73,24 @@ impl<'a> Shaper<'a> {
                 Integer::CHAR,
             ),
             Ty::Int(integer) => Shape::Int(Symbol::new(integer.range()), *integer),
+            _ if ty.is_float() => {
+                let is_narrow = ty.is_narrow_float();
+                Shape::Float(Symbol::new(Float::keys(is_narrow)), is_narrow)
+            }
+            Ty::Parameter(name) if self.around.has_laws(name) => {
+                Shape::Ranked(Symbol::new(ranks()))
+            }
+            _ if ty.path() == DURATION => Shape::Int(Symbol::new(durations()), Integer::U128),
+            _ if is_a_plain_box(self.around.items(), ty) => {
+                Shape::Fields(vec![Shape::Fields(vec![self.shape(&ty.inner())])])
+            }
             Ty::Shared(inner) => self.shape(inner),
             Ty::Unique(_) if self.sequences > 0 => Shape::Known(Value::Opaque),
             Ty::Unique(inner) => {
                 let value = self.shape(inner).at(&[]);
                 Shape::Known(Value::Pointer(Pointer::to(self.around.allocate(inner, value))))
             }
-            _ => ty
-                .item()
+            _ => member_of(self.around.items(), ty)
                 .map(|item| self.sequence(ty, &item))
                 .or_else(|| self.fields(ty))
                 .unwrap_or(Shape::Known(Value::Opaque)),
@@ -106,6 +120,36 @@ impl<'a> Shaper<'a> {
     }
 }
 
+/// There are more than any run has values.
+pub(crate) fn ranks() -> Range {
+    Range::of_bits(false, 127)
+}
+
+/// In nanoseconds.
+pub(crate) fn durations() -> Range {
+    Range::new(0, std::time::Duration::MAX.as_nanos())
+}
+
+/// Whether it is a `Box` that is modelled as the value in it.
+pub(crate) fn is_a_plain_box(items: &Items, ty: &Ty) -> bool {
+    ty.path() == BOX
+        && ty.parts().len() == 1
+        && !items.contains(ty, &|part| part.is_open() || matches!(part, Ty::Unique(_)))
+}
+
+/// The type of the items, if a value of `ty` is modelled as a sequence.
+pub(crate) fn member_of(items: &Items, ty: &Ty) -> Option<Ty> {
+    let (has_default_hasher, traits): (_, &[_]) = match ty.path().strip_prefix("std::collections::")
+    {
+        Some("HashMap") => (ty.parts().len() == 2, &["cmp::PartialEq", "hash::Hash"]),
+        Some("HashSet") => (ty.parts().len() == 1, &["cmp::PartialEq", "hash::Hash"]),
+        Some("BTreeMap" | "BTreeSet") => (true, &["cmp::PartialOrd", "cmp::Ord"]),
+        Some("VecDeque") => return ty.member(),
+        _ => return ty.item(),
+    };
+    ty.member().filter(|_| has_default_hasher && items.derives(&ty.inner(), traits))
+}
+
 /// No allocation has more than `isize::MAX` bytes.
 pub(crate) fn lengths(items: &Items, item: &Ty) -> Range {
     let bits = items.names.pointer_bits;
@@ -120,6 +164,13 @@ fn least_size(items: &Items, ty: &Ty, depth: u8) -> u64 {
     match (ty, items.fields(ty).unwrap_or_default()) {
         (Ty::Bool, _) => 1,
         (Ty::Int(integer), _) => integer.bits / 8,
+        _ if ty.is_float() => {
+            if ty.is_narrow_float() {
+                4
+            } else {
+                8
+            }
+        }
         (Ty::Array(item, length), _) => {
             matches!(&**length, Ty::Const(it) if *it > BigInt::ZERO).then(|| of(item)).unwrap_or(0)
         }
@@ -154,6 +205,10 @@ impl Shape {
                 )
             }
             Self::Int(symbol, integer) => Value::Int(symbol.at(indices), *integer),
+            &Self::Float(ref symbol, is_narrow) => {
+                Value::Float(Float { key: symbol.at(indices), is_narrow })
+            }
+            Self::Ranked(symbol) => Value::Ranked(symbol.at(indices)),
             Self::Fields(fields) => Value::Fields(each(fields)),
             Self::Variants(tag, variants) => Value::Variants(
                 tag.at(indices),

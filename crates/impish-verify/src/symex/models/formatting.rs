@@ -1,0 +1,246 @@
+//! `format!`, `write!` to a `String`, and `to_string`.
+
+use impish_mir::ty::{Integer, STRING, Ty};
+
+use super::Modelled;
+use super::text::encoded;
+use crate::smt::term::{Term, int};
+use crate::symex::executor::{Call, State, SymbolicExecutor};
+use crate::symex::value::{Sequence, Supported, Value};
+
+/// A part of a format string.
+#[derive(Debug, PartialEq)]
+enum Piece {
+    Text(Vec<u8>),
+    /// An argument's index.
+    Argument(usize),
+    /// The same, for one that is written with options.
+    Styled(usize, Width),
+}
+
+#[derive(Debug, PartialEq)]
+enum Width {
+    Fixed(usize),
+    Argument(usize),
+}
+
+/// Reads the bytes into which the compiler turns a format string. `None` if they aren't as expected.
+fn pieces(mut template: &[u8]) -> Option<Vec<Piece>> {
+    let (mut pieces, mut next) = (Vec::new(), 0);
+    let number = |bytes: &[u8]| bytes.iter().rfold(0, |high, &low| high << 8 | usize::from(low));
+    loop {
+        pieces.push(match *template.split_off_first()? {
+            0 => return template.is_empty().then_some(pieces),
+            length @ 1..0x80 => Piece::Text(template.split_off(..usize::from(length))?.to_vec()),
+            0x80 => {
+                let length = number(template.split_off(..2)?);
+                Piece::Text(template.split_off(..length)?.to_vec())
+            }
+            marks @ 0xc0.. => {
+                // Flags, a width, a precision and an index follow, each if its bit is set.
+                let sizes = [4, 2, 2, 2]
+                    .into_iter()
+                    .zip(0..)
+                    .map(|(size, bit)| size * usize::from(marks >> bit & 1));
+                let fields =
+                    sizes.map(|size| template.split_off(..size)).collect::<Option<Vec<_>>>()?;
+                next = 1 + if fields[3].is_empty() { next } else { number(fields[3]) };
+                match (marks & !8, number(fields[1])) {
+                    (0xc0, _) => Piece::Argument(next - 1),
+                    (_, index) if marks & 0x10 != 0 => {
+                        Piece::Styled(next - 1, Width::Argument(index))
+                    }
+                    (_, width) => Piece::Styled(next - 1, Width::Fixed(width)),
+                }
+            }
+            _ => return None,
+        });
+    }
+}
+
+fn decimal(number: Term) -> Sequence {
+    let (size, sign) = (number.magnitude(), number.is_negative().count());
+    let powers =
+        std::iter::successors(Some(num_bigint::BigInt::from(10)), |power| Some(power * 10));
+    let powers = Vec::from_iter(powers.take_while(|power| *power <= size.range().most).map(int));
+    let length =
+        powers.iter().fold(sign + int(1), |length, power| length + power.at_most(size).count());
+    Sequence::new(length, move |at| {
+        let place = length - int(1) - at;
+        let shifted = powers.iter().zip(1..).fold(size, |other, (&power, nth)| {
+            place.equals(int(nth)).choose(size.quotient(power), other)
+        });
+        Value::Int(
+            at.below(sign).choose(int(b'-'), int(b'0') + shifted.remainder(int(10))),
+            Integer::U8,
+        )
+    })
+}
+
+/// What `Display` writes for a value of a plain type, if that is known.
+pub(super) fn displayed(value: &Value, ty: &Ty) -> Option<Sequence> {
+    match (value, ty.behind_references()) {
+        (&Value::Int(c, _), Ty::Int(Integer::CHAR)) => Some(encoded(c)),
+        (&Value::Int(number, _), Ty::Int(_)) => Some(decimal(number)),
+        (Value::Sequence(text), ty) if ty.is_text() => Some(text.clone()),
+        _ => None,
+    }
+}
+
+impl SymbolicExecutor<'_> {
+    pub(super) fn some_text(&mut self, state: &mut State) -> Supported<Sequence> {
+        self.unknown(state, &Ty::Named(STRING.into(), Vec::new())).sequence().cloned()
+    }
+
+    /// Outside a comparison, an argument is the text that it writes if that is known, and else empty
+    /// fields. `Arguments` are their whole text.
+    pub(super) fn of_formatting(&mut self, state: &mut State, call: &Call) -> Modelled {
+        let (name, ty) = (call.name(), call.generic(0));
+        Ok(Some(
+            match (call.path.owner.path().trim_start_matches("std::fmt"), &call.arguments[..]) {
+                // The first argument is the fixed text.
+                ("::Arguments", arguments) if self.is_comparing() => {
+                    self.formatting(state, arguments.get(1..2).unwrap_or_default())
+                }
+                ("::Arguments", arguments) => {
+                    self.written(state, name, arguments)?.map_or(Value::Opaque, Value::Sequence)
+                }
+                ("::Argument", arguments @ &[Value::Int(width, _)]) if name == "from_usize" => {
+                    self.require(state, width.at_most(int(u16::MAX)), "a width above 65,535");
+                    if self.is_comparing() {
+                        self.formatting(state, arguments)
+                    } else {
+                        arguments[0].clone()
+                    }
+                }
+                // Only the library's own formatting is known not to panic.
+                ("::Argument", arguments @ [value])
+                    if name.starts_with("new_") && self.is_plain(ty.behind_references()) =>
+                {
+                    let text =
+                        displayed(&state.follow(value)?, &ty).filter(|_| name == "new_display");
+                    if self.is_comparing() {
+                        self.formatting(state, arguments)
+                    } else {
+                        text.map_or(Value::UNIT, Value::Sequence)
+                    }
+                }
+                ("", [text @ Value::Sequence(_)]) if name == "format" => text.clone(),
+                ("", _) if name == "format" => self.unknown(state, &call.result),
+                _ => return Ok(None),
+            },
+        ))
+    }
+
+    fn written(
+        &mut self,
+        state: &mut State,
+        name: &str,
+        arguments: &[Value],
+    ) -> Supported<Option<Sequence>> {
+        let listed = |value: &Value| {
+            let items = value.sequence().ok()?;
+            Some(Vec::from_iter((0..items.length.as_usize()?).map(|at| items.at(int(at)))))
+        };
+        let bytes = |value: &Value| -> Option<Vec<u8>> {
+            listed(value)?.iter().map(|it| it.number().ok()?.constant()?.try_into().ok()).collect()
+        };
+        let values = arguments.get(1).map_or(Some(Vec::new()), listed);
+        let pieces = match (name, arguments) {
+            ("from_str" | "from_str_nonconst", [text]) => {
+                bytes(text).map(|it| vec![Piece::Text(it)])
+            }
+            ("new", [template, _]) => bytes(template).and_then(|it| pieces(&it)),
+            // Older compilers list the texts that stand before each argument.
+            ("new_const" | "new_v1", [texts, ..]) => {
+                listed(texts).zip(values.as_ref()).and_then(|(texts, values)| {
+                    let each = texts.iter().enumerate().map(|(at, text)| {
+                        Some(
+                            [Piece::Text(bytes(text)?)]
+                                .into_iter()
+                                .chain((at < values.len()).then_some(Piece::Argument(at))),
+                        )
+                    });
+                    let last = (texts.len()..values.len()).map(Piece::Argument);
+                    Some(
+                        each.collect::<Option<Vec<_>>>()?
+                            .into_iter()
+                            .flatten()
+                            .chain(last)
+                            .collect(),
+                    )
+                })
+            }
+            _ => None,
+        };
+        let (Some(pieces), Some(values)) =
+            (pieces, values.filter(|all| !all.contains(&Value::Opaque)))
+        else {
+            return Ok(None);
+        };
+        let mut text = Sequence::listed(Vec::new());
+        for piece in pieces {
+            text = text.followed_by(match piece {
+                Piece::Text(bytes) => Sequence::of_bytes(&bytes),
+                Piece::Argument(index) => match values.get(index) {
+                    Some(Value::Sequence(known)) => known.clone(),
+                    _ => self.some_text(state)?,
+                },
+                Piece::Styled(index, width) => {
+                    let least = match (values.get(index), width) {
+                        (Some(Value::Sequence(_)), Width::Fixed(width)) => int(width),
+                        (Some(Value::Sequence(_)), Width::Argument(at)) => {
+                            values.get(at).and_then(|it| it.number().ok()).unwrap_or(int(0))
+                        }
+                        _ => int(0),
+                    };
+                    let padded = self.some_text(state)?;
+                    self.define(state, least.at_most(padded.length));
+                    padded
+                }
+            });
+        }
+        Ok(Some(self.grown(state, text, &Ty::Int(Integer::U8))))
+    }
+
+    /// `+`, `+=` and `fmt::Write` on a `String`.
+    pub(super) fn joined(&mut self, state: &mut State, call: &Call) -> Modelled {
+        let [own, more] = &call.arguments[..] else { return Ok(None) };
+        let more = match (call.name(), more) {
+            ("add" | "add_assign", Value::Sequence(more)) if call.other().unshared().is_text() => {
+                more.clone()
+            }
+            ("write_str" | "write_fmt", Value::Sequence(more)) => more.clone(),
+            ("write_char", &Value::Int(c, _)) => encoded(c),
+            _ => return Ok(None),
+        };
+        let whole = state.follow(own)?.sequence()?.followed_by(more);
+        let whole = Value::Sequence(self.grown(state, whole, &Ty::Int(Integer::U8)));
+        Ok(Some(match call.name() {
+            "add" => whole,
+            "add_assign" => state.write(own.pointer()?, whole).map(|()| Value::UNIT)?,
+            _ => {
+                state.write(own.pointer()?, whole).map(|()| Value::variant(0, vec![Value::UNIT]))?
+            }
+        }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Piece, Width, pieces};
+
+    #[test]
+    fn a_template_is_read_whole_or_not_at_all() {
+        let template = b"\x01/\xc0\xc3 \x00\x00(\x04\x00\xc8\x00\x00\xc0\x00";
+        let arguments = [
+            Piece::Argument(0),
+            Piece::Styled(1, Width::Fixed(4)),
+            Piece::Argument(0),
+            Piece::Argument(1),
+        ];
+        let expected = Vec::from_iter([Piece::Text(b"/".into())].into_iter().chain(arguments));
+        assert_eq!(pieces(template), Some(expected));
+        assert!((0..template.len()).all(|end| pieces(&template[..end]).is_none()));
+    }
+}

@@ -1,0 +1,222 @@
+//! The methods that use an iterator up.
+
+use impish_mir::ty::{DURATION, Integer, Ty, VEC};
+
+use crate::smt::term::{Term, int, truth};
+use crate::symex::executor::{Call, State, SymbolicExecutor};
+use crate::symex::models::Modelled;
+use crate::symex::value::address::Step;
+use crate::symex::value::float::Float;
+use crate::symex::value::shape::durations;
+use crate::symex::value::{Cursor, Supported, Value};
+
+impl SymbolicExecutor<'_> {
+    pub(super) fn consumed(
+        &mut self,
+        state: &mut State,
+        call: &Call,
+        cursor: &Cursor,
+        rest: &[Value],
+    ) -> Modelled {
+        let (name, first) = (call.name(), call.generic(0));
+        Ok(Some(match (name, rest) {
+            ("len" | "count", []) if self.usize().range().holds(&cursor.rest().length.range()) => {
+                Value::Int(self.count(state, cursor)?, self.usize())
+            }
+            ("last", []) => self.step(state, cursor, true)?.0,
+            ("collect", []) => return self.collected(state, cursor, &first),
+            ("sum", []) => return self.sum(state, cursor, &first),
+            ("product", []) => return self.product(state, cursor, &first),
+            ("fold", [start, closure]) if self.drops_quietly(&first) => {
+                let (cursor, closure) =
+                    (self.ordered(state, cursor.clone())?, self.kept(state, closure)?);
+                self.fold(
+                    state,
+                    &cursor,
+                    (start.clone(), &first),
+                    true,
+                    &|executor, state, so_far, item| {
+                        executor.apply(state, &closure, vec![so_far, item])
+                    },
+                )?
+            }
+            ("reduce", [closure]) if self.drops_quietly(&call.result) => {
+                let (cursor, closure) =
+                    (self.ordered(state, cursor.clone())?, self.kept(state, closure)?);
+                let none = Value::variant(0, Vec::new());
+                self.fold(
+                    state,
+                    &cursor,
+                    (none, &call.result),
+                    true,
+                    &|executor, state, so_far, item| {
+                        let next = executor.branch(
+                            state,
+                            so_far.is_variant(1)?,
+                            |executor, state, has_one| {
+                                if has_one {
+                                    executor.apply(
+                                        state,
+                                        &closure,
+                                        vec![so_far.payload(1), item.clone()],
+                                    )
+                                } else {
+                                    Ok(item.clone())
+                                }
+                            },
+                        )?;
+                        Ok(Value::variant(1, vec![next]))
+                    },
+                )?
+            }
+            ("unzip", []) => {
+                let cursor = self.ordered(state, cursor.clone())?;
+                let halves = [0, 1].into_iter().map(|side| {
+                    let half = cursor
+                        .mapped(move |_, pair| pair.part(Step::Field(side)).unwrap_or(Value::Lost));
+                    self.collected(state, &half, &call.generic(2 + side))
+                });
+                return Ok(halves.collect::<Supported<Option<_>>>()?.map(Value::Fields));
+            }
+            ("for_each", [closure]) => {
+                let (cursor, closure) =
+                    (self.ordered(state, cursor.clone())?, self.kept(state, closure)?);
+                self.fold(
+                    state,
+                    &cursor,
+                    (Value::UNIT, &Ty::UNIT),
+                    true,
+                    &|executor, state, _, item| executor.apply(state, &closure, vec![item]),
+                )?
+            }
+            ("partition", [closure]) if first.path() == VEC => {
+                let cursor = &self.ordered(state, cursor.clone())?;
+                let halves = [true, false].into_iter().map(|wanted| {
+                    let half = self.filtered(state, cursor, closure, wanted)?;
+                    self.collected(state, &half, &first)
+                });
+                return Ok(halves.collect::<Supported<Option<_>>>()?.map(Value::Fields));
+            }
+            _ if name.starts_with("min") || name.starts_with("max") => {
+                return self.extreme_item(state, call, cursor, rest);
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    fn extreme_item(
+        &mut self,
+        state: &mut State,
+        call: &Call,
+        cursor: &Cursor,
+        rest: &[Value],
+    ) -> Modelled {
+        let (end, how) = call.name().split_at(3);
+        let indices = self.indices_of(state, cursor);
+        let Some(order) = self.order_by(
+            state,
+            (cursor, indices),
+            how,
+            (call.result.inner(), call.generic(0)),
+            rest,
+        )?
+        else {
+            return Ok(None);
+        };
+        let (is_found, best) = (self.some_bool(), self.some(indices.range()));
+        let beats_all = indices.all(&|other| {
+            let (low, high) = if end == "min" { (best, other) } else { (other, best) };
+            // `min` gives the first of equal items, and `max` the last.
+            let wins_a_tie = truth(cursor.layout.is_shuffled) | low.at_most(high);
+            let beats = order.at_most(low, high) & (wins_a_tie | !order.at_most(high, low));
+            Ok(cursor.keeps(other)?.implies(is_found & order.is_lawful.implies(beats)))
+        })?;
+        let is_an_item = is_found.implies(indices.has(best) & cursor.keeps(best)?);
+        let has_one = truth(cursor.layout.is_sparse) | is_found.equals(int(0).below(indices.count));
+        self.define(state, beats_all & is_an_item & has_one);
+        Ok(Some(Value::option(is_found, cursor.item(best))))
+    }
+
+    fn sum(&mut self, state: &mut State, cursor: &Cursor, ty: &Ty) -> Modelled {
+        // Any other item has a `Sum` of its own.
+        let (integer, range) = match (ty, cursor.item(Term::any_index())) {
+            (&Ty::Int(ty), Value::Int(_, own)) if own == ty => (ty, ty.range()),
+            (&Ty::Int(ty), Value::Moot) => (ty, ty.range()),
+            (_, Value::Int(_, Integer::U128)) if ty.path() == DURATION => {
+                (Integer::U128, durations())
+            }
+            (_, Value::Float(any)) if any.ty() == *ty => {
+                return self.float_sum(state, cursor, any).map(Some);
+            }
+            _ => return Ok(None),
+        };
+        let term = |at: Term| match cursor.item(at) {
+            Value::Moot => Ok(int(0)),
+            item => Ok(cursor.keeps(at)?.choose(item.number()?, int(0))),
+        };
+        let indices = self.indices_of(state, cursor);
+        let sum = self.summed(state, indices, &term)?;
+        match indices.written().filter(|_| !cursor.layout.is_shuffled) {
+            _ if !term(Term::any_index())?.range().is_signed() => {}
+            Some(each) => {
+                let mut so_far = int(0);
+                for (at, is_there) in each {
+                    so_far = so_far + is_there.choose(term(at)?, int(0));
+                    self.require(state, so_far.is_in(&range), "overflow in `sum`");
+                }
+            }
+            None => {
+                let gains = self.summed(state, indices, &|at| Ok(term(at)?.greater(int(0))))?;
+                let losses = self.summed(state, indices, &|at| Ok(term(at)?.lesser(int(0))))?;
+                self.define(state, sum.equals(gains + losses));
+                self.require_at_most(
+                    state,
+                    gains.is_in(&range) & losses.is_in(&range),
+                    "overflow in `sum`",
+                );
+            }
+        }
+        self.require(state, sum.is_in(&range), "overflow in `sum`");
+        Ok(Some(Value::Int(sum.within(&range), integer)))
+    }
+
+    fn float_sum(&mut self, state: &mut State, cursor: &Cursor, any: Float) -> Supported<Value> {
+        let is_natural = |it: Float| !it.is_nan() & !it.rank().is_negative();
+        let item = |at: Term| match cursor.item(at) {
+            Value::Float(it) => Ok(it),
+            Value::Moot => Ok(any.like(0.0)),
+            other => other.unseen(),
+        };
+        let (sum, indices) =
+            (any.with_key(self.some(Float::keys(any.is_narrow))), self.indices_of(state, cursor));
+        let each = |holds: &dyn Fn(Float) -> Term| {
+            indices.all(&|at| Ok(cursor.keeps(at)?.implies(holds(item(at)?))))
+        };
+        let is_the_greatest = is_natural(sum) & each(&|it| it.rank().at_most(sum.rank()))?;
+        let fact = each(&is_natural)?.implies(is_the_greatest);
+        self.define(state, fact & indices.count.equals(int(0)).implies(sum.rank().equals(int(0))));
+        Ok(Value::Float(sum))
+    }
+
+    fn product(&mut self, state: &mut State, cursor: &Cursor, ty: &Ty) -> Modelled {
+        let (&Ty::Int(integer), Value::Int(_, own)) = (ty, cursor.item(Term::any_index())) else {
+            return Ok(None);
+        };
+        if own != integer {
+            return Ok(None);
+        }
+        let (cursor, range) = (self.ordered(state, cursor.clone())?, integer.range());
+        let product = self.fold(
+            state,
+            &cursor,
+            (Value::Int(int(1), integer), ty),
+            true,
+            &|executor, state, so_far, item| {
+                let product = so_far.number()? * item.number()?;
+                executor.require(state, product.is_in(&range), "overflow in `product`");
+                Ok(Value::Int(product.within(&range), integer))
+            },
+        );
+        product.map(Some)
+    }
+}

@@ -1,0 +1,180 @@
+//! Brings a cursor's items into order, and next to each other.
+
+use impish_mir::range::Range;
+
+use crate::smt::term::{Node, Symbol, Term, int, truth};
+use crate::symex::executor::{Indices, State, SymbolicExecutor};
+use crate::symex::value::{Cursor, Items, Layout, Sequence, Supported, Value, unsupported};
+
+/// A term for a solver to notice the item by.
+fn first_term(value: &Value) -> Option<Term> {
+    match value {
+        Value::Int(term, _) | Value::Variants(term, _) | Value::Ranked(term) => Some(*term),
+        Value::Float(float) => Some(float.key),
+        Value::Sequence(items) => Some(items.length),
+        Value::Fields(fields) => fields.iter().find_map(first_term),
+        _ => None,
+    }
+}
+
+/// It is true wherever the two indices are equal. It makes a solver try a fact on each item that it meets.
+fn mention(cursor: &Cursor, index: Term, same: Term) -> Term {
+    let [a, b] = [index, same].map(|at| first_term(&cursor.item(at)));
+    a.zip(b).map_or(truth(true), |(a, b)| a.equals(b))
+}
+
+impl SymbolicExecutor<'_> {
+    /// Some permutation of a cursor's indices.
+    pub(in crate::symex::models) fn permutation(
+        &mut self,
+        state: &mut State,
+        cursor: &Cursor,
+        indices: Indices,
+    ) -> Supported<impl Fn(Term) -> Term + Clone + use<>> {
+        let [source, target] = [(); 2].map(|()| self.some_function(indices.range()));
+        let there =
+            indices.all(&|at| Ok(indices.has(source(at)) & target(source(at)).equals(at)))?;
+        let back = indices.all(&|at| {
+            let same = source(target(at));
+            Ok(indices.has(target(at)) & same.equals(at) & mention(cursor, at, same))
+        })?;
+        self.define(state, there & back);
+        Ok(source)
+    }
+
+    /// Settles on an order, if the cursor has none.
+    pub(in crate::symex::models) fn ordered(
+        &mut self,
+        state: &mut State,
+        cursor: Cursor,
+    ) -> Supported<Cursor> {
+        if !cursor.layout.is_shuffled {
+            return Ok(cursor);
+        }
+        let indices = self.indices_of(state, &cursor);
+        let (source, old) = (self.permutation(state, &cursor, indices)?, cursor.items.clone());
+        let layout = Layout { is_shuffled: false, ..cursor.layout };
+        Ok(Cursor { items: Items::new(move |at| old.at(source(at))), layout, ..cursor })
+    }
+
+    /// How many items it gives.
+    pub(in crate::symex::models) fn count(
+        &mut self,
+        state: &mut State,
+        cursor: &Cursor,
+    ) -> Supported<Term> {
+        let length = cursor.rest().length;
+        if !cursor.layout.is_sparse {
+            return Ok(length);
+        }
+        let indices = self.indices_of(state, cursor);
+        // So the counts for a test and for its opposite add up.
+        let is_opposite = matches!(cursor.keeps(Term::any_index())?.entry().node, Node::Not(_));
+        let count = self.summed(state, indices, &|at| {
+            Ok(cursor.keeps(at)?.equals(truth(!is_opposite)).count())
+        })?;
+        let count = if is_opposite { length - count } else { count };
+        Ok(count.within(&Range::new(0, length.range().most)))
+    }
+
+    /// The same iterator in the plain layout.
+    pub(in crate::symex::models) fn dense(
+        &mut self,
+        state: &mut State,
+        cursor: Cursor,
+    ) -> Supported<Cursor> {
+        let cursor = self.ordered(state, cursor)?;
+        if !cursor.layout.is_sparse {
+            return Ok(cursor);
+        }
+        let (count, indices) = (self.count(state, &cursor)?, self.indices_of(state, &cursor));
+        if let Some(each) = indices.written() {
+            let (mut before, mut ranked) = (int(0), Vec::new());
+            for (at, is_there) in each {
+                let is_kept = is_there & cursor.keeps(at)?;
+                ranked.push((is_kept, before, cursor.item(at)));
+                before = before + is_kept.count();
+            }
+            return Ok(Cursor::over(Sequence::new(count, move |rank| {
+                ranked.iter().rfold(Value::Moot, |later, (is_kept, before, item)| {
+                    Value::merge(*is_kept & before.equals(rank), item, &later)
+                })
+            })));
+        }
+        let (keeps, ranks) = (cursor.keeps(Term::any_index())?, indices.ranks(count));
+        let [source, rank] = ["source", "rank"].map(|name| {
+            let function = Symbol::of_function(name, keeps, Term::any_index().range());
+            move |at: Term| function(&[indices.first, indices.end(), at])
+        });
+        let are_kept = ranks.all(&|at| {
+            Ok(indices.has(source(at)) & cursor.keeps(source(at))? & rank(source(at)).equals(at))
+        })?;
+        let are_in_order = ranks.all_pairs(&|a, b| Ok(source(a).below(source(b))))?;
+        let are_all = indices.all(&|at| {
+            Ok(cursor.keeps(at)?.implies(ranks.has(rank(at)) & source(rank(at)).equals(at)))
+        })?;
+        self.define(state, are_kept & are_in_order & are_all);
+        Ok(Cursor::over(Sequence::new(count, move |at| {
+            cursor.item(source(at).within(&indices.range()))
+        })))
+    }
+
+    /// One iterator and then another.
+    pub(in crate::symex::models) fn chained(
+        &mut self,
+        state: &mut State,
+        a: Cursor,
+        b: Cursor,
+    ) -> Supported<Cursor> {
+        let both = [self.ordered(state, a)?, self.ordered(state, b)?];
+        let is_sparse = both.iter().any(|it| it.layout.is_sparse);
+        let [a, b] = both.map(|it| if is_sparse { it.as_sparse() } else { it }.rest());
+        Ok(Cursor {
+            layout: Layout { is_sparse, is_shuffled: false },
+            ..Cursor::over(a.followed_by(b))
+        })
+    }
+
+    /// Each item of `outer` is a cursor in a known order, and it gives all that they give.
+    pub(in crate::symex::models) fn concatenated(
+        &mut self,
+        state: &mut State,
+        outer: Cursor,
+    ) -> Supported<Cursor> {
+        let outer = self.ordered(state, outer)?;
+        let indices = self.indices_of(state, &outer);
+        let nothing = Cursor::over(Sequence::listed(Vec::new()));
+        let inner = move |at: Term| match outer.item(at) {
+            Value::Cursor(it) if !it.layout.is_shuffled => {
+                let count = outer.keeps(at)?.choose(it.rest().length, int(0));
+                Ok(Cursor { back: it.front + count, ..it })
+            }
+            Value::Moot => Ok(Cursor::over(Sequence::listed(Vec::new()))),
+            other => other.unseen(),
+        };
+        if let Some(mut each) = indices.written() {
+            return each.try_fold(nothing, |all, (at, is_there)| {
+                let more = inner(at)?;
+                self.chained(
+                    state,
+                    all,
+                    Cursor { back: is_there.choose(more.back, more.front), ..more },
+                )
+            });
+        }
+        let any = inner(Term::any_index())?;
+        let count = self.summed(state, indices, &|at| Ok(inner(at)?.rest().length))?;
+        if count.range().bits() > 127 {
+            return unsupported("an iterator of so many items");
+        }
+        let row = self.some_function(indices.range());
+        let column = self.some_function(any.front.range().joined(&any.back.range()));
+        let are_inside = indices.ranks(count).all(&|at| {
+            let Cursor { front, back, .. } = inner(row(at))?;
+            Ok(indices.has(row(at)) & front.at_most(column(at)) & column(at).below(back))
+        })?;
+        self.define(state, are_inside);
+        let item = move |at: Term| inner(row(at)).map_or(Value::Lost, |it| it.items.at(column(at)));
+        Ok(Cursor { layout: any.layout, ..Cursor::over(Sequence::new(count, item)) })
+    }
+}

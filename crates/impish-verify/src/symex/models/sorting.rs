@@ -1,0 +1,178 @@
+//! The methods of slices that go by an order.
+
+use std::rc::Rc;
+
+use impish_mir::items::Laws;
+use impish_mir::range::Range;
+use impish_mir::ty::Ty;
+
+use super::Modelled;
+use super::comparisons::{EQUAL, GREATER, LESS, order};
+use crate::smt::term::{Term, int, truth};
+use crate::symex::executor::{Call, Indices, State, SymbolicExecutor};
+use crate::symex::value::{Cursor, Sequence, Supported, Unsupported, Value};
+
+/// How the items at any two indices compare.
+pub(super) struct Order {
+    at_most: Rc<dyn Fn(Term, Term) -> Term>,
+    /// Where it is known to be total.
+    pub(super) is_lawful: Term,
+}
+
+impl Order {
+    pub(super) fn at_most(&self, a: Term, b: Term) -> Term {
+        (self.at_most)(a, b)
+    }
+
+    fn of_keys(keys: Cursor) -> Self {
+        let compare = move |a: Term, b: Term| match (keys.item(a), keys.item(b)) {
+            (Value::Moot, _) | (_, Value::Moot) => Ok(truth(true)),
+            (a, b) => Ok::<_, Unsupported>(!order(&a, &b)?.is_variant(GREATER)?),
+        };
+        // Strings have an order, of which nothing is stated.
+        let is_lawful = truth(compare(Term::any_index(), Term::any_index()).is_ok());
+        Self { at_most: Rc::new(move |a, b| compare(a, b).unwrap_or(truth(true))), is_lawful }
+    }
+}
+
+impl SymbolicExecutor<'_> {
+    pub(super) fn has_a_derived_order(&self, ty: &Ty) -> bool {
+        self.program.items.derives(ty, &["cmp::PartialEq", "cmp::PartialOrd", "cmp::Ord"])
+    }
+
+    /// `how` is the end of a method's name, such as `_by_key`.
+    pub(super) fn order_by(
+        &mut self,
+        state: &mut State,
+        (cursor, indices): (&Cursor, Indices),
+        how: &str,
+        (item, key): (Ty, Ty),
+        rest: &[Value],
+    ) -> Supported<Option<Order>> {
+        Ok(Some(match (how, rest) {
+            ("", [])
+                if self.has_a_derived_order(&item)
+                    || self.takes_for_lawful(item.unshared(), Laws::Ord) =>
+            {
+                Order::of_keys(cursor.clone())
+            }
+            ("_by_key" | "_by_cached_key", [closure])
+                if self.has_a_derived_order(&key) && self.drops_quietly(&key) =>
+            {
+                // A closure that does more than read may give one item two keys.
+                let closure = self.kept(state, closure)?;
+                Order::of_keys(self.map_each(state, cursor, &key, &|executor, state, item| {
+                    executor.apply(state, &closure, vec![item])
+                })?)
+            }
+            ("_by", [closure]) => {
+                let closure = self.kept(state, closure)?;
+                let compare =
+                    self.map_pairs(state, cursor, &|executor, state, items| match executor.apply(
+                        state,
+                        &closure,
+                        items.into(),
+                    )? {
+                        Value::Variants(tag, _) => Ok(tag),
+                        other => other.unseen(),
+                    })?;
+                let each = |holds: &dyn Fn(Term) -> Supported<Term>| {
+                    indices.all(&|at| Ok(cursor.keeps(at)?.implies(holds(at)?)))
+                };
+                let is_safe = each(&|a| each(&|b| Ok(compare(a, b)[1])))?;
+                self.require_at_most(state, is_safe, "a panic in a comparison");
+                let is_mirrored = each(&|a| {
+                    each(&|b| Ok((compare(a, b)[0] + compare(b, a)[0]).equals(int(2 * EQUAL))))
+                })?;
+                let at_most = move |a: Term, b: Term| compare(a, b)[0].at_most(int(EQUAL));
+                let is_transitive = each(&|a| {
+                    each(&|b| each(&|c| Ok((at_most(a, b) & at_most(b, c)).implies(at_most(a, c)))))
+                })?;
+                Order {
+                    at_most: Rc::new(at_most),
+                    is_lawful: is_safe & is_mirrored & is_transitive,
+                }
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    pub(super) fn of_an_order(
+        &mut self,
+        state: &mut State,
+        call: &Call,
+        items: &Sequence,
+        item: &Ty,
+    ) -> Modelled {
+        let [receiver, rest @ ..] = &call.arguments[..] else { return Ok(None) };
+        let names = ["sort_unstable", "sort", "is_sorted", "binary_search"];
+        let Some((name, how)) =
+            names.iter().find_map(|&it| Some((it, call.name().strip_prefix(it)?)))
+        else {
+            return Ok(None);
+        };
+        let length = if name == "is_sorted" { self.in_sight(items.length) } else { items.length };
+        let cursor = Cursor::over(items.part(int(0), length));
+        let indices = self.indices_of(state, &cursor);
+        let (how, given) = match name {
+            "binary_search" if how.is_empty() => ("", &[][..]),
+            "binary_search" | "is_sorted" if !how.is_empty() => return Ok(None),
+            _ => (how, rest),
+        };
+        let Some(by) =
+            self.order_by(state, (&cursor, indices), how, (item.clone(), call.generic(0)), given)?
+        else {
+            return Ok(None);
+        };
+        let is_sorted = || {
+            indices.all(&|at| Ok((at + int(1)).below(length).implies(by.at_most(at, at + int(1)))))
+        };
+        Ok(Some(match (name, rest) {
+            ("is_sorted" | "binary_search", _) if !by.is_lawful.is(true) => return Ok(None),
+            ("is_sorted", _) => {
+                // A solver does no induction.
+                let is_sorted = is_sorted()?;
+                self.define(
+                    state,
+                    is_sorted.implies(indices.all_pairs(&|a, b| Ok(by.at_most(a, b)))?),
+                );
+                Value::Bool(is_sorted)
+            }
+            ("binary_search", [wanted]) => {
+                let (is_found, index) =
+                    (self.some_bool(), self.some(Range::new(0, length.range().most)));
+                let is = |at: Term, side: usize| match items.at(at) {
+                    Value::Moot => Ok(truth(false)),
+                    item => order(&item, wanted)?.is_variant(side),
+                };
+                let divides = indices
+                    .all(&|at| Ok(at.below(index).choose(is(at, LESS)?, is(at, GREATER)?)))?;
+                let if_not = index.at_most(length) & is_sorted()?.implies(divides);
+                self.define(
+                    state,
+                    is_found.choose(index.below(length) & is(index, EQUAL)?, if_not),
+                );
+                let index = Value::Int(index, self.usize());
+                Value::result(is_found, index.clone(), index)
+            }
+            _ => {
+                if how == "_by" {
+                    self.require_at_most(
+                        state,
+                        by.is_lawful,
+                        "a comparison that is no total order",
+                    );
+                }
+                let source = self.permutation(state, &cursor, indices)?;
+                let in_order = indices.all_pairs(&|a, b| {
+                    let (a, b) = (source(a), source(b));
+                    Ok(by.at_most(a, b)
+                        & (truth(name == "sort") & by.at_most(b, a)).implies(a.below(b)))
+                })?;
+                self.define(state, by.is_lawful.implies(in_order));
+                let sorted = Sequence::new(length, move |at| cursor.item(source(at)));
+                state.write(receiver.pointer()?, Value::Sequence(sorted)).map(|()| Value::UNIT)?
+            }
+        }))
+    }
+}

@@ -1,0 +1,251 @@
+//! The methods of `str` that go by characters. A string is its bytes.
+
+mod patterns;
+
+use impish_mir::range::Range;
+use impish_mir::ty::{Integer, Ty};
+
+use super::Modelled;
+use super::characters::{lowered, raised, utf8_length};
+use crate::smt::term::{Symbol, Term, int, truth};
+use crate::symex::executor::{Call, State, SymbolicExecutor};
+use crate::symex::value::{Cursor, Items, Sequence, Supported, Value};
+
+pub(super) fn encoded(c: Term) -> Sequence {
+    let length = utf8_length(c);
+    Sequence::new(length, move |at| {
+        let byte = |length: u64, at: u64| match (length, at) {
+            (1, _) => c,
+            (_, 0) => int(0xff00_u32 >> length & 0xff) + (c >> int(6 * (length - 1))),
+            _ => int(0x80) + c.field(6 * (length - 1 - at), 6),
+        };
+        let all = (1..=4).flat_map(|count| (0..count).map(move |index| (count, index)));
+        let chosen = all.fold(int(0), |others, (count, index)| {
+            (length.equals(int(count)) & at.equals(int(index))).choose(byte(count, index), others)
+        });
+        Value::Int(chosen.within(&Integer::U8.range()), Integer::U8)
+    })
+}
+
+fn byte_at(items: &Items, at: Term) -> Supported<Term> {
+    match items.at(at) {
+        Value::Moot => Ok(int(0)),
+        byte => byte.number(),
+    }
+}
+
+fn starts_a_char(byte: Term) -> Term {
+    !byte.is_in(&Range::new(0x80, 0xbf))
+}
+
+/// The length of the character that starts with this byte.
+fn width(byte: Term) -> Term {
+    [0xc0, 0xe0, 0xf0]
+        .iter()
+        .fold(int(1), |length, &first| length + int(first).at_most(byte).count())
+}
+
+/// Of a character of more than one byte.
+fn decoded(items: &Items, at: Term) -> Supported<Term> {
+    let first = byte_at(items, at)?;
+    [(2, 0xc0), (3, 0xe0), (4, 0xf0)].into_iter().try_fold(int(0), |shorter, (length, mark)| {
+        let code = (1..length).try_fold(first - int(mark), |high, nth| {
+            Ok(high * int(64) + byte_at(items, at + int(nth))? - int(0x80))
+        })?;
+        Ok(int(mark).at_most(first).choose(code, shorter))
+    })
+}
+
+impl SymbolicExecutor<'_> {
+    /// A sparse cursor, with each character at the index of its first byte.
+    fn chars(&mut self, state: &mut State, text: &Sequence) -> Supported<Cursor> {
+        let (bytes, wide) = (text.items.clone(), Range::new(0x80, u32::from(char::MAX)));
+        let is_written = self.indices(state, text.offset, text.length).most.is_some();
+        self.define(
+            state,
+            int(0).below(text.length).implies(starts_a_char(byte_at(&bytes, text.offset)?)),
+        );
+        // Under a quantifier, a look at the next byte would lead a solver on and on.
+        let unknown =
+            Symbol::of_function("char", byte_at(&bytes, Term::any_index())?, wide.clone());
+        let item = move |at: Term| {
+            let first = byte_at(&bytes, at)?;
+            let code = if is_written {
+                decoded(&bytes, at)?.greater(int(0x80)).lesser(int(wide.most.clone()))
+            } else {
+                unknown(&[at])
+            };
+            let code = first.below(int(0x80)).choose(first, code);
+            Supported::Ok(Value::option(starts_a_char(first), Value::Int(code, Integer::CHAR)))
+        };
+        Ok(Cursor::sparse(
+            text.offset,
+            text.offset + text.length,
+            Items::new(move |at| item(at).unwrap_or(Value::Lost)),
+        ))
+    }
+
+    /// Only its length is known.
+    pub(super) fn rest_of_a_text(
+        &mut self,
+        state: &mut State,
+        chars: &Cursor,
+    ) -> Supported<Sequence> {
+        let indices = self.indices_of(state, chars);
+        let start = self.find_index(state, indices, false, &|at| chars.keeps(at))?.index;
+        Ok(Sequence {
+            length: (indices.end() - start)
+                .within(&indices.count.range().joined(&Range::new(0, 0))),
+            ..self.some_text(state)?
+        })
+    }
+
+    /// For a `String`. `None` if the call changes none.
+    pub(super) fn cut_text(
+        &mut self,
+        state: &mut State,
+        call: &Call,
+        text: &Sequence,
+    ) -> Supported<Option<(Sequence, Value)>> {
+        Ok(Some(match (call.name(), &call.arguments[1..]) {
+            ("pop", []) => {
+                let (chars, indices) =
+                    (self.chars(state, text)?, self.indices(state, text.offset, text.length));
+                let last = self.find_index(state, indices, true, &|at| chars.keeps(at))?;
+                (
+                    text.part(int(0), last.index - text.offset),
+                    Value::option(last.is_found, chars.item(last.index)),
+                )
+            }
+            ("truncate", &[Value::Int(length, _)]) => {
+                let is_a_boundary = text.length.at_most(length)
+                    | starts_a_char(byte_at(&text.items, text.offset + length)?);
+                self.require(state, is_a_boundary, "a cut inside a character");
+                (text.part(int(0), length.lesser(text.length)), Value::UNIT)
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    /// The bytes of an iterator's characters.
+    pub(super) fn encoded_text(
+        &mut self,
+        state: &mut State,
+        chars: &Cursor,
+    ) -> Supported<Sequence> {
+        let chars = self.ordered(state, chars.clone())?;
+        let indices = self.indices_of(state, &chars);
+        let code = |at: Term| match chars.item(at) {
+            Value::Moot => Ok(int(0)),
+            item => item.number(),
+        };
+        let size = |at: Term| Ok(chars.keeps(at)?.choose(utf8_length(code(at)?), int(0)));
+        if let Some(mut each) = indices.written() {
+            return each.try_fold(Sequence::listed(Vec::new()), |text, (at, is_there)| {
+                Ok(text.followed_by(Sequence {
+                    length: is_there.choose(size(at)?, int(0)),
+                    ..encoded(code(at)?)
+                }))
+            });
+        }
+        let (length, text) = (self.summed(state, indices, &size)?, self.some_text(state)?);
+        self.define(state, text.length.equals(length));
+        let (own, source) = (self.chars(state, &text)?, self.some_function(indices.range()));
+        let are_given = indices.ranks(text.length).all(&|at| {
+            let (byte, given) = (byte_at(&text.items, at)?, code(source(at))?);
+            let is_it = own
+                .keeps(at)?
+                .choose(own.item(at).number()?.equals(given), int(0x80).at_most(given));
+            let is_alike = byte.below(int(0x80)).equals(given.below(int(0x80)));
+            Ok(indices.has(source(at)) & chars.keeps(source(at))? & is_it & is_alike)
+        })?;
+        let counts = [self.count(state, &own)?, self.count(state, &chars)?];
+        self.define(state, are_given & counts[0].equals(counts[1]));
+        Ok(text)
+    }
+
+    pub(super) fn of_text(&mut self, state: &mut State, call: &Call, text: &Sequence) -> Modelled {
+        let (name, rest) = (call.name(), &call.arguments[1..]);
+        let with_each = |new: fn(Term) -> Term| {
+            let old = text.clone();
+            Sequence::new(text.length, move |at| match old.at(at) {
+                Value::Int(byte, ty) => Value::Int(new(byte).within(&ty.range()), ty),
+                other => other,
+            })
+        };
+        let size = self.usize();
+        Ok(Some(match (name, rest) {
+            ("chars", []) => Value::Cursor(self.chars(state, text)?),
+            ("char_indices", []) => {
+                let (start, places) = (text.offset, Range::new(0, text.length.range().most));
+                let pair = move |at: Term, c: Value| {
+                    Value::Fields(vec![Value::Int((at - start).within(&places), size), c])
+                };
+                Value::Cursor(self.chars(state, text)?.mapped(pair))
+            }
+            ("is_ascii", []) => {
+                let indices = self.indices(state, text.offset, self.in_sight(text.length));
+                Value::Bool(indices.all(&|at| Ok(byte_at(&text.items, at)?.below(int(0x80))))?)
+            }
+            ("to_ascii_lowercase", []) => Value::Sequence(with_each(lowered)),
+            ("to_ascii_uppercase", []) => Value::Sequence(with_each(raised)),
+            ("eq_ignore_ascii_case", [Value::Sequence(other)]) => {
+                let indices = self.indices(state, int(0), text.length.lesser(other.length));
+                let lower =
+                    |it: &Sequence, at: Term| byte_at(&it.items, it.offset + at).map(lowered);
+                Value::Bool(
+                    text.length.equals(other.length)
+                        & indices.all(&|at| Ok(lower(text, at)?.equals(lower(other, at)?)))?,
+                )
+            }
+            ("to_lowercase" | "to_uppercase", []) => {
+                let (new, indices) =
+                    (self.some_text(state)?, self.indices(state, text.offset, text.length));
+                let is_ascii = indices.all(&|at| Ok(byte_at(&text.items, at)?.below(int(0x80))))?;
+                let changed = with_each(if name == "to_lowercase" { lowered } else { raised });
+                self.define(state, new.length.equals(int(0)).implies(is_ascii));
+                Value::merge(is_ascii, &Value::Sequence(changed), &Value::Sequence(new))
+            }
+            ("repeat", &[Value::Int(count, _)]) => {
+                let (once, limits) = (text.clone(), Range::of_bits(false, size.bits - 1));
+                self.require(
+                    state,
+                    (count * text.length).is_in(&limits),
+                    "a capacity that overflows",
+                );
+                let length = (count * text.length).within(&limits);
+                Value::Sequence(Sequence::new(length, move |at| once.at(at.remainder(once.length))))
+            }
+            ("parse", []) => match call.generic(0) {
+                Ty::Int(ty) if ty != Integer::CHAR => self.parsed(state, text, ty)?,
+                ty if ty.is_primitive() => self.unknown(state, &call.result),
+                _ => return Ok(None),
+            },
+            _ => return self.with_a_pattern(state, call, text),
+        }))
+    }
+
+    fn parsed(&mut self, state: &mut State, text: &Sequence, ty: Integer) -> Supported<Value> {
+        let indices = self.indices(state, text.offset, text.length);
+        let byte = |at: Term| byte_at(&text.items, at);
+        let is_negative = truth(ty.is_signed()) & byte(text.offset)?.equals(int(b'-'));
+        let start = text.offset + (is_negative | byte(text.offset)?.equals(int(b'+'))).count();
+        let are_digits =
+            indices.all(&|at| Ok(at.below(start) | byte(at)?.is_in(&Range::new(b'0', b'9'))))?;
+        let size = match indices.written() {
+            Some(mut each) => each.try_fold(int(0), |high, (at, is_there)| {
+                let digit = (byte(at)? - int(b'0')).greater(int(0)).lesser(int(9));
+                Ok((is_there & start.at_most(at)).choose(high * int(10) + digit, high))
+            })?,
+            // Any larger number counts as the greatest of these.
+            None => {
+                Symbol::of_function("number", byte(Term::any_index())?, Range::of_bits(false, 130))(
+                    &[start, indices.end()],
+                )
+            }
+        };
+        let number = is_negative.choose(-size, size);
+        let is_a_number = start.below(indices.end()) & are_digits & number.is_in(&ty.range());
+        Ok(Value::result(is_a_number, Value::Int(number.within(&ty.range()), ty), Value::Opaque))
+    }
+}
