@@ -174,13 +174,13 @@ fn a_proof_stands_only_on_what_is_proved() {
 
 #[impish::contract("verify/A4")]
 fn what_is_out_of_reach_is_named_with_its_line() {
-    let library = "#[impish::ensures(result <= 1)] pub fn global() -> u8 { static N: u8 = 1;\nN }
+    let library = "#[impish::ensures(result <= 1)] pub fn global() -> u8 { static mut N: u8 = 1;\nunsafe { N } }
         #[impish::ensures(result <= 1)] pub async fn later() -> u8 { 2 }
         #[impish::ensures(result <= 1)] pub fn raw(n: &mut u8) -> u8 { *n = 0;\n let p = n as *mut u8; unsafe { *p = 2 }; *n }
         pub fn plain(n: u8) -> u8 { n / 2 }";
     let project = Project::with_clauses(library, &[]);
     let said = [
-        "src/lib.rs:2: a `static` is out of reach. It held on 1 generated input",
+        "src/lib.rs:2: a `static` is out of reach",
         "help            move the logic",
         "src/lib.rs:3: an `async`",
         "src/lib.rs:5: a raw pointer",
@@ -200,6 +200,7 @@ fn what_is_out_of_reach_spoils_only_the_values_that_it_touches() {
     let library = "use std::net::IpAddr;
         #[impish::ensures(result >= 4)] pub fn size(address: IpAddr) -> u8 { match address { IpAddr::V4(_) => 4, IpAddr::V6(_) => 16 } }
         #[impish::ensures(result <= 9)] pub fn digit(make: fn() -> u8) -> u8 { make() % 10 }
+        #[impish::ensures(result <= 9)] pub fn listed(n: usize) -> u8 { static ALL: [u8; 2] = [7, 70]; ALL[n % 2] % 10 }
         #[impish::ensures(result == 4)] pub fn wrong(address: IpAddr) -> u8 { match address { IpAddr::V4(_) => 4, IpAddr::V6(_) => 16 } }";
     let said = [
         "size",
@@ -207,6 +208,9 @@ fn what_is_out_of_reach_spoils_only_the_values_that_it_touches() {
         "proved          never",
         "proved          ensures result <= 9",
         "unknown         never",
+        "listed",
+        "proved          ensures",
+        "proved          never",
         "unknown         ensures result == 4",
     ];
     Project::with_clauses(library, &[]).run("verify").expect(0, &said);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use impish_mir::mir::{Operand, Statement, Terminator, UNRECOGNISED};
+use impish_mir::mir::{Operand, Place, Statement, Terminator, UNRECOGNISED};
 use impish_mir::program::BodyId;
 use impish_mir::ty::Generics;
 
@@ -174,7 +174,15 @@ impl<'a> SymbolicExecutor<'a> {
                     self.assign(frame, state, place, value)?;
                 }
                 Statement::Dead(local) => _ = state.memory.remove(&(frame.base + local)),
-                Statement::Unknown(text) => return unknown(text, &self.program.compiler),
+                Statement::Unknown(text) => {
+                    let Some(local) = borrows_a_static(text).filter(|_| !self.is_comparing())
+                    else {
+                        return unknown(text, &self.program.compiler);
+                    };
+                    let place = Place { local, projections: Vec::new() };
+                    let value = self.unknown(state, &frame.type_of(&place));
+                    self.assign(frame, state, &place, value)?;
+                }
             }
         }
         state.visit(&block.span);
@@ -245,6 +253,13 @@ impl<'a> SymbolicExecutor<'a> {
         next.retain(|(_, holds)| !holds.is(false));
         Ok(next)
     }
+}
+
+/// The local that gets a shared reference to a `static`, as in `_2 = const {alloc1: &u8}`.
+fn borrows_a_static(statement: &str) -> Option<usize> {
+    let (local, constant) = statement.trim().strip_prefix('_')?.split_once(" = const {alloc")?;
+    let (_, ty) = constant.split_once(": ")?;
+    local.parse().ok().filter(|_| ty.starts_with('&') && !ty.contains("mut "))
 }
 
 fn unknown<T>(text: &str, compiler: &str) -> Supported<T> {
