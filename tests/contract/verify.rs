@@ -176,7 +176,7 @@ fn a_proof_stands_only_on_what_is_proved() {
 fn what_is_out_of_reach_is_named_with_its_line() {
     let library = "#[impish::ensures(result <= 1)] pub fn global() -> u8 { static mut N: u8 = 1;\nunsafe { N } }
         #[impish::ensures(result <= 1)] pub async fn later() -> u8 { 2 }
-        #[impish::ensures(result <= 1)] pub fn raw(n: &mut u8) -> u8 { *n = 0;\n let p = n as *mut u8; unsafe { *p = 2 }; *n }
+        #[impish::ensures(result <= 1)] pub fn raw(n: &mut u8) -> u8 { *n = 0;\n let p = n as *mut u8; unsafe { *p = 1 }; *n }
         pub fn plain(n: u8) -> u8 { n / 2 }";
     let project = Project::with_clauses(library, &[]);
     let said = [

@@ -15,6 +15,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::ty::{Generics, Integer, Ty};
 
+/// The ways in which the address of a `static` is printed.
+pub const STATICS: [&str; 2] = ["{alloc", "<static("];
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Span {
     /// As the compiler names it.

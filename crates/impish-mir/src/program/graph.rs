@@ -123,7 +123,9 @@ impl Program {
     }
 
     pub fn reads_a_static(&self, id: BodyId) -> bool {
-        self.bodies[id].unknown_text().any(|text| text.contains("{alloc") || text.contains("tls"))
+        let reads =
+            |text: &str| crate::mir::STATICS.iter().chain(&["tls"]).any(|it| text.contains(it));
+        self.bodies[id].unknown_text().any(reads)
     }
 
     /// The types that code may be given which knows them only by their traits.

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use impish_mir::mir::{Operand, Place, Statement, Terminator, UNRECOGNISED};
+use impish_mir::mir::{Operand, Place, STATICS, Statement, Terminator, UNRECOGNISED};
 use impish_mir::program::BodyId;
-use impish_mir::ty::Generics;
+use impish_mir::ty::{Generics, Ty};
 
 use super::resumption::Resumption;
 use super::state::State;
@@ -175,7 +175,9 @@ impl<'a> SymbolicExecutor<'a> {
                 }
                 Statement::Dead(local) => _ = state.memory.remove(&(frame.base + local)),
                 Statement::Unknown(text) => {
-                    let Some(local) = borrows_a_static(text).filter(|_| !self.is_comparing())
+                    let is_shared = |&local: &usize| matches!(frame.body.locals.get(local), Some(Ty::Shared(inner)) if !inner.has(&|it| matches!(it, Ty::Unique(_))));
+                    let Some(local) =
+                        borrows_a_static(text).filter(|it| is_shared(it) && !self.is_comparing())
                     else {
                         return unknown(text, &self.program.compiler);
                     };
@@ -255,17 +257,17 @@ impl<'a> SymbolicExecutor<'a> {
     }
 }
 
-/// The local that gets a shared reference to a `static`, as in `_2 = const {alloc1: &u8}`.
+/// The local that gets the address of a `static`, as in `_2 = const {alloc1: &u8}`.
 fn borrows_a_static(statement: &str) -> Option<usize> {
-    let (local, constant) = statement.trim().strip_prefix('_')?.split_once(" = const {alloc")?;
-    let (_, ty) = constant.split_once(": ")?;
-    local.parse().ok().filter(|_| ty.starts_with('&') && !ty.contains("mut "))
+    let (local, constant) = statement.strip_prefix('_')?.split_once(" = const ")?;
+    local.parse().ok().filter(|_| STATICS.iter().any(|start| constant.starts_with(start)))
 }
 
 fn unknown<T>(text: &str, compiler: &str) -> Supported<T> {
     let kinds = [
         ("{coroutine", "an `async` block or function"),
-        ("{alloc", "a `static`"),
+        (STATICS[0], "a `static`"),
+        (STATICS[1], "a `static`"),
         ("tls", "a thread-local"),
         ("&raw", "a raw pointer"),
         ("asm!", "assembly"),
