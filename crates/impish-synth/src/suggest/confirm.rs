@@ -169,6 +169,8 @@ impl Trial<'_, '_> {
                 .iter()
                 .filter(|it| it.axioms.is_empty())
                 .filter(|it| it.name == name && (&it.at.file, it.at.line) == (&at.file, at.line));
+            let is_dependent = own.clone().any(|it| !it.relies_on.is_empty())
+                || self.program.reached_from(subject.id).contains(&subject.id);
             let verdict = |clause: &Proposal| {
                 let is_its_own = |goal: &&GoalResult| match clause.kind {
                     "requires" => goal.what == "never panics",
@@ -178,8 +180,7 @@ impl Trial<'_, '_> {
             };
             for it in proposals.clauses.iter_mut() {
                 it.is_proved = verdict(it) == Some(&Verdict::Proved);
-                let is_dependent = own.clone().any(|it| !it.relies_on.is_empty())
-                    || self.program.reached_from(subject.id).contains(&subject.id);
+
                 has_an_effect |= it.is_proved && is_dependent
                     || matches!(verdict(it), Some(Verdict::Counterexample { .. }));
             }

@@ -161,9 +161,8 @@ impl<'a> SymbolicExecutor<'a> {
         value: Value,
         ty: &Ty,
     ) -> Supported<Value> {
-        // Of a recursive type, only the outermost value has been made.
         let is_new = value == Value::Opaque;
-        let value = if is_new { self.unknown(state, ty) } else { value };
+        let value = self.unfolded(state, value, ty);
         match self.pointer_to(frame, state, place) {
             Ok(pointer) if !is_new => Ok(Value::Pointer(pointer)),
             Ok(pointer) if !self.is_pure() => {

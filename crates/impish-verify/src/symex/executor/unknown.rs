@@ -73,6 +73,11 @@ impl SymbolicExecutor<'_> {
         value
     }
 
+    /// What a `Box` holds. Of a recursive type, only the outermost value has been made so far.
+    pub(crate) fn unfolded(&mut self, state: &mut State, inside: Value, ty: &Ty) -> Value {
+        if inside == Value::Opaque { self.unknown(state, ty) } else { inside }
+    }
+
     pub(super) fn shape(
         &mut self,
         state: &mut State,

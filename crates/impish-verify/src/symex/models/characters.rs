@@ -8,6 +8,7 @@ use crate::smt::term::{Symbol, Term, any, int};
 use crate::symex::executor::{Call, State, SymbolicExecutor};
 use crate::symex::value::Value;
 
+pub(super) const ASCII_WHITESPACE: &[u8] = b"\t\n\x0c\r  ";
 /// Each class as pairs of a first and a last character.
 const CLASSES: [(&str, &[u8]); 11] = [
     ("", b"\0\x7f"),
@@ -20,7 +21,7 @@ const CLASSES: [(&str, &[u8]); 11] = [
     ("_lowercase", b"az"),
     ("_punctuation", b"!/:@[`{~"),
     ("_uppercase", b"AZ"),
-    ("_whitespace", b"\t\n\x0c\r  "),
+    ("_whitespace", ASCII_WHITESPACE),
 ];
 
 pub(super) fn is_among(c: Term, ranges: &[u8]) -> Term {

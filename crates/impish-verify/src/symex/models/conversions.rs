@@ -78,8 +78,7 @@ impl SymbolicExecutor<'_> {
             ("convert::AsRef", "as_ref", [value])
                 if is_a_plain_box(&self.program.items, own) && own.inner() == other =>
             {
-                let inside = value.unboxed()?;
-                if inside == Value::Opaque { self.unknown(state, &other) } else { inside }
+                self.unfolded(state, value.unboxed()?, &other)
             }
             ("convert::AsRef", "as_ref", [value]) if is_bytes(own) && is_bytes(&other) => {
                 value.clone()

@@ -9,7 +9,7 @@ use super::{byte_at, encoded, starts_a_char, width};
 use crate::smt::term::{Term, any, int, truth};
 use crate::symex::executor::{Call, Indices, Search, State, SymbolicExecutor};
 use crate::symex::models::Modelled;
-use crate::symex::models::characters::{is_among, is_whitespace};
+use crate::symex::models::characters::{ASCII_WHITESPACE, is_among, is_whitespace};
 use crate::symex::value::{Cursor, Sequence, Supported, Value, unsupported};
 
 const PATTERNED: [&str; 16] = [
@@ -183,7 +183,7 @@ impl SymbolicExecutor<'_> {
                 self.class(state, text, is_whitespace)?
             }
             ("split_ascii_whitespace", []) => {
-                self.class(state, text, |c| is_among(c, b"\t\n\x0c\r  "))?
+                self.class(state, text, |c| is_among(c, ASCII_WHITESPACE))?
             }
             ("lines", []) => Matches::of_a_needle(text, Sequence::of_bytes(b"\n")),
             ("splitn", [_, pattern]) => {
