@@ -39,6 +39,8 @@ pub struct Items {
     pub declared: HashMap<String, String>,
     /// By a function's file and name, the bounds of its type parameters that have laws.
     pub(crate) bounds: HashMap<(Arc<str>, String), Vec<Bound>>,
+    /// By a function's file and name, the generic parameters that it declares.
+    pub(crate) generics: HashMap<(Arc<str>, String), Vec<Declared>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,6 +52,13 @@ pub enum Laws {
 pub(crate) struct Bound {
     pub(crate) parameter: String,
     pub(crate) laws: Laws,
+    /// Those of its function.
+    pub(crate) lines: RangeInclusive<usize>,
+}
+
+pub(crate) struct Declared {
+    /// In the order in which a call gives them, without those of its `impl`.
+    pub(crate) parameters: Vec<String>,
     /// Those of its function.
     pub(crate) lines: RangeInclusive<usize>,
 }

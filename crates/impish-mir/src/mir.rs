@@ -5,6 +5,7 @@ mod bodies;
 mod cursor;
 mod flow;
 mod statements;
+mod uses;
 
 use std::sync::Arc;
 
@@ -259,16 +260,7 @@ impl Body {
     }
 
     pub fn unknown_text(&self) -> impl Iterator<Item = &str> {
-        self.blocks.iter().flat_map(|block| {
-            let statements = block.statements.iter().filter_map(|(it, _)| {
-                if let Statement::Unknown(text) = it { Some(&**text) } else { None }
-            });
-            statements.chain(if let Terminator::Unknown(text) = &block.terminator {
-                Some(&**text)
-            } else {
-                None
-            })
-        })
+        self.blocks.iter().flat_map(Block::unknown_text)
     }
 
     pub fn calls(&self) -> impl Iterator<Item = (&Path, &[Operand])> {
@@ -322,6 +314,17 @@ impl Rvalue {
 }
 
 impl Block {
+    fn unknown_text(&self) -> impl Iterator<Item = &str> {
+        let statements = self.statements.iter().filter_map(|(it, _)| {
+            if let Statement::Unknown(text) = it { Some(&**text) } else { None }
+        });
+        statements.chain(if let Terminator::Unknown(text) = &self.terminator {
+            Some(&**text)
+        } else {
+            None
+        })
+    }
+
     fn rvalues(&self) -> impl Iterator<Item = &Rvalue> {
         self.statements.iter().filter_map(|(it, _)| {
             if let Statement::Assign(_, value) = it { Some(value) } else { None }

@@ -10,6 +10,7 @@ use std::sync::OnceLock;
 use impish_workspace::cargo::Crate;
 
 use crate::clause::{Clause, Kind};
+use crate::examples::Examples;
 use crate::items::{Definition, Impl, Items, Laws};
 use crate::mir::{self, Body, Path, Span};
 use crate::ty::{Generics, Ty};
@@ -34,6 +35,7 @@ pub struct Program {
     /// For each body, once it is asked for, a call by which it may do I/O.
     io_calls: Vec<OnceLock<Option<String>>>,
     pub conditions: Vec<invariants::Conditions>,
+    pub examples: Examples,
 }
 
 pub enum Callee {
@@ -68,6 +70,7 @@ impl Program {
             io_calls,
             mentions: Vec::new(),
             conditions: Vec::new(),
+            examples: Examples::default(),
         };
         program.mentions = program.all_mentions();
         program.conditions = invariants::find(&program);
@@ -91,6 +94,17 @@ impl Program {
             .filter(|it| it.parameter == parameter && it.lines.contains(&at.line))
             .map(|it| it.laws)
             .max()
+    }
+
+    /// The function's own generic parameters, in the order in which a call gives them.
+    fn parameters_of(&self, id: BodyId) -> Option<&[String]> {
+        let body = &self.bodies[id];
+        // rustdoc tells nothing of a function inside another, whose name may be the same.
+        let is_listed = self.impls[id].is_some() || self.items.free.contains(&body.name);
+        let all =
+            self.items.generics.get(&(body.span.file.clone(), body.last_name().to_owned()))?;
+        let around = all.iter().filter(|it| is_listed && it.lines.contains(&body.span.line));
+        only(around).map(|it| &it.parameters[..])
     }
 
     pub fn defines(&self, name: &str) -> bool {
@@ -290,6 +304,17 @@ impl Program {
                 && body.locals[..=body.parameters].iter().filter(is_alike).count() == 1
             {
                 generics.insert(declared.to_string(), given.clone());
+            }
+        }
+        // A parameter may stand only in the bounds.
+        if !path.arguments.is_empty()
+            && let Some(names) =
+                self.parameters_of(id).filter(|it| it.len() == path.arguments.len())
+        {
+            for (name, given) in
+                names.iter().zip(&path.arguments).filter(|it| !it.0.starts_with("impl "))
+            {
+                generics.entry(name.clone()).or_insert_with(|| given.clone());
             }
         }
         Callee::Local(id, generics)

@@ -13,6 +13,7 @@ pub const ORDERING: &str = "std::cmp::Ordering";
 pub(crate) const CONTROL_FLOW: &str = "std::ops::ControlFlow";
 pub const VEC: &str = "std::vec::Vec";
 pub const DURATION: &str = "std::time::Duration";
+pub const SYSTEM_TIME: &str = "std::time::SystemTime";
 pub const BOX: &str = "std::boxed::Box";
 pub const STRING: &str = "std::string::String";
 

@@ -28,6 +28,9 @@ pub const DRIVER: Library = Library {
     source: concat!(include_str!("harness/driver.rs.in"), include_str!("harness/probe.rs.in")),
 };
 
+/// Where one call has hung, more are likely to.
+const LIMIT_AFTER_A_HANG: Duration = Duration::from_millis(15);
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Run {
     /// With the result and each `&mut` argument, as [`seen::Seen`] reads them.
@@ -99,6 +102,27 @@ impl Harness {
 impl Runner<'_> {
     pub fn run_once(&self, arguments: &[Input], limit: Duration) -> Result<Outcome> {
         Ok(self.run(&[arguments], limit)?.remove(0))
+    }
+
+    /// As [`run`](Self::run), but it goes on after up to `hangs` calls with no answer.
+    pub(crate) fn run_on(
+        &self,
+        calls: &[impl AsRef<[Input]>],
+        limit: Duration,
+        hangs: usize,
+    ) -> Result<Vec<Outcome>> {
+        let mut outcomes = self.run(calls, limit)?;
+        let mut done = 0;
+        for _ in 0..hangs {
+            let Some(hung) =
+                outcomes[done..].iter().position(|it| matches!(it.run, Run::Unanswered(_)))
+            else {
+                break;
+            };
+            done += hung + 1;
+            outcomes.splice(done.., self.run(&calls[done..], limit.min(LIMIT_AFTER_A_HANG))?);
+        }
+        Ok(outcomes)
     }
 
     /// Makes a call with each list of arguments, and gives each about this long. One with no answer is the last.

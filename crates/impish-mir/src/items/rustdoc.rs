@@ -6,7 +6,7 @@ use num_bigint::BigInt;
 use serde_json::Value as Json;
 
 use super::sources::Sources;
-use super::{Bound, Definition, Field, Impl, Items, Laws, Variant};
+use super::{Bound, Declared, Definition, Field, Impl, Items, Laws, Variant};
 use crate::mir::{Names, Span};
 use crate::ty::{Generics, Ty};
 
@@ -82,14 +82,22 @@ pub(crate) fn read(
                 let (Some(at), Some(name)) = (span(function), function["name"].as_str()) else {
                     continue;
                 };
-                let lines =
-                    at.line..=function["span"]["end"][0].as_u64().unwrap_or_default() as usize;
+                let lines = at.line..=last_line(function);
                 items.bounds.entry((at.file, name.to_owned())).or_default().push(Bound {
                     parameter: parameter.to_owned(),
                     laws,
                     lines,
                 });
             }
+        }
+        if let (true, Some(at), Some(name)) =
+            (inner["function"].is_object(), span(item), item["name"].as_str())
+        {
+            let declared = Declared {
+                parameters: parameters(&inner["function"]).0,
+                lines: at.line..=last_line(item),
+            };
+            items.generics.entry((at.file, name.to_owned())).or_default().push(declared);
         }
         if inner["struct"].is_object() || inner["enum"].is_object() {
             let path = Ty::at_path(&path, Vec::new()).path().to_owned();
@@ -181,6 +189,10 @@ fn parameters(inner: &Json) -> (Vec<String>, usize) {
 fn span(item: &Json) -> Option<Span> {
     let [line, column] = [0, 1].map(|part| item["span"]["begin"][part].as_u64()?.try_into().ok());
     Some(Span { file: item["span"]["filename"].as_str()?.into(), line: line?, column: column? })
+}
+
+fn last_line(item: &Json) -> usize {
+    item["span"]["end"][0].as_u64().unwrap_or_default() as usize
 }
 
 impl<'a> Reader<'a> {

@@ -7,6 +7,7 @@ use impish_workspace::cargo::{Cargo, Crate, Description};
 use impish_workspace::os::UserError;
 
 use super::Program;
+use crate::examples::Examples;
 use crate::items::{self, Sources};
 use crate::mir;
 
@@ -48,7 +49,12 @@ impl Program {
             of.target.name
         );
         ensure!(!items.names.is_ambiguous("impish"), UserError::new(message, "rename the module"));
-        let program = Program::new(&description.mir, items, compiler);
+        let tests = of.package.targets.iter().filter(|it| it.is_test());
+        let roots = tests.map(|it| (&*it.src_path, true)).chain([(&*of.target.src_path, false)]);
+        let program = Program {
+            examples: Examples::read(roots),
+            ..Program::new(&description.mir, items, compiler)
+        };
         // A clause that went unseen would pass for one that isn't there.
         let printed = mir::clauses_in(&description.mir);
         let read = program.ids().flat_map(|id| program.clauses(id)).count();

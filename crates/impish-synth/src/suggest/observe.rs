@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use impish_mir::program::Program;
-use impish_verify::harness::draw::{Access, BATCHES, Draw};
+use impish_verify::harness::draw::Draw;
 use impish_verify::harness::naming::OURS;
 use impish_verify::harness::probe::{self, PROBE};
 use impish_verify::harness::seen::Seen;
@@ -112,17 +112,9 @@ pub(super) fn run(
     });
     let mut calls = answered(from_tests.take(MAX_RECORDED).collect())?;
     let (from_tests, mut drawn) = (calls.len(), 0);
-    // Values that another crate can make come first: any others may break what their type relies on.
-    for access in [Access::Public, Access::Private] {
-        let mut draw = Draw::for_function(program, access, subject.id);
-        for ((count, is_gentle), seed) in BATCHES.into_iter().zip(0..) {
-            let batch = draw.calls(&callable.parameters, seed, count, is_gentle);
-            drawn += batch.len();
-            calls.extend(answered(batch)?);
-        }
-        if drawn > 0 {
-            break;
-        }
+    for batch in Draw::batches(program, callable) {
+        drawn += batch.len();
+        calls.extend(answered(batch)?);
     }
     let is_fixed = |it: &Input| it.has(&|part| part.form == impish_verify::harness::Form::Default);
     let are_fixed =

@@ -1,14 +1,16 @@
 //! For each surviving mutant: an assertion that kills it, or a proof that none can.
 
 mod entries;
+mod nearby;
 mod survivor;
 
 use anyhow::Result;
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use entries::{Entry, Survivor};
 use impish_mir::mir::Span;
 use impish_mir::program::Program;
 use impish_workspace::cargo::{Cargo, Crate, folder_of};
+use impish_workspace::os::interrupt;
 use impish_workspace::process::progress::Stage;
 use impish_workspace::scratch::instrumented::{Change, InstrumentedCopy};
 use survivor::{Draft, Explainer};
@@ -57,10 +59,15 @@ impl Prover<'_> {
             let Some((program, description)) = described? else { continue };
             let here = open.into_iter().filter(|&index| description.files.contains(&path(index)));
             let survivors = entries::survivors(&program, changes, here);
-            let restore =
-                &|it: &mut InstrumentedCopy| it.switch(changes, &roots, &|_| is_switched).map(drop);
-            let mut copy =
-                CrateBuilder { prover: self, cargo, of, instrumented, folder: &folder, restore };
+            let mut copy = CrateBuilder {
+                prover: self,
+                cargo,
+                of,
+                instrumented,
+                folder: &folder,
+                roots: &roots,
+                is_switched,
+            };
             let explanations = copy.explain(&program, &survivors, changes)?;
             for (survivor, explanation) in survivors.iter().zip(explanations) {
                 explained[survivor.index] = Some(explanation);
@@ -82,8 +89,10 @@ struct CrateBuilder<'a> {
     of: Crate<'a>,
     instrumented: &'a mut InstrumentedCopy,
     folder: &'a Utf8PathBuf,
-    /// Puts the switched mutants back.
-    restore: &'a dyn Fn(&mut InstrumentedCopy) -> Result<()>,
+    /// Those of all crates.
+    roots: &'a [&'a Utf8Path],
+    /// Whether the crate builds with its mutants behind switches.
+    is_switched: bool,
 }
 
 impl CrateBuilder<'_> {
@@ -132,8 +141,46 @@ impl CrateBuilder<'_> {
             });
             *draft = Some(explainer.settle(survivor, &own, tried, versions, &mut session)?);
         }
-        (self.restore)(self.instrumented)?;
-        self.confirm(program, survivors, drafts.into_iter().flatten().collect())
+        let mut drafts = Vec::from_iter(drafts.into_iter().flatten());
+        self.prove_nearby(survivors, changes, &mut drafts)?;
+        self.instrumented.switch(changes, self.roots, &|_| self.is_switched)?;
+        self.confirm(program, survivors, drafts)
+    }
+
+    fn prove_nearby(
+        &mut self,
+        survivors: &[Survivor],
+        changes: &[Change<'_>],
+        drafts: &mut [Draft<'_>],
+    ) -> Result<()> {
+        let is_open =
+            |&at: &usize| matches!(drafts[at], Draft::Unproved(_)) && survivors[at].number != 0;
+        let open = Vec::from_iter((0..drafts.len()).filter(is_open));
+        let numbered = Vec::from_iter(
+            open.iter().map(|&at| (survivors[at].number, &changes[survivors[at].index])),
+        );
+        if !self.instrumented.switch_operators(&numbered, self.roots)? {
+            return Ok(());
+        }
+        // An `if` may not compile in the place of an expression.
+        let Ok(Some((program, _))) = &Program::of(self.cargo, self.of, self.folder) else {
+            return interrupt::check();
+        };
+        let solver = &self.prover.solver.version;
+        let proofs = self.prover.each(Stage::Proving, &open, &|&at, session| {
+            session.turn_to(&format!("nearby-{}", survivors[at].index));
+            let is_equivalent = nearby::is_equivalent(program, survivors[at].number, session)?;
+            Ok(is_equivalent.then(|| Explanation::Equivalent {
+                solver: solver.clone(),
+                queries: session.logged.clone(),
+            }))
+        })?;
+        for (at, proof) in open.into_iter().zip(proofs) {
+            if let Some(proof) = proof {
+                drafts[at] = Draft::Final(proof);
+            }
+        }
+        Ok(())
     }
 
     fn described(&mut self, change: Option<&Change<'_>>) -> Result<Option<Program>> {
@@ -174,6 +221,7 @@ impl CrateBuilder<'_> {
             let (entry, witness, harness) = match (draft, &harness) {
                 (Draft::Witness(entry, witness), Some(harness)) => (entry, witness, harness),
                 (Draft::Final(explanation), _) => return Ok(explanation),
+                (Draft::Unproved(reason), _) => return Ok(unknown(reason)),
                 (Draft::Witness(..), None) => unreachable!("a witness has a harness"),
             };
             let inside = inside(entry).map(|it| Place { file: (*it.file).into(), line: it.line });

@@ -62,6 +62,9 @@ pub(super) fn same(a: &Value, b: &Value, how: Use) -> Term {
     };
     match (a, b) {
         (Value::Moot, _) | (_, Value::Moot) => truth(true),
+        (Value::Sequence(_) | Value::Cursor(_), _) if a == b => truth(true),
+        (Value::Ranked(a), Value::Ranked(b)) => a.equals(*b),
+
         (Value::Int(a, _), Value::Int(b, _)) | (Value::Bool(a), Value::Bool(b)) => a.equals(*b),
         (Value::Float(a), Value::Float(b)) => a.key.equals(b.key),
         (Value::Fields(a), Value::Fields(b)) => each(a, b),

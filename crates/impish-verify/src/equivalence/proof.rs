@@ -17,6 +17,7 @@ use crate::smt::solver::{Answer, Effort, SolverProcess};
 use crate::smt::term::{self, Term, all, any, truth};
 use crate::symex::executor::Aim;
 use crate::symex::executor::comparing::{Behaviour, Version, behaviours};
+use crate::symex::executor::forking::{Start, joins};
 use crate::symex::goal::{Assumption, Claim, Goal};
 use crate::symex::value::Value;
 
@@ -111,6 +112,26 @@ impl Question<'_> {
             let is_total = refuses(&both[0]).is(false)
                 && !assumptions.any(|it| matches!(it, Assumption::TypeInvariant(_)));
             Ok(Ok(Proof { lemmas: lemmas(true), is_total }))
+        })
+    }
+
+    /// Whether the mutant's effect is gone soon after the block `switch`, where it parts from the original.
+    pub(super) fn prove_nearby(
+        &self,
+        switch: usize,
+        session: &mut SolverProcess<'_>,
+    ) -> Result<bool> {
+        term::apart(|| {
+            for start in [Start::Late, Start::Early] {
+                for both in joins(self.versions[1], switch, start) {
+                    let given = all(both[0].found.facts.iter().copied());
+                    let differs = given & any(self.differences(&both));
+                    if let Answer::Never = session.solve(differs, &[], Effort::Whole)? {
+                        return Ok(true);
+                    }
+                }
+            }
+            Ok(false)
         })
     }
 

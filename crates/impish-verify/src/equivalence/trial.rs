@@ -18,7 +18,9 @@ pub(super) const CONFIRM_LIMIT: Duration = Duration::from_secs(5);
 const LEAST_PATIENCE: Duration = Duration::from_millis(25);
 const PATIENCE: u32 = 50;
 /// A search ends after this many calls that only the old version answers.
-const MAX_HANGS: usize = 2;
+const MAX_HANGS: usize = 4;
+/// A batch ends after this many that it doesn't answer either.
+const MAX_OLD_HANGS: usize = 12;
 /// A witness is shrunk this often at most, each time by the best of this many simpler ones.
 const MAX_SHRINKS: usize = 40;
 const SIMPLER: usize = 100;
@@ -96,9 +98,9 @@ impl<'a> Baseline<'a> {
                 draw.calls(&self.callable.parameters, batches.len() as u64, count, is_gentle);
             calls.retain(|_| !is_hopeless);
             let start = Instant::now();
-            let outcomes = self.runner.run(&calls, SEARCH_LIMIT)?;
+            let outcomes = self.runner.run_on(&calls, SEARCH_LIMIT, MAX_OLD_HANGS)?;
             let has_hung = outcomes.iter().any(|it| matches!(it.run, Run::Unanswered(_)));
-            let spent = start.elapsed().saturating_sub(SEARCH_LIMIT * u32::from(has_hung) * 5 / 4);
+            let spent = if has_hung { Duration::ZERO } else { start.elapsed() };
             batches.push(Arc::new(Batch {
                 patience: (LEAST_PATIENCE + spent * PATIENCE / calls.len().max(1) as u32)
                     .min(SEARCH_LIMIT),
@@ -145,7 +147,7 @@ impl Trial<'_, '_> {
         for index in 0..batches.min(BATCHES.len()) {
             let batch = self.old.batch(index)?;
             let calls = Vec::from_iter(batch.calls.iter().map(|(arguments, _)| arguments));
-            let outcomes = self.new.run(&calls, batch.patience)?;
+            let outcomes = self.new.run_on(&calls, batch.patience, MAX_HANGS - 1 - hangs)?;
             let had_one = best.is_some();
             for ((arguments, old), new) in batch.calls.iter().zip(outcomes) {
                 let is_hidden = matches!(&old.run, Run::Returned(shown) if Seen::hides(shown));

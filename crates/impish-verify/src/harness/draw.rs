@@ -1,20 +1,22 @@
 //! Draws arguments, favouring those that tell two versions apart: small ones, the limits of types,
 //! the code's own literals, and near copies of each other.
 
+mod text;
+
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use fastrand::Rng;
 use impish_mir::mir::Operand;
 use impish_mir::program::{BodyId, Program};
-use impish_mir::ty::{DURATION, Integer, Ty};
+use impish_mir::ty::{DURATION, Integer, SYSTEM_TIME, Ty};
 use num_bigint::BigInt;
 
 use super::callable::{Callable, Construction};
 use super::input::{Form, Input};
 
 /// How many calls each batch has, and whether its numbers are gentle.
-pub const BATCHES: [(usize, bool); 6] =
+pub(crate) const BATCHES: [(usize, bool); 6] =
     [(60, true), (140, false), (300, true), (500, false), (500, true), (1500, false)];
 /// How deep values nest before the draw backs out, and how many one call holds.
 const MAX_DEPTH: usize = 12;
@@ -26,17 +28,6 @@ const GENTLE: i64 = 2000;
 /// How long the lists and strings of one call tend to be.
 const SIZES: &[usize] = &[2, 4, 6, 8, 12, 16, 24, 48];
 const GENTLE_SIZES: &[usize] = &[1, 2, 3, 4, 6, 8];
-
-/// The last has letters whose other case is longer or shorter, in bytes or in characters.
-const ALPHABETS: [&str; 7] = [
-    "ab",
-    "abc",
-    "abcdef",
-    "0123456789",
-    "aA1 ",
-    "a0 \n\r\t+-.,:;/=_\"\\",
-    "aÉéßİıΐ\u{212a}€🦀\u{a0}",
-];
 
 /// Which values of a user's type may be written down.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -56,6 +47,7 @@ pub struct Draw<'a> {
     numbers: Vec<BigInt>,
     floats: Vec<f64>,
     texts: Vec<String>,
+    examples: Vec<&'a str>,
     makers: HashMap<Ty, Vec<Arc<(Callable, Construction)>>>,
     /// The words of each call so far.
     given: HashSet<String>,
@@ -84,6 +76,12 @@ impl<'a> Draw<'a> {
                 match operand {
                     Operand::Int(number, _) => _ = numbers.insert(number.clone()),
                     Operand::Float(number, _) => floats.push(*number),
+                    Operand::Constant(path) if path.name == "MAX" => {
+                        numbers.extend(match path.owner {
+                            Ty::Int(ty) => Some(ty.range().most),
+                            _ => None,
+                        })
+                    }
                     Operand::Text(text) if text.len() < 20 => _ = texts.insert(text.clone()),
                     _ => {}
                 }
@@ -97,6 +95,7 @@ impl<'a> Draw<'a> {
             numbers: numbers.into_iter().collect(),
             floats,
             texts: texts.into_iter().collect(),
+            examples: Vec::new(),
             makers: HashMap::new(),
             given: HashSet::new(),
             is_gentle: true,
@@ -109,8 +108,34 @@ impl<'a> Draw<'a> {
     }
 
     /// It favours the literals of all that a function runs.
-    pub fn for_function(program: &'a Program, access: Access, id: BodyId) -> Self {
-        Self::new(program, access, program.run_by(id).into_iter().map(|id| (program, id)))
+    pub(crate) fn for_function(program: &'a Program, access: Access, id: BodyId) -> Self {
+        let bodies = program.run_by(id).into_iter().map(|id| (program, id));
+        Self::new(program, access, bodies).with_examples_of(id)
+    }
+
+    /// Its strings draw on the examples of this function, or of its type.
+    pub(crate) fn with_examples_of(self, id: BodyId) -> Self {
+        let title = self.program.short_title(id);
+        let mut names = Vec::from_iter(title.split("::"));
+        names.extend(title.ends_with("::from_str").then_some("parse"));
+        Self { examples: self.program.examples.near(&names), ..self }
+    }
+
+    /// Every batch of calls of a function. Their values are those that another crate can make, if there
+    /// are such: any others may break what their type relies on.
+    pub fn batches(
+        program: &'a Program,
+        callable: &'a Callable,
+    ) -> impl Iterator<Item = Vec<Vec<Input>>> {
+        let all = |access: Access| {
+            let mut draw = Self::for_function(program, access, callable.id);
+            let batches = BATCHES.into_iter().zip(0..).map(move |((count, is_gentle), seed)| {
+                draw.calls(&callable.parameters, seed, count, is_gentle)
+            });
+            batches.filter(|it| !it.is_empty()).peekable()
+        };
+        let mut public = all(Access::Public);
+        if public.peek().is_some() { public } else { all(Access::Private) }
     }
 
     /// The same seed gives the same calls. There are fewer where some can't be made, and none comes twice.
@@ -130,18 +155,7 @@ impl<'a> Draw<'a> {
             }
             self.size = self.pick(if is_gentle { GENTLE_SIZES } else { SIZES });
             self.is_tame = self.random.u8(..3) < 1 + u8::from(is_gentle);
-            self.alphabet = match self.random.usize(..ALPHABETS.len() + 3) {
-                index if index < ALPHABETS.len() => ALPHABETS[index].chars().collect(),
-                // Characters that fall on one place in a table.
-                index if index == ALPHABETS.len() => {
-                    (0..self.size as u32).filter_map(|it| char::from_u32(0x400 + it * 8)).collect()
-                }
-                _ => {
-                    let own =
-                        self.numbers.iter().filter_map(|it| char::from_u32(it.try_into().ok()?));
-                    own.filter(|it| *it >= '\t').chain(['a', '1']).collect()
-                }
-            };
+            self.alphabet = self.some_alphabet();
             self.seen.clear();
             let call = self.values(parameters, 0)?;
             self.given.insert(Input::words_of(&call)).then_some(call)
@@ -175,7 +189,7 @@ impl<'a> Draw<'a> {
             (Ty::Bool, _) => Form::Number(self.random.u8(..2).into()),
             (Ty::Int(Integer::CHAR), _) => Form::Number(u32::from(self.character()).into()),
             (Ty::Int(integer), _) => Form::Number(self.number(*integer)),
-            _ if ty.path() == DURATION => {
+            _ if [DURATION, SYSTEM_TIME].contains(&ty.path()) => {
                 let unit = self.pick(&[1, 1_000_000, 1_000_000_000]);
                 Form::Number(self.number(Integer::U64) * unit)
             }
@@ -219,6 +233,13 @@ impl<'a> Draw<'a> {
     }
 
     fn list(&mut self, ty: &Ty, item: &Ty, depth: usize) -> Option<Form> {
+        let is_bytes =
+            *item == Ty::Int(Integer::U8) && !matches!(ty, Ty::Array(..)) && ty.item().is_some();
+        if let Some(text) = is_bytes.then(|| self.example()).flatten() {
+            return Some(Form::List(
+                text.bytes().map(|it| Input::new(item, Form::Number(it.into()))).collect(),
+            ));
+        }
         let count = match ty {
             Ty::Array(_, length) => {
                 length.to_string().parse().ok().filter(|&it| it < MAX_VALUES)?
@@ -329,31 +350,5 @@ impl<'a> Draw<'a> {
             _ => f64::from_bits(self.random.u64(..)),
         };
         if ty.is_narrow_float() { f64::from(number as f32) } else { number }
-    }
-
-    fn character(&mut self) -> char {
-        if self.is_tame || self.random.u8(..10) > 0 {
-            self.alphabet[self.random.usize(..self.alphabet.len())]
-        } else {
-            let most = self.pick(&['\u{7f}', '\u{ff}', '\u{7ff}', char::MAX]);
-            self.random.char(..=most)
-        }
-    }
-
-    fn text(&mut self) -> String {
-        // For a text that is parsed.
-        if !self.numbers.is_empty() && self.random.u8(..12) == 0 {
-            return self.number(Integer::U32).to_string();
-        }
-        let words = if self.texts.is_empty() { 0 } else { self.pick(&[0, 0, 1, 2]) };
-        let count = self.random.usize(..=if words > 0 { self.size.min(4) } else { self.size });
-        let part = |draw: &mut Self| {
-            if draw.random.u8(..3) < words {
-                draw.texts[draw.random.usize(..draw.texts.len())].clone()
-            } else {
-                draw.character().to_string()
-            }
-        };
-        (0..count).map(|_| part(self)).collect()
     }
 }

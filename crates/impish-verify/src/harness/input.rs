@@ -19,7 +19,7 @@ pub struct Input {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Form {
-    /// An integer, a `char`, a `bool`, or the nanoseconds of a `Duration`.
+    /// An integer, a `char`, a `bool`, or the nanoseconds of a `Duration`, or of a time since 1970.
     Number(BigInt),
     Float(f64),
     Text(String),

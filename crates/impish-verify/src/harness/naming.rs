@@ -1,7 +1,7 @@
 //! Writes types, functions and arguments as Rust, for one reader.
 
 use impish_mir::program::Program;
-use impish_mir::ty::{DURATION, Integer, OPTION, RESULT, STRING, Ty, VEC};
+use impish_mir::ty::{DURATION, Integer, OPTION, RESULT, STRING, SYSTEM_TIME, Ty, VEC};
 
 use super::callable::{Callable, Construction};
 use super::input::{Form, Input};
@@ -130,6 +130,10 @@ impl<'a> Namer<'a> {
                 "{:?}",
                 u32::try_from(number).ok().and_then(char::from_u32).unwrap_or_default()
             ),
+            (_, Form::Number(_)) if ty.path() == SYSTEM_TIME => {
+                let since = self.at(input, &Ty::Named(DURATION.into(), Vec::new()), true);
+                format!("{}.checked_add({since}).unwrap()", self.item("std::time::UNIX_EPOCH"))
+            }
             (_, Form::Number(number)) if ty.path() == DURATION => {
                 let seconds = number / 1_000_000_000;
                 let rest = number % 1_000_000_000;
@@ -175,7 +179,7 @@ impl<'a> Namer<'a> {
                     }
                 }
             }
-            (_, Form::Default) => "Default::default()".to_owned(),
+            (_, Form::Default) => stand_in(ty).unwrap_or("Default::default()").to_owned(),
         }
     }
 
@@ -236,4 +240,13 @@ impl<'a> Namer<'a> {
 
 pub fn tuple(parts: Vec<String>) -> String {
     format!("({}{})", parts.join(", "), if parts.len() == 1 { "," } else { "" })
+}
+
+/// One value of a type of the library's that has no default.
+pub(super) fn stand_in(ty: &Ty) -> Option<&'static str> {
+    match ty.path() {
+        "std::num::ParseIntError" => Some("\"\".parse::<u8>().unwrap_err()"),
+        "std::num::ParseFloatError" => Some("\"\".parse::<f64>().unwrap_err()"),
+        _ => None,
+    }
 }

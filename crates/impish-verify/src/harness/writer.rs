@@ -6,12 +6,13 @@ use std::collections::{HashMap, HashSet};
 use camino::Utf8Path;
 use impish_mir::mir::Span;
 use impish_mir::program::Program;
-use impish_mir::ty::{DURATION, Integer, Ty};
+use impish_mir::ty::{DURATION, Integer, SYSTEM_TIME, Ty};
 use impish_workspace::scratch::instrumented::{Addition, Site};
 
 use super::callable::{Callable, Construction};
-use super::naming::{Namer, OURS, Reader, tuple};
+use super::naming::{Namer, OURS, Reader, stand_in, tuple};
 
+const DEFAULT: &str = "input.default()";
 const HARNESS: &str = include_str!("harness.rs.in");
 /// A type that holds itself at ever new parameters gets no more makers.
 const MAX_ADDITIONS: usize = 20_000;
@@ -211,6 +212,9 @@ impl<'a> Writer<'a> {
                 format!("input.array::<_, {}>(|input| {})", self.names.ty(length), self.value(item))
             }
             _ if ty.path() == DURATION => "input.duration()".to_owned(),
+            _ if ty.path() == SYSTEM_TIME => {
+                format!("({OURS}::std::time::UNIX_EPOCH + input.duration())")
+            }
             _ if ty.is_text() => "input.text()".to_owned(),
             _ if ty.is_primitive() => format!("input.number::<{}>()", self.names.ty(ty)),
             _ if ty.is_a_box() => {
@@ -225,7 +229,10 @@ impl<'a> Writer<'a> {
                     self.value(&item),
                     self.names.ty(ty)
                 ),
-                None => self.of_a_type(ty).unwrap_or_else(|| "input.default()".to_owned()),
+                None => match stand_in(ty) {
+                    Some(value) => format!("{{ input.word(); {value} }}"),
+                    None => self.of_a_type(ty).unwrap_or_else(|| DEFAULT.to_owned()),
+                },
             },
         }
     }
@@ -287,7 +294,19 @@ impl<'a> Writer<'a> {
             if !definition.is_enum {
                 return Some(format!("{name} {{ {fields} }}"));
             }
-            arms += &format!("{:?} => {name}::r#{} {{ {fields} }}, ", variant.name, variant.name);
+            let mut value = format!("{name}::r#{} {{ {fields} }}", variant.name);
+            // A field whose type has no default costs only its own variant.
+            if let Some(at) = definition.span.as_ref().filter(|_| fields.contains(DEFAULT)) {
+                let case = self.reserve(at);
+                self.define(
+                    case,
+                    "make",
+                    &(own_name(ty) + &self.names.arguments(ty, "'static")),
+                    &value,
+                );
+                value = format!("{OURS}::Case::<{case}>::make(input)");
+            }
+            arms += &format!("{:?} => {value}, ", variant.name);
         }
         Some(format!("match &*input.word() {{ {arms} _ => {OURS}::discard() }}"))
     }

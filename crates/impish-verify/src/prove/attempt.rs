@@ -33,6 +33,8 @@ pub struct Attempt {
     pub(crate) missed: BTreeSet<Assumption>,
     /// The type parameters that it takes to obey these laws. No other proof may rest on such a one.
     pub(crate) lawful: BTreeMap<String, Laws>,
+    /// Whether it takes the writer behind a `Formatter` never to panic.
+    pub(crate) trusts_the_writer: bool,
     pub(crate) has_loops: bool,
     /// No input meets its `requires`.
     pub(crate) is_vacuous: bool,
@@ -51,10 +53,17 @@ impl Attempt {
             let is_vacuous =
                 found.admitted.map_or(Ok(false), |it| session.rules_out(facts & it))?;
             let statuses = decide(&found, facts, session)?;
-            let assumptions = found.assumptions;
-            let missed = found.missed;
-            let has_loops = !found.guesses.is_empty();
-            Ok(Self { statuses, assumptions, missed, lawful: found.lawful, has_loops, is_vacuous })
+            let Found { assumptions, missed, lawful, trusts_the_writer, guesses, .. } = found;
+            let has_loops = !guesses.is_empty();
+            Ok(Self {
+                statuses,
+                assumptions,
+                missed,
+                lawful,
+                trusts_the_writer,
+                has_loops,
+                is_vacuous,
+            })
         })
     }
 
@@ -95,7 +104,16 @@ impl Attempt {
         *self.status(claim) == Status::Holds
             && self.gap().is_none()
             && !self.is_vacuous
-            && self.lawful.is_empty()
+            && self.axioms().is_empty()
+    }
+
+    /// What it takes for granted, and nobody has proved.
+    pub(crate) fn axioms(&self) -> Vec<String> {
+        let laws = self.lawful.iter().map(|(name, laws)| {
+            format!("`{name}` obeys the laws of `{laws:?}`, and never panics in a comparison")
+        });
+        let writer = "the writer behind the `Formatter` never panics";
+        laws.chain(self.trusts_the_writer.then(|| writer.to_owned())).collect()
     }
 }
 

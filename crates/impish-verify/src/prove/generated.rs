@@ -7,7 +7,7 @@ use impish_format::protocol::{VIOLATED, Violation};
 use impish_mir::program::Program;
 
 use super::attempt::Attempt;
-use crate::harness::draw::{Access, BATCHES, Draw};
+use crate::harness::draw::Draw;
 use crate::harness::{Callable, Input, Run, Runner};
 use crate::symex::goal::Claim;
 
@@ -34,27 +34,16 @@ pub(super) struct Search<'a> {
 impl Search<'_> {
     pub(super) fn run(&self) -> Result<Searched> {
         let mut searched = Searched::default();
-        // Values that another crate can make come first: any others may break what their type relies on.
-        for access in [Access::Public, Access::Private] {
-            let (mut draw, mut drawn) =
-                (Draw::for_function(self.program, access, self.callable.id), 0);
-            for ((count, is_gentle), seed) in BATCHES.into_iter().zip(0..) {
-                let calls = draw.calls(&self.callable.parameters, seed, count, is_gentle);
-                drawn += calls.len();
-                for (outcome, arguments) in
-                    self.runner.run(&calls, CALL_LIMIT)?.into_iter().zip(calls)
-                {
-                    searched.passed += usize::from(matches!(outcome.run, Run::Returned(_)));
-                    if let Some(claim) = self.broken_by(&outcome.run) {
-                        searched.failure = Some(self.shrunk(claim, arguments, outcome.run)?);
-                        return Ok(searched);
-                    } else if matches!(outcome.run, Run::Unanswered(_)) {
-                        return Ok(searched);
-                    }
+        for calls in Draw::batches(self.program, self.callable) {
+            for (outcome, arguments) in self.runner.run(&calls, CALL_LIMIT)?.into_iter().zip(calls)
+            {
+                searched.passed += usize::from(matches!(outcome.run, Run::Returned(_)));
+                if let Some(claim) = self.broken_by(&outcome.run) {
+                    searched.failure = Some(self.shrunk(claim, arguments, outcome.run)?);
+                    return Ok(searched);
+                } else if matches!(outcome.run, Run::Unanswered(_)) {
+                    return Ok(searched);
                 }
-            }
-            if drawn > 0 {
-                break;
             }
         }
         Ok(searched)

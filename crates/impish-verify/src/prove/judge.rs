@@ -3,6 +3,7 @@
 mod verdicts;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Instant;
 
 use anyhow::Result;
 use impish_mir::program::{BodyId, Program};
@@ -111,7 +112,7 @@ impl<'a> Judge<'a> {
         while let Some(id) = pending.pop() {
             let attempt = &self.attempts[&id];
             if attempt.unproved().any(|it| it.is_assumed() || matches!(it, Claim::Doubt(..)))
-                || id != root && !attempt.lawful.is_empty()
+                || id != root && !attempt.axioms().is_empty()
             {
                 return Some(id);
             }
@@ -155,8 +156,15 @@ impl<'a> Judge<'a> {
                 .sum::<usize>()
         });
         let done = self.prover.each(stage, &functions, &|&id, session| {
-            session.turn_to(&self.program.title(id));
-            work(id, session)
+            let (title, start) = (self.program.title(id), Instant::now());
+            session.turn_to(&title);
+            let done = work(id, session);
+            tracing::debug!(
+                "{:.3} s on `{title}` at {}",
+                start.elapsed().as_secs_f64(),
+                self.program.span_of(id)
+            );
+            done
         })?;
         Ok(functions.into_iter().zip(done).collect())
     }

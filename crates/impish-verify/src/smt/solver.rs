@@ -291,9 +291,12 @@ impl SolverProcess<'_> {
                 Err(why) => Answer::Unknown(why),
             };
         if let Answer::Unknown(why) = &answer {
-            self.solver.has_misbehaved.fetch_or(why != GAVE_UP, Ordering::Relaxed);
-            // Nothing that it still says may be taken for the next answer.
-            (self.process, self.is_pushed) = (None, false);
+            self.is_pushed = false;
+            if why != GAVE_UP {
+                self.solver.has_misbehaved.store(true, Ordering::Relaxed);
+                // Nothing that it still says may be taken for the next answer.
+                self.process = None;
+            }
         }
         if let Some(folder) = &self.solver.log {
             // Each file can be run by itself.

@@ -7,6 +7,7 @@ mod conditions;
 mod conjectures;
 mod contracts;
 mod definitions;
+pub(crate) mod forking;
 mod guesses;
 mod loops;
 mod operators;
@@ -84,6 +85,8 @@ pub(crate) struct SymbolicExecutor<'a> {
     shown: Vec<Value>,
     /// Where the run is one of two that are compared.
     comparing: Option<comparing::Comparing<'a>>,
+    /// In a comparison, the cells that the caller can look at afterwards.
+    watched: Vec<Cell>,
     /// The variables of the quantifiers around this point. Each new unknown is a function of them.
     binders: Vec<Term>,
     /// The integers that were made floats, each with its float and its path's condition.
@@ -103,6 +106,8 @@ pub(crate) struct Found {
     pub(crate) assumptions: BTreeSet<Assumption>,
     /// The type parameters that are taken to obey these laws.
     pub(crate) lawful: BTreeMap<String, Laws>,
+    /// Whether the writer behind a `Formatter` is taken never to panic.
+    pub(crate) trusts_the_writer: bool,
     /// What it would have assumed, had that been proved.
     pub(crate) missed: BTreeSet<Assumption>,
     /// Each parameter on entry, with what its `&mut`s point at in their place.
@@ -167,6 +172,7 @@ impl<'a> SymbolicExecutor<'a> {
             keeps: Vec::new(),
             lent: Vec::new(),
             comparing: None,
+            watched: Vec::new(),
             shown: Vec::new(),
             binders: Vec::new(),
             conversions: Vec::new(),

@@ -25,6 +25,7 @@ pub(crate) enum Claim {
     TypeInvariant(usize),
 }
 
+#[derive(Clone)]
 pub(crate) struct Goal {
     pub(crate) claim: Claim,
     /// Where the claim may be false.

@@ -7,6 +7,7 @@ mod comparisons;
 mod conversions;
 mod durations;
 mod floats;
+mod formatters;
 mod formatting;
 mod integers;
 mod iterators;
@@ -113,6 +114,10 @@ impl SymbolicExecutor<'_> {
             }
             Some("ops::Add" | "ops::AddAssign") if owner.is_text() => self.joined(state, call),
             Some("fmt::Write") if owner.is_text() => self.joined(state, call),
+            Some("fmt::Write") if owner.path() == "std::fmt::Formatter" => {
+                self.of_a_formatter(state, call)
+            }
+            Some(name) if name.starts_with("fmt::") => self.library_fmt(state, call),
             Some("iter::FromIterator" | "iter::Extend") => self.filling(state, call),
             Some(name) if name.starts_with("ops::") => self.operator(state, call),
             Some(name) if name.starts_with("iter::") => self.of_an_iterator(state, call),
@@ -201,6 +206,7 @@ impl SymbolicExecutor<'_> {
             ("fmt" | "fmt::Argument" | "fmt::Arguments", ..) => {
                 return self.of_formatting(state, call);
             }
+            ("fmt::Formatter", ..) => return self.of_a_formatter(state, call),
             ("str::Chars", "as_str", [Value::Cursor(chars)]) => {
                 Value::Sequence(self.rest_of_a_text(state, chars)?)
             }

@@ -2,6 +2,7 @@
 
 mod additions;
 mod bodies;
+mod operators;
 
 use std::collections::BTreeMap;
 use std::process::Command;

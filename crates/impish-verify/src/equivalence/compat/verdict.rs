@@ -75,7 +75,8 @@ impl Versions {
                 .iter()
                 .flat_map(|it| it.program.run_by(it.id).into_iter().map(|id| (it.program, id)));
             let runner = Runner { harness: &harnesses[0], case: &old.name, mutant: 0 };
-            Baseline::new(programs[0], old, runner, Draw::new(programs[0], Access::Private, bodies))
+            let draw = Draw::new(programs[0], Access::Private, bodies).with_examples_of(old.id);
+            Baseline::new(programs[0], old, runner, draw)
         });
         // Where a constructor has changed, the two weren't given the same.
         let is_telling =

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use impish_format::protocol::SWITCH;
-use impish_mir::mir::Operand;
+use impish_mir::mir::{Block, Operand};
 use impish_mir::program::{BodyId, Program};
 use impish_mir::ty::Ty;
 use impish_workspace::scratch::instrumented::Change;
@@ -46,11 +46,8 @@ pub(super) fn survivors(
     for (id, member) in
         whole.iter().flat_map(|&id| program.family(id).into_iter().map(move |it| (id, it)))
     {
-        for (callee, arguments) in program.bodies[member].calls() {
-            if let (SWITCH, [Operand::Int(number, _)]) = (&*callee.name, arguments) {
-                switched.insert(usize::try_from(number).unwrap_or(0), id);
-            }
-        }
+        let numbers = program.bodies[member].blocks.iter().filter_map(switch_number);
+        switched.extend(numbers.map(|number| (number, id)));
     }
     for id in 0..callers.len() {
         for &callee in program.mentions(id).iter() {
@@ -72,6 +69,12 @@ pub(super) fn survivors(
         Survivor { index, number, function, entries: entries(program, &reaching), risk }
     };
     indices.map(survivor).collect()
+}
+
+/// That of the mutant for which the block asks.
+pub(super) fn switch_number(block: &Block) -> Option<usize> {
+    let (callee, [Operand::Int(number, _)]) = block.call()? else { return None };
+    number.try_into().ok().filter(|_| callee.name == SWITCH)
 }
 
 /// The functions and constants, without the bodies that are parts of those.

@@ -44,6 +44,8 @@ pub(super) struct Searched<'a> {
 /// What is known of a survivor before its assertions have been compiled.
 pub(super) enum Draft<'a> {
     Witness(&'a Entry, Witness),
+    /// Every run agreed, and this is why there is no proof about the whole function.
+    Unproved(String),
     Final(Explanation),
 }
 
@@ -177,6 +179,8 @@ impl<'a> Explainer<'a> {
             program.run_by(id).into_iter().all(|it| program.key(it) != title)
         };
         let question = Question { versions, is_for_any_test: true, is_shared: &is_shared };
+        let is_open =
+            unsteady.is_none() && unanswered.is_none() && !old.program.items.varies_under_test;
         let unproved = match (unsteady, self.prove(&question, session)?) {
             (Some(remark), _) => remark,
             (_, Ok(_)) if old.program.items.varies_under_test => {
@@ -207,6 +211,7 @@ impl<'a> Explainer<'a> {
                 return Ok(Draft::Witness(entry, witness));
             }
         }
-        Ok(Draft::Final(unknown(format!("{unproved}. {runs}"))))
+        let reason = format!("{unproved}. {runs}");
+        Ok(if is_open { Draft::Unproved(reason) } else { Draft::Final(unknown(reason)) })
     }
 }

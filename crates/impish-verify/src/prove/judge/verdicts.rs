@@ -137,16 +137,13 @@ impl Judge<'_> {
         };
         let others = attempt.assumptions.iter().filter(|it| !is_own(it));
         let relies_on = others.map(|it| self.describe(it)).collect();
-        let axioms = attempt.lawful.iter().map(|(name, laws)| {
-            format!("`{name}` obeys the laws of `{laws:?}`, and never panics in a comparison")
-        });
         let is_open = goals.iter().any(|it| matches!(it.verdict, Verdict::Unknown { .. }));
         let has_failed = goals.iter().any(|it| {
             matches!(it.verdict, Verdict::Counterexample { .. } | Verdict::Unsatisfiable)
         });
         let help = is_open
             .then(|| if has_failed { "mend what fails first" } else { help(attempt) }.to_owned());
-        Subject { name, at, goals, relies_on, axioms: axioms.collect(), help, is_a_goal: false }
+        Subject { name, at, goals, relies_on, axioms: attempt.axioms(), help, is_a_goal: false }
     }
 
     /// For the conditions of a `refined` type.

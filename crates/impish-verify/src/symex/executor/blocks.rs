@@ -132,7 +132,12 @@ impl<'a> SymbolicExecutor<'a> {
         Ok(left)
     }
 
-    fn run_block(&mut self, frame: &Frame<'a>, block: usize, mut state: State) -> Supported<Edges> {
+    pub(super) fn run_block(
+        &mut self,
+        frame: &Frame<'a>,
+        block: usize,
+        mut state: State,
+    ) -> Supported<Edges> {
         self.steps += 1;
         let next = match (self.steps > MAX_STEPS || crate::smt::term::are_too_many(), self.aim) {
             (true, Aim::Proof) => unsupported("this much code"),

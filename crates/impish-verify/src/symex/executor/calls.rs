@@ -12,6 +12,9 @@ use crate::smt::term::truth;
 use crate::symex::value::address::{Pointer, Step};
 use crate::symex::value::{Supported, Value, unsupported};
 
+const OF_ITERATORS: [&str; 3] =
+    ["std::iter::Iterator", "std::iter::DoubleEndedIterator", "std::iter::ExactSizeIterator"];
+
 impl<'a> SymbolicExecutor<'a> {
     pub(super) fn call_operand(
         &mut self,
@@ -64,7 +67,14 @@ impl<'a> SymbolicExecutor<'a> {
         // A type parameter's order is known by its laws, whichever `impl` it comes from.
         let is_by_laws = matches!(call.arguments[..], [Value::Ranked(_), Value::Ranked(_)])
             && call.path.of_trait.as_ref().is_some_and(|it| it.path().starts_with("std::cmp::"));
-        let callee = if is_by_laws {
+        // Only the library makes a cursor, though generic code may not name its type.
+        let is_of_a_cursor = call.path.owner.has(&Ty::is_open)
+            && call.path.of_trait.as_ref().is_some_and(|it| OF_ITERATORS.contains(&it.path()))
+            && call
+                .arguments
+                .first()
+                .is_some_and(|it| matches!(state.follow(it), Ok(Value::Cursor(_))));
+        let callee = if is_by_laws || is_of_a_cursor {
             Callee::Foreign
         } else {
             self.program.resolve(&call.path, from, &signature)

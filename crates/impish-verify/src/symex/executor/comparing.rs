@@ -31,8 +31,7 @@ pub(crate) struct Version<'a> {
 #[derive(Clone, Copy)]
 pub(crate) struct Comparing<'a> {
     mutant: usize,
-    /// How many cells the `&mut` arguments point at.
-    lent: usize,
+
     /// Whether the other version has this very function, with all that it calls.
     is_shared: &'a dyn Fn(&Program, BodyId) -> bool,
 }
@@ -84,10 +83,7 @@ pub(crate) fn behaviours(
     assumes_invariants: bool,
     is_shared: &dyn Fn(&Program, BodyId) -> bool,
 ) -> [Behaviour; 2] {
-    let [mut old, mut new] = versions.map(|Version { program, id, mutant }| SymbolicExecutor {
-        comparing: Some(Comparing { mutant, lent: 0, is_shared }),
-        ..SymbolicExecutor::new(program, id, aim, &NOTHING_BANNED)
-    });
+    let [mut old, mut new] = versions.map(|it| SymbolicExecutor::comparing(it, aim, is_shared));
     let mut state = State::at(old.program.span_of(old.root));
     let (generics, types, arguments) = old.enter(&mut state);
     let lent = old.cells.len();
@@ -102,9 +98,7 @@ pub(crate) fn behaviours(
     );
     [old, new].map(|mut executor| {
         let mut state = state.clone();
-        for it in executor.comparing.iter_mut() {
-            it.lent = lent;
-        }
+        executor.watched = (0..lent).collect();
         let ran =
             executor.run_own(&mut state, executor.root, generics.clone().into(), arguments.clone());
         let result = ran.unwrap_or_else(|unsupported| {
@@ -136,11 +130,28 @@ pub(crate) fn lemma_on(
     Some(([now?, first?, next?], executor.found.facts))
 }
 
-impl SymbolicExecutor<'_> {
+impl<'a> SymbolicExecutor<'a> {
+    pub(super) fn comparing(
+        Version { program, id, mutant }: Version<'a>,
+        aim: Aim,
+        is_shared: &'a dyn Fn(&Program, BodyId) -> bool,
+    ) -> Self {
+        Self {
+            comparing: Some(Comparing { mutant, is_shared }),
+            ..Self::new(program, id, aim, &NOTHING_BANNED)
+        }
+    }
+
+    pub(super) fn switch_on(&mut self, mutant: usize) {
+        self.comparing = self.comparing.map(|it| Comparing { mutant, ..it });
+    }
+
     /// In a comparison, what the `&mut` arguments now point at.
     pub(super) fn lent(&self, state: &State) -> Vec<Value> {
-        let cells = 0..self.comparing.map_or(0, |it| it.lent);
-        cells.map(|cell| state.memory.get(&cell).cloned().unwrap_or(Value::Lost)).collect()
+        self.watched
+            .iter()
+            .map(|cell| state.memory.get(cell).cloned().unwrap_or(Value::Lost))
+            .collect()
     }
 
     pub(crate) fn is_comparing(&self) -> bool {

@@ -51,6 +51,15 @@ impl SymbolicExecutor<'_> {
         laws.is_some()
     }
 
+    /// Whether the writer behind the caller's `Formatter` is hereby taken never to panic. A clause's
+    /// proof is evidence, so it doesn't rest on that.
+    pub(crate) fn trusts_the_writer(&mut self) -> bool {
+        let may =
+            !self.is_pure() && !self.is_comparing() && self.program.promises(self.root).is_empty();
+        self.found.trusts_the_writer |= may;
+        may
+    }
+
     /// The length that an array's type gives.
     pub(crate) fn length(&mut self, length: &Ty) -> Option<Term> {
         let ty = self.usize();

@@ -75,6 +75,12 @@ impl SymbolicExecutor<'_> {
             ("string::ToString", "to_string", [value]) if self.is_plain(own) => {
                 Value::Sequence(displayed(value, own).map_or_else(|| self.some_text(state), Ok)?)
             }
+            ("string::ToString", "to_string", [value]) => {
+                if !self.run_fmt(state, value, own, "display")? {
+                    return Ok(None);
+                }
+                Value::Sequence(self.some_text(state)?)
+            }
             ("convert::AsRef", "as_ref", [value])
                 if is_a_plain_box(&self.program.items, own) && own.inner() == other =>
             {

@@ -125,8 +125,13 @@ impl SymbolicExecutor<'_> {
                         text.map_or(Value::UNIT, Value::Sequence)
                     }
                 }
+                ("::Argument", [value])
+                    if self.run_fmt(state, value, &ty, name.trim_start_matches("new_"))? =>
+                {
+                    Value::UNIT
+                }
                 ("", [text @ Value::Sequence(_)]) if name == "format" => text.clone(),
-                ("", _) if name == "format" => self.unknown(state, &call.result),
+                ("", [Value::Fields(_)]) if name == "format" => self.unknown(state, &call.result),
                 _ => return Ok(None),
             },
         ))
@@ -173,10 +178,11 @@ impl SymbolicExecutor<'_> {
             }
             _ => None,
         };
-        let (Some(pieces), Some(values)) =
-            (pieces, values.filter(|all| !all.contains(&Value::Opaque)))
-        else {
-            return Ok(None);
+        let is_read =
+            |it: &Value| matches!(it, Value::Sequence(_) | Value::Int(..)) || *it == Value::UNIT;
+        let Some(values) = values.filter(|all| all.iter().all(is_read)) else { return Ok(None) };
+        let Some(pieces) = pieces else {
+            return name.starts_with("new").then(|| self.some_text(state)).transpose();
         };
         let mut text = Sequence::listed(Vec::new());
         for piece in pieces {

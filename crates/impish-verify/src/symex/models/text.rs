@@ -2,11 +2,13 @@
 
 mod patterns;
 
+use impish_mir::mir::Path;
 use impish_mir::range::Range;
 use impish_mir::ty::{Integer, Ty};
 
 use super::Modelled;
 use super::characters::{lowered, raised, utf8_length};
+use super::conversions::of_std;
 use crate::smt::term::{Symbol, Term, int, truth};
 use crate::symex::executor::{Call, State, SymbolicExecutor};
 use crate::symex::value::{Cursor, Items, Sequence, Supported, Value};
@@ -219,6 +221,11 @@ impl SymbolicExecutor<'_> {
             ("parse", []) => match call.generic(0) {
                 Ty::Int(ty) if ty != Integer::CHAR => self.parsed(state, text, ty)?,
                 ty if ty.is_primitive() => self.unknown(state, &call.result),
+                ty if self.program.items.is_local(&ty) => {
+                    let path = Path::method(&ty, of_std("str::FromStr", &[]), "from_str");
+                    let given = (call.arguments[0].clone(), call.type_of(0));
+                    self.call_method(state, path, vec![given], call.result.clone())?
+                }
                 _ => return Ok(None),
             },
             _ => return self.with_a_pattern(state, call, text),

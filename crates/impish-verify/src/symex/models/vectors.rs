@@ -8,7 +8,7 @@ use super::text::encoded;
 use crate::smt::term::{Term, int};
 use crate::symex::executor::{Call, State, SymbolicExecutor};
 use crate::symex::value::address::Step;
-use crate::symex::value::shape::lengths;
+use crate::symex::value::shape::{lengths, sure_capacity};
 use crate::symex::value::{Cursor, Sequence, Supported, Value, unsupported};
 
 impl SymbolicExecutor<'_> {
@@ -147,18 +147,19 @@ impl SymbolicExecutor<'_> {
     }
 
     fn reserve(&mut self, state: &mut State, count: Term, item: &Ty) -> Supported<()> {
-        let most = match item {
-            Ty::Int(_) | Ty::Bool => lengths(&self.program.items, item).most,
-            _ if item.is_float() => lengths(&self.program.items, item).most,
+        let limits = lengths(&self.program.items, item);
+        let panic = "a capacity that overflows";
+        match sure_capacity(&self.program.items, item) {
+            Some(sure) if sure == limits.most => {}
+            Some(sure) => self.require_at_most(state, count.at_most(int(sure)), panic),
             // Few enough, for any item that fits on a stack.
-            _ if count.at_most(int(u8::MAX)).is(true) => return Ok(()),
-            _ => {
+            None if count.at_most(int(u8::MAX)).is(true) => {}
+            None => {
                 self.doubt(state, format!("the capacity of a `Vec<{item}>`"))?;
-                state.assume(count.is_in(&lengths(&self.program.items, item)));
-                return Ok(());
+                state.assume(count.is_in(&limits));
             }
-        };
-        self.require(state, count.at_most(int(most)), "a capacity that overflows");
+        }
+        self.require(state, count.is_in(&limits), panic);
         Ok(())
     }
 

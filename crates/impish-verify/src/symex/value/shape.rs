@@ -159,6 +159,30 @@ pub(crate) fn lengths(items: &Items, item: &Ty) -> Range {
     }
 }
 
+/// So many items surely fit into one allocation. `None` if their size isn't known.
+pub(crate) fn sure_capacity(items: &Items, item: &Ty) -> Option<BigInt> {
+    let size = most_size(items, item, 8)?;
+    Some(Range::of_bits(true, items.names.pointer_bits).most / size.max(1))
+}
+
+fn most_size(items: &Items, ty: &Ty, depth: u8) -> Option<u64> {
+    /// No primitive needs more, nor does an enum's tag.
+    const ALIGNMENT: u64 = 16;
+    let of = |inner: &Ty| most_size(items, inner, depth.checked_sub(1)?);
+    let name = ty.path().rsplit("::").next().unwrap_or_default();
+    match ty {
+        Ty::Bool | Ty::Int(_) => Some(least_size(items, ty, 0)),
+        _ if ty.is_float() => Some(least_size(items, ty, 0)),
+        Ty::Array(item, length) => of(item)?.checked_mul(length.to_string().parse().ok()?),
+        Ty::Shared(_) | Ty::Unique(_) => Some(ALIGNMENT),
+        Ty::Named(..) if ty.item().is_some() && ty.parts().len() < 2 => Some(2 * ALIGNMENT),
+        _ if items.declared.get(name).is_some_and(|it| it.contains("align")) => None,
+        _ => items.fields(ty)?.iter().flatten().try_fold(ALIGNMENT, |size, field| {
+            size.checked_add(of(field)?.checked_next_multiple_of(ALIGNMENT)?)
+        }),
+    }
+}
+
 fn least_size(items: &Items, ty: &Ty, depth: u8) -> u64 {
     let of = |inner: &Ty| depth.checked_sub(1).map_or(0, |depth| least_size(items, inner, depth));
     match (ty, items.fields(ty).unwrap_or_default()) {

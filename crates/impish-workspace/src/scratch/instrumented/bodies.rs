@@ -82,12 +82,21 @@ impl InstrumentedCopy {
             let insertions = insertions.into_iter().map(|(at, test)| (at..at, test));
             texts.insert(file.to_owned(), source::splice(&source.text, insertions).text);
         }
+        self.change_with_a_switch(texts, roots).map(|()| switched)
+    }
+
+    /// Makes these texts the only changes, and defines [`SWITCH`] in the crates with these roots.
+    pub(super) fn change_with_a_switch(
+        &mut self,
+        mut texts: BTreeMap<Utf8PathBuf, String>,
+        roots: &[&Utf8Path],
+    ) -> Result<()> {
         for root in roots {
             let file: Utf8PathBuf = root.strip_prefix(&self.scratch.root).unwrap_or(root).into();
             let text = texts.entry(file.clone()).or_insert(self.scratch.read(&file)?.text);
             *text += &format!("\npub(crate) fn {SWITCH}(number: usize) -> bool {{ {IS_ON} }}\n");
         }
-        self.change(texts).map(|()| switched)
+        self.change(texts)
     }
 
     /// Takes out the switched mutants that an error is in, and returns whether there were any.
@@ -104,7 +113,7 @@ impl InstrumentedCopy {
 }
 
 /// That part of the text with the change made, and no line moved.
-fn changed(source: &Source, part: Range<usize>, change: &Change<'_>) -> Result<String> {
+pub(super) fn changed(source: &Source, part: Range<usize>, change: &Change<'_>) -> Result<String> {
     let text = &source.text;
     let span = source.bytes_of(change.span)?;
     let lines = source::line_breaks(&text[span.clone()]);
