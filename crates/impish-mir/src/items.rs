@@ -12,7 +12,10 @@ pub(crate) use rustdoc::read;
 pub(crate) use sources::Sources;
 
 use crate::mir::{Names, Span};
-use crate::ty::{CONTROL_FLOW, DURATION, Generics, OPTION, ORDERING, RESULT, Ty};
+use crate::ty::{
+    BOX, CONTROL_FLOW, DURATION, Generics, HASH_ENTRY, OPTION, ORDERING, RESULT, REVERSE,
+    TREE_ENTRY, Ty,
+};
 
 #[derive(Default)]
 pub struct Items {
@@ -97,6 +100,8 @@ pub struct Impl {
     pub is_derived: bool,
     /// Each name, and whether another crate can reach it.
     pub members: HashMap<String, bool>,
+    /// Of each function, the types of its result and its parameters, as far as they are understood.
+    pub(crate) signatures: HashMap<String, Vec<Ty>>,
 }
 
 impl Definition {
@@ -129,6 +134,10 @@ impl Items {
     pub fn is_visible(&self, owner: &Span, name: &str, module: &str) -> bool {
         let within = self.confined.get(&(owner.file.clone(), name.to_owned()));
         within.into_iter().flatten().any(|it| module.starts_with(it))
+    }
+
+    pub(crate) fn is_known(&self, path: &str) -> bool {
+        path.starts_with("std::") || self.types.contains_key(path) || self.traits.contains(path)
     }
 
     pub fn is_enum(&self, ty: &Ty) -> bool {
@@ -175,7 +184,11 @@ impl Items {
             });
             impls.clone().next().is_some() && impls.all(|it| it.is_derived)
         };
+        let compares = traits.iter().any(|it| !["clone::Clone", "fmt::Debug"].contains(it));
         let is_odd = |part: &Ty| match (part, self.definition(part)) {
+            _ if [HASH_ENTRY, TREE_ENTRY].contains(&part.path()) => true,
+            _ if part.path() == REVERSE => traits.contains(&"cmp::Ord"),
+            _ if part.path() == BOX || part.is_float() => compares,
             (_, Some(found)) => {
                 !found.variants.is_sorted_by_key(|variant| &variant.discriminant)
                     || found.span.is_some() && !traits.iter().all(|name| is_derived(part, name))
@@ -233,6 +246,10 @@ impl Items {
         add(RESULT, &["A", "B"], &[("Ok", &[("0", "A")]), ("Err", &[("0", "B")])]);
         add(CONTROL_FLOW, &["A", "B"], &[("Continue", &[("0", "B")]), ("Break", &[("0", "A")])]);
         add(ORDERING, &[], &[("Less", &[]), ("Equal", &[]), ("Greater", &[])]);
+        add(REVERSE, &["A"], &[("Reverse", &[("0", "A")])]);
+        let [occupied, vacant] = ["Occupied", "Vacant"].map(|name| (name, &[("0", "_")][..]));
+        add(HASH_ENTRY, &["K", "V"], &[occupied, vacant]);
+        add(TREE_ENTRY, &["K", "V"], &[vacant, occupied]);
         add("std::ops::Range", &["A"], &[("Range", &[start, end])]);
         add("std::ops::RangeFrom", &["A"], &[("RangeFrom", &[start])]);
         add("std::ops::RangeTo", &["A"], &[("RangeTo", &[end])]);

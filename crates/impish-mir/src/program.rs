@@ -1,6 +1,7 @@
 //! One crate: its bodies, its types, and which body a name stands for.
 
 mod graph;
+mod impls;
 pub mod invariants;
 mod reading;
 
@@ -48,18 +49,11 @@ pub enum Callee {
 impl Program {
     pub fn new(text: &str, items: Items, compiler: String) -> Self {
         let bodies = mir::read(text, &items.names);
-        let (mut named, mut at) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+        let mut named = HashMap::<_, Vec<_>>::new();
         for (id, body) in bodies.iter().enumerate() {
             named.entry(body.last_name().to_owned()).or_default().push(id);
         }
-        for (index, it) in items.impls.iter().enumerate() {
-            at.entry(&it.span).or_default().push(index);
-        }
-        let impl_of = |body: &Body| {
-            let here = at.get(&body.impl_at()?)?.iter().copied();
-            only(here.filter(|&index| items.impls[index].members.contains_key(body.last_name())))
-        };
-        let impls = bodies.iter().map(impl_of).collect();
+        let impls = impls::of_each(&bodies, &items);
         let io_calls = vec![OnceLock::new(); bodies.len()];
         let mut program = Self {
             compiler,
@@ -366,7 +360,7 @@ impl Program {
         let has_stray = self.all_named(&path.name).any(|id| self.is_stray(id));
         let is_seen = |ty: &Ty| {
             !ty.has(&|part| {
-                part.is_open() || !part.path().is_empty() && !self.is_known(part.path())
+                part.is_open() || !part.path().is_empty() && !self.items.is_known(part.path())
             })
         };
         let mut generics = Generics::new();
@@ -418,14 +412,8 @@ impl Program {
         self.impls[id].is_none() && self.bodies[id].impl_at().is_some()
     }
 
-    fn is_known(&self, path: &str) -> bool {
-        path.starts_with("std::")
-            || self.items.types.contains_key(path)
-            || self.items.traits.contains(path)
-    }
-
     fn may_be(&self, a: &Ty, b: &Ty) -> bool {
-        a.may_be(b, &|path| self.is_known(path))
+        a.may_be(b, &|path| self.items.is_known(path))
     }
 
     /// The `Drop` of this very type. `Foreign` if this crate gives it none.

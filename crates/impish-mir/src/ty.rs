@@ -14,6 +14,9 @@ pub(crate) const CONTROL_FLOW: &str = "std::ops::ControlFlow";
 pub const VEC: &str = "std::vec::Vec";
 pub const DURATION: &str = "std::time::Duration";
 pub const SYSTEM_TIME: &str = "std::time::SystemTime";
+pub const REVERSE: &str = "std::cmp::Reverse";
+pub const HASH_ENTRY: &str = "std::collections::hash_map::Entry";
+pub const TREE_ENTRY: &str = "std::collections::btree_map::Entry";
 pub const BOX: &str = "std::boxed::Box";
 pub const STRING: &str = "std::string::String";
 
@@ -127,6 +130,17 @@ impl Ty {
     /// The standard library's items have several paths. This gives each one.
     pub(crate) fn at_path(segments: &[&str], arguments: Vec<Self>) -> Self {
         let path = match segments {
+            // These two have their variants in different orders.
+            ["std", "collections", "hash" | "hash_map", .., "Entry"]
+                if !segments.contains(&"set") =>
+            {
+                HASH_ENTRY.to_owned()
+            }
+            ["std" | "alloc", "collections", "btree" | "btree_map", .., "Entry"]
+                if !segments.contains(&"set") =>
+            {
+                TREE_ENTRY.to_owned()
+            }
             ["std" | "core" | "alloc", module, .., name] => format!("std::{module}::{name}"),
             ["core" | "alloc", module] => format!("std::{module}"),
             _ => segments.join("::"),
@@ -178,6 +192,19 @@ impl Ty {
         }
     }
 
+    /// For a simple iterator of the library's, the type and the method that make one.
+    pub fn source(&self) -> Option<(Self, &'static str)> {
+        let text = Self::Shared(Self::Str.into());
+        Some(match self.path().strip_prefix("std::")? {
+            "str::Chars" => (text, "chars"),
+            "str::CharIndices" => (text, "char_indices"),
+            "str::Bytes" => (text, "bytes"),
+            "slice::Iter" => (Self::Shared(Self::Slice(self.inner().into()).into()), "iter"),
+            "iter::Peekable" => (self.inner().source().map(|_| self.inner())?, "peekable"),
+            _ => return None,
+        })
+    }
+
     pub fn is_primitive(&self) -> bool {
         matches!(self, Self::Bool | Self::Int(_) | Self::Str) || self.is_float()
     }
@@ -208,7 +235,7 @@ impl Ty {
     }
 
     /// Whether it is a parameter's `impl Trait`.
-    pub(crate) fn is_impl(&self) -> bool {
+    pub fn is_impl(&self) -> bool {
         matches!(self, Self::Other(text) if text.starts_with("impl "))
     }
 

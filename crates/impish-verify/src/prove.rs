@@ -28,7 +28,7 @@ use crate::harness::naming::Namer;
 use crate::harness::{Callable, Harness, Purpose, Run, Runner, Writer};
 use crate::smt::Solver;
 
-const REPLAY_LIMIT: Duration = Duration::from_secs(20);
+const REPLAY_LIMIT: Duration = Duration::from_secs(5);
 
 /// Judges crates. Its user holds the workspace's lock.
 #[derive(Clone, Copy)]

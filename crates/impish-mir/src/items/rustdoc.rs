@@ -329,13 +329,35 @@ impl<'a> Reader<'a> {
             .collect();
         let own = own.with(&generics);
         let of_trait = of_trait.map(|it| it.with(&generics));
+        let signatures = inner["items"]
+            .as_array()?
+            .iter()
+            .filter_map(|id| self.signature(self.item(id), &own))
+            .collect();
         Some(Impl {
+            signatures,
             span: span(item)?,
             of_trait: of_trait.map(|it| it.as_trait_of(&own)),
             own,
             is_derived,
             members,
         })
+    }
+
+    /// A method's name and signature. `own` is the type that `Self` stands for.
+    fn signature(&self, method: &Json, own: &Ty) -> Option<(String, Vec<Ty>)> {
+        let signature = &method["inner"]["function"]["sig"];
+        let inputs = signature["inputs"].as_array()?.iter().map(|it| &it[1]);
+        let ty = |json: &Json| match &json["borrowed_ref"] {
+            _ if json["generic"] == "Self" => own.clone(),
+            to if to["type"]["generic"] != "Self" => self.ty(json, 0),
+            to if to["is_mutable"] == true => Ty::Unique(own.clone().into()),
+            _ => Ty::Shared(own.clone().into()),
+        };
+        Some((
+            method["name"].as_str()?.to_owned(),
+            [&signature["output"]].into_iter().chain(inputs).map(ty).collect(),
+        ))
     }
 
     fn ty(&self, json: &Json, depth: usize) -> Ty {

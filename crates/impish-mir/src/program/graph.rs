@@ -161,7 +161,7 @@ impl Program {
         // Another crate's item may go by the name of the crate that it takes it from.
         let is_unknown = |ty: &Ty| {
             ty.path().contains("::")
-                && !self.is_known(ty.path())
+                && !self.items.is_known(ty.path())
                 && !ty.path().starts_with("impish::")
         };
         body.paths()
@@ -220,7 +220,7 @@ impl Program {
                 true
             }
             ["std" | "core" | "alloc", module, ..] => IO_MODULES.contains(&module),
-            _ => !self.is_known(path),
+            _ => !self.items.is_known(path),
         }
     }
 

@@ -169,6 +169,9 @@ impl<'a> Draw<'a> {
 
     fn value(&mut self, whole: &Ty, depth: usize) -> Option<Input> {
         let ty = whole.behind_pointers();
+        if let Some((source, _)) = ty.source() {
+            return Some(Input::new(whole, self.value(&source, depth)?.form));
+        }
         self.drawn += 1;
         let alike = Vec::from_iter(self.seen.iter().filter(|it| it.ty.behind_pointers() == ty));
         let earlier = self.random.choice(alike).filter(|_| self.random.u8(..3) == 0);

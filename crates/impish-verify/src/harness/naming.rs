@@ -114,6 +114,12 @@ impl<'a> Namer<'a> {
     pub(crate) fn at(&self, input: &Input, ty: &Ty, is_typed: bool) -> String {
         let each =
             |parts: &[Input]| Vec::from_iter(parts.iter().map(|part| self.input(part, is_typed)));
+        if let Some((source, method)) = ty.source() {
+            return format!(
+                "{}.{method}()",
+                self.at(input, &source, is_typed).trim_start_matches('&')
+            );
+        }
         let suffix = if is_typed { String::new() } else { format!("_{ty}") };
         match (ty, &input.form) {
             (Ty::Shared(inner), Form::Text(text)) if **inner == Ty::Str => format!("{text:?}"),

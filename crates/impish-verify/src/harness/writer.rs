@@ -199,6 +199,9 @@ impl<'a> Writer<'a> {
 
     /// An expression that reads a value from `input`.
     pub fn value(&mut self, ty: &Ty) -> String {
+        if let Some((source, method)) = ty.source() {
+            return format!("{}.{method}()", self.value(&source));
+        }
         match ty {
             Ty::Bool => "(input.number::<u8>() == 1)".to_owned(),
             Ty::Int(Integer::CHAR) => "input.character()".to_owned(),

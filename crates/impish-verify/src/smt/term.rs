@@ -81,7 +81,7 @@ pub(crate) fn are_too_many() -> bool {
 }
 
 /// The id of the next symbol.
-fn symbols_so_far() -> u32 {
+pub(crate) fn symbols_so_far() -> u32 {
     TABLE.with_borrow(|table| table.symbols)
 }
 

@@ -27,7 +27,7 @@ pub(crate) use guesses::Guess;
 use impish_mir::items::Laws;
 use impish_mir::mir::{Body, Path, Span};
 use impish_mir::program::{BodyId, Program};
-use impish_mir::ty::{Generics, Ty};
+use impish_mir::ty::{Generics, Integer, Ty};
 pub(crate) use operators::{binary, exact, unary};
 pub(crate) use quantifiers::Search;
 pub(crate) use state::State;
@@ -36,7 +36,7 @@ use super::goal::{Assumption, Claim, Goal};
 use super::value::address::Cell;
 use super::value::float::Float;
 use super::value::{Supported, Unsupported, Value};
-use crate::smt::term::{Term, all, int, truth};
+use crate::smt::term::{Term, all, int, symbols_so_far, truth};
 
 /// The most blocks that one function may take, with all that it calls.
 const MAX_STEPS: usize = 300_000;
@@ -91,6 +91,11 @@ pub(crate) struct SymbolicExecutor<'a> {
     binders: Vec<Term>,
     /// The integers that were made floats, each with its float and its path's condition.
     pub(crate) conversions: Vec<(Term, Float, Term)>,
+    sums: Vec<definitions::Sum>,
+    /// How many symbols there were once the root had its arguments.
+    pub(crate) input_symbols: u32,
+    /// The counts of items that are in memory, though not in one allocation.
+    pub(crate) stored_counts: Vec<Term>,
     conjecturing: conjectures::Conjecturing<'a>,
     pub(crate) found: Found,
 }
@@ -176,6 +181,9 @@ impl<'a> SymbolicExecutor<'a> {
             shown: Vec::new(),
             binders: Vec::new(),
             conversions: Vec::new(),
+            sums: Vec::new(),
+            input_symbols: 0,
+            stored_counts: Vec::new(),
             conjecturing: conjectures::Conjecturing::default(),
             found: Found::default(),
         }
@@ -186,11 +194,18 @@ impl<'a> SymbolicExecutor<'a> {
         let body = &self.program.bodies[self.root];
         let generics = match self.aim {
             Aim::Proof => body.generics(|name| Ty::Parameter(name.to_owned())),
-            Aim::Witness(_) => body.as_tried(),
+            Aim::Witness(_) => {
+                let parameters = body.locals[1..=body.parameters].iter().map(Ty::behind_references);
+                let unnamed = parameters
+                    .filter(|it| it.is_impl())
+                    .map(|it| (it.to_string(), Ty::Int(Integer::U8)));
+                body.as_tried().into_iter().chain(unnamed).collect()
+            }
         };
         let types =
             Vec::from_iter(body.locals[..=body.parameters].iter().map(|ty| ty.with(&generics)));
         let arguments = Vec::from_iter(types[1..].iter().map(|ty| self.unknown(state, ty)));
+        self.input_symbols = symbols_so_far();
         let inputs = arguments.iter().map(|value| state.snapshot(value));
         self.found.inputs = types[1..].iter().cloned().zip(inputs).collect();
         (generics, types, arguments)

@@ -6,9 +6,11 @@ mod characters;
 mod comparisons;
 mod conversions;
 mod durations;
+mod entries;
 mod floats;
 mod formatters;
 mod formatting;
+mod heaps;
 mod integers;
 mod iterators;
 mod maps;
@@ -20,7 +22,7 @@ mod text;
 mod vectors;
 
 use impish_mir::mir::Path;
-use impish_mir::ty::{DURATION, Integer, OPTION, RESULT, Ty};
+use impish_mir::ty::{DURATION, HASH_ENTRY, Integer, OPTION, RESULT, REVERSE, TREE_ENTRY, Ty};
 
 use super::executor::{Call, State, SymbolicExecutor};
 use super::value::shape::is_a_plain_box;
@@ -86,6 +88,7 @@ impl SymbolicExecutor<'_> {
                     self.of_an_option(state, call)
                 }
                 _ if call.name() == "into_vec" => self.vec_macro(state, call),
+                _ if call.name() == "from_utf8" => self.of_a_module(state, call),
                 _ if owner.is_float() => self.of_a_float(state, call),
                 _ if owner.path() == DURATION => self.of_a_duration(state, call),
                 _ if owner.path().starts_with("std::collections::") => {
@@ -119,6 +122,11 @@ impl SymbolicExecutor<'_> {
             }
             Some(name) if name.starts_with("fmt::") => self.library_fmt(state, call),
             Some("iter::FromIterator" | "iter::Extend") => self.filling(state, call),
+            Some("ops::BitAnd" | "ops::BitOr" | "ops::Sub")
+                if owner.unshared().path().ends_with("Set") =>
+            {
+                self.of_two_sets(state, call)
+            }
             Some(name) if name.starts_with("ops::") => self.operator(state, call),
             Some(name) if name.starts_with("iter::") => self.of_an_iterator(state, call),
             Some(name) if !name.is_empty() => self.conversion(state, call, name),
@@ -207,9 +215,13 @@ impl SymbolicExecutor<'_> {
                 return self.of_formatting(state, call);
             }
             ("fmt::Formatter", ..) => return self.of_a_formatter(state, call),
+            ("" | "str" | "string::String", "from_utf8", [Value::Sequence(bytes)]) => {
+                self.as_text(state, bytes)?
+            }
             ("str::Chars", "as_str", [Value::Cursor(chars)]) => {
                 Value::Sequence(self.rest_of_a_text(state, chars)?)
             }
+            ("iter", ..) => return self.source(call),
             ("iter::Peekable", ..) => return self.peeking(state, call),
             ("boxed::Box", "new", [value])
                 if is_a_plain_box(&self.program.items, &call.path.owner) =>
@@ -252,6 +264,7 @@ impl SymbolicExecutor<'_> {
                     || part.path() == DURATION
                     || PLAIN_ERRORS.contains(&part.path())
                     || self.program.items.definition(part).is_some_and(|it| it.span.is_none())
+                        && ![REVERSE, HASH_ENTRY, TREE_ENTRY].contains(&part.path())
             }
             _ => !part.is_open() && !matches!(part, Ty::Unique(_)),
         };

@@ -16,7 +16,7 @@ use float::Float;
 use impish_mir::mir::Path;
 use impish_mir::program::BodyId;
 use impish_mir::ty::{Generics, Integer};
-pub(crate) use sequence::{Cursor, Items, Layout, Sequence};
+pub(crate) use sequence::{Cursor, Items, Keys, Layout, Sequence};
 
 use crate::smt::term::{Term, int, truth};
 
@@ -175,6 +175,7 @@ impl Value {
                 })
             }
             (Self::Sequence(a), Self::Sequence(b)) => a.is_identical_to(b),
+            (Self::Ranked(a), Self::Ranked(b)) => Ok(a.equals(*b)),
             _ => Ok(self.number()?.equals(other.number()?)),
         }
     }
@@ -212,6 +213,7 @@ impl Value {
                 front: new(&it.front),
                 back: new(&it.back),
                 layout: it.layout,
+                keys: it.keys.as_ref().map(|it| Keys { items: all(&it.items), ..*it }),
             }),
             Self::Pointer(pointer) => Self::Pointer(pointer.replacing(with)),
             Self::Borrowed(value) => Self::Borrowed(value.replacing(with).into()),

@@ -118,7 +118,8 @@ impl Judge<'_> {
             verdict: self.verdict(id, it, counterexamples),
         }));
         goals.sort_by(|a, b| a.at.cmp(&b.at));
-        if !others.iter().any(|it| matches!(it, Claim::NoPanic(..))) {
+        let has_unread_code = attempt.unproved().any(Claim::is_unread);
+        if has_unread_code || !others.iter().any(|it| matches!(it, Claim::NoPanic(..))) {
             let what = "never panics".to_owned();
             let verdict = self.no_panic(id);
             goals.push(GoalResult { what, at: at.clone(), promise: None, verdict });
@@ -166,8 +167,8 @@ impl Judge<'_> {
 
     fn no_panic(&self, id: BodyId) -> Verdict {
         let attempt = &self.attempts[&id];
-        let doubt = attempt.unproved().find(|it| matches!(it, Claim::Doubt(..)));
-        match (attempt.gap().or(doubt), self.may_panic(id)) {
+        let unread = attempt.unproved().find(|it| it.is_unread());
+        match (unread.or(attempt.gap()), self.may_panic(id)) {
             _ if attempt.is_vacuous => self.vacuous(id),
             (Some(gap), _) => self.after(gap),
             (None, Some(callee)) => unknown(

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use impish_mir::items::Items;
 use impish_mir::program::Program;
 use impish_mir::range::Range;
-use impish_mir::ty::{BOX, Ty};
+use impish_mir::ty::{BOX, Integer, SYSTEM_TIME, Ty};
 
 use crate::harness::{Form, Input};
 use crate::smt::term::{Node, Term, all, int, truth};
@@ -42,6 +42,17 @@ impl<'a> Inputs<'a> {
 
     fn gather(&mut self, value: &Value, ty: &Ty, limit: usize, terms: &mut Vec<Term>) {
         let ty = ty.behind_references();
+        if let Some((source, value)) = source_of(value, ty) {
+            if let Value::Sequence(text) = &value
+                && ty.has(&|it| it.path() == "std::str::Chars")
+            {
+                let is_ascii = |at: usize| {
+                    text.at(int(at)).number().map_or(truth(true), |it| it.below(int(0x80)))
+                };
+                self.is_small = self.is_small & all((0..limit).map(is_ascii));
+            }
+            return self.gather(&value, &source, limit, terms);
+        }
         let variants = self.items.fields(ty).unwrap_or_default();
         let mut each = |fields: &[Value], variant: usize, terms: &mut Vec<Term>| {
             for (it, ty) in fields.iter().zip(variants.get(variant).into_iter().flatten()) {
@@ -87,6 +98,9 @@ impl<'a> Inputs<'a> {
 
     fn input(&self, value: &Value, whole: &Ty, values: &HashMap<Term, Term>) -> Input {
         let ty = whole.behind_pointers();
+        if let Some((source, value)) = source_of(value, ty) {
+            return Input::new(whole, self.input(&value, &source, values).form);
+        }
         let number = |term: Term| term.replacing(values).constant().unwrap_or_default();
         let fields = |variant: usize, fields: &[Value]| {
             let types =
@@ -133,12 +147,32 @@ impl<'a> Inputs<'a> {
             // The solver has no say in the rest.
             _ if ty.is_text() => Form::Text(String::new()),
             _ if ty.member().is_some() => Form::List(Vec::new()),
-            _ if matches!(ty, Ty::Bool | Ty::Int(_)) => Form::Number(0.into()),
+            _ if matches!(ty, Ty::Bool | Ty::Int(_)) || ty.path() == SYSTEM_TIME => {
+                Form::Number(0.into())
+            }
             _ if ty.is_primitive() => Form::Float(0.0),
             _ => Form::Default,
         };
         Input::new(whole, form)
     }
+}
+
+/// What an iterator goes over, with its type. Where a character has more than one byte, the text has one that isn't ASCII.
+fn source_of(value: &Value, ty: &Ty) -> Option<(Ty, Value)> {
+    let source = match value {
+        Value::Cursor(cursor) if cursor.layout.is_sparse => {
+            let chars = cursor.clone();
+            Value::Sequence(Sequence::new(cursor.back, move |at| {
+                let code = chars
+                    .keeps(at)
+                    .and_then(|is_there| Ok(is_there.choose(chars.item(at).number()?, int(0x80))));
+                code.map_or(Value::Opaque, |it| Value::Int(it, Integer::CHAR))
+            }))
+        }
+        Value::Cursor(cursor) => Value::Sequence(cursor.rest()),
+        other => other.clone(),
+    };
+    Some((ty.source()?.0, source))
 }
 
 /// Characters of one byte or two.

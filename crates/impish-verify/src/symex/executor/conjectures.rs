@@ -71,6 +71,10 @@ impl<'a> SymbolicExecutor<'a> {
         self.conjecturing.horizon.map_or(count, |horizon| count.lesser(horizon))
     }
 
+    pub(crate) fn has_a_horizon(&self) -> bool {
+        self.conjecturing.horizon.is_some()
+    }
+
     pub(super) fn without_horizon<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         let horizon = self.conjecturing.horizon.take();
         let result = work(self);

@@ -8,11 +8,22 @@ use impish_mir::ty::Ty;
 
 use super::state::State;
 use super::{ReadingMode, Search, SymbolicExecutor};
-use crate::smt::term::{Symbol, Term, int, truth};
+use crate::smt::term::{Symbol, Term, all, int, truth};
 use crate::symex::value::{Cursor, Items, Supported, Value, unsupported};
 
 /// More are never written out, since some facts are about every pair.
 const MAX_WRITTEN: usize = 32;
+
+/// A sum is compared to this many of those before it.
+const COMPARED_SUMS: usize = 2;
+
+pub(super) struct Sum {
+    ends: [Term; 2],
+    term: Term,
+    total: Term,
+    /// The condition of the path on which it was taken.
+    is_known: Term,
+}
 
 type OfIndex<'f> = &'f dyn Fn(Term) -> Supported<Term>;
 type OfPair<'f, E> = &'f dyn Fn(&mut E, &mut State, [Value; 2]) -> Supported<Term>;
@@ -123,6 +134,10 @@ impl SymbolicExecutor<'_> {
         result
     }
 
+    pub(crate) fn is_under_a_quantifier(&self) -> bool {
+        !self.binders.is_empty()
+    }
+
     /// The first index that is wanted, or else their end.
     pub(crate) fn find_index(
         &mut self,
@@ -212,8 +227,50 @@ impl SymbolicExecutor<'_> {
             & extremes;
         let fact =
             count.equals(int(0)).choose(sum.equals(int(0)), unless_empty) & indices.all(&has)?;
-        self.define(state, fact);
+        let compared = self.compared_to_other_sums(state, indices, any, sum);
+        self.define(state, fact & compared);
         Ok(sum.within(&sums(&count.range())))
+    }
+
+    /// Notes that `total` is the sum of a term, which is given at [`Term::any_index`].
+    pub(crate) fn note_sum(&mut self, state: &State, indices: Indices, term: Term, total: Term) {
+        if self.binders.is_empty() && state.condition().is_closed() {
+            self.sums.retain(|it| it.total != total);
+            self.sums.push(Sum {
+                ends: [indices.first, indices.end()],
+                term,
+                total,
+                is_known: state.condition(),
+            });
+        }
+    }
+
+    /// Of two sums over the same indices, that of the lesser terms is the lesser.
+    fn compared_to_other_sums(
+        &mut self,
+        state: &State,
+        indices: Indices,
+        term: Term,
+        total: Term,
+    ) -> Term {
+        let others = self
+            .sums
+            .iter()
+            .rev()
+            .filter(|it| it.ends == [indices.first, indices.end()] && it.term != term);
+        let facts = others.take(COMPARED_SUMS).map(|other| {
+            let index = Term::variable(indices.range());
+            let [own, theirs] =
+                [term, other.term].map(|it| it.replacing(&[(Term::any_index(), index)].into()));
+            let always = |holds: Term| index.for_all(indices.has(index).implies(holds));
+            other.is_known.implies(
+                always(own.at_most(theirs)).implies(total.at_most(other.total))
+                    & always(theirs.at_most(own)).implies(other.total.at_most(total)),
+            )
+        });
+        let facts = all(facts);
+        self.note_sum(state, indices, term, total);
+        facts
     }
 
     /// What `work`, which only reads, gives for any two indices, and whether it is safe there.
@@ -299,25 +356,39 @@ impl SymbolicExecutor<'_> {
         let work = |executor: &mut Self, state: &mut State, item: Value| {
             executor.apply(state, closure, vec![item])
         };
-        let (before, mark, code) = (state.clone(), self.mark(), state.read(closure.pointer()?)?);
+        let (before, mark) = (state.clone(), self.mark());
         let construct = match self.map_each(state, cursor, ty, &work) {
             Err(construct) if !self.is_pure() && !self.is_comparing() => construct,
             mapped => return mapped,
         };
         *state = before;
         self.go_back(&mark);
+        self.call_for_any(state, cursor, ty, closure, &[]).map(|it| it.1).map_err(|_| construct)
+    }
+
+    /// Calls a closure behind a `&mut` on any item, after the arguments `first`, with what it borrows in
+    /// any state. Returns its result, and a cursor of any values of `ty`.
+    pub(crate) fn call_for_any(
+        &mut self,
+        state: &mut State,
+        cursor: &Cursor,
+        ty: &Ty,
+        closure: &Value,
+        first: &[Value],
+    ) -> Supported<(Value, Cursor)> {
+        let code = state.read(closure.pointer()?)?;
         self.release(state, std::slice::from_ref(&code), &[Ty::unknown()])?;
         let indices = Indices { first: cursor.front, count: cursor.rest().length, most: None };
         let (any, mut inside) = (self.some(indices.range()), state.clone());
         inside.assume(indices.has(any) & cursor.keeps(any)?);
-        let result = work(self, &mut inside, cursor.item(any))?;
+        let result = self.apply(&mut inside, closure, [first, &[cursor.item(any)]].concat())?;
         let results = self.shape(state, ty);
         let has_changed_itself = !inside.is_dead() && inside.read(closure.pointer()?)? != code;
         if has_changed_itself
-            || [result, cursor.item(any), results.at(&[any])].iter().any(Value::may_point)
+            || [&result, &cursor.item(any), &results.at(&[any])].into_iter().any(Value::may_point)
         {
-            return Err(construct);
+            return unsupported("a closure that changes what it owns, or handles a `&mut`");
         }
-        Ok(cursor.mapped(move |at, _| results.at(&[at])))
+        Ok((result, cursor.mapped(move |at, _| results.at(&[at]))))
     }
 }

@@ -190,7 +190,12 @@ impl<'a> SymbolicExecutor<'a> {
                 return false;
             }
             run.edges.extend(edges);
-            run.goals.append(&mut self.found.goals);
+            run.goals.extend(
+                self.found
+                    .goals
+                    .drain(..)
+                    .map(|it| Goal { lent: it.lent.iter().map(as_data).collect(), ..it }),
+            );
         }
         counts(&self.found) == before
     }

@@ -19,6 +19,7 @@ use crate::symex::value::{Cursor, Items, Sequence, Value};
 pub(super) struct Widening {
     terms: HashSet<Term>,
     items: Vec<Items>,
+    values: Vec<Value>,
 }
 
 /// Each integer and length in the memory, by its cell and the way to it.
@@ -47,6 +48,9 @@ impl SymbolicExecutor<'_> {
         match (before, after) {
             _ if before == after => before.clone(),
             (_, Value::Moot) | (Value::Lost, _) => before.clone(),
+            _ if widening.values.contains(before) && !after.may_point() && !after.has_code() => {
+                before.clone()
+            }
             (&Value::Int(a, ty), &Value::Int(b, _)) => {
                 Value::Int(widening.number(a, b, ty.range()), ty)
             }
@@ -76,6 +80,7 @@ impl SymbolicExecutor<'_> {
             }
             _ if [before, after].iter().any(|it| it.may_point() || it.has_code()) => Value::Lost,
             (Value::Opaque, _) => Value::Opaque,
+
             (Value::Variants(tag, _), Value::Variants(..)) if widening.terms.contains(tag) => {
                 before.clone()
             }
@@ -93,10 +98,14 @@ impl SymbolicExecutor<'_> {
                 widening.items.push(new.items.clone());
                 Value::Sequence(Sequence { length, ..new })
             }
-            _ => match unknown() {
-                Value::Variants(tag, possible) => Value::Variants(widening.own(tag), possible),
-                new => new,
-            },
+            _ => {
+                let new = unknown();
+                if let Value::Variants(tag, _) = new {
+                    widening.own(tag);
+                }
+                widening.values.push(new.clone());
+                new
+            }
         }
     }
 

@@ -1,12 +1,12 @@
 //! The methods of `char`, and of `u8` as ASCII.
 
 use impish_mir::range::Range;
-use impish_mir::ty::Integer;
+use impish_mir::ty::{Integer, Ty};
 
 use super::Modelled;
 use crate::smt::term::{Symbol, Term, any, int};
 use crate::symex::executor::{Call, State, SymbolicExecutor};
-use crate::symex::value::Value;
+use crate::symex::value::{Cursor, Sequence, Value};
 
 pub(super) const ASCII_WHITESPACE: &[u8] = b"\t\n\x0c\r  ";
 /// Each class as pairs of a first and a last character.
@@ -85,6 +85,17 @@ impl SymbolicExecutor<'_> {
                 let ranges = CLASSES.iter().find(|it| it.0 == ascii).map_or(&[][..], |it| it.1);
                 let beyond = Symbol::named(name, &[], Range::new(0, 1)).at(&[c]).equals(int(1));
                 Value::Bool(c.below(int(0x80)).choose(is_among(c, ranges), beyond))
+            }
+            (name @ ("to_lowercase" | "to_uppercase"), _) => {
+                let (is_ascii, others) = (
+                    c.below(int(0x80)),
+                    self.unknown(state, &Ty::Slice(Ty::Int(ty).into())).sequence()?.clone(),
+                );
+                let changed = own(if name == "to_lowercase" { lowered(c) } else { raised(c) });
+                let count = is_ascii.choose(int(1), self.some(Range::new(1, 3)));
+                Value::Cursor(Cursor::over(Sequence::new(count, move |at| {
+                    Value::merge(is_ascii, &changed, &others.at(at))
+                })))
             }
             ("len_utf8", _) => Value::Int(utf8_length(c), self.usize()),
             ("from_u32", _) => Value::option(is_a_char(c), own(c)),

@@ -2,13 +2,15 @@
 
 use impish_mir::items::Laws;
 use impish_mir::mir::Path;
+use impish_mir::range::Range;
 use impish_mir::ty::{OPTION, ORDERING, Ty};
 
 use super::Modelled;
 use super::conversions::of_std;
-use crate::smt::term::{Term, any, int, truth};
+use crate::smt::term::{Node, Symbol, Term, any, int, truth};
 use crate::symex::executor::{Call, State, SymbolicExecutor};
-use crate::symex::value::{Supported, Value, unsupported};
+use crate::symex::value::shape::ranks;
+use crate::symex::value::{Sequence, Supported, Value, unsupported};
 
 pub(super) const LESS: usize = 0;
 pub(super) const EQUAL: usize = 1;
@@ -118,7 +120,13 @@ impl SymbolicExecutor<'_> {
 
     /// For values of a plain type. Strings and slices go by their first difference.
     fn compared(&mut self, state: &mut State, a: &Value, b: &Value) -> Supported<Value> {
-        let (Value::Sequence(a), Value::Sequence(b)) = (a, b) else { return order(a, b) };
+        // Under a quantifier, it is the laws of an order that matter.
+        let by_rank = order(a, b);
+        let (Value::Sequence(a), Value::Sequence(b), false) =
+            (a, b, by_rank.is_ok() && self.is_under_a_quantifier())
+        else {
+            return by_rank;
+        };
         let both = self.indices(state, int(0), a.length.lesser(b.length));
         let at = |at: Term| match (a.at(at), b.at(at)) {
             (Value::Moot, _) | (_, Value::Moot) => Ok(Value::variant(EQUAL, Vec::new())),
@@ -286,6 +294,37 @@ pub(super) fn order(a: &Value, b: &Value) -> Supported<Value> {
             })
         }
         (&Value::Ranked(a), &Value::Ranked(b)) => Ok(Value::ordering(a, b)),
+        (Value::Sequence(first), Value::Sequence(second)) => rank(first)
+            .zip(rank(second))
+            .map_or_else(|| a.unseen(), |(a, b)| Ok(Value::ordering(a, b))),
         _ => Ok(Value::ordering(a.number()?, b.number()?)),
     }
+}
+
+/// A number that compares as a string or a slice does, if that is a stretch of unknown integers.
+fn rank(items: &Sequence) -> Option<Term> {
+    fn of(item: Term, index: Term, length: Term) -> Option<Term> {
+        let is_fixed = |term: &Term| !term.entry().open.contains(&index);
+        match &item.entry().node {
+            &Node::Choose(which, a, b) if is_fixed(&which) => {
+                Some(which.choose(of(a, index, length)?, of(b, index, length)?))
+            }
+            Node::Apply(symbol, arguments) => {
+                let (&last, outer) = arguments.split_last()?;
+                let start = last.replacing(&[(index, int(0))].into());
+                let is_a_stretch = outer.iter().all(is_fixed) && last == start + index;
+                is_a_stretch.then(|| {
+                    Symbol::named("order", &[int(symbol.id)], ranks()).at(&[
+                        outer,
+                        &[start, length],
+                    ]
+                    .concat())
+                })
+            }
+            _ => None,
+        }
+    }
+    let index = Term::variable(Range::new(0, items.length.range().most));
+    let Value::Int(item, _) = items.at(index) else { return None };
+    of(item, index, items.length)
 }

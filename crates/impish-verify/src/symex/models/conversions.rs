@@ -46,7 +46,7 @@ impl SymbolicExecutor<'_> {
                 _ => return Ok(None),
             },
             ("clone::Clone", "clone", [value]) => match value {
-                _ if matches!(own, Ty::Shared(_)) || self.is_plain(own) => value.clone(),
+                _ if self.clones_plainly(own) => value.clone(),
                 Value::Sequence(items) if own.item().is_some() => {
                     self.clone_of_all(items, &own.inner())?
                 }
@@ -112,7 +112,7 @@ impl SymbolicExecutor<'_> {
                 {
                     Value::Opaque
                 }
-                (_, Ty::Array(..)) if own.path().starts_with("std::collections::") => {
+                _ if own.path().starts_with("std::collections::") && other.item().is_some() => {
                     let items = self.stream(state, value, &other)?;
                     return self.collected(state, &items, own);
                 }

@@ -15,17 +15,14 @@ use crate::symex::value::{Supported, Value, unsupported};
 /// A conversion is related to this many of those before it.
 const RELATED: usize = 6;
 /// These never panic, and nothing else is known of them. Two calls may even differ.
-const INEXACT: [&str; 20] = [
+const INEXACT: [&str; 17] = [
     "powi",
     "powf",
-    "exp",
-    "exp2",
     "ln",
     "log",
     "log2",
     "log10",
     "cbrt",
-    "hypot",
     "sin",
     "cos",
     "tan",
@@ -243,6 +240,16 @@ impl SymbolicExecutor<'_> {
             ("powi", [Value::Int(power, _)]) if power.remainder(int(2)) == int(0) => {
                 let value = a.with_key(self.some(Float::keys(a.is_narrow)));
                 self.define(state, a.is_nan() | !value.is_nan() & !value.has_a_sign());
+                Value::Float(value)
+            }
+            ("hypot" | "exp" | "exp2", _) => {
+                let value = a.with_key(self.some(Float::keys(a.is_narrow)));
+                let are_numbers = !a.is_nan()
+                    & if let [Value::Float(b)] = rest { !b.is_nan() } else { truth(true) };
+                self.define(
+                    state,
+                    (value.is_nan() | !value.has_a_sign()) & are_numbers.implies(!value.is_nan()),
+                );
                 Value::Float(value)
             }
             _ if INEXACT.contains(&name)

@@ -20,8 +20,16 @@ const TRAITS: [(&str, &str); 6] = [
     ("binary", "fmt::Binary"),
     ("octal", "fmt::Octal"),
 ];
-const OPTIONS: [&str; 7] =
-    ["alternate", "fill", "precision", "sign_aware_zero_pad", "sign_minus", "sign_plus", "width"];
+const OPTIONS: [&str; 8] = [
+    "align",
+    "alternate",
+    "fill",
+    "precision",
+    "sign_aware_zero_pad",
+    "sign_minus",
+    "sign_plus",
+    "width",
+];
 
 impl SymbolicExecutor<'_> {
     pub(super) fn of_a_formatter(&mut self, state: &mut State, call: &Call) -> Modelled {
@@ -75,6 +83,9 @@ impl SymbolicExecutor<'_> {
         let Some((_, name)) = TRAITS.iter().find(|it| is_read && it.0 == kind) else {
             return Ok(false);
         };
+        if kind == "debug" && self.program.items.derives(ty, &[name]) {
+            return Ok(true);
+        }
         let formatter = self.borrowed(state, Value::Bool(truth(false)));
         let arguments = vec![
             (value.clone(), Ty::Shared(ty.unshared().clone().into())),

@@ -1,5 +1,6 @@
 //! `format!`, `write!` to a `String`, and `to_string`.
 
+use impish_mir::range::Range;
 use impish_mir::ty::{Integer, STRING, Ty};
 
 use super::Modelled;
@@ -8,13 +9,18 @@ use crate::smt::term::{Term, int};
 use crate::symex::executor::{Call, State, SymbolicExecutor};
 use crate::symex::value::{Sequence, Supported, Value};
 
+/// The flags that only pad: an ASCII fill, zeros, a width and an alignment. The top one is always set.
+const PADDING: usize = 0x7f | 1 << 24 | 1 << 27 | 7 << 29;
+
 /// A part of a format string.
 #[derive(Debug, PartialEq)]
 enum Piece {
     Text(Vec<u8>),
     /// An argument's index.
     Argument(usize),
-    /// The same, for one that is written with options.
+    /// The same, for one that is only padded, with ASCII.
+    Padded(usize, Width),
+    /// The same, with any other options.
     Styled(usize, Width),
 }
 
@@ -45,12 +51,15 @@ fn pieces(mut template: &[u8]) -> Option<Vec<Piece>> {
                 let fields =
                     sizes.map(|size| template.split_off(..size)).collect::<Option<Vec<_>>>()?;
                 next = 1 + if fields[3].is_empty() { next } else { number(fields[3]) };
-                match (marks & !8, number(fields[1])) {
-                    (0xc0, _) => Piece::Argument(next - 1),
-                    (_, index) if marks & 0x10 != 0 => {
-                        Piece::Styled(next - 1, Width::Argument(index))
+                let width = if marks & 0x10 == 0 { Width::Fixed } else { Width::Argument }(number(
+                    fields[1],
+                ));
+                match marks & !8 {
+                    0xc0 => Piece::Argument(next - 1),
+                    _ if marks & 0x24 == 0 && number(fields[0]) & !PADDING == 0 => {
+                        Piece::Padded(next - 1, width)
                     }
-                    (_, width) => Piece::Styled(next - 1, Width::Fixed(width)),
+                    _ => Piece::Styled(next - 1, width),
                 }
             }
             _ => return None,
@@ -58,10 +67,11 @@ fn pieces(mut template: &[u8]) -> Option<Vec<Piece>> {
     }
 }
 
-fn decimal(number: Term) -> Sequence {
+/// `ten` is the letter for the digit after 9.
+fn digits(number: Term, radix: u8, ten: u8) -> Sequence {
     let (size, sign) = (number.magnitude(), number.is_negative().count());
     let powers =
-        std::iter::successors(Some(num_bigint::BigInt::from(10)), |power| Some(power * 10));
+        std::iter::successors(Some(num_bigint::BigInt::from(radix)), |power| Some(power * radix));
     let powers = Vec::from_iter(powers.take_while(|power| *power <= size.range().most).map(int));
     let length =
         powers.iter().fold(sign + int(1), |length, power| length + power.at_most(size).count());
@@ -70,18 +80,30 @@ fn decimal(number: Term) -> Sequence {
         let shifted = powers.iter().zip(1..).fold(size, |other, (&power, nth)| {
             place.equals(int(nth)).choose(size.quotient(power), other)
         });
-        Value::Int(
-            at.below(sign).choose(int(b'-'), int(b'0') + shifted.remainder(int(10))),
-            Integer::U8,
-        )
+        let digit = shifted.remainder(int(radix));
+        let byte = digit + digit.below(int(10)).choose(int(b'0'), int(ten - 10));
+        Value::Int(at.below(sign).choose(int(b'-'), byte), Integer::U8)
     })
+}
+
+/// What an `Argument::new_…` writes for a value of a plain type, if that is known.
+fn text_of(name: &str, value: &Value, ty: &Ty) -> Option<Sequence> {
+    let (radix, ten) = match name {
+        "new_display" => return displayed(value, ty),
+        "new_lower_hex" => (16, b'a'),
+        "new_upper_hex" => (16, b'A'),
+        "new_binary" => (2, b'a'),
+        _ => return None,
+    };
+    let &Value::Int(number, ty) = value else { return None };
+    Some(digits(number.wrapped(&Range::of_bits(false, ty.bits)), radix, ten))
 }
 
 /// What `Display` writes for a value of a plain type, if that is known.
 pub(super) fn displayed(value: &Value, ty: &Ty) -> Option<Sequence> {
     match (value, ty.behind_references()) {
         (&Value::Int(c, _), Ty::Int(Integer::CHAR)) => Some(encoded(c)),
-        (&Value::Int(number, _), Ty::Int(_)) => Some(decimal(number)),
+        (&Value::Int(number, _), Ty::Int(_)) => Some(digits(number, 10, b'a')),
         (Value::Sequence(text), ty) if ty.is_text() => Some(text.clone()),
         _ => None,
     }
@@ -117,8 +139,7 @@ impl SymbolicExecutor<'_> {
                 ("::Argument", arguments @ [value])
                     if name.starts_with("new_") && self.is_plain(ty.behind_references()) =>
                 {
-                    let text =
-                        displayed(&state.follow(value)?, &ty).filter(|_| name == "new_display");
+                    let text = text_of(name, &state.follow(value)?, &ty);
                     if self.is_comparing() {
                         self.formatting(state, arguments)
                     } else {
@@ -192,16 +213,25 @@ impl SymbolicExecutor<'_> {
                     Some(Value::Sequence(known)) => known.clone(),
                     _ => self.some_text(state)?,
                 },
-                Piece::Styled(index, width) => {
-                    let least = match (values.get(index), width) {
-                        (Some(Value::Sequence(_)), Width::Fixed(width)) => int(width),
-                        (Some(Value::Sequence(_)), Width::Argument(at)) => {
-                            values.get(at).and_then(|it| it.number().ok()).unwrap_or(int(0))
-                        }
-                        _ => int(0),
+                Piece::Padded(index, ref width) | Piece::Styled(index, ref width) => {
+                    let width = match *width {
+                        Width::Fixed(width) => Some(int(width)),
+                        Width::Argument(at) => values.get(at).and_then(|it| it.number().ok()),
                     };
                     let padded = self.some_text(state)?;
-                    self.define(state, least.at_most(padded.length));
+                    if let (Some(Value::Sequence(own)), Some(width)) = (values.get(index), width) {
+                        self.define(state, width.at_most(padded.length));
+                        if matches!(piece, Piece::Padded(..)) {
+                            // A width counts characters.
+                            let least = width.greater(own.length);
+                            let is_ascii = self.is_ascii(state, own)?;
+                            self.define(
+                                state,
+                                least.at_most(padded.length)
+                                    & is_ascii.implies(padded.length.equals(least)),
+                            );
+                        }
+                    }
                     padded
                 }
             });
@@ -241,7 +271,7 @@ mod tests {
         let template = b"\x01/\xc0\xc3 \x00\x00(\x04\x00\xc8\x00\x00\xc0\x00";
         let arguments = [
             Piece::Argument(0),
-            Piece::Styled(1, Width::Fixed(4)),
+            Piece::Padded(1, Width::Fixed(4)),
             Piece::Argument(0),
             Piece::Argument(1),
         ];

@@ -151,6 +151,10 @@ impl SymbolicExecutor<'_> {
                 return from_bytes(&bytes.sequence()?.reversed(), ty).map(Some);
             }
             ("from_le_bytes", [bytes]) => return from_bytes(bytes.sequence()?, ty).map(Some),
+            ("from_str_radix", &[_, Value::Int(radix, _)]) => {
+                self.require(state, radix.is_in(&Range::new(2, 36)), "a radix outside 2 to 36");
+                return Ok(Some(self.unknown(state, &call.result)));
+            }
             (_, &[Value::Int(a, _)]) => (a, int(1)),
             (_, &[Value::Int(a, _), Value::Int(b, _)]) => (a, b),
             _ => return Ok(None),
@@ -199,6 +203,14 @@ impl SymbolicExecutor<'_> {
             "ilog2" => {
                 self.require(state, int(0).below(a), "`ilog2` of what isn't positive");
                 count((width() - int(1)).known_natural())
+            }
+            "ilog10" => {
+                self.require(state, int(0).below(a), "`ilog10` of what isn't positive");
+                count(first_of(
+                    ty.bits / 3,
+                    |power| a.below(int(BigInt::from(10).pow(power as u32 + 1))),
+                    int,
+                ))
             }
             "isqrt" if !self.is_pure() => {
                 self.require(state, !a.is_negative(), "`isqrt` of a negative number");

@@ -7,16 +7,35 @@ mod adapters;
 mod collecting;
 mod consumers;
 mod layouts;
+mod sources;
 
+use impish_mir::mir::Path;
 use impish_mir::range::Range;
 use impish_mir::ty::{Integer, OPTION, RESULT, Ty};
 
 use super::Modelled;
+use super::conversions::of_std;
 use super::ranges::RANGE;
 use super::slices::View;
 use crate::smt::term::{int, truth};
 use crate::symex::executor::{Call, Search, State, SymbolicExecutor};
 use crate::symex::value::{Cursor, Sequence, Supported, Value, unsupported};
+
+/// The methods that take their iterator by `&mut`.
+const ADVANCING: [&str; 12] = [
+    "next",
+    "next_back",
+    "nth",
+    "all",
+    "any",
+    "position",
+    "rposition",
+    "find",
+    "rfind",
+    "find_map",
+    "try_fold",
+    "try_for_each",
+];
 
 impl SymbolicExecutor<'_> {
     /// What `into_iter` makes of a value, in any layout.
@@ -53,8 +72,20 @@ impl SymbolicExecutor<'_> {
         value: &Value,
         ty: &Ty,
     ) -> Supported<Cursor> {
-        let cursor = self.stream(state, value, ty)?;
+        let cursor = self.given(state, value, ty)?;
         self.dense(state, cursor)
+    }
+
+    /// The same as [`stream`](Self::stream), for an argument whose `into_iter` may be the crate's own.
+    pub(super) fn given(&mut self, state: &mut State, value: &Value, ty: &Ty) -> Supported<Cursor> {
+        if !self.program.items.is_local(ty.behind_references()) {
+            return self.stream(state, value, ty);
+        }
+        let path = Path::method(ty, of_std("iter::IntoIterator", &[]), "into_iter");
+        match self.call_method(state, path, vec![(value.clone(), ty.clone())], Ty::unknown())? {
+            Value::Cursor(cursor) => Ok(cursor),
+            _ => unsupported(format!("an iterator over `{ty}`")),
+        }
     }
 
     /// A `&mut` to a closure that an iterator keeps.
@@ -120,15 +151,17 @@ impl SymbolicExecutor<'_> {
         };
         let name = call.name();
         let is_a_stream = matches!(receiver, Value::Cursor(_));
-        if name == "into_iter"
-            && !is_a_stream
-            && (owner.path() == RANGE || self.is_an_iterator(owner))
-        {
+        let is_itself = owner.path() == RANGE
+            || self.is_an_iterator(owner)
+            || matches!(owner, Ty::Unique(it) if self.is_an_iterator(it));
+        let lends_a_cursor =
+            name == "by_ref" && matches!(state.follow(receiver)?, Value::Cursor(_));
+        if lends_a_cursor || name == "into_iter" && !is_a_stream && is_itself {
             return Ok(Some(receiver.clone()));
-        } else if ["next", "next_back", "nth", "all", "any", "position", "find", "find_map"]
-            .contains(&name)
-        {
+        } else if ADVANCING.contains(&name) {
             return self.advance(state, call, receiver, rest);
+        } else if let Some(value) = self.endless(state, call)? {
+            return Ok(Some(value));
         }
         let cursor = self.stream(state, receiver, owner)?;
         match self.adapted(state, call, &cursor, rest)? {
@@ -187,7 +220,11 @@ impl SymbolicExecutor<'_> {
     ) -> Modelled {
         let place = receiver.pointer()?;
         let before = state.read(place)?;
-        if !matches!(before, Value::Cursor(_) | Value::Fields(_)) {
+        if let (Value::Pointer(_), Ty::Unique(_)) = (&before, &call.path.owner)
+            && matches!(state.follow(&before)?, Value::Cursor(_))
+        {
+            return self.advance(state, call, &before, rest);
+        } else if !matches!(before, Value::Cursor(_) | Value::Fields(_)) {
             return Ok(None);
         }
         let cursor = self.stream(state, &before, &call.path.owner)?;
@@ -195,7 +232,7 @@ impl SymbolicExecutor<'_> {
             (name @ ("next" | "next_back"), []) => {
                 self.step(state, &cursor, name == "next_back")?
             }
-            (_, [argument]) => {
+            (_, [.., argument]) => {
                 let Some(result) = self.searched(state, call, &cursor, argument)? else {
                     return Ok(None);
                 };
@@ -217,7 +254,9 @@ impl SymbolicExecutor<'_> {
             Ok(&[Value::Int(_, ty), _]) => {
                 Value::Fields(vec![Value::Int(after.front, ty), Value::Int(after.back, ty)])
             }
-            _ if rest.is_empty() || !call.path.owner.path().starts_with(RANGE) => {
+            _ if rest.is_empty()
+                || !call.path.owner.behind_references().path().starts_with(RANGE) =>
+            {
                 Value::Cursor(after)
             }
             // An inclusive range has ends to look at.
@@ -234,7 +273,18 @@ impl SymbolicExecutor<'_> {
         argument: &Value,
     ) -> Modelled {
         let name = call.name();
-        if name == "find_map" {
+        if name.starts_with("try_") {
+            return self.tried(state, call, cursor);
+        } else if name == "rfind" {
+            let found = self.filtered(state, cursor, argument, true)?;
+            return Ok(Some(self.step(state, &found, true)?.0));
+        } else if name == "rposition" {
+            let items = self.dense(state, cursor.clone())?.rest();
+            let Search { is_found, index } =
+                self.search_with(state, &items.reversed(), argument, true, true)?;
+            let index = (items.length - int(1) - index).within(&self.usize().range());
+            return Ok(Some(Value::option(is_found, Value::Int(index, self.usize()))));
+        } else if name == "find_map" {
             let ty = Ty::Named(OPTION.into(), vec![call.generic(0)]);
             let found = self.map_with(state, cursor, argument, &ty)?.flattened();
             return Ok(Some(self.step(state, &found, false)?.0));

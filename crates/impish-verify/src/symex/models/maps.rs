@@ -1,5 +1,6 @@
 //! Maps and sets, as sequences of their members in some order, and `VecDeque`.
 
+use impish_mir::mir::Path;
 use impish_mir::ty::{OPTION, Ty};
 
 use super::Modelled;
@@ -7,17 +8,18 @@ use crate::smt::term::{Term, int, truth};
 use crate::symex::executor::{Call, Search, State, SymbolicExecutor};
 use crate::symex::value::address::{Pointer, Step};
 use crate::symex::value::shape::member_of;
-use crate::symex::value::{Cursor, Layout, Sequence, Supported, Value, unsupported};
+use crate::symex::value::{Cursor, Items, Keys, Layout, Sequence, Supported, Value, unsupported};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
     Map,
     Set,
     Queue,
+    Heap,
 }
 
-const KEY: Step = Step::Field(0);
-const VALUE: Step = Step::Field(1);
+pub(super) const KEY: Step = Step::Field(0);
+pub(super) const VALUE: Step = Step::Field(1);
 
 impl Kind {
     pub(super) fn of(ty: &Ty) -> Option<Self> {
@@ -25,6 +27,7 @@ impl Kind {
             "HashMap" | "BTreeMap" => Some(Self::Map),
             "HashSet" | "BTreeSet" => Some(Self::Set),
             "VecDeque" => Some(Self::Queue),
+            "BinaryHeap" => Some(Self::Heap),
             _ => None,
         }
     }
@@ -34,8 +37,17 @@ impl Kind {
     }
 }
 
+pub(super) fn without(members: &Sequence, found: &Search) -> Value {
+    let moved = members.stored(found.index, members.at(members.length - int(1)));
+    Value::Sequence(moved.part(int(0), members.length - found.is_found.count()))
+}
+
+pub(super) fn is_a_tree(ty: &Ty) -> bool {
+    ty.path().starts_with("std::collections::BTree")
+}
+
 /// A member's value. It is a `&mut` if the map is behind one.
-fn value_at(map: &Value, members: &Sequence, at: Term) -> Value {
+pub(super) fn value_at(map: &Value, members: &Sequence, at: Term) -> Value {
     match map {
         Value::Pointer(place) => Value::Pointer(place.then(Step::Index(at)).then(VALUE)),
         _ => members.at(at).part(VALUE).unwrap_or(Value::Lost),
@@ -50,6 +62,8 @@ impl SymbolicExecutor<'_> {
             return unsupported(format!("an iterator over `{ty}`"));
         };
         let (members, whole) = (state.follow(value)?.sequence()?.clone(), value.clone());
+        let all = members.clone();
+        let keys = Items::new(move |at| kind.key(&all.at(at)).unwrap_or(Value::Opaque));
         let items = Sequence::new(members.length, move |at| match (&whole, kind) {
             (Value::Pointer(_), Kind::Map) => Value::Fields(vec![
                 members.at(at).part(KEY).unwrap_or(Value::Lost),
@@ -60,12 +74,14 @@ impl SymbolicExecutor<'_> {
         });
         Ok(Cursor {
             layout: Layout { is_sparse: false, is_shuffled: kind != Kind::Queue },
+            keys: matches!(kind, Kind::Map | Kind::Set)
+                .then(|| Keys { items: keys, ascend: is_a_tree(ty) }),
             ..Cursor::over(items)
         })
     }
 
     /// The member with this key, or else the place for a new one.
-    fn look_up(
+    pub(super) fn look_up(
         &mut self,
         state: &mut State,
         kind: Kind,
@@ -81,7 +97,7 @@ impl SymbolicExecutor<'_> {
         Ok(found)
     }
 
-    fn store(
+    pub(super) fn store(
         &mut self,
         state: &mut State,
         place: &Pointer,
@@ -99,7 +115,7 @@ impl SymbolicExecutor<'_> {
         let owner = &call.path.owner;
         if !self.drops_quietly(owner) {
             return Ok(None);
-        } else if owner.path() == "std::collections::Entry" {
+        } else if owner.path().ends_with("Entry") {
             return self.of_an_entry(state, call);
         }
         let (Some(kind), Some(member)) = (Kind::of(owner), member_of(&self.program.items, owner))
@@ -133,8 +149,11 @@ impl SymbolicExecutor<'_> {
             ("keys" | "into_keys", []) => part(self, state, KEY)?,
             ("values" | "values_mut" | "into_values", []) => part(self, state, VALUE)?,
             ("entry", [key]) if kind == Kind::Map => {
-                Value::Fields(vec![receiver.clone(), key.clone()])
+                self.entry(state, receiver, key, &call.result)?
             }
+            _ if kind == Kind::Heap => return self.of_a_heap(state, call, &members, &member),
+            ("range", [_]) => return self.in_a_range(state, call, kind),
+            (_, []) if is_a_tree(owner) => return self.at_an_end(state, call, kind, &members),
             _ if kind == Kind::Queue => return self.of_a_queue(state, call, &members, &member),
             ("retain", [closure]) if kind == Kind::Map => {
                 let closure = self.kept(state, closure)?;
@@ -180,7 +199,11 @@ impl SymbolicExecutor<'_> {
                             .followed_by(Cursor::over(other.clone()).as_sparse().rest());
                         Value::Cursor(Cursor { layout: chosen.layout, ..Cursor::over(own) })
                     }
-                    _ => Value::Cursor(chosen),
+                    // A `HashSet` goes through the smaller of the two.
+                    _ => Value::Cursor(Cursor {
+                        keys: chosen.keys.clone().filter(|it| it.ascend),
+                        ..chosen
+                    }),
                 }
             }
             ("retain", [closure]) if kind == Kind::Set => {
@@ -191,6 +214,30 @@ impl SymbolicExecutor<'_> {
             (_, [_, ..]) => return self.by_key(state, call, kind, &members, &member),
             _ => return Ok(None),
         }))
+    }
+
+    /// `&a & &b`, `&a | &b` and `&a - &b`.
+    pub(super) fn of_two_sets(&mut self, state: &mut State, call: &Call) -> Modelled {
+        let set = call.path.owner.unshared();
+        let name = match call.name() {
+            _ if !self.clones_plainly(&set.inner()) => return Ok(None),
+            "bitand" => "intersection",
+            "bitor" => "union",
+            "sub" => "difference",
+            _ => return Ok(None),
+        };
+        let path =
+            Path { owner: set.clone(), of_trait: None, name: name.to_owned(), ..call.path.clone() };
+        let method = Call {
+            path,
+            arguments: call.arguments.clone(),
+            types: call.types.clone(),
+            result: Ty::unknown(),
+        };
+        let Some(Value::Cursor(members)) = self.of_a_collection(state, &method)? else {
+            return Ok(None);
+        };
+        self.collected(state, &members, set)
     }
 
     fn by_key(
@@ -238,54 +285,10 @@ impl SymbolicExecutor<'_> {
                 old()?
             }
             _ => {
-                let moved = members.stored(index, members.at(members.length - int(1)));
-                let new = moved.part(int(0), members.length - is_found.count());
-                state.write(receiver.pointer()?, Value::Sequence(new))?;
+                state.write(receiver.pointer()?, without(members, &found))?;
                 old()?
             }
         }))
-    }
-
-    /// An entry is the map's `&mut`, and the key.
-    fn of_an_entry(&mut self, state: &mut State, call: &Call) -> Modelled {
-        let [entry @ Value::Fields(parts), rest @ ..] = &call.arguments[..] else {
-            return Ok(None);
-        };
-        let ([map @ Value::Pointer(place), key], [key_type, value_type, ..]) =
-            (&parts[..], &call.path.owner.parts()[..])
-        else {
-            return Ok(None);
-        };
-        let members = state.read(place)?.sequence()?.clone();
-        let found = self.look_up(state, Kind::Map, &members, key)?;
-        let (own, old) =
-            (value_at(map, &members, found.index), members.at(found.index).part(VALUE)?);
-        let value = self.branch(state, found.is_found, |executor, state, is_found| {
-            match (call.name(), rest, is_found) {
-                ("and_modify", [closure], true) => {
-                    executor.apply_last(state, closure, &call.type_of(1), vec![own.clone()])
-                }
-                ("and_modify", [closure], false) if executor.is_quiet_code(closure) => {
-                    Ok(Value::UNIT)
-                }
-                ("or_insert_with", [closure], true) if executor.is_quiet_code(closure) => {
-                    Ok(old.clone())
-                }
-                ("or_insert_with", [closure], false) => {
-                    executor.apply_last(state, closure, &call.type_of(1), Vec::new())
-                }
-                ("or_insert" | "or_default", _, true) => Ok(old.clone()),
-                ("or_insert", [value], false) => Ok(value.clone()),
-                ("or_default", [], false) => executor.default_of(state, value_type),
-                (name, ..) => unsupported(format!("an entry's `{name}`")),
-            }
-        })?;
-        if call.name() == "and_modify" {
-            return Ok(Some(entry.clone()));
-        }
-        let member = Ty::Tuple(vec![(*key_type).clone(), (*value_type).clone()]);
-        self.store(state, place, &found, Value::Fields(vec![key.clone(), value]), &member)?;
-        Ok(Some(own))
     }
 
     fn of_a_queue(
@@ -302,6 +305,10 @@ impl SymbolicExecutor<'_> {
             ("back", []) => return Ok(Some(Value::option(has_any, items.at(last)))),
             ("get", &[Value::Int(at, _)]) => {
                 return Ok(Some(Value::option(at.below(items.length), items.at(at))));
+            }
+            ("index", &[Value::Int(at, _)]) => {
+                self.require(state, at.below(items.length), "an index out of bounds");
+                return Ok(Some(items.at(at)));
             }
             ("contains", [wanted]) if self.program.items.derives(item, &["cmp::PartialEq"]) => {
                 return Ok(Some(Value::Bool(

@@ -23,7 +23,13 @@ impl SymbolicExecutor<'_> {
         let keeps_all =
             ["unwrap", "expect", "map", "map_err", "and_then", "unwrap_or_else", "ok_or_else"]
                 .contains(&name);
-        if !call.arguments.iter().zip(&call.types).skip(keeps_all.into()).all(is_quiet) {
+        // Where the method is handed on as a function, only its path has a type.
+        let types = call
+            .types
+            .iter()
+            .enumerate()
+            .map(|(at, ty)| if at == 0 && *ty == Ty::unknown() { owner } else { ty });
+        if !call.arguments.iter().zip(types).skip(keeps_all.into()).all(is_quiet) {
             return Ok(None);
         }
         let good = usize::from(owner.path() == OPTION);

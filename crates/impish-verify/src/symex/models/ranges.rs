@@ -46,35 +46,38 @@ fn of_floats(call: &Call) -> Modelled {
     Ok(holds.map(Value::Bool))
 }
 
+/// The first integer in a range of this type, and the first past it. `None` if it is no such range.
+pub(super) fn ends(range: &Value, ty: &Ty) -> Supported<Option<(Term, Term)>> {
+    let Ty::Int(item) = ty.inner() else { return Ok(None) };
+    let is_known = ["", "Inclusive", "From", "To", "ToInclusive"]
+        .iter()
+        .any(|it| ty.path().strip_prefix(RANGE) == Some(it));
+    if !is_known {
+        return Ok(None);
+    }
+    let (start, end) = bounds(range, ty, int(item.range().most + 1))?;
+    Ok(Some((if ty.path().contains("RangeTo") { int(item.range().least) } else { start }, end)))
+}
+
 impl SymbolicExecutor<'_> {
     pub(super) fn of_a_range(&self, call: &Call) -> Modelled {
-        let Ty::Int(ty) = call.path.owner.inner() else {
-            return if call.path.owner.inner().is_float() { of_floats(call) } else { Ok(None) };
-        };
-        let [this, rest @ ..] = &call.arguments[..] else { return Ok(None) };
-        let bound =
-            |which: usize| this.fields()?.get(which).map_or_else(|| this.unseen(), Value::number);
-        let least = int(ty.range().least);
-        let past = int(ty.range().most + 1);
-        let (start, end): (Term, Term) =
-            match (call.path.owner.path().trim_start_matches(RANGE), this, rest) {
-                ("Inclusive", &Value::Int(start, _), &[Value::Int(end, _)])
-                    if call.name() == "new" =>
-                {
-                    return Ok(Some(Value::Cursor(Cursor::counting(start, end + int(1), ty))));
-                }
-                ("Inclusive", Value::Cursor(cursor), _) => (cursor.front, cursor.back),
-                ("", ..) => (bound(0)?, bound(1)?),
-                ("From", ..) => (bound(0)?, past),
-                ("To", ..) => (least, bound(0)?),
-                ("ToInclusive", ..) => (least, bound(0)? + int(1)),
-                _ => return Ok(None),
-            };
-        Ok(match (call.name(), rest) {
-            ("contains", &[Value::Int(value, _)]) if call.generic(0) == Ty::Int(ty) => {
-                Some(Value::Bool(start.at_most(value) & value.below(end)))
+        let (owner, item) = (&call.path.owner, call.path.owner.inner());
+        if item.is_float() {
+            return of_floats(call);
+        }
+        Ok(match (call.name(), &call.arguments[..]) {
+            ("new", &[Value::Int(start, ty), Value::Int(end, _)])
+                if owner.path().ends_with("Inclusive") =>
+            {
+                Some(Value::Cursor(Cursor::counting(start, end + int(1), ty)))
             }
-            ("is_empty", []) => Some(Value::Bool(end.at_most(start))),
+            ("contains", [range, Value::Int(value, _)]) if call.generic(0) == item => {
+                ends(range, owner)?
+                    .map(|(start, end)| Value::Bool(start.at_most(*value) & value.below(end)))
+            }
+            ("is_empty", [range]) => {
+                ends(range, owner)?.map(|(start, end)| Value::Bool(end.at_most(start)))
+            }
             _ => None,
         })
     }

@@ -124,8 +124,40 @@ impl SymbolicExecutor<'_> {
                 Value::Sequence(self.clones(state, &view.cursor(), &item)?.rest())
             }
             ("to_vec", []) => self.clone_of_all(&items, &item)?,
-            ("join" | "concat", _) if item.unshared().is_text() => {
-                Value::Sequence(self.some_text(state)?)
+            ("concat", []) | ("join", [Value::Sequence(_)])
+                if self.is_plain(&item)
+                    && item.unshared().item().is_some_and(|it| it.is_primitive()) =>
+            {
+                let between = rest
+                    .first()
+                    .map_or(Ok(Sequence::listed(Vec::new())), |it| it.sequence().cloned())?;
+                let pieces = Cursor::over(items).mapped(move |at, piece| match piece {
+                    Value::Sequence(piece) => {
+                        let before = Sequence {
+                            length: at.equals(int(0)).choose(int(0), between.length),
+                            ..between.clone()
+                        };
+                        Value::Cursor(Cursor::over(before.followed_by(piece)))
+                    }
+                    other => other,
+                });
+                let whole = self.concatenated(state, pieces)?.rest();
+                Value::Sequence(self.grown(
+                    state,
+                    whole,
+                    &item.unshared().item().unwrap_or(Ty::Bool),
+                ))
+            }
+            (side @ ("rotate_left" | "rotate_right"), &[Value::Int(count, _)]) => {
+                self.require(state, count.at_most(length), "a rotation by more than the length");
+                let middle = if side == "rotate_left" { count } else { length - count };
+                set(
+                    state,
+                    Sequence {
+                        length,
+                        ..items.after(middle).followed_by(items.part(int(0), middle))
+                    },
+                )?
             }
             ("iter" | "bytes", []) => Value::Cursor(view.cursor()),
             ("first", []) => Value::option(has_any, view.item(int(0))),

@@ -4,12 +4,14 @@ use std::rc::Rc;
 
 use impish_mir::items::Laws;
 use impish_mir::range::Range;
-use impish_mir::ty::Ty;
+use impish_mir::ty::{ORDERING, REVERSE, Ty};
 
 use super::Modelled;
 use super::comparisons::{EQUAL, GREATER, LESS, order};
 use crate::smt::term::{Term, int, truth};
-use crate::symex::executor::{Call, Indices, State, SymbolicExecutor};
+use crate::symex::executor::{Call, Indices, Search, State, SymbolicExecutor};
+use crate::symex::value::address::Step;
+use crate::symex::value::shape::is_a_sort_key;
 use crate::symex::value::{Cursor, Sequence, Supported, Unsupported, Value};
 
 /// How the items at any two indices compare.
@@ -24,18 +26,109 @@ impl Order {
         (self.at_most)(a, b)
     }
 
-    fn of_keys(keys: Cursor) -> Self {
+    /// The keys are of type `ty`.
+    pub(super) fn of_keys(keys: &Cursor, ty: &Ty) -> Self {
+        let ty = ty.clone();
+        let keys = keys.mapped(move |_, key| ascending(key, &ty));
         let compare = move |a: Term, b: Term| match (keys.item(a), keys.item(b)) {
             (Value::Moot, _) | (_, Value::Moot) => Ok(truth(true)),
             (a, b) => Ok::<_, Unsupported>(!order(&a, &b)?.is_variant(GREATER)?),
         };
-        // Strings have an order, of which nothing is stated.
+        // Of a key that has no term to go by, nothing is stated.
         let is_lawful = truth(compare(Term::any_index(), Term::any_index()).is_ok());
         Self { at_most: Rc::new(move |a, b| compare(a, b).unwrap_or(truth(true))), is_lawful }
     }
 }
 
+/// A value that compares, by its parts alone, as this one does. Where none is known, it can't be compared.
+fn ascending(key: Value, ty: &Ty) -> Value {
+    fn negated(value: &Value) -> Value {
+        match value {
+            &Value::Int(number, ty) => Value::Int(-number, ty),
+            &Value::Bool(holds) => Value::Bool(!holds),
+            Value::Fields(parts) => Value::Fields(parts.iter().map(negated).collect()),
+            Value::Moot => Value::Moot,
+            _ => Value::Opaque,
+        }
+    }
+    match (ty.unshared(), key) {
+        (Ty::Tuple(types), Value::Fields(parts)) => {
+            Value::Fields(parts.into_iter().zip(types).map(|(it, ty)| ascending(it, ty)).collect())
+        }
+        (ty, key) if ty.path() == REVERSE => key
+            .part(Step::Field(0))
+            .map_or(Value::Opaque, |it| negated(&ascending(it, &ty.inner()))),
+        (_, key) => key,
+    }
+}
+
 impl SymbolicExecutor<'_> {
+    /// The index of the least item, or of the greatest.
+    pub(super) fn best(
+        &mut self,
+        state: &mut State,
+        (cursor, indices): (&Cursor, Indices),
+        order: &Order,
+        is_greatest: bool,
+    ) -> Supported<Search> {
+        let (is_found, best) = (self.some_bool(), self.some(indices.range()));
+        let beats_all = indices.all(&|other| {
+            let (low, high) = if is_greatest { (other, best) } else { (best, other) };
+            // `min` gives the first of equal items, and `max` the last.
+            let wins_a_tie = truth(cursor.layout.is_shuffled) | low.at_most(high);
+            let beats = order.at_most(low, high) & (wins_a_tie | !order.at_most(high, low));
+            Ok(cursor.keeps(other)?.implies(is_found & order.is_lawful.implies(beats)))
+        })?;
+        let is_an_item = is_found.implies(indices.has(best) & cursor.keeps(best)?);
+        let has_one = truth(cursor.layout.is_sparse) | is_found.equals(int(0).below(indices.count));
+        self.define(state, beats_all & is_an_item & has_one);
+        Ok(Search { is_found, index: best })
+    }
+
+    /// `binary_search_by`, `binary_search_by_key` and `partition_point`.
+    fn bisected(&mut self, state: &mut State, call: &Call, items: &Sequence) -> Modelled {
+        let (all, ordering) = (Cursor::over(items.clone()), Ty::Named(ORDERING.into(), Vec::new()));
+        let (wanted, closure, ty) = match (call.name(), &call.arguments[1..]) {
+            ("partition_point", [closure]) => (None, closure, Ty::Bool),
+            ("binary_search_by", [closure]) => (None, closure, ordering),
+            ("binary_search_by_key", [key, closure])
+                if self.has_a_derived_order(&call.generic(0)) =>
+            {
+                (Some(key), closure, call.generic(0))
+            }
+            _ => return Ok(None),
+        };
+        let closure = self.kept(state, closure)?;
+        let results = self.map_each(state, &all, &ty, &|executor, state, item| {
+            executor.apply(state, &closure, vec![item])
+        })?;
+        let side = |at: Term| match (results.item(at), wanted) {
+            (Value::Moot, _) => Ok(int(EQUAL)),
+            (Value::Bool(is_before), None) => Ok(is_before.choose(int(LESS), int(GREATER))),
+            (result, _) => match wanted.map_or(Ok(result.clone()), |key| order(&result, key))? {
+                Value::Variants(tag, _) => Ok(tag),
+                other => other.unseen(),
+            },
+        };
+        let indices = self.indices_of(state, &all);
+        let (is_found, index) =
+            (self.some_bool(), self.some(Range::new(0, items.length.range().most)));
+        let is_sorted = indices.all_pairs(&|a, b| Ok(side(a)?.at_most(side(b)?)))?;
+        let divides = indices
+            .all(&|at| Ok(side(at)?.equals(at.below(index).choose(int(LESS), int(GREATER)))))?;
+        let if_not = index.at_most(items.length) & is_sorted.implies(divides);
+        self.define(
+            state,
+            is_found.choose(index.below(items.length) & side(index)?.equals(int(EQUAL)), if_not),
+        );
+        let index = Value::Int(index, self.usize());
+        Ok(Some(if call.name() == "partition_point" {
+            index
+        } else {
+            Value::result(is_found, index.clone(), index)
+        }))
+    }
+
     pub(super) fn has_a_derived_order(&self, ty: &Ty) -> bool {
         self.program.items.derives(ty, &["cmp::PartialEq", "cmp::PartialOrd", "cmp::Ord"])
     }
@@ -51,19 +144,20 @@ impl SymbolicExecutor<'_> {
     ) -> Supported<Option<Order>> {
         Ok(Some(match (how, rest) {
             ("", [])
-                if self.has_a_derived_order(&item)
+                if is_a_sort_key(&self.program.items, &item)
                     || self.takes_for_lawful(item.unshared(), Laws::Ord) =>
             {
-                Order::of_keys(cursor.clone())
+                Order::of_keys(cursor, &item)
             }
             ("_by_key" | "_by_cached_key", [closure])
-                if self.has_a_derived_order(&key) && self.drops_quietly(&key) =>
+                if is_a_sort_key(&self.program.items, &key) && self.drops_quietly(&key) =>
             {
                 // A closure that does more than read may give one item two keys.
                 let closure = self.kept(state, closure)?;
-                Order::of_keys(self.map_each(state, cursor, &key, &|executor, state, item| {
+                let keys = self.map_each(state, cursor, &key, &|executor, state, item| {
                     executor.apply(state, &closure, vec![item])
-                })?)
+                })?;
+                Order::of_keys(&keys, &key)
             }
             ("_by", [closure]) => {
                 let closure = self.kept(state, closure)?;
@@ -105,6 +199,9 @@ impl SymbolicExecutor<'_> {
         item: &Ty,
     ) -> Modelled {
         let [receiver, rest @ ..] = &call.arguments[..] else { return Ok(None) };
+        if let Some(found) = self.bisected(state, call, items)? {
+            return Ok(Some(found));
+        }
         let names = ["sort_unstable", "sort", "is_sorted", "binary_search"];
         let Some((name, how)) =
             names.iter().find_map(|&it| Some((it, call.name().strip_prefix(it)?)))
@@ -116,11 +213,17 @@ impl SymbolicExecutor<'_> {
         let indices = self.indices_of(state, &cursor);
         let (how, given) = match name {
             "binary_search" if how.is_empty() => ("", &[][..]),
-            "binary_search" | "is_sorted" if !how.is_empty() => return Ok(None),
+            "binary_search" => return Ok(None),
+            "is_sorted" if how == "_by" => return Ok(None),
             _ => (how, rest),
         };
-        let Some(by) =
-            self.order_by(state, (&cursor, indices), how, (item.clone(), call.generic(0)), given)?
+        let Some(by) = self.order_by(
+            state,
+            (&cursor, indices),
+            how,
+            (item.clone(), call.generic(usize::from(name == "is_sorted"))),
+            given,
+        )?
         else {
             return Ok(None);
         };
@@ -129,6 +232,7 @@ impl SymbolicExecutor<'_> {
         };
         Ok(Some(match (name, rest) {
             ("is_sorted" | "binary_search", _) if !by.is_lawful.is(true) => return Ok(None),
+            ("binary_search", _) if item.has(&|it| it.path() == REVERSE) => return Ok(None),
             ("is_sorted", _) => {
                 // A solver does no induction.
                 let is_sorted = is_sorted()?;

@@ -10,7 +10,7 @@ use super::Modelled;
 use super::characters::{lowered, raised, utf8_length};
 use super::conversions::of_std;
 use crate::smt::term::{Symbol, Term, int, truth};
-use crate::symex::executor::{Call, State, SymbolicExecutor};
+use crate::symex::executor::{Call, Indices, State, SymbolicExecutor};
 use crate::symex::value::{Cursor, Items, Sequence, Supported, Value};
 
 pub(super) fn encoded(c: Term) -> Sequence {
@@ -34,6 +34,17 @@ fn byte_at(items: &Items, at: Term) -> Supported<Term> {
         Value::Moot => Ok(int(0)),
         byte => byte.number(),
     }
+}
+
+fn code_at(chars: &Cursor, at: Term) -> Supported<Term> {
+    match chars.item(at) {
+        Value::Moot => Ok(int(0)),
+        item => item.number(),
+    }
+}
+
+fn encoded_size(chars: &Cursor, at: Term) -> Supported<Term> {
+    Ok(chars.keeps(at)?.choose(utf8_length(code_at(chars, at)?), int(0)))
 }
 
 fn starts_a_char(byte: Term) -> Term {
@@ -80,10 +91,31 @@ impl SymbolicExecutor<'_> {
             let code = first.below(int(0x80)).choose(first, code);
             Supported::Ok(Value::option(starts_a_char(first), Value::Int(code, Integer::CHAR)))
         };
-        Ok(Cursor::sparse(
+        let chars = Cursor::sparse(
             text.offset,
             text.offset + text.length,
             Items::new(move |at| item(at).unwrap_or(Value::Lost)),
+        );
+        // A horizon may cut a character in two.
+        if !is_written && !self.has_a_horizon() {
+            let indices = Indices { first: text.offset, count: chars.rest().length, most: None };
+            self.note_sum(state, indices, encoded_size(&chars, Term::any_index())?, text.length);
+        }
+        Ok(chars)
+    }
+
+    pub(super) fn is_ascii(&mut self, state: &mut State, text: &Sequence) -> Supported<Term> {
+        let indices = self.indices(state, text.offset, text.length);
+        indices.all(&|at| Ok(byte_at(&text.items, at)?.below(int(0x80))))
+    }
+
+    /// What `from_utf8` gives. Only ASCII is known to pass.
+    pub(super) fn as_text(&mut self, state: &mut State, bytes: &Sequence) -> Supported<Value> {
+        let is_ascii = self.is_ascii(state, bytes)?;
+        Ok(Value::result(
+            is_ascii | self.some_bool(),
+            Value::Sequence(bytes.clone()),
+            Value::Opaque,
         ))
     }
 
@@ -103,7 +135,7 @@ impl SymbolicExecutor<'_> {
     }
 
     /// For a `String`. `None` if the call changes none.
-    pub(super) fn cut_text(
+    pub(super) fn edited_text(
         &mut self,
         state: &mut State,
         call: &Call,
@@ -118,6 +150,20 @@ impl SymbolicExecutor<'_> {
                     text.part(int(0), last.index - text.offset),
                     Value::option(last.is_found, chars.item(last.index)),
                 )
+            }
+            ("retain", [closure]) => {
+                let chars = self.chars(state, text)?;
+                let kept = self.filtered(state, &chars, closure, true)?;
+                (self.encoded_text(state, &kept)?, Value::UNIT)
+            }
+            ("insert" | "insert_str", [Value::Int(at, _), more]) => {
+                let is_a_boundary = at.equals(int(0))
+                    | at.equals(text.length)
+                    | at.below(text.length)
+                        & starts_a_char(byte_at(&text.items, text.offset + *at)?);
+                self.require(state, is_a_boundary, "a cut outside a string or inside a character");
+                let more = more.sequence().cloned().or_else(|_| more.number().map(encoded))?;
+                (text.part(int(0), *at).followed_by(more).followed_by(text.after(*at)), Value::UNIT)
             }
             ("truncate", &[Value::Int(length, _)]) => {
                 let is_a_boundary = text.length.at_most(length)
@@ -137,11 +183,8 @@ impl SymbolicExecutor<'_> {
     ) -> Supported<Sequence> {
         let chars = self.ordered(state, chars.clone())?;
         let indices = self.indices_of(state, &chars);
-        let code = |at: Term| match chars.item(at) {
-            Value::Moot => Ok(int(0)),
-            item => item.number(),
-        };
-        let size = |at: Term| Ok(chars.keeps(at)?.choose(utf8_length(code(at)?), int(0)));
+        let code = |at: Term| code_at(&chars, at);
+        let size = |at: Term| encoded_size(&chars, at);
         if let Some(mut each) = indices.written() {
             return each.try_fold(Sequence::listed(Vec::new()), |text, (at, is_there)| {
                 Ok(text.followed_by(Sequence {
@@ -185,10 +228,10 @@ impl SymbolicExecutor<'_> {
                 };
                 Value::Cursor(self.chars(state, text)?.mapped(pair))
             }
-            ("is_ascii", []) => {
-                let indices = self.indices(state, text.offset, self.in_sight(text.length));
-                Value::Bool(indices.all(&|at| Ok(byte_at(&text.items, at)?.below(int(0x80))))?)
-            }
+            ("is_ascii", []) => Value::Bool(self.is_ascii(
+                state,
+                &Sequence { length: self.in_sight(text.length), ..text.clone() },
+            )?),
             ("to_ascii_lowercase", []) => Value::Sequence(with_each(lowered)),
             ("to_ascii_uppercase", []) => Value::Sequence(with_each(raised)),
             ("eq_ignore_ascii_case", [Value::Sequence(other)]) => {
@@ -201,9 +244,7 @@ impl SymbolicExecutor<'_> {
                 )
             }
             ("to_lowercase" | "to_uppercase", []) => {
-                let (new, indices) =
-                    (self.some_text(state)?, self.indices(state, text.offset, text.length));
-                let is_ascii = indices.all(&|at| Ok(byte_at(&text.items, at)?.below(int(0x80))))?;
+                let (new, is_ascii) = (self.some_text(state)?, self.is_ascii(state, text)?);
                 let changed = with_each(if name == "to_lowercase" { lowered } else { raised });
                 self.define(state, new.length.equals(int(0)).implies(is_ascii));
                 Value::merge(is_ascii, &Value::Sequence(changed), &Value::Sequence(new))

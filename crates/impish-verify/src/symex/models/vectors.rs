@@ -1,5 +1,6 @@
 //! What changes the length of a `Vec` or a `String`. Memory is taken never to run out.
 
+use impish_mir::items::Laws;
 use impish_mir::ty::Ty;
 
 use super::Modelled;
@@ -43,10 +44,12 @@ impl SymbolicExecutor<'_> {
             ("push", &[Value::Int(c, _)]) if is_text => {
                 (items.followed_by(encoded(c)), Value::UNIT)
             }
-            _ if is_text => match self.cut_text(state, call, &items)? {
-                Some(cut) => cut,
-                None => return Ok(None),
-            },
+            _ if is_text && !call.name().starts_with("reserve") => {
+                match self.edited_text(state, call, &items)? {
+                    Some(cut) => cut,
+                    None => return Ok(None),
+                }
+            }
             ("drain", [range]) if self.drops_quietly(&item) => {
                 let (start, end) = bounds(range, &call.generic(0), length)?;
                 self.require(
@@ -71,18 +74,15 @@ impl SymbolicExecutor<'_> {
                 let kept = self.filtered(state, &Cursor::over(items.clone()), closure, true)?;
                 (self.dense(state, kept)?.rest(), Value::UNIT)
             }
-            ("dedup", [])
-                if self.drops_quietly(&item)
-                    && self.program.items.derives(&item, &["cmp::PartialEq"]) =>
-            {
-                let all = items.clone();
-                let kept = Cursor::over(items.clone()).mapped(move |at, own| {
-                    match own.is_identical_to(&all.at(at - int(1))) {
-                        Ok(repeats) => Value::option(at.equals(int(0)) | !repeats, own),
-                        Err(_) => Value::Lost,
-                    }
-                });
-                (self.dense(state, kept.flattened())?.rest(), Value::UNIT)
+            ("dedup" | "dedup_by_key", _) if self.drops_quietly(&item) => {
+                let Some(kept) = self.deduplicated(state, call, &items, &item)? else {
+                    return Ok(None);
+                };
+                (kept, Value::UNIT)
+            }
+            ("reserve" | "reserve_exact", &[Value::Int(more, _)]) => {
+                // It may take twice what it had, which is taken to fit.
+                return self.reserve(state, length + more, &item).map(|()| Some(Value::UNIT));
             }
             ("pop", []) => {
                 (up_to(last.greater(int(0))), Value::option(int(0).below(length), items.at(last)))
@@ -118,11 +118,50 @@ impl SymbolicExecutor<'_> {
         };
         let can_grow = !matches!(
             call.name(),
-            "pop" | "remove" | "swap_remove" | "truncate" | "retain" | "dedup"
+            "pop" | "remove" | "swap_remove" | "truncate" | "retain" | "dedup" | "dedup_by_key"
         );
         let new = if can_grow { self.grown(state, new, &item) } else { new };
         state.write(place, Value::Sequence(new))?;
         Ok(Some(result))
+    }
+
+    fn deduplicated(
+        &mut self,
+        state: &mut State,
+        call: &Call,
+        items: &Sequence,
+        item: &Ty,
+    ) -> Supported<Option<Sequence>> {
+        let all = Cursor::over(items.clone());
+        let key = if call.name() == "dedup" { item.clone() } else { call.generic(1) };
+        if !self.program.items.derives(&key, &["cmp::PartialEq"])
+            && !self.takes_for_lawful(key.unshared(), Laws::Eq)
+            || !self.drops_quietly(&key)
+        {
+            return Ok(None);
+        }
+        let keys = match &call.arguments[1..] {
+            [closure] => {
+                let closure = self.kept(state, closure)?;
+                self.map_each(state, &all, &key, &|executor, state, item| {
+                    let lent = executor.borrowed(state, item.clone());
+                    let key = executor.apply(state, &closure, vec![lent.clone()])?;
+                    if state.is_dead() || state.follow(&lent)? == item {
+                        Ok(key)
+                    } else {
+                        unsupported("a key that changes its item")
+                    }
+                })?
+            }
+            _ => all.clone(),
+        };
+        let kept = all.mapped(move |at, own| {
+            match keys.item(at).is_identical_to(&keys.item(at - int(1))) {
+                Ok(repeats) => Value::option(at.equals(int(0)) | !repeats, own),
+                Err(_) => Value::Lost,
+            }
+        });
+        Ok(Some(self.dense(state, kept.flattened())?.rest()))
     }
 
     /// The items of a collection that has just been given more.

@@ -34,6 +34,15 @@ pub(crate) struct Cursor {
     pub(crate) front: Term,
     pub(crate) back: Term,
     pub(crate) layout: Layout,
+    /// If it is shuffled, the keys of the map or the set that it goes over.
+    pub(crate) keys: Option<Keys>,
+}
+
+#[derive(Clone, PartialEq)]
+pub(crate) struct Keys {
+    pub(crate) items: Items,
+    /// Whether the iterator goes from the least to the greatest.
+    pub(crate) ascend: bool,
 }
 
 /// How a cursor's items stand for the iterator's.
@@ -184,18 +193,24 @@ impl Sequence {
 impl Cursor {
     pub(crate) fn over(items: Sequence) -> Self {
         let (back, layout) = (items.length, Layout::default());
-        Self { front: int(0), back, items: Items::new(move |at| items.at(at)), layout }
+        Self { front: int(0), back, items: Items::new(move |at| items.at(at)), layout, keys: None }
     }
 
     /// Its items are their indices.
     pub(crate) fn counting(front: Term, back: Term, ty: Integer) -> Self {
         let items = Items::new(move |at| Value::Int(at.within(&ty.range()), ty));
-        Self { front, back, items, layout: Layout::default() }
+        Self { front, back, items, layout: Layout::default(), keys: None }
     }
 
     /// Its `items` are `Option`s.
     pub(crate) fn sparse(front: Term, back: Term, items: Items) -> Self {
-        Self { front, back, items, layout: Layout { is_sparse: true, is_shuffled: false } }
+        Self {
+            front,
+            back,
+            items,
+            layout: Layout { is_sparse: true, is_shuffled: false },
+            keys: None,
+        }
     }
 
     /// Whether the iterator gives the item at this index.
@@ -254,6 +269,12 @@ impl Cursor {
 
     pub(super) fn merge(condition: Term, a: &Self, b: &Self) -> Self {
         let (front, back) = (condition.choose(a.front, b.front), condition.choose(a.back, b.back));
-        Self { items: Items::merge(condition, &a.items, &b.items), front, back, layout: a.layout }
+        Self {
+            items: Items::merge(condition, &a.items, &b.items),
+            front,
+            back,
+            layout: a.layout,
+            keys: None,
+        }
     }
 }

@@ -4,13 +4,13 @@ use std::rc::Rc;
 
 use impish_mir::items::Items;
 use impish_mir::range::Range;
-use impish_mir::ty::{BOX, DURATION, Integer, OPTION, Ty};
+use impish_mir::ty::{BOX, DURATION, Integer, OPTION, REVERSE, Ty};
 use num_bigint::BigInt;
 
 use super::Value;
 use super::address::{Cell, Pointer};
 use super::float::Float;
-use super::sequence::Sequence;
+use super::sequence::{Cursor, Layout, Sequence};
 use crate::smt::term::{Symbol, Term, int};
 
 /// A larger value's remaining parts are opaque.
@@ -29,6 +29,8 @@ pub(crate) enum Shape {
     Variants(Symbol, Vec<Vec<Shape>>),
     Array(Term, Rc<Shape>),
     Sequence(Symbol, Rc<Shape>),
+    /// Over a sequence.
+    Cursor(Box<Shape>, Layout),
     Known(Value),
 }
 
@@ -90,6 +92,7 @@ impl<'a> Shaper<'a> {
                 let value = self.shape(inner).at(&[]);
                 Shape::Known(Value::Pointer(Pointer::to(self.around.allocate(inner, value))))
             }
+            _ if ty.source().is_some() => self.iterator(ty),
             _ => member_of(self.around.items(), ty)
                 .map(|item| self.sequence(ty, &item))
                 .or_else(|| self.fields(ty))
@@ -105,6 +108,18 @@ impl<'a> Shaper<'a> {
             Some(length) => Shape::Array(length, items),
             None => Shape::Sequence(Symbol::new(lengths(self.around.items(), item)), items),
         }
+    }
+
+    fn iterator(&mut self, ty: &Ty) -> Shape {
+        let (item, is_sparse) = match ty.source() {
+            Some((inner, "peekable")) => return self.shape(&inner),
+            // As `chars` lays them out, each character stands at the index of a byte.
+            Some((_, "chars")) => (Ty::Named(OPTION.into(), vec![Ty::Int(Integer::CHAR)]), true),
+            Some((_, "bytes")) => (Ty::Int(Integer::U8), false),
+            Some((_, "iter")) => (ty.inner(), false),
+            _ => return Shape::Known(Value::Opaque),
+        };
+        Shape::Cursor(self.sequence(ty, &item).into(), Layout { is_sparse, is_shuffled: false })
     }
 
     fn fields(&mut self, ty: &Ty) -> Option<Shape> {
@@ -137,6 +152,15 @@ pub(crate) fn is_a_plain_box(items: &Items, ty: &Ty) -> bool {
         && !items.contains(ty, &|part| part.is_open() || matches!(part, Ty::Unique(_)))
 }
 
+/// Whether its order is derived, but for a `Reverse` around it or around a part of a tuple.
+pub(crate) fn is_a_sort_key(items: &Items, ty: &Ty) -> bool {
+    match ty.unshared() {
+        Ty::Tuple(parts) => parts.iter().all(|it| is_a_sort_key(items, it)),
+        ty if ty.path() == REVERSE => is_a_sort_key(items, &ty.inner()),
+        ty => items.derives(ty, &["cmp::PartialEq", "cmp::PartialOrd", "cmp::Ord"]),
+    }
+}
+
 /// The type of the items, if a value of `ty` is modelled as a sequence.
 pub(crate) fn member_of(items: &Items, ty: &Ty) -> Option<Ty> {
     let (has_default_hasher, traits): (_, &[_]) = match ty.path().strip_prefix("std::collections::")
@@ -145,6 +169,7 @@ pub(crate) fn member_of(items: &Items, ty: &Ty) -> Option<Ty> {
         Some("HashSet") => (ty.parts().len() == 1, &["cmp::PartialEq", "hash::Hash"]),
         Some("BTreeMap" | "BTreeSet") => (true, &["cmp::PartialOrd", "cmp::Ord"]),
         Some("VecDeque") => return ty.member(),
+        Some("BinaryHeap") => return ty.member().filter(|it| is_a_sort_key(items, it)),
         _ => return ty.item(),
     };
     ty.member().filter(|_| has_default_hasher && items.derives(&ty.inner(), traits))
@@ -240,6 +265,12 @@ impl Shape {
             ),
             Self::Array(length, item) => sequence(*length, item),
             Self::Sequence(length, item) => sequence(length.at(indices), item),
+            Self::Cursor(items, layout) => match items.at(indices) {
+                Value::Sequence(items) => {
+                    Value::Cursor(Cursor { layout: *layout, ..Cursor::over(items) })
+                }
+                other => other,
+            },
             Self::Known(value) => value.clone(),
         }
     }

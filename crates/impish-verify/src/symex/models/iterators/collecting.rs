@@ -13,7 +13,7 @@ use crate::symex::value::{Cursor, Sequence, Supported, Value};
 impl SymbolicExecutor<'_> {
     pub(in crate::symex::models) fn filling(&mut self, state: &mut State, call: &Call) -> Modelled {
         let (ty, Some(source)) = (&call.path.owner, call.arguments.last()) else { return Ok(None) };
-        let more = self.stream(state, source, &call.generic(0))?;
+        let more = self.given(state, source, &call.generic(0))?;
         let (Value::Pointer(place), "extend") = (&call.arguments[0], call.name()) else {
             return if call.name() == "from_iter" {
                 self.collected(state, &more, ty)
@@ -99,7 +99,7 @@ impl SymbolicExecutor<'_> {
                 self.concatenated(state, pieces)?.rest()
             }
             (STRING, ..) => self.encoded_text(state, more)?,
-            (VEC, ..) | (_, Some(Kind::Queue), _) => {
+            (VEC, ..) | (_, Some(Kind::Queue | Kind::Heap), _) => {
                 self.reserve_for(state, more, &member);
                 self.dense(state, more.clone())?.rest()
             }
@@ -120,14 +120,8 @@ impl SymbolicExecutor<'_> {
     /// Room for an iterator of a known length is taken at once. As many items as are in memory already
     /// are taken to fit, and any other number has to.
     fn reserve_for(&mut self, state: &mut State, cursor: &Cursor, item: &Ty) {
-        let (count, sizes) =
-            (cursor.rest().length, Range::of_bits(false, self.program.pointer_bits() - 1));
-        let is_a_size = |term: &Term| {
-            matches!(term.entry().node, Node::Apply(..)) && sizes.holds(&term.range())
-        };
-        let in_memory =
-            Term::inside([count]).into_iter().filter(is_a_size).fold(int(0), |sum, it| sum + it);
-        if !cursor.layout.is_sparse && count.range().most > in_memory.range().most + 1 {
+        let count = cursor.rest().length;
+        if !cursor.layout.is_sparse && !self.is_in_memory(count) {
             self.few(state, count);
             self.require(
                 state,
@@ -135,6 +129,18 @@ impl SymbolicExecutor<'_> {
                 "a capacity that overflows",
             );
         }
+    }
+
+    /// Whether there are no more than the items of some collections.
+    pub(super) fn is_in_memory(&self, count: Term) -> bool {
+        let sizes = Range::of_bits(false, self.program.pointer_bits() - 1);
+        let is_a_size = |term: &Term| {
+            self.stored_counts.contains(term)
+                || matches!(term.entry().node, Node::Apply(..)) && sizes.holds(&term.range())
+        };
+        let in_memory =
+            Term::inside([count]).into_iter().filter(is_a_size).fold(int(0), |sum, it| sum + it);
+        count.range().most <= in_memory.range().most + 1
     }
 
     /// The last of the items with each key.

@@ -1,9 +1,9 @@
 //! The methods that use an iterator up.
 
-use impish_mir::ty::{DURATION, Integer, Ty, VEC};
+use impish_mir::ty::{DURATION, Integer, OPTION, RESULT, Ty, VEC};
 
 use crate::smt::term::{Term, int, truth};
-use crate::symex::executor::{Call, State, SymbolicExecutor};
+use crate::symex::executor::{Call, Search, State, SymbolicExecutor};
 use crate::symex::models::Modelled;
 use crate::symex::value::address::Step;
 use crate::symex::value::float::Float;
@@ -24,6 +24,24 @@ impl SymbolicExecutor<'_> {
                 Value::Int(self.count(state, cursor)?, self.usize())
             }
             ("last", []) => self.step(state, cursor, true)?.0,
+            ("is_sorted", []) if matches!(cursor.item(Term::any_index()), Value::Int(..)) => {
+                let items = self.dense(state, cursor.clone())?.rest();
+                let number = |at: Term| items.at(at).number().or(Ok(int(0)));
+                let pairs = self.indices(state, int(1), (items.length - int(1)).greater(int(0)));
+                Value::Bool(pairs.all(&|at| Ok(number(at - int(1))?.at_most(number(at)?)))?)
+            }
+            ("eq" | "ne", [other]) => {
+                let (own, other) = (
+                    self.dense(state, cursor.clone())?.rest(),
+                    self.cursor(state, other, &first)?.rest(),
+                );
+                let types = [&own, &other]
+                    .map(|it| if let Value::Int(_, ty) = it.items.any() { Some(ty) } else { None });
+                if types[0].is_none() || types[0] != types[1] {
+                    return Ok(None);
+                }
+                Value::Bool(own.is_identical_to(&other)?.equals(truth(name == "eq")))
+            }
             ("collect", []) => return self.collected(state, cursor, &first),
             ("sum", []) => return self.sum(state, cursor, &first),
             ("product", []) => return self.product(state, cursor, &first),
@@ -104,6 +122,32 @@ impl SymbolicExecutor<'_> {
         }))
     }
 
+    /// `try_fold` and `try_for_each`, with an `Option` or a `Result`.
+    pub(super) fn tried(&mut self, state: &mut State, call: &Call, cursor: &Cursor) -> Modelled {
+        let ([_, start @ .., closure], true) = (
+            &call.arguments[..],
+            [OPTION, RESULT].contains(&call.result.path()) && self.drops_quietly(&call.result),
+        ) else {
+            return Ok(None);
+        };
+        let (good, cursor) =
+            (usize::from(call.result.path() == OPTION), self.ordered(state, cursor.clone())?);
+        let (first, closure) =
+            (start.first().cloned().unwrap_or(Value::UNIT), self.kept(state, closure)?);
+        let step = |executor: &mut Self, state: &mut State, so_far: Value, item: Value| {
+            executor.branch(state, so_far.is_variant(good)?, |executor, state, goes_on| {
+                let arguments = start.iter().map(|_| so_far.payload(good)).chain([item.clone()]);
+                if goes_on {
+                    executor.apply(state, &closure, arguments.collect())
+                } else {
+                    Ok(so_far.clone())
+                }
+            })
+        };
+        self.fold(state, &cursor, (Value::variant(good, vec![first]), &call.result), true, &step)
+            .map(Some)
+    }
+
     fn extreme_item(
         &mut self,
         state: &mut State,
@@ -123,17 +167,8 @@ impl SymbolicExecutor<'_> {
         else {
             return Ok(None);
         };
-        let (is_found, best) = (self.some_bool(), self.some(indices.range()));
-        let beats_all = indices.all(&|other| {
-            let (low, high) = if end == "min" { (best, other) } else { (other, best) };
-            // `min` gives the first of equal items, and `max` the last.
-            let wins_a_tie = truth(cursor.layout.is_shuffled) | low.at_most(high);
-            let beats = order.at_most(low, high) & (wins_a_tie | !order.at_most(high, low));
-            Ok(cursor.keeps(other)?.implies(is_found & order.is_lawful.implies(beats)))
-        })?;
-        let is_an_item = is_found.implies(indices.has(best) & cursor.keeps(best)?);
-        let has_one = truth(cursor.layout.is_sparse) | is_found.equals(int(0).below(indices.count));
-        self.define(state, beats_all & is_an_item & has_one);
+        let Search { is_found, index: best } =
+            self.best(state, (cursor, indices), &order, end == "max")?;
         Ok(Some(Value::option(is_found, cursor.item(best))))
     }
 

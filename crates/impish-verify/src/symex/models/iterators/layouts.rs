@@ -4,7 +4,8 @@ use impish_mir::range::Range;
 
 use crate::smt::term::{Node, Symbol, Term, int, truth};
 use crate::symex::executor::{Indices, State, SymbolicExecutor};
-use crate::symex::value::{Cursor, Items, Layout, Sequence, Supported, Value, unsupported};
+use crate::symex::models::comparisons::{LESS, order};
+use crate::symex::value::{Cursor, Items, Keys, Layout, Sequence, Supported, Value, unsupported};
 
 /// A term for a solver to notice the item by.
 fn first_term(value: &Value) -> Option<Term> {
@@ -42,6 +43,15 @@ impl SymbolicExecutor<'_> {
         Ok(source)
     }
 
+    /// Whether these are the keys or the members of a collection that the root was given, and that hasn't
+    /// changed. Those may stand in any order, so they can be taken to stand in that of its iterator.
+    pub(in crate::symex::models) fn is_as_given(&self, keys: &Items) -> bool {
+        let index = Term::variable(Term::any_index().range());
+        first_term(&keys.at(index)).is_some_and(|term| {
+            matches!(&term.entry().node, Node::Apply(symbol, at) if symbol.id < self.input_symbols && at.last() == Some(&index))
+        })
+    }
+
     /// Settles on an order, if the cursor has none.
     pub(in crate::symex::models) fn ordered(
         &mut self,
@@ -52,9 +62,22 @@ impl SymbolicExecutor<'_> {
             return Ok(cursor);
         }
         let indices = self.indices_of(state, &cursor);
-        let (source, old) = (self.permutation(state, &cursor, indices)?, cursor.items.clone());
+        let is_as_given = cursor.keys.as_ref().is_some_and(|it| self.is_as_given(&it.items));
+        let permutation =
+            (!is_as_given).then(|| self.permutation(state, &cursor, indices)).transpose()?;
+        let (source, old) = (
+            move |at: Term| permutation.as_ref().map_or(at, |source| source(at)),
+            cursor.items.clone(),
+        );
+        if let Some(Keys { items: keys, ascend: true }) = &cursor.keys {
+            let ascend = |a: Term, b: Term| {
+                order(&keys.at(source(a)), &keys.at(source(b)))?.is_variant(LESS)
+            };
+
+            self.define(state, indices.all_pairs(&ascend).unwrap_or(truth(true)));
+        }
         let layout = Layout { is_shuffled: false, ..cursor.layout };
-        Ok(Cursor { items: Items::new(move |at| old.at(source(at))), layout, ..cursor })
+        Ok(Cursor { items: Items::new(move |at| old.at(source(at))), layout, keys: None, ..cursor })
     }
 
     /// How many items it gives.
@@ -166,6 +189,9 @@ impl SymbolicExecutor<'_> {
         let count = self.summed(state, indices, &|at| Ok(inner(at)?.rest().length))?;
         if count.range().bits() > 127 {
             return unsupported("an iterator of so many items");
+        }
+        if self.is_in_memory(any.rest().length) {
+            self.stored_counts.push(count);
         }
         let row = self.some_function(indices.range());
         let column = self.some_function(any.front.range().joined(&any.back.range()));

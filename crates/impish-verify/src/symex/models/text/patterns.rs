@@ -10,9 +10,10 @@ use crate::smt::term::{Term, any, int, truth};
 use crate::symex::executor::{Call, Indices, Search, State, SymbolicExecutor};
 use crate::symex::models::Modelled;
 use crate::symex::models::characters::{ASCII_WHITESPACE, is_among, is_whitespace};
-use crate::symex::value::{Cursor, Sequence, Supported, Value, unsupported};
+use crate::symex::value::{Cursor, Sequence, Supported, Unsupported, Value, unsupported};
 
-const PATTERNED: [&str; 16] = [
+const PATTERNED: [&str; 17] = [
+    "matches",
     "contains",
     "starts_with",
     "ends_with",
@@ -226,13 +227,18 @@ impl SymbolicExecutor<'_> {
                     if name.ends_with("find") { place } else { Value::Fields(halves) },
                 )
             }
-            "replace" => {
-                let is_found = self.places(state, text).any(&*found.starts_at)?;
-                Value::merge(
-                    is_found,
-                    &Value::Sequence(self.some_text(state)?),
-                    &Value::Sequence(text.clone()),
-                )
+            "replace" => self.replaced(state, &found, call.arguments[2].sequence()?)?,
+            "matches" if found.are_apart() => {
+                let each = Cursor::counting(first, end, Integer::U128).mapped(move |at, _| {
+                    let piece = || {
+                        Ok(Value::option(
+                            (found.starts_at)(at)?,
+                            found.between(at, found.end_of(at)?),
+                        ))
+                    };
+                    piece().unwrap_or_else(|_: Unsupported| Value::Lost)
+                });
+                Value::Cursor(each.flattened())
             }
             "rsplit" if found.are_apart() => {
                 let pieces = self.split(state, &found, "split")?;
@@ -259,6 +265,15 @@ impl SymbolicExecutor<'_> {
             _ if name.starts_with("trim") && found.needle.is_none() => {
                 self.trimmed(state, &found, name)?
             }
+            "trim_start_matches" | "trim_end_matches" => {
+                let cut = self.some(Range::new(0, text.length.range().most));
+                self.define(state, cut.at_most(text.length));
+                if name.contains("_start") {
+                    found.between(first + cut, end)
+                } else {
+                    found.between(first, end - cut)
+                }
+            }
             "split"
             | "split_whitespace"
             | "split_ascii_whitespace"
@@ -270,6 +285,41 @@ impl SymbolicExecutor<'_> {
             }
             _ => return Ok(None),
         }))
+    }
+
+    /// Much is known only where the pattern is one ASCII character.
+    fn replaced(
+        &mut self,
+        state: &mut State,
+        found: &Matches,
+        with: &Sequence,
+    ) -> Supported<Value> {
+        let text = found.text.clone();
+        let only = |it: &Sequence| it.at(int(0)).number().ok().filter(|_| it.length == int(1));
+        let old = found.needle.as_ref().and_then(only);
+        if let Some((old, new)) = old.zip(only(with)) {
+            return Ok(Value::Sequence(Sequence::new(text.length, move |at| match text.at(at) {
+                Value::Int(byte, ty) => Value::Int(byte.equals(old).choose(new, byte), ty),
+                other => other,
+            })));
+        }
+        let (is_found, new) =
+            (self.places(state, &text).any(&*found.starts_at)?, self.some_text(state)?);
+        if let Some(needle) = &found.needle {
+            let grows = needle.length.at_most(with.length).implies(text.length.at_most(new.length));
+            self.define(
+                state,
+                grows & with.length.at_most(needle.length).implies(new.length.at_most(text.length)),
+            );
+        }
+        if let Some(old) = old {
+            let [is_put_in, is_left] = [with, &new].map(|it| {
+                self.indices(state, it.offset, it.length)
+                    .any(&|at| Ok(byte_at(&it.items, at)?.equals(old)))
+            });
+            self.define(state, is_left?.implies(is_put_in?));
+        }
+        Ok(Value::merge(is_found, &Value::Sequence(new), &Value::Sequence(text)))
     }
 
     /// The index of each byte, and of the text's end.
