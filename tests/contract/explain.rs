@@ -117,6 +117,39 @@ fn what_a_panic_leaves_behind_tells_a_mutant_apart() {
         .lacks("equivalent");
 }
 
+#[impish::contract("explain/A2")]
+fn a_mutant_whose_effect_ends_nearby_is_equivalent_whatever_else_its_function_does() {
+    let library = "pub fn gap<T: AsRef<[u8]>>(all: T, b: u8) -> u8 { let mut seen = 0; for &a in all.as_ref() { seen ^= if a > b { a - b } else { 0 } } seen }
+pub fn pairs<T: AsRef<[u8]>>(all: T) -> Vec<u8> { all.as_ref().iter().map(|n| (n & 15) << 4 | n >> 4).collect() }
+pub fn late<T: AsRef<[u8]>>(all: T, _: *const u8) -> u8 { let mut last = 0; for &a in all.as_ref() { let is_high = a > 9; if a > 200 { last = 1 } if is_high { last ^= 2 } } last }
+pub fn chosen<'a, T>(a: (u8, &'a T), b: (u8, &'a T), _: *const u8) -> &'a T { if a.0 > b.0 { a.1 } else { b.1 } }
+pub fn lent(out: &mut Vec<u8>, n: u8, _: *const u8) { out.push(out.len() as u8 | n) }
+pub fn bound(a: u8, b: u8, _: *const u8) -> u8 { a & 1 | b & 2 | a & 2 }";
+    let project = Project::calc(library, &[""]);
+    project.write(".cargo/mutants.toml", "examine_re = ['> with >=', '\\| with \\^']");
+    let all = mutants(&project.run("mutate --explain --format json"), "calc");
+    let equivalent = all.iter().filter(|it| it["explanation"]["kind"] == "equivalent");
+    assert_eq!(
+        Vec::from_iter(equivalent.map(|it| &it["function"])),
+        ["gap", "pairs", "bound"],
+        "{all:#?}"
+    );
+}
+
+#[impish::contract("explain/A1")]
+fn the_strings_of_a_crates_tests_lead_past_a_parsers_first_checks() {
+    let library = "pub fn is_late(stamp: &str) -> Option<bool> {
+        let (day, hour) = stamp.split_once('T')?;
+        (day.split('-').map(str::len).eq([4, 2, 2]) && day.len().reverse_bits() > 0).then_some(hour.parse::<u8>().ok()? >= 20)
+    }";
+    let project = Project::calc(library, &["assert!(calc::is_late(\"2031-05-17T08\").is_some());"]);
+    project.write(".cargo/mutants.toml", "examine_re = ['>= with <']");
+    project
+        .run("mutate --explain")
+        .expect(1, &["calc::is_late(\"", "-", "T"])
+        .lacks("inputs agreed");
+}
+
 /// No argument can be made for the pointer, so only the prover speaks. One primitive's test sees
 /// nothing, and the other's every input. `IMPISH_TEST_FUNCTIONS` says how many functions.
 #[impish::contract("explain/A2")]

@@ -41,7 +41,7 @@ fn observe(admits: fn(u8, i8) -> bool, function: fn(u8, i8) -> u8, relation: fn(
     }
 }"#;
 
-/// `IMPISH_TEST_FUNCTIONS` says how many, and `IMPISH_TEST_SEED` which.
+/// `IMPISH_TEST_FUNCTIONS` says how many, `IMPISH_TEST_SEED` which, and `IMPISH_TEST_MILLISECONDS` the solver's time.
 #[impish::contract("soundness/A1")]
 fn no_verdict_on_a_generated_function_disagrees_with_its_runs() {
     let (project, count) = (Project::with_clauses("", &[]), setting("IMPISH_TEST_FUNCTIONS", 12));
@@ -53,6 +53,7 @@ fn no_verdict_on_a_generated_function_disagrees_with_its_runs() {
         );
         let source = |clauses: &dyn Fn(usize) -> String| {
             programs::HELPERS.to_owned()
+                + programs::LIBRARY_HELPERS
                 + &String::from_iter(
                     functions.iter().enumerate().map(|(at, it)| clauses(at) + &it.source),
                 )
@@ -68,8 +69,11 @@ fn no_verdict_on_a_generated_function_disagrees_with_its_runs() {
                 truths[at].iter().map(|(clause, _)| format!("#[impish::ensures({clause})]\n")),
             )
         };
-        let run =
-            project.write("src/lib.rs", source(&written)).run("verify --format json --timeout 1");
+        let command = format!(
+            "verify --format json --timeout {}ms",
+            setting("IMPISH_TEST_MILLISECONDS", 1000)
+        );
+        let run = project.write("src/lib.rs", source(&written)).run(&command);
         let found = verdicts(&run);
         for ((function, truths), observed) in functions.iter().zip(&truths).zip(observed.lines()) {
             let goals = &found[&function.name];

@@ -1,11 +1,12 @@
 //! One crate: its bodies, its types, and which body a name stands for.
 
+mod dependencies;
 mod graph;
 mod impls;
 pub mod invariants;
 mod reading;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::OnceLock;
 
 use impish_workspace::cargo::Crate;
@@ -37,6 +38,8 @@ pub struct Program {
     io_calls: Vec<OnceLock<Option<String>>>,
     pub conditions: Vec<invariants::Conditions>,
     pub examples: Examples,
+    /// Those that have been read, by their names.
+    dependencies: BTreeMap<String, Program>,
 }
 
 pub enum Callee {
@@ -65,6 +68,7 @@ impl Program {
             mentions: Vec::new(),
             conditions: Vec::new(),
             examples: Examples::default(),
+            dependencies: BTreeMap::new(),
         };
         program.mentions = program.all_mentions();
         program.conditions = invariants::find(&program);

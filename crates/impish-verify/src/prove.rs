@@ -1,6 +1,6 @@
 //! Proves the clauses of a crate, and confirms each counterexample by a real call.
 
-pub mod attempt;
+pub(crate) mod attempt;
 mod generated;
 mod judge;
 pub mod theory;
@@ -25,8 +25,9 @@ use judge::{Judge, Runs, Witnesses};
 pub use verdict::{GoalResult, Subject, Verdict};
 
 use crate::harness::naming::Namer;
-use crate::harness::{Callable, Harness, Purpose, Run, Runner, Writer};
+use crate::harness::{Callable, Harness, Input, Purpose, Run, Runner, Writer};
 use crate::smt::Solver;
+use crate::symex::goal::Claim;
 
 const REPLAY_LIMIT: Duration = Duration::from_secs(5);
 
@@ -41,6 +42,15 @@ pub struct Prover<'a> {
     pub jobs: usize,
     /// Is told how the work goes.
     pub observer: &'a dyn Observer,
+}
+
+/// The functions in which a counterexample is looked for.
+#[derive(Clone, Copy)]
+pub enum Doubts {
+    /// Those with any goal that isn't proved.
+    EveryGoal,
+    /// Those that are in reach as a whole, and where the solver has a state that breaks a promise.
+    Promises,
 }
 
 /// What was found in one crate.
@@ -58,20 +68,19 @@ impl Prover<'_> {
     /// Judges the functions that have a clause, or else those whose path holds `filter`.
     /// `None` for a program whose features are off.
     pub fn judge(&self, of: Crate<'_>, filter: Option<&str>) -> Result<Option<Judged>> {
-        self.judge_doubting(of, filter, Attempt::has_an_open_goal)
+        self.judge_doubting(of, filter, Doubts::EveryGoal)
     }
 
-    /// Looks for counterexamples only in the functions whose attempts are doubted.
+    /// The same, with a choice of where it looks for counterexamples.
     pub fn judge_doubting(
         &self,
         of: Crate<'_>,
         filter: Option<&str>,
-        is_doubted: fn(&Attempt) -> bool,
+        doubts: Doubts,
     ) -> Result<Option<Judged>> {
         self.observer.stage(Stage::Compiling, None);
-        let folder = self.cargo.own_folder().join("verify");
-        let Some((program, description)) = Program::of(self.cargo, of, &folder.join("build"))?
-        else {
+        let folder = self.cargo.own_folder().join("verify/build");
+        let Some((mut program, mut description)) = Program::of(self.cargo, of, &folder)? else {
             return Ok(None);
         };
         let is_chosen = |name: &str| {
@@ -89,8 +98,9 @@ impl Prover<'_> {
                 && is_chosen(conditions.own.path())
         };
         let types = Vec::from_iter((0..program.conditions.len()).filter(is_refined));
+        program.read_dependencies(self.cargo, &mut description, &folder, &roots)?;
         let judge = Judge::prove(self, &program, &roots, &types)?;
-        let witnesses = judge.witnesses(&roots, is_doubted)?;
+        let witnesses = judge.witnesses(&roots, doubts)?;
         let mut evidence = self.confirm(of, &judge, witnesses, filter)?;
         let of_function =
             |&id: &BodyId| judge.of_function(id, &evidence.remove(&id).unwrap_or_default());
@@ -123,50 +133,56 @@ impl Prover<'_> {
             let mut instrumented = InstrumentedCopy::open(self.cargo, self.lock, "verify")?;
             harness = Some(Harness::build(writer, self.cargo, of, &mut instrumented, "all")?);
         }
-        let (names, observer) = (Namer::for_a_person(program), self.observer);
-        let attempts = &judge.attempts;
+        let (attempts, observer) = (&judge.attempts, self.observer);
         let each = workers::map(self.jobs, &Vec::from_iter(witnesses), &|(id, samples)| {
-            let (callables, mut runs) = (Callable::all(program, *id), Runs::default());
-            let harness = harness.as_ref().filter(|_| risk(*id).is_none());
-            for (claim, arguments) in samples {
-                let run = match harness {
-                    Some(harness) => {
-                        Runner { harness, case: &callables[0].name, mutant: 0 }
-                            .run_once(arguments, REPLAY_LIMIT)?
-                            .run
-                    }
-                    None => Run::Impossible(format!(
-                        "`{}` may do I/O. To run it, name the function as the filter",
-                        risk(*id).map_or("it", String::as_str)
-                    )),
-                };
-                let input =
-                    names.call_with(&callables[0], &arguments[..callables[0].parameters.len()]);
-                runs.counterexamples.insert(claim.clone(), (input, run));
-            }
-            let has_failed = runs
-                .counterexamples
-                .values()
-                .any(|(_, run)| matches!(run, Run::Panicked { .. }) && run.counts());
-            if let Some(harness) = harness.filter(|_| !has_failed)
-                && let Some(callable) =
-                    callables.iter().find(|it| harness.fault(&it.name).is_none())
-            {
-                let runner = Runner { harness, case: &callable.name, mutant: 0 };
-                let searched =
-                    Search { program, callable, attempt: &attempts[id], runner }.run()?;
-                match searched.failure {
-                    Some((claim, arguments, run)) => {
-                        _ = runs
-                            .counterexamples
-                            .insert(claim, (names.call_with(callable, &arguments), run))
-                    }
-                    None => runs.passed = searched.passed,
-                }
-            }
+            let harness = risk(*id).map_or(harness.as_ref().ok_or("it"), |call| Err(call));
+            let runs = runs_of(program, *id, &attempts[id], samples, harness)?;
             observer.step();
             Ok((*id, runs))
         })?;
         Ok(each.into_iter().collect())
     }
+}
+
+/// `harness` is an error where the function isn't to be run, with the call by which it may do I/O.
+fn runs_of(
+    program: &Program,
+    id: BodyId,
+    attempt: &Attempt,
+    samples: &BTreeMap<Claim, Vec<Input>>,
+    harness: Result<&Harness, &str>,
+) -> Result<Runs> {
+    let (names, callables, mut runs) =
+        (Namer::for_a_person(program), Callable::all(program, id), Runs::default());
+    for (claim, arguments) in samples {
+        let run = match harness {
+            Ok(harness) => {
+                Runner { harness, case: &callables[0].name, mutant: 0 }
+                    .run_once(arguments, REPLAY_LIMIT)?
+                    .run
+            }
+            Err(call) => Run::Impossible(format!(
+                "`{call}` may do I/O. To run it, name the function as the filter"
+            )),
+        };
+        let input = names.call_with(&callables[0], &arguments[..callables[0].parameters.len()]);
+        runs.counterexamples.insert(claim.clone(), (input, run));
+    }
+    let has_failed = runs
+        .counterexamples
+        .values()
+        .any(|(_, run)| matches!(run, Run::Panicked { .. }) && run.counts());
+    let (Ok(harness), false) = (harness, has_failed) else { return Ok(runs) };
+    let Some(callable) = callables.iter().find(|it| harness.fault(&it.name).is_none()) else {
+        return Ok(runs);
+    };
+    let runner = Runner { harness, case: &callable.name, mutant: 0 };
+    let searched = Search { program, callable, attempt, runner }.run()?;
+    match searched.failure {
+        Some((claim, arguments, run)) => {
+            _ = runs.counterexamples.insert(claim, (names.call_with(callable, &arguments), run))
+        }
+        None => runs.passed = searched.passed,
+    }
+    Ok(runs)
 }

@@ -1,10 +1,12 @@
 //! Seeded functions from a `u8` and an `i8` to a `u8`.
 
+mod library;
+
 use fastrand::Rng;
 
 /// What the functions call: by its clauses, read through, and as methods of a type with an invariant.
 pub(crate) const HELPERS: &str = "#![allow(unused, arithmetic_overflow, unconditional_panic)]
-use {impish::invariant, std::collections::*, std::time::Duration};
+use {impish::invariant, std::cmp::Reverse, std::collections::*, std::time::Duration};
 #[impish::requires(n < 200)] #[impish::ensures(result >= n && result <= 200)]
 fn raised(n: u8) -> u8 { if n % 3 == 0 { n + 1 } else { n } }
 #[impish::ensures(*n <= old(*n))] fn lower(n: &mut u8) { *n /= 2 }
@@ -15,6 +17,14 @@ struct Gauge { level: u8 }
     pub fn new(n: u8) -> Self { Self { level: n.min(100) } }
     #[impish::ensures(self.level >= old(self.level))] pub fn fill(&mut self, n: u8) { self.level = self.level.saturating_add(n).min(100) }
 }
+";
+
+/// What only the functions with library calls use.
+pub(crate) const LIBRARY_HELPERS: &str = "static TABLE: [u8; 3] = [4, 90, 255];
+enum Tree { Leaf(u8), Fork(Box<Tree>, Box<Tree>) }
+fn height(tree: &Tree) -> u8 { match tree { Tree::Leaf(n) => n / 2, Tree::Fork(p, q) => height(p).max(height(q)).saturating_add(1) } }
+fn either<T: Ord>(p: T, q: T) -> T { if p < q { q } else { p } }
+impl std::fmt::Display for Shape { fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result { match self { Shape::Line(n) => write!(f, \"{}\", 255 / (n | 1)), _ => Ok(()) } } }
 ";
 
 pub(crate) struct Function {
@@ -104,79 +114,13 @@ impl Generator {
             ("I", _, true) => {
                 &["$I + $I", "$I - $I", "$I * $I", "$I / $I", "$I % $I", "-$I", "$I.abs()"]
             }
-            ("U", ..) if self.uses_the_library() => &[
-                "$Q.count() as u8",
-                "$Q.max().unwrap_or($U)",
-                "$Q.min_by_key(|n| n / 4).unwrap_or(9)",
-                "$Q.last().unwrap_or($U)",
-                "$Q.nth(2).unwrap_or(0)",
-                "$Q.find(|n| *n > $U).unwrap_or(1)",
-                "($Q.map(u32::from).sum::<u32>() / 8).min(255) as u8",
-                "$Q.fold(0_u8, |all, n| all.max(n ^ 1))",
-                "$V.first().copied().unwrap_or($U)",
-                "$V.len() as u8",
-                "{ let mut v = $V; v.sort(); v.binary_search(&$U).unwrap_or_else(|at| at).min(1) as u8 }",
-                "$Q.collect::<HashSet<_>>().len() as u8",
-                "$Q.map(|n| (n / 2, n)).collect::<BTreeMap<_, _>>().get(&3).copied().unwrap_or($U)",
-                "$T.len() as u8",
-                "$T.trim().chars().count() as u8",
-                "$T.split(' ').map(str::len).max().unwrap_or(0) as u8",
-                "$T.find('é').unwrap_or(7) as u8",
-                "$T.parse::<u8>().unwrap_or($U)",
-                "(f64::from($U) / f64::from($I)).abs().floor() as u8",
-                "(f32::from($U) * 0.5 + f32::from($I)).clamp(1.0, 100.0) as u8",
-                "Duration::from_millis(u64::from($U) * 300).saturating_sub(Duration::from_secs(2)).as_secs() as u8",
-                "*Box::new($U)",
-            ],
-            ("B", false, _) if self.uses_the_library() => &[
-                "$Q.all(|n| n < $U)",
-                "$Q.any(|n| n == $U)",
-                "$V.is_sorted()",
-                "$V.contains(&$U)",
-                "$T.contains(' ')",
-                "$T.starts_with(|c: char| c.is_ascii_digit())",
-                "f64::from($I) / f64::from($U) <= 1.0",
-            ],
-            // The prover writes out no more than sixteen items.
-            ("Q", true, _) => &[
-                "0..a / 13",
-                "(1..=a / 64).rev()",
-                "(0..(b as u8) / 14).map(|n| n ^ 5)",
-                "[a, 3, b as u8].into_iter()",
-            ],
-            ("Q", ..) => &[
-                "$Q.map(|n| n / 2 + $U / 2)",
-                "$Q.filter(|n| n % 3 != $U % 3)",
-                "$Q.filter_map(|n| n.checked_sub($U % 8))",
-                "$Q.flat_map(|n| 0..n % 3)",
-                "$Q.chain($Q)",
-                "$Q.take_while(|n| *n != $U)",
-                "$Q.skip_while(|n| *n < 4)",
-                "$Q.skip(1).take(usize::from($U))",
-                "$Q.enumerate().map(|(at, n)| n ^ at as u8)",
-                "$Q.zip($Q).map(|(m, n)| m.min(n))",
-                "$Q.peekable()",
-                "$V.into_iter()",
-                "$Q.collect::<BTreeSet<_>>().into_iter()",
-            ],
-            ("V", ..) => &[
-                "$Q.collect::<Vec<u8>>()",
-                "{ let mut v = $Q.collect::<Vec<u8>>(); v.sort_unstable(); v.dedup(); v }",
-                "{ let mut v = $Q.collect::<Vec<u8>>(); v.sort_by(|m, n| n.cmp(m)); v }",
-                "{ let mut v = vec![$U]; v.extend($Q); v.retain(|n| n % 2 == 0); v }",
-            ],
-            ("T", ..) => &[
-                "$Q.map(|n| ['1', ' ', 'é', '0'][usize::from(n % 4)]).collect::<String>()",
-                "format!(\"{} {}\", $U, $I)",
-                "$I.to_string()",
-            ],
-            ("S", false, false) if self.uses_the_library() => &[
-                "for n in $V { if n > x { x = n; } }",
-                "{ let mut count = 0; for n in $Q { if n > a { count += 1; } } x = count; }",
-                "{ let mut map = HashMap::new(); for n in $Q { *map.entry(n % 4).or_insert(0_u8) += 1; } y = map.values().copied().max().unwrap_or(0); x = map.len() as u8; }",
-                "{ let mut v = Vec::new(); for n in $Q { if n >= a / 32 { v.push(n); } } x = v.last().copied().unwrap_or(a); }",
-                "{ let mut all = $V.into_iter().peekable(); y = all.next_if(|n| *n > 2).unwrap_or(0); x = all.next().unwrap_or(a); }",
-            ],
+            ("U", ..) if self.uses_the_library() => library::NUMBERS,
+            ("B", false, _) if self.uses_the_library() => library::TESTS,
+            ("Q", true, _) => library::SOURCES,
+            ("Q", ..) => library::ITERATORS,
+            ("V", ..) => library::VECTORS,
+            ("T", ..) => library::TEXTS,
+            ("S", false, false) if self.uses_the_library() => library::STATEMENTS,
             ("U", ..) => &[
                 "$U.wrapping_add($U)",
                 "$U.wrapping_mul($U)",

@@ -22,8 +22,6 @@ impl Program {
         else {
             return Ok(None);
         };
-        let root = &cargo.metadata.workspace_root;
-        let sources = Sources::read(root, &description.files);
         let declared = of
             .package
             .dependencies
@@ -36,33 +34,40 @@ impl Program {
             .filter(|it| it.is_lib() && of.target.is_bin())
             .map(|it| it.name.replace('-', "_"));
         let others = Vec::from_iter(declared.chain(libraries));
+        let tests = of.package.targets.iter().filter(|it| it.is_test());
+        let roots = tests.map(|it| (&*it.src_path, true)).chain([(&*of.target.src_path, false)]);
+        let program = Self::read(cargo, &of.target.name, &description, &others)?;
+        Ok(Some((Self { examples: Examples::read(roots), ..program }, description)))
+    }
+
+    /// `others` are the names of the crates that it may use.
+    pub(super) fn read(
+        cargo: &Cargo,
+        name: &str,
+        description: &Description,
+        others: &[String],
+    ) -> Result<Self> {
+        let sources = Sources::read(&cargo.metadata.workspace_root, &description.files);
         let compiler = description.compiler.clone();
         let json: serde_json::Value = serde_json::from_str(&description.items)
             .with_context(|| format!("the JSON of the rustdoc of {compiler} can't be read"))?;
-        let items = items::read(&json, description.pointer_bits, &others, &sources);
+        let items = items::read(&json, description.pointer_bits, others, &sources);
         let help = "update cargo-impish, or use an older toolchain";
         let format = &json["format_version"];
         let message = format!("rustdoc's JSON (format {format}, from {compiler}) isn't recognised");
         let items = items.ok_or_else(|| UserError::new(message, help))?;
-        let message = format!(
-            "`{}` has a module named `impish` at its root, which hides its clauses",
-            of.target.name
-        );
+        let message =
+            format!("`{name}` has a module named `impish` at its root, which hides its clauses");
         ensure!(!items.names.is_ambiguous("impish"), UserError::new(message, "rename the module"));
-        let tests = of.package.targets.iter().filter(|it| it.is_test());
-        let roots = tests.map(|it| (&*it.src_path, true)).chain([(&*of.target.src_path, false)]);
-        let program = Program {
-            examples: Examples::read(roots),
-            ..Program::new(&description.mir, items, compiler)
-        };
+        let program = Program::new(&description.mir, items, compiler);
         // A clause that went unseen would pass for one that isn't there.
         let printed = mir::clauses_in(&description.mir);
         let read = program.ids().flat_map(|id| program.clauses(id)).count();
         let message = format!(
-            "the MIR of `{}` from {} isn't recognised: {read} of its {printed} clauses can be read",
-            of.target.name, program.compiler
+            "the MIR of `{name}` from {} isn't recognised: {read} of its {printed} clauses can be read",
+            program.compiler
         );
         ensure!(read == printed, UserError::new(message, help));
-        Ok(Some((program, description)))
+        Ok(program)
     }
 }

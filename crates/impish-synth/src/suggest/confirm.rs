@@ -5,8 +5,8 @@ use impish_format::protocol::Violation;
 use impish_mir::program::Program;
 use impish_verify::harness::naming::Namer;
 use impish_verify::harness::{Input, Run, Runner, probe};
-use impish_verify::prove::attempt::Attempt;
-use impish_verify::prove::{GoalResult, Prover, Verdict};
+
+use impish_verify::prove::{Doubts, GoalResult, Prover, Verdict};
 use impish_workspace::cargo::Crate;
 use impish_workspace::os::UserError;
 use impish_workspace::process::progress::Stage;
@@ -158,7 +158,7 @@ impl Trial<'_, '_> {
         let Suggester { cargo, lock, solver, jobs, observer, .. } = *self.suggester;
         self.instrumented.add(&self.additions())?;
         let prover = Prover { cargo, lock, solver, jobs, observer };
-        let judge = || prover.judge_doubting(self.of, None, Attempt::may_break_a_promise);
+        let judge = || prover.judge_doubting(self.of, None, Doubts::Promises);
         let deadline = self.suggester.start_the_clock();
         let judged = (self.clause_count() > 0).then(judge);
         self.suggester.stop_the_clock(deadline);

@@ -27,7 +27,7 @@ pub(crate) enum Status {
 }
 
 #[derive(Clone, Default)]
-pub struct Attempt {
+pub(crate) struct Attempt {
     pub(crate) statuses: BTreeMap<Claim, Status>,
     pub(crate) assumptions: BTreeSet<Assumption>,
     pub(crate) missed: BTreeSet<Assumption>,
@@ -82,8 +82,7 @@ impl Attempt {
         self.unproved().any(|it| !matches!(it, Claim::TypeInvariant(_)))
     }
 
-    /// Whether the whole function is in reach, and the solver has a state that breaks a promise of it.
-    pub fn may_break_a_promise(&self) -> bool {
+    pub(crate) fn may_break_a_promise(&self) -> bool {
         let is_broken =
             |it: &Claim| matches!(it, Claim::Promise(_)) && *self.status(it) == Status::Fails;
         self.unproved().any(is_broken) && !self.unproved().any(|it| it.is_unread())
@@ -118,13 +117,15 @@ impl Attempt {
 }
 
 fn decide(
-    Found { goals, guesses, conjectures, .. }: &Found,
+    Found { goals, guesses, conjectures, avoidable, .. }: &Found,
     facts: Term,
     session: &mut SolverProcess<'_>,
 ) -> Result<BTreeMap<Claim, Status>> {
     let mut statuses =
         BTreeMap::from_iter(goals.iter().map(|goal| (goal.claim.clone(), Status::Holds)));
-    let is_stated = |goal: &Goal| goal.unsupported.is_none() && !goal.claim.is_unread();
+    let is_stated = |goal: &Goal| {
+        goal.unsupported.is_none() && (!goal.claim.is_unread() || avoidable.contains(&goal.claim))
+    };
     let with_flags = |flags: HashMap<Term, Term>, session: &mut SolverProcess<'_>| {
         let failures = Vec::from_iter(goals.iter().map(|goal| facts & goal.failure));
         let failures = Term::all_replacing(&failures, &flags);

@@ -11,7 +11,7 @@ use impish_workspace::process::progress::Stage;
 pub(crate) use verdicts::Runs;
 
 use super::attempt::Attempt;
-use super::{Prover, witness};
+use super::{Doubts, Prover, witness};
 use crate::harness::Input;
 use crate::smt::solver::SolverProcess;
 use crate::symex::goal::{Assumption, Claim};
@@ -127,12 +127,13 @@ impl<'a> Judge<'a> {
         None
     }
 
-    pub(crate) fn witnesses(
-        &self,
-        roots: &[BodyId],
-        is_doubted: fn(&Attempt) -> bool,
-    ) -> Result<Witnesses> {
-        let is_open = |id: &BodyId| is_doubted(&self.attempts[id]);
+    pub(crate) fn witnesses(&self, roots: &[BodyId], doubts: Doubts) -> Result<Witnesses> {
+        let is_open = |id: &BodyId| match doubts {
+            Doubts::EveryGoal => {
+                self.attempts[id].has_an_open_goal() || self.may_panic(*id).is_some()
+            }
+            Doubts::Promises => self.attempts[id].may_break_a_promise(),
+        };
         let (program, attempts) = (self.program, &self.attempts);
         let search = |id: BodyId, session: &mut SolverProcess<'_>| {
             witness::search(program, id, &attempts[&id], session)

@@ -7,6 +7,7 @@ mod conditions;
 mod conjectures;
 mod contracts;
 mod definitions;
+mod dependencies;
 pub(crate) mod forking;
 mod guesses;
 mod loops;
@@ -66,6 +67,8 @@ pub(crate) struct SymbolicExecutor<'a> {
     banned: &'a BTreeSet<Assumption>,
     root: BodyId,
     mode: ReadingMode,
+    /// Whether the program is a dependency. No proof of its clauses is at hand, so each is checked where it is called.
+    is_foreign: bool,
     /// The bodies that are being run.
     stack: Vec<BodyId>,
     steps: usize,
@@ -106,6 +109,8 @@ pub(crate) struct Found {
     pub(crate) guesses: Vec<Guess>,
     /// Guesses that have quantifiers, or that rest on the facts.
     pub(crate) conjectures: Vec<Guess>,
+    /// The doubts that a run has only where a function of another crate fails.
+    pub(crate) avoidable: BTreeSet<Claim>,
     /// They hold on every path.
     pub(crate) facts: Vec<Term>,
     pub(crate) assumptions: BTreeSet<Assumption>,
@@ -167,6 +172,7 @@ impl<'a> SymbolicExecutor<'a> {
             banned,
             root,
             mode: ReadingMode::Running,
+            is_foreign: false,
             stack: Vec::new(),
             steps: 0,
             cells: Vec::new(),

@@ -4,12 +4,14 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
+use cargo_metadata::{Artifact, Message, Target};
+use walkdir::WalkDir;
 
 use super::Cargo;
-use super::build::errors;
+use super::build::{errors, messages};
 use super::inspect::{CHECKED, Crate};
 use super::wrapper::{Orders, Rustdoc};
-use crate::os::UserError;
+use crate::os::{UserError, interrupt};
 use crate::process::{self, Finished, TempFolder};
 
 /// The flags that make rustc print MIR in the form that impish reads.
@@ -29,6 +31,9 @@ const AS_JSON: [&str; 5] = [
     "--cap-lints=allow",
 ];
 
+/// A dependency with more source than this takes too long to describe on each run.
+const MAX_DEPENDENCY_BYTES: u64 = 500_000;
+
 /// What the compiler says of a crate.
 pub struct Description {
     /// Every body, unoptimised.
@@ -43,6 +48,8 @@ pub struct Description {
     pub compiler: String,
     /// Of a `usize` on the target.
     pub pointer_bits: u64,
+    /// Those that were built for it, and it itself if it is one.
+    pub libraries: Vec<Artifact>,
 }
 
 impl Cargo {
@@ -53,13 +60,58 @@ impl Cargo {
         folder: &Utf8Path,
         variables: &[(&str, &str)],
     ) -> Result<Option<Description>> {
+        let mut rustc = self.rustc_on(of, self.place(), folder);
+        rustc.envs(variables.iter().copied());
+        self.described(rustc, of.target, true)
+    }
+
+    /// The same for a library that another description lists. `None` if it is large, or can't be
+    /// built alone just as it was there.
+    pub fn describe_dependency(
+        &self,
+        library: &Artifact,
+        folder: &Utf8Path,
+        variables: &[(&str, &str)],
+    ) -> Result<Option<Description>> {
+        let files = WalkDir::new(library.target.src_path.with_file_name("")).into_iter().flatten();
+        let sources = files.filter(|it| it.path().extension().is_some_and(|it| it == "rs"));
+        if sources.filter_map(|it| Some(it.metadata().ok()?.len())).sum::<u64>()
+            > MAX_DEPENDENCY_BYTES
+        {
+            return Ok(None);
+        }
+        let mut rustc = self.rustc_at(self.place(), folder);
+        rustc.envs(variables.iter().copied());
+        rustc.args(["--lib", "--package", &library.package_id.repr]);
+        rustc.args(self.build_arguments().filter(|it| !it.ends_with("-features")));
+        let is_a_member = self.metadata.workspace_members.contains(&library.package_id);
+        if is_a_member {
+            rustc
+                .arg("--no-default-features")
+                .arg(format!("--features={}", library.features.join(",")));
+        }
+        let description = self.described(rustc, &library.target, is_a_member).ok().flatten();
+        interrupt::check()?;
+        let is_alike = |it: &Artifact| {
+            (&it.package_id, &it.features) == (&library.package_id, &library.features)
+        };
+        Ok(description.filter(|it| it.libraries.last().is_some_and(is_alike)))
+    }
+
+    /// `rustc` is a `cargo rustc` that has chosen the target.
+    fn described(
+        &self,
+        mut rustc: Command,
+        target: &Target,
+        is_a_member: bool,
+    ) -> Result<Option<Description>> {
         let root = &self.metadata.workspace_root;
         let printed = TempFolder::new()?;
         let mir = printed.path().join("mir");
-        let json = format!("{}.json", of.name());
+        let json = format!("{}.json", target.name.replace('-', "_"));
         let rustdoc = Rustdoc {
             program: self.config.build.rustdoc.clone().unwrap_or("rustdoc".into()),
-            crate_root: of.target.src_path.clone().into(),
+            crate_root: target.src_path.clone().into(),
             flags: AS_JSON
                 .into_iter()
                 .chain(["-o", printed.path().as_str()])
@@ -72,14 +124,18 @@ impl Cargo {
             rustdoc: Some(rustdoc),
             ..self.orders()
         };
-        let mut rustc = self.rustc_on(of, self.place(), folder);
-        rustc.envs(variables.iter().copied()).envs(orders.variables()?);
+        rustc.envs(if is_a_member {
+            orders.variables()?
+        } else {
+            Orders { inner: self.config.build.rustc_wrapper.clone(), ..orders }
+                .variables_for_every_crate()?
+        });
         rustc.args(["--profile=check", "--"]).args(CHECKED).args(AS_MIR).arg("-o").arg(&mir);
         let finished = process::run(&mut rustc, None)?;
         if finished.stderr.contains("requires the features") {
             return Ok(None);
         }
-        ensure!(finished.succeeded(), failure(of, &finished));
+        ensure!(finished.succeeded(), failure(target, &finished));
         let json = printed.path().join(json);
         let pointer_bits = self.pointer_bits()?;
         let rules = rules_in(printed.path().as_ref())?;
@@ -92,7 +148,13 @@ impl Cargo {
         let mir = fs_err::read_to_string(mir)?;
         let items = fs_err::read_to_string(json)?;
         let compiler = self.compiler()?;
-        Ok(Some(Description { mir, items, files, variables, compiler, pointer_bits }))
+        // What is built for the host, such as a macro, is more than checked.
+        let is_checked =
+            |it: &Artifact| it.filenames.iter().all(|file| file.extension() == Some("rmeta"));
+        let libraries = messages(&finished)
+            .filter_map(|it| if let Message::CompilerArtifact(it) = it { Some(it) } else { None });
+        let libraries = libraries.filter(|it| !it.target.is_bin() && is_checked(it)).collect();
+        Ok(Some(Description { mir, items, files, variables, compiler, pointer_bits, libraries }))
     }
 
     /// The bits of a `usize` on the target.
@@ -106,10 +168,10 @@ impl Cargo {
     }
 }
 
-fn failure(of: Crate<'_>, finished: &Finished) -> UserError {
+fn failure(target: &Target, finished: &Finished) -> UserError {
     let rendered = String::from_iter(errors(finished).filter_map(|error| error.rendered));
     let cargo_says = &finished.stderr[finished.stderr.find("error").unwrap_or(0)..];
-    UserError::new(format!("`{}` doesn't build", of.target.name), "mend the errors")
+    UserError::new(format!("`{}` doesn't build", target.name), "mend the errors")
         .showing(rendered + cargo_says)
 }
 

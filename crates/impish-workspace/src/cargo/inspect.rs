@@ -169,15 +169,20 @@ impl Cargo {
         Ok(self.toolchain()?.lines().next().unwrap_or_default().to_owned())
     }
 
-    /// A `cargo rustc` that builds in `target`.
+    /// A `cargo rustc` that builds this crate in `target`.
     pub(super) fn rustc_on(&self, of: Crate<'_>, at: Place<'_>, target: &Utf8Path) -> Command {
-        let mut command = super::command(at.folder);
-        command.args(["rustc", "--manifest-path"]).arg(at.root.join("Cargo.toml"));
-        command.envs(super::folder_variables(target));
+        let mut command = self.rustc_at(at, target);
         command.arg(format!("--package={}", self.spec(&of.package.name)));
         command.arg(TargetName::of(of.target).flag()).args(self.build_arguments());
         let features = self.named_features().filter_map(|name| meant_for(of.package, name));
         command.args(features.map(|name| format!("--features={name}")));
+        command
+    }
+
+    pub(super) fn rustc_at(&self, at: Place<'_>, target: &Utf8Path) -> Command {
+        let mut command = super::command(at.folder);
+        command.args(["rustc", "--manifest-path"]).arg(at.root.join("Cargo.toml"));
+        command.envs(super::folder_variables(target));
         command.envs(self.variables.iter().cloned()).env("CARGO_TERM_COLOR", "never");
         command
     }

@@ -59,6 +59,12 @@ impl Orders {
         Ok([("RUSTC_WORKSPACE_WRAPPER".into(), this_program()?), (ORDERS.into(), orders)])
     }
 
+    /// The same, where they are about a crate from outside the workspace.
+    pub(super) fn variables_for_every_crate(&self) -> Result<[(String, String); 2]> {
+        let [(_, program), orders] = self.variables()?;
+        Ok([("RUSTC_WRAPPER".into(), program), orders])
+    }
+
     fn follow(&self, mut words: impl Iterator<Item = OsString>) -> Result<ExitCode> {
         let compiler = words.next().unwrap_or_default();
         let arguments = Vec::from_iter(words);

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use impish_mir::mir::{Operand, Place};
-use impish_mir::program::Callee;
+use impish_mir::program::{Callee, Program};
 use impish_mir::ty::Ty;
 
 use super::state::State;
@@ -87,11 +87,16 @@ impl<'a> SymbolicExecutor<'a> {
                 let (before, mark) = (state.clone(), self.mark());
                 match self.model(state, &call) {
                     Ok(Some(value)) => Ok(value),
-                    Err(construct) if self.is_pure() => Err(construct),
+                    Err(construct)
+                        if self.is_pure()
+                            && self.program.in_a_dependency(&call.path, &signature).is_none() =>
+                    {
+                        Err(construct)
+                    }
                     _ => {
                         *state = before;
                         self.go_back(&mark);
-                        self.call_unknown(state, &call)
+                        self.call_outside(state, &call)
                     }
                 }
             }
@@ -149,8 +154,8 @@ impl<'a> SymbolicExecutor<'a> {
 
     /// Whether dropping one runs none but the standard library's code.
     pub(crate) fn drops_quietly(&self, ty: &Ty) -> bool {
-        fn check(executor: &SymbolicExecutor<'_>, ty: &Ty, open: &mut Vec<Ty>) -> bool {
-            let items = &executor.program.items;
+        fn check(program: &Program, ty: &Ty, open: &mut Vec<Ty>) -> bool {
+            let items = &program.items;
             let inside = match ty {
                 Ty::Shared(_) | Ty::Unique(_) => return true,
                 Ty::Other(text) => return text.starts_with('f') && text.len() <= 4,
@@ -158,7 +163,7 @@ impl<'a> SymbolicExecutor<'a> {
                 Ty::Array(item, _) => vec![(**item).clone()],
                 _ if open.contains(ty) => return true,
                 _ if open.len() > 50 => return false,
-                _ if items.is_local(ty) => match executor.program.destructor(ty) {
+                _ if items.is_local(ty) => match program.destructor(ty) {
                     Callee::Foreign => items.fields(ty).unwrap_or_default().concat(),
                     _ => return false,
                 },
@@ -169,14 +174,16 @@ impl<'a> SymbolicExecutor<'a> {
                     return true;
                 }
                 Ty::Named(path, _) if !is_inert(path) => {
-                    return false;
+                    return program
+                        .home_of(ty)
+                        .is_some_and(|(home, ty)| check(home, &ty, &mut Vec::new()));
                 }
                 _ => ty.parts().into_iter().cloned().collect(),
             };
             open.push(ty.clone());
-            inside.iter().all(|part| check(executor, part, open))
+            inside.iter().all(|part| check(program, part, open))
         }
-        check(self, ty, &mut Vec::new())
+        check(self.program, ty, &mut Vec::new())
     }
 
     /// Whether it is a function, a closure that drops quietly, or a `&mut` to either.

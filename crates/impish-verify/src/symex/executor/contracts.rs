@@ -141,6 +141,10 @@ impl<'a> SymbolicExecutor<'a> {
                 Some(Claim::Admitted(at.clone(), clause, self.program.title(frame.id)))
             }
             (_, Role::Own) => Some(Claim::Promise(clause)),
+            (Kind::GhostEnsures, _) if self.is_foreign => return Ok(()),
+            (_, Role::Callee(at)) if self.is_foreign => {
+                Some(Claim::Admitted(at.clone(), clause, self.program.title(frame.id)))
+            }
             (Kind::GhostEnsures, _) if is_witness => return Ok(()),
             _ if is_witness || self.rely_on(Assumption::Promise(frame.id, clause)) => None,
             _ => return Ok(()),
@@ -280,6 +284,7 @@ impl<'a> SymbolicExecutor<'a> {
         if own.get(self.stack.len()) == Some(&id)
             && own.starts_with(&self.stack)
             && !self.is_pure()
+            && !self.is_foreign
             && id != self.root
         {
             return self.run_own(state, id, generics, arguments);
@@ -298,11 +303,15 @@ impl<'a> SymbolicExecutor<'a> {
             .entry(id)
             .or_insert_with(|| program.reached_from(id).contains(&id))
             || depth > 0;
-        let is_by_clauses = has_contract && !program.is_hook(id) && (is_promising || is_recursive);
+        let is_by_clauses = has_contract
+            && !self.is_foreign
+            && !program.is_hook(id)
+            && (is_promising || is_recursive);
         let is_pure = self.is_pure();
         let aim = self.aim;
         let at = state.at.clone();
-        let role = (Role::Callee(at), !is_pure && (is_by_clauses || aim != Aim::Proof));
+        let role =
+            (Role::Callee(at), !is_pure && (is_by_clauses || self.is_foreign || aim != Aim::Proof));
         self.around(state, (id, generics.clone(), arguments.clone()), role, |executor, state| {
             match aim {
                 Aim::Witness(limit) if depth > limit => {

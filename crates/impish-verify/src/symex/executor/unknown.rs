@@ -54,8 +54,10 @@ impl SymbolicExecutor<'_> {
     /// Whether the writer behind the caller's `Formatter` is hereby taken never to panic. A clause's
     /// proof is evidence, so it doesn't rest on that.
     pub(crate) fn trusts_the_writer(&mut self) -> bool {
-        let may =
-            !self.is_pure() && !self.is_comparing() && self.program.promises(self.root).is_empty();
+        let may = !self.is_pure()
+            && !self.is_foreign
+            && !self.is_comparing()
+            && self.program.promises(self.root).is_empty();
         self.found.trusts_the_writer |= may;
         may
     }
