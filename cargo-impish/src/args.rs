@@ -339,7 +339,7 @@ pub(crate) struct Suggest {
     #[arg(long)]
     pub(crate) apply: bool,
     /// How long the ranking and the proofs get, such as 90s or 5m
-    #[arg(long, value_name = "T", value_parser = duration, default_value = "15s")]
+    #[arg(long, value_name = "T", value_parser = duration, default_value = "10s")]
     pub(crate) time: Duration,
     #[command(flatten)]
     pub(crate) jobs: Jobs,

@@ -163,7 +163,7 @@ impl Filler<'_> {
         }
         let others = self.others(Some(index), fillings, &written);
         instrumented.add(&[&others[..], &[hole.replaced(written[index].exit(index))]].concat())?;
-        let described = self.describe(index, &instrumented.target().join("described"))?;
+        let described = self.describe(index, &instrumented.target())?;
         let Some((of, program)) = &described else { return Ok(Filling::Unbuilt) };
         let Some(site) = Site::find(program, hole, index, &written[index]) else {
             return Ok(Filling::Unbuilt);

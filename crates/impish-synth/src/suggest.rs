@@ -111,9 +111,7 @@ impl Suggester<'_> {
     ) -> Result<Vec<Suggestion>> {
         self.observer.stage(Stage::Compiling, None);
         instrumented.apply(None)?;
-        // `judge` builds there too.
-        let Some((program, description)) =
-            Program::of(self.cargo, of, &self.cargo.own_folder().join("verify/build"))?
+        let Some((program, description)) = Program::of(self.cargo, of, &instrumented.target())?
         else {
             return Ok(Vec::new());
         };

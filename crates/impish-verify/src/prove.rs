@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use attempt::Attempt;
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use generated::Search;
 use impish_mir::clause::Kind;
 use impish_mir::program::{BodyId, Program};
@@ -30,6 +30,9 @@ use crate::smt::Solver;
 use crate::symex::goal::Claim;
 
 const REPLAY_LIMIT: Duration = Duration::from_secs(5);
+
+/// Builds a harness in which every clause is checked.
+pub type BuildHarness<'a> = &'a mut dyn FnMut(Writer<'_>) -> Result<Harness>;
 
 /// Judges crates. Its user holds the workspace's lock.
 #[derive(Clone, Copy)]
@@ -68,19 +71,24 @@ impl Prover<'_> {
     /// Judges the functions that have a clause, or else those whose path holds `filter`.
     /// `None` for a program whose features are off.
     pub fn judge(&self, of: Crate<'_>, filter: Option<&str>) -> Result<Option<Judged>> {
-        self.judge_doubting(of, filter, Doubts::EveryGoal)
+        let mut build = |writer: Writer<'_>| {
+            let mut instrumented = InstrumentedCopy::open(self.cargo, self.lock, "verify")?;
+            Harness::build(writer, self.cargo, of, &mut instrumented, "all")
+        };
+        let folder = self.cargo.own_folder().join("verify/build");
+        self.judge_in(of, filter, Doubts::EveryGoal, (&folder, &mut build))
     }
 
-    /// The same, with a choice of where it looks for counterexamples.
-    pub fn judge_doubting(
+    /// The same, with the crate described in `folder`, and counterexamples run in what `build` builds.
+    pub fn judge_in(
         &self,
         of: Crate<'_>,
         filter: Option<&str>,
         doubts: Doubts,
+        (folder, build): (&Utf8Path, BuildHarness<'_>),
     ) -> Result<Option<Judged>> {
         self.observer.stage(Stage::Compiling, None);
-        let folder = self.cargo.own_folder().join("verify/build");
-        let Some((mut program, mut description)) = Program::of(self.cargo, of, &folder)? else {
+        let Some((mut program, mut description)) = Program::of(self.cargo, of, folder)? else {
             return Ok(None);
         };
         let is_chosen = |name: &str| {
@@ -98,10 +106,10 @@ impl Prover<'_> {
                 && is_chosen(conditions.own.path())
         };
         let types = Vec::from_iter((0..program.conditions.len()).filter(is_refined));
-        program.read_dependencies(self.cargo, &mut description, &folder, &roots)?;
+        program.read_dependencies(self.cargo, &mut description, folder, &roots)?;
         let judge = Judge::prove(self, &program, &roots, &types)?;
         let witnesses = judge.witnesses(&roots, doubts)?;
-        let mut evidence = self.confirm(of, &judge, witnesses, filter)?;
+        let mut evidence = self.confirm(of, &judge, witnesses, filter, build)?;
         let of_function =
             |&id: &BodyId| judge.of_function(id, &evidence.remove(&id).unwrap_or_default());
         let mut subjects = Vec::from_iter(roots.iter().map(of_function));
@@ -118,6 +126,7 @@ impl Prover<'_> {
         judge: &Judge<'_>,
         witnesses: Witnesses,
         filter: Option<&str>,
+        build: BuildHarness<'_>,
     ) -> Result<BTreeMap<BodyId, Runs>> {
         let program = judge.program;
         let is_named = |id: BodyId| filter.is_some_and(|it| program.goes_by(of, id, it));
@@ -130,8 +139,7 @@ impl Prover<'_> {
             for callable in harmless.iter().flat_map(|&id| Callable::all(program, id)) {
                 writer.add_call(&callable);
             }
-            let mut instrumented = InstrumentedCopy::open(self.cargo, self.lock, "verify")?;
-            harness = Some(Harness::build(writer, self.cargo, of, &mut instrumented, "all")?);
+            harness = Some(build(writer)?);
         }
         let (attempts, observer) = (&judge.attempts, self.observer);
         let each = workers::map(self.jobs, &Vec::from_iter(witnesses), &|(id, samples)| {

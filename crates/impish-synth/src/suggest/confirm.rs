@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use impish_format::protocol::Violation;
 use impish_mir::program::Program;
 use impish_verify::harness::naming::Namer;
-use impish_verify::harness::{Input, Run, Runner, probe};
+use impish_verify::harness::{Harness, Input, Run, Runner, Writer, probe};
 
 use impish_verify::prove::{Doubts, GoalResult, Prover, Verdict};
 use impish_workspace::cargo::Crate;
@@ -156,11 +156,16 @@ impl Trial<'_, '_> {
     fn prove(&mut self) -> Result<bool> {
         let (before, mut has_an_effect) = (self.clause_count(), false);
         let Suggester { cargo, lock, solver, jobs, observer, .. } = *self.suggester;
-        self.instrumented.add(&self.additions())?;
+        let (additions, folder, of) = (self.additions(), self.instrumented.target(), self.of);
+        self.instrumented.add(&additions)?;
         let prover = Prover { cargo, lock, solver, jobs, observer };
-        let judge = || prover.judge_doubting(self.of, None, Doubts::Promises);
+        let mut build = |mut writer: Writer<'_>| {
+            writer.extend(&additions);
+            Harness::build(writer, cargo, of, self.instrumented, "all")
+        };
+        let judge = || prover.judge_in(of, None, Doubts::Promises, (&folder, &mut build));
         let deadline = self.suggester.start_the_clock();
-        let judged = (self.clause_count() > 0).then(judge);
+        let judged = (before > 0).then(judge);
         self.suggester.stop_the_clock(deadline);
         let subjects = judged.transpose()?.flatten().map_or(Vec::new(), |it| it.subjects);
         for Case { subject, proposals, .. } in self.cases.iter_mut() {

@@ -40,7 +40,7 @@ impl Prover<'_> {
         let (crates, mut sides) = ([old.1, new.1], [old, new]);
         let [old, new] = sides.each_mut().map(|(cargo, of, instrumented)| {
             instrumented.apply(None)?;
-            let folder = instrumented.target().join("described");
+            let folder = instrumented.target();
             let Some((program, description)) = Program::of(cargo, *of, &folder)? else {
                 return Ok(None);
             };

@@ -38,7 +38,7 @@ impl Prover<'_> {
     ) -> Result<Vec<Explanation>> {
         self.observer.stage(Stage::Compiling, None);
         let crates = cargo.crates()?;
-        let folder = instrumented.target().join("described");
+        let folder = instrumented.target();
         let roots = Vec::from_iter(crates.iter().map(|it| &*it.target.src_path));
         let mut explained = vec![None; changes.len()];
         for of in crates {

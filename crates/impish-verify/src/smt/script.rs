@@ -4,10 +4,11 @@ mod integers;
 mod shared;
 mod vectors;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use impish_mir::range::Range;
 use num_bigint::BigInt;
+use rustc_hash::FxHashMap;
 use shared::{Expression, Shared};
 
 use super::term::{Node, Operator, Symbol, Term};
@@ -36,7 +37,7 @@ struct Writer {
     /// The range of each unknown.
     limits: Vec<Expression>,
     /// By a term and its width in bits, which is 0 for a `bool` or an integer.
-    written: HashMap<(Term, u64), Expression>,
+    written: FxHashMap<(Term, u64), Expression>,
     is_exact: bool,
 }
 
@@ -52,9 +53,10 @@ impl Encoding {
         // Bits never settle a quantifier over indices that integers don't.
         let is_over_a_sequence =
             |term: &Term| matches!(term.entry().node, Node::Apply(..)) && !term.is_closed();
-        if Term::inside([formula]).iter().any(needs_bits) {
+        let inside = Term::inside([formula]);
+        if inside.iter().any(needs_bits) {
             &[Self::Vectors, Self::Integers]
-        } else if Term::inside([formula]).iter().any(is_over_a_sequence) {
+        } else if inside.iter().any(is_over_a_sequence) {
             &[Self::Integers]
         } else {
             &[Self::Integers, Self::Vectors]
@@ -67,7 +69,7 @@ impl Encoding {
             shared: Shared::default(),
             declarations: BTreeMap::new(),
             limits: Vec::new(),
-            written: HashMap::new(),
+            written: FxHashMap::default(),
             is_exact: true,
         };
         let mut claims = vec![writer.formula(formula)];

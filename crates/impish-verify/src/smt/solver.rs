@@ -213,10 +213,15 @@ impl SolverProcess<'_> {
         let efforts = [Effort::Glance, Effort::Whole];
         let affordable = WASTE.iter().filter(|&&most| self.wasted < most).count();
         let efforts = &efforts[..affordable.min(if effort == Effort::Whole { 2 } else { 1 })];
+        if efforts.is_empty() {
+            return Ok(last);
+        }
         let mut encodings = Encoding::for_formula(formula).to_vec();
+        let mut scripts = [None, None];
         for &effort in efforts {
             for encoding in encodings.clone() {
-                let script = encoding.script(formula, wanted);
+                let script = scripts[encoding as usize]
+                    .get_or_insert_with(|| encoding.script(formula, wanted));
                 let is_a_long_shot = effort == Effort::Glance || encoding != encodings[0];
                 if encoding == Encoding::Vectors
                     && is_a_long_shot

@@ -7,13 +7,14 @@ mod arithmetic;
 mod bounds;
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::marker::PhantomData;
 use std::rc::Rc;
 
 pub(crate) use arithmetic::{Bitwise, Operator};
 use impish_mir::range::Range;
 use num_bigint::BigInt;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 const MAX_TERMS: usize = 400_000;
 
@@ -58,7 +59,7 @@ pub(crate) struct Entry {
 #[derive(Default)]
 struct Table {
     entries: Vec<Rc<Entry>>,
-    known: HashMap<Node, Term>,
+    known: FxHashMap<Node, Term>,
     symbols: u32,
     named: HashMap<(String, Vec<Term>), Symbol>,
 }
@@ -283,7 +284,7 @@ impl Term {
 
     /// Each term in these, once, with the parts before the whole.
     pub(crate) fn inside(roots: impl IntoIterator<Item = Self>) -> Vec<Self> {
-        let mut seen = HashSet::new();
+        let mut seen = FxHashSet::default();
         let mut pending = Vec::from_iter(roots);
         while let Some(term) = pending.pop() {
             if seen.insert(term) {
@@ -301,9 +302,12 @@ impl Term {
     }
 
     pub(crate) fn all_replacing(terms: &[Self], with: &HashMap<Self, Self>) -> Vec<Self> {
-        let mut made = HashMap::<Self, Self>::new();
+        let mut made = FxHashMap::<Self, Self>::default();
         for term in Self::inside(terms.iter().copied()) {
             let new = with.get(&term).copied().unwrap_or_else(|| {
+                if term.entry().node.parts().iter().all(|part| made[part] == *part) {
+                    return term;
+                }
                 let rebuilt = term.rebuilt(&|part| made[&part]);
                 // An item's index may only now be known.
                 let is_item = matches!(term.entry().node, Node::Apply(..));

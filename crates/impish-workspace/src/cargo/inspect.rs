@@ -183,6 +183,8 @@ impl Cargo {
         let mut command = super::command(at.folder);
         command.args(["rustc", "--manifest-path"]).arg(at.root.join("Cargo.toml"));
         command.envs(super::folder_variables(target));
+        // As for the tests of a copy, so that they share the builds of macros.
+        command.env("CARGO_PROFILE_DEV_DEBUG", "0");
         command.envs(self.variables.iter().cloned()).env("CARGO_TERM_COLOR", "never");
         command
     }

@@ -131,8 +131,7 @@ impl InstrumentedCopy {
     ) -> Result<Vec<TestBinary>> {
         let mut failure = None;
         let built = self.compile(additions, |copy| {
-            let mut build =
-                cargo.build_in_copy(copy.place(), &copy.target().join("tests"), &copy.linking)?;
+            let mut build = cargo.build_in_copy(copy.place(), &copy.target(), &copy.linking)?;
             failure = Some(build.failure("the tests don't build", "mend the errors"));
             let errors = Vec::from_iter(build.errors().map(|it| it.message.clone()));
             Ok(build.binaries.take().ok_or(errors))

@@ -1,7 +1,9 @@
 //! S-expressions that are written once each, however often they are used.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 use std::fmt::{Display, Write};
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Expression(usize);
@@ -18,7 +20,7 @@ struct Form {
 pub(super) struct Shared {
     /// Each with the variables that are free in it.
     forms: Vec<(Form, BTreeSet<Expression>)>,
-    known: HashMap<Form, Expression>,
+    known: FxHashMap<Form, Expression>,
 }
 
 impl Shared {
@@ -57,7 +59,7 @@ impl Shared {
 
     pub(super) fn text(&self, whole: Expression) -> String {
         let mut text = String::new();
-        self.write(whole, &BTreeSet::new(), &mut HashSet::new(), &mut text);
+        self.write(whole, &BTreeSet::new(), &mut FxHashSet::default(), &mut text);
         text
     }
 
@@ -66,7 +68,7 @@ impl Shared {
         &self,
         whole: Expression,
         scope: &BTreeSet<Expression>,
-        named: &mut HashSet<Expression>,
+        named: &mut FxHashSet<Expression>,
         text: &mut String,
     ) {
         let (mut new, mut pending) = (BTreeSet::new(), vec![whole]);
