@@ -306,7 +306,7 @@ fn a_formatters_writer_is_trusted_only_where_that_is_said() {
 }
 
 #[impish::contract("verify/A1")]
-fn generic_calls_recursion_and_a_macros_impls_are_read() {
+fn generics_recursion_and_a_macros_impls_are_read() {
     let library = "pub struct Size(u16);
         macro_rules! from { ($($ty:ty: $factor:literal),*) => {$(impl From<$ty> for Size { fn from(n: $ty) -> Self { Self(u16::from(n) * $factor) } })*} }
         from!(u8: 2, bool: 9);
@@ -316,11 +316,18 @@ fn generic_calls_recursion_and_a_macros_impls_are_read() {
         #[impish::ensures(result % 2 == 0)] pub fn holds_byte(n: u8) -> u16 { Size::from(n).0 }
         #[impish::ensures(result == (a == b))] pub fn holds_same(a: u8, b: u8) -> bool { same([a, b]) }
         #[impish::ensures(result <= 9)] pub fn holds_steps(n: u8) -> u8 { steps(n) % 10 }
+        pub struct Mark<const C: char, const ON: bool>;
+        impl<const C: char, const ON: bool> Mark<C, ON> {
+            fn is(&self, c: char) -> bool { ON && c == C }
+            #[impish::ensures(result == ON)] pub fn holds_own(&self) -> bool { self.is(C) }
+            #[impish::ensures(!result)] pub fn fails_any(&self, c: char) -> bool { self.is(c) }
+        }
+        #[impish::ensures(result == (c == '*'))] pub fn holds_star(c: char) -> bool { Mark::<'*', true>.is(c) || Mark::<'?', false>.is(c) }
         #[impish::ensures(result % 2 == 0)] pub fn fails_flag(flag: bool) -> u16 { Size::from(flag).0 }
         #[impish::checked] pub fn fails_falls(n: u8) -> u8 { falls(n | 1) }";
     let document = Project::with_clauses(library, &[]).run("verify --format json").json();
     for function in document["functions"].as_array().unwrap() {
-        let holds = function["name"].as_str().unwrap().starts_with("holds");
+        let holds = function["name"].as_str().unwrap().contains("holds");
         assert_eq!(
             function["verdict"],
             if holds { "proved" } else { "counterexample" },

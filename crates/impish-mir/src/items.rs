@@ -62,6 +62,8 @@ pub(crate) struct Bound {
 pub(crate) struct Declared {
     /// In the order in which a call gives them, without those of its `impl`.
     pub(crate) parameters: Vec<String>,
+    /// Its const parameters and those of its `impl`, each with its type.
+    pub(crate) constants: Vec<(String, Ty)>,
     /// Those of its function.
     pub(crate) lines: RangeInclusive<usize>,
 }

@@ -9,7 +9,7 @@ mod uses;
 
 use std::sync::Arc;
 
-pub(crate) use bodies::{clauses_in, read};
+pub(crate) use bodies::{clauses_in, read, statics};
 pub(crate) use cursor::Names;
 use num_bigint::BigInt;
 use serde::{Deserialize, Serialize};
@@ -220,18 +220,6 @@ impl Body {
             pending.extend(ty.parts());
         }
         generics
-    }
-
-    /// The generic parameters with which a counterexample is run.
-    pub fn as_tried(&self) -> Generics {
-        let mut tried = self.generics(|_| Ty::Int(Integer::U8));
-        for (name, ty) in &mut tried {
-            let is_length = |ty: &Ty| matches!(ty, Ty::Array(_, length) if matches!(&**length, Ty::Parameter(it) if it == name));
-            if self.locals.iter().any(|ty| ty.has(&is_length)) {
-                *ty = Ty::Const(2.into());
-            }
-        }
-        tried
     }
 
     fn operands(&self) -> impl Iterator<Item = &Operand> {

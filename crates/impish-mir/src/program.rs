@@ -1,6 +1,7 @@
 //! One crate: its bodies, its types, and which body a name stands for.
 
 mod dependencies;
+mod generics;
 mod graph;
 mod impls;
 pub mod invariants;
@@ -30,6 +31,8 @@ pub struct Program {
     pub items: Items,
     /// By the last segment of their names.
     named: HashMap<String, Vec<BodyId>>,
+    /// The path of each `static`, by the number of its allocation.
+    statics: HashMap<String, String>,
     /// For each body, the index of its `impl`.
     impls: Vec<Option<usize>>,
     /// For each body, those that it may run or hand on.
@@ -66,6 +69,9 @@ impl Program {
             impls,
             io_calls,
             mentions: Vec::new(),
+            statics: mir::statics(text)
+                .map(|(number, path)| (number.to_owned(), path.to_owned()))
+                .collect(),
             conditions: Vec::new(),
             examples: Examples::default(),
             dependencies: BTreeMap::new(),
@@ -94,15 +100,13 @@ impl Program {
             .max()
     }
 
-    /// The function's own generic parameters, in the order in which a call gives them.
-    fn parameters_of(&self, id: BodyId) -> Option<&[String]> {
-        let body = &self.bodies[id];
-        // rustdoc tells nothing of a function inside another, whose name may be the same.
-        let is_listed = self.impls[id].is_some() || self.items.free.contains(&body.name);
-        let all =
-            self.items.generics.get(&(body.span.file.clone(), body.last_name().to_owned()))?;
-        let around = all.iter().filter(|it| is_listed && it.lines.contains(&body.span.line));
-        only(around).map(|it| &it.parameters[..])
+    /// The initializer of the crate's own `static` whose address is this constant, such as `{alloc1: &u8}`.
+    pub fn initializer(&self, constant: &str) -> Option<BodyId> {
+        let (number, _) = constant.strip_prefix("{alloc")?.split_once(':')?;
+        let path = self.statics.get(number).filter(|it| !self.items.names.is_ambiguous(it))?;
+        let namesakes = self.all_named(path.rsplit("::").next()?);
+        only(namesakes.filter(|&id| self.bodies[id].name == *path))
+            .filter(|&id| self.bodies[id].is_static)
     }
 
     pub fn defines(&self, name: &str) -> bool {
@@ -306,8 +310,10 @@ impl Program {
         }
         // A parameter may stand only in the bounds.
         if !path.arguments.is_empty()
-            && let Some(names) =
-                self.parameters_of(id).filter(|it| it.len() == path.arguments.len())
+            && let Some(names) = self
+                .declared(id)
+                .map(|it| &it.parameters)
+                .filter(|it| it.len() == path.arguments.len())
         {
             for (name, given) in
                 names.iter().zip(&path.arguments).filter(|it| !it.0.starts_with("impl "))

@@ -165,6 +165,19 @@ impl Ty {
         wanted(self) || self.parts().into_iter().any(|part| part.has(wanted))
     }
 
+    /// The value of a const argument. A `bool` counts as 0 or 1, and a `char` as its code.
+    pub fn as_const(&self) -> Option<BigInt> {
+        match self {
+            Self::Const(value) => Some(value.clone()),
+            Self::Other(text) => match syn::parse_str(text).ok()? {
+                syn::Lit::Bool(flag) => Some(flag.value.into()),
+                syn::Lit::Char(c) => Some(u32::from(c.value()).into()),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
     /// Whether it may stand for any type.
     pub fn is_open(&self) -> bool {
         matches!(self, Self::Parameter(_) | Self::Other(_)) && !self.is_float()

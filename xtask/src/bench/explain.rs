@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::Bench;
 use super::measure::{forget_own_builds, median, show};
-use super::subject::{SUBJECTS, download, write};
+use super::subject::{SMALL, SUBJECTS, download, write};
 
 pub(super) fn run(bench: &Bench<'_>) -> Result<()> {
     bench.tools.install_solvers()?;
@@ -21,15 +21,15 @@ pub(super) fn run(bench: &Bench<'_>) -> Result<()> {
     let plain = median(|| Ok(mutate(&[])?.seconds))?;
     println!("strsim: `mutate` {plain:.3} s");
     show("mutate --explain", median(|| Ok(mutate(&["--explain"])?.seconds))?, plain);
-    let mut kinds = BTreeMap::<_, usize>::new();
-    for mutant in document["primitives"]["all"]["mutants"].as_array().context("no mutants")? {
-        let Some(kind) = mutant["explanation"]["kind"].as_str() else { continue };
-        *kinds
-            .entry((kind, if mutant["explanation"]["inside"].is_null() { "" } else { "private" }))
-            .or_default() += 1;
-    }
-    println!("  of {} survivors: {kinds:?}", kinds.values().sum::<usize>());
+    count(&document)?;
     paste(bench, &project, &document)?;
+    for subject in &SMALL {
+        let project = bench.lay_out(subject, true)?;
+        let run = bench.impish(&project, &["mutate", "--explain", "-j2", "--format=json"])?;
+        let document = serde_json::from_str(&run.stdout)?;
+        println!("{}:", subject.name);
+        count(&document)?;
+    }
 
     let old = download(bench.tools, "strsim", "0.10.0")?;
     let run =
@@ -50,6 +50,18 @@ pub(super) fn run(bench: &Bench<'_>) -> Result<()> {
         differing.iter().any(|it| it["name"] == "jaro"),
         "`jaro` differs between them, and that went unseen"
     );
+    Ok(())
+}
+
+fn count(explained: &Value) -> Result<()> {
+    let mut kinds = BTreeMap::<_, usize>::new();
+    for mutant in explained["primitives"]["all"]["mutants"].as_array().context("no mutants")? {
+        let Some(kind) = mutant["explanation"]["kind"].as_str() else { continue };
+        *kinds
+            .entry((kind, if mutant["explanation"]["inside"].is_null() { "" } else { "private" }))
+            .or_default() += 1;
+    }
+    println!("  of {} survivors: {kinds:?}", kinds.values().sum::<usize>());
     Ok(())
 }
 

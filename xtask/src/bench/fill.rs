@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::Bench;
 use super::measure::{measure, median};
-use super::subject::{SUBJECTS, write};
+use super::subject::{SUBJECTS, subject, write};
 use crate::tools::root;
 
 /// A hole counts as solved within so many times `cargo test`.
@@ -114,6 +114,8 @@ impl Module<'_> {
 
 pub(super) fn suggestions(bench: &Bench<'_>) -> Result<()> {
     bench.tools.install_solvers()?;
+    let hex = bench.lay_out(&subject(&[("hex", "0.4.3")], 1, 5), false)?;
+    println!("hex: `suggest` takes {:.0} s", bench.impish(&hex, &["suggest", "-j2"])?.seconds);
     let project = bench.lay_out(&SUBJECTS[1], false)?;
     let source = fs_err::read_to_string(project.join("src/lib.rs"))?;
     let public = source.lines().filter_map(|line| line.strip_prefix("pub fn ")?.split_once('('));

@@ -42,6 +42,10 @@ pub(super) const SUBJECTS: [Subject; 7] = [
 /// An application. It is no part of the mean.
 pub(super) const LARGE: Subject = subject(&[("svgdx", "0.33.1")], 131, 20);
 
+/// More code for the prover.
+pub(super) const SMALL: [Subject; 2] =
+    [subject(&[("colorsys", "0.6.7")], 1, 5), subject(&[("shell-words", "1.1.0")], 1, 5)];
+
 const BENCHMARK_LIBRARIES: [&str; 3] = ["bencher", "criterion", "divan"];
 
 impl Subject {

@@ -8,18 +8,53 @@ use serde_json::Value;
 use walkdir::WalkDir;
 
 use super::Bench;
-use super::measure::{median, show};
-use super::subject::{SUBJECTS, write};
+use super::measure::{measure, median, show};
+use super::subject::{SMALL, SUBJECTS, write};
 use crate::tools::root;
 
 pub(super) fn run(bench: &Bench<'_>) -> Result<()> {
     bench.tools.install_solvers()?;
     corpus(bench)?;
-    SUBJECTS[..3].iter().try_for_each(|subject| {
+    let mut seconds = Vec::new();
+    for subject in SUBJECTS[..3].iter().chain(&SMALL) {
         let project = bench.lay_out(subject, false)?;
-        let run = bench.impish(&project, &["verify", "::", "--format=json", "--timeout=1"])?;
-        reach(subject.name, &serde_json::from_str(&run.stdout)?)
-    })
+        let mut verify = bench.within(bench.tools.command(&bench.impish), &project);
+        // A solver's log keeps the last run's verdicts from being repeated.
+        verify.args([
+            "verify",
+            "::",
+            "-j2",
+            "--format=json",
+            "--timeout=1",
+            "--log-solver=target/queries",
+        ]);
+        let run = measure(verify.env("IMPISH_LOG", "debug"))?.expect(&[0, 1])?;
+        reach(subject.name, &serde_json::from_str(&run.stdout)?)?;
+        let mut own = seconds_by_function(&run.stderr);
+        println!(
+            "  {:.1} s in all; the median function takes {:.2} s",
+            run.seconds,
+            middle(&mut own)
+        );
+        seconds.append(&mut own);
+    }
+    println!("of all {} functions, the median takes {:.2} s", seconds.len(), middle(&mut seconds));
+    Ok(())
+}
+
+/// The log has a line such as "0.012 s on `name` at place" for each stage of the work on a function.
+fn seconds_by_function(log: &str) -> Vec<f64> {
+    let mut seconds = BTreeMap::<_, f64>::new();
+    for (start, function) in log.lines().filter_map(|line| line.split_once(" s on `")) {
+        let spent = start.rsplit(' ').next().and_then(|it| it.parse::<f64>().ok());
+        *seconds.entry(function).or_default() += spent.unwrap_or_default();
+    }
+    seconds.into_values().collect()
+}
+
+fn middle(numbers: &mut [f64]) -> f64 {
+    numbers.sort_by(f64::total_cmp);
+    numbers.get(numbers.len() / 2).copied().unwrap_or(f64::NAN)
 }
 
 fn corpus(bench: &Bench<'_>) -> Result<()> {

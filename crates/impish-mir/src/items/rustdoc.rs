@@ -61,6 +61,11 @@ pub(crate) fn read(
     };
     let is_faithful = |file: &str| sources.faithful.contains(camino::Utf8Path::new(file));
     let reader = Reader { json, names: &items.names };
+    let impls = own.clone().map(|item| &item["inner"]["impl"]);
+    let members = impls.flat_map(|it| {
+        it["items"].as_array().into_iter().flatten().map(move |id| (id.to_string(), it))
+    });
+    let impl_of = HashMap::<_, _>::from_iter(members);
     let mut defined = HashMap::<String, Vec<Option<Definition>>>::new();
     for item in own.filter(|item| item["span"]["filename"].as_str().is_some_and(is_faithful)) {
         let path = reader.segments(&item["id"]).unwrap_or_default();
@@ -93,7 +98,11 @@ pub(crate) fn read(
         if let (true, Some(at), Some(name)) =
             (inner["function"].is_object(), span(item), item["name"].as_str())
         {
+            let outer = impl_of.get(&item["id"].to_string()).into_iter().copied();
+            let constants =
+                outer.chain([&inner["function"]]).flat_map(|it| reader.constants(it)).collect();
             let declared = Declared {
+                constants,
                 parameters: parameters(&inner["function"]).0,
                 lines: at.line..=last_line(item),
             };
@@ -220,6 +229,17 @@ impl<'a> Reader<'a> {
             _ => None,
         };
         all.filter_map(|(name, bounds)| name.as_str().zip(list(bounds).filter_map(laws).max()))
+            .collect()
+    }
+
+    /// The const parameters of a function or an `impl`, each with its type.
+    fn constants(&self, inner: &Json) -> Vec<(String, Ty)> {
+        let all = inner["generics"]["params"].as_array().into_iter().flatten();
+        let constants = all.filter(|it| it["kind"]["const"].is_object());
+        constants
+            .filter_map(|it| {
+                Some((it["name"].as_str()?.to_owned(), self.ty(&it["kind"]["const"]["type"], 0)))
+            })
             .collect()
     }
 

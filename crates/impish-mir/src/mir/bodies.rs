@@ -16,11 +16,7 @@ const COPY: &str = "// MIR FOR CTFE";
 /// A body that can't be read has one unknown block, so that no function goes unseen.
 pub(crate) fn read(text: &str, names: &Names) -> Vec<Body> {
     let (mut bodies, mut lines) = (Vec::new(), text.lines());
-    let allocations =
-        text.lines().filter_map(|line| line.strip_prefix("alloc")?.split_once(" (static: "));
-    let statics = HashMap::from_iter(
-        allocations.map(|(number, rest)| (number, rest.split([',', ')']).next().unwrap_or(rest))),
-    );
+    let statics = HashMap::from_iter(statics(text));
     let mut is_copy = false;
     while let Some(line) = lines.next() {
         let starts = ["fn ", "const ", "static mut ", "static "];
@@ -38,6 +34,13 @@ pub(crate) fn read(text: &str, names: &Names) -> Vec<Body> {
         is_copy = line == COPY;
     }
     bodies
+}
+
+/// The number of each `static`'s allocation, and its path.
+pub(crate) fn statics(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    let allocations =
+        text.lines().filter_map(|line| line.strip_prefix("alloc")?.split_once(" (static: "));
+    allocations.map(|(number, rest)| (number, rest.split([',', ')']).next().unwrap_or(rest)))
 }
 
 /// Counted without any reading of the text's form.

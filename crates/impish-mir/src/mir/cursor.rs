@@ -142,7 +142,12 @@ impl<'a> Cursor<'a> {
         } else if let Some(value) = self.number::<BigInt>() {
             return Some(Ty::Const(value));
         }
-        let segments = self.segments().filter(|all| !self.names.is_ambiguous(all[0].name))?;
+        let segments = self.segments()?;
+        if self.names.is_ambiguous(segments[0].name)
+            || ["true", "false"].contains(&segments[0].name)
+        {
+            return None;
+        }
         Some(match &segments[..] {
             [Segment { name, arguments }]
                 if arguments.is_empty() && !self.names.at_root.contains(*name) =>
@@ -158,7 +163,7 @@ impl<'a> Cursor<'a> {
     fn arguments(&mut self) -> Option<Vec<Ty>> {
         let arguments = self.list(">", |at| match at.ty() {
             Ty::Other(text) if text.is_empty() => None,
-            Ty::Other(text) if text.starts_with('\'') => Some(None),
+            Ty::Other(text) if text.starts_with('\'') && !text.ends_with('\'') => Some(None),
             ty => Some(Some(ty)),
         });
         Some(arguments?.into_iter().flatten().collect())

@@ -33,7 +33,7 @@ impl Rows {
         let scenes = hints.iter().map(|it| it.0).chain(others).take(hints.len().max(REAL));
         let mut rows = Vec::from_iter(scenes.map(|it| oracle.scenes[it].variables.clone()));
         let real = rows.len();
-        let generics = program.bodies[site.function].as_tried();
+        let generics = program.as_tried(site.function);
         let types = Vec::from_iter(site.place.variables.iter().map(|it| it.ty.with(&generics)));
         let family = program.family(site.function).into_iter().map(|id| (program, id));
         let mut draw = Draw::new(program, Access::Fields, family);

@@ -57,7 +57,7 @@ impl Callable {
 
     fn new(program: &Program, id: BodyId, choice: &Ty, known: Generics) -> Self {
         let body = &program.bodies[id];
-        let mut generics = body.as_tried();
+        let mut generics = program.as_tried(id);
         for it in generics.values_mut().filter(|it| matches!(it, Ty::Int(_))) {
             *it = choice.clone();
         }

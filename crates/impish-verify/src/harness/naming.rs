@@ -70,7 +70,7 @@ impl<'a> Namer<'a> {
             Ty::Shared(_) => format!("&{forever}{}", inner()),
             Ty::Unique(_) => format!("&{forever}mut {}", inner()),
             Ty::Named(path, _) if is_known(path) => self.item(path) + &self.arguments(ty, forever),
-            _ if ty.is_primitive() || matches!(ty, Ty::Const(_)) => ty.to_string(),
+            _ if ty.is_primitive() || ty.as_const().is_some() => ty.to_string(),
             _ => "_".to_owned(),
         }
     }

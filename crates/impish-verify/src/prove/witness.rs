@@ -53,7 +53,7 @@ pub(crate) fn search(
     for (rounds, items) in LIMITS {
         let search = term::apart(|| -> Result<Search> {
             let found = SymbolicExecutor::explore(program, id, Aim::Witness(rounds), &banned);
-            let mut failures = BTreeMap::<Claim, Term>::new();
+            let (mut failures, is_cut_short) = (BTreeMap::<Claim, Term>::new(), found.is_cut_short);
             for goal in found.goals.into_iter().filter(|goal| goal.unsupported.is_none()) {
                 if !goal.claim.is_unread()
                     && !is_settled(&goal.claim)
@@ -68,7 +68,7 @@ pub(crate) fn search(
             let whole = given & any(failures.values().copied());
             // With no loop and no sequence, a wider search is the same one.
             let size = Term::inside([whole]).len();
-            if size > MAX_TERMS {
+            if size > MAX_TERMS || is_cut_short && rounds != LIMITS[0].0 {
                 return Ok(Search::Over);
             }
             let is_new = tried.insert((size, inputs.unknowns.len()));

@@ -16,7 +16,8 @@ use impish_mir::range::Range;
 use num_bigint::BigInt;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-const MAX_TERMS: usize = 400_000;
+/// Work may look at each of the terms that it is allowed this often.
+const VISITS: usize = 30;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Term(u32, PhantomData<Rc<()>>);
@@ -61,6 +62,10 @@ struct Table {
     entries: Vec<Rc<Entry>>,
     known: FxHashMap<Node, Term>,
     symbols: u32,
+    /// The most terms that there may be.
+    limit: Option<usize>,
+    /// How often a term has been looked at since that was set.
+    visits: usize,
     named: HashMap<(String, Vec<Term>), Symbol>,
 }
 
@@ -76,9 +81,22 @@ pub(crate) fn apart<T: Send>(work: impl FnOnce() -> T) -> T {
     result
 }
 
-/// Whether there are more terms than any solver would take.
+/// Runs `work`, which is to stop once [`are_too_many`] says so.
+pub(crate) fn within_a_limit<T>(terms: usize, work: impl FnOnce() -> T) -> T {
+    TABLE.with_borrow_mut(|table| {
+        (table.limit, table.visits) = (Some(table.entries.len() + terms), 0)
+    });
+    let result = work();
+    TABLE.with_borrow_mut(|table| table.limit = None);
+    result
+}
+
 pub(crate) fn are_too_many() -> bool {
-    TABLE.with_borrow(|table| table.entries.len() > MAX_TERMS)
+    TABLE.with_borrow(|table| {
+        table
+            .limit
+            .is_some_and(|limit| table.entries.len() > limit || table.visits > limit * VISITS)
+    })
 }
 
 /// The id of the next symbol.
@@ -291,6 +309,7 @@ impl Term {
                 pending.extend(term.entry().node.parts());
             }
         }
+        TABLE.with_borrow_mut(|table| table.visits += seen.len());
         let mut terms = Vec::from_iter(seen);
         terms.sort();
         terms

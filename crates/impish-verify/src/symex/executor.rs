@@ -17,6 +17,7 @@ mod quantifiers;
 mod repeating;
 mod resumption;
 mod state;
+mod statics;
 mod unknown;
 mod widening;
 
@@ -37,7 +38,7 @@ use super::goal::{Assumption, Claim, Goal};
 use super::value::address::Cell;
 use super::value::float::Float;
 use super::value::{Supported, Unsupported, Value};
-use crate::smt::term::{Term, all, int, symbols_so_far, truth};
+use crate::smt::term::{Term, all, int, symbols_so_far, truth, within_a_limit};
 
 /// The most blocks that one function may take, with all that it calls.
 const MAX_STEPS: usize = 300_000;
@@ -49,6 +50,13 @@ pub(crate) enum Aim {
     Proof,
     /// Covers only real runs: those with at most this many rounds in a loop, or calls in a recursion.
     Witness(usize),
+}
+
+impl Aim {
+    /// No solver would take more terms, and to find an input is harder than to rule all out.
+    fn within_its_limit<T>(self, work: impl FnOnce() -> T) -> T {
+        within_a_limit(if self == Self::Proof { 400_000 } else { 100_000 }, work)
+    }
 }
 
 /// How code is read. In a clause it can't make goals: a path that panics just ends.
@@ -111,6 +119,8 @@ pub(crate) struct Found {
     pub(crate) conjectures: Vec<Guess>,
     /// The doubts that a run has only where a function of another crate fails.
     pub(crate) avoidable: BTreeSet<Claim>,
+    /// Whether the search for a witness left runs out because they were too large.
+    pub(crate) is_cut_short: bool,
     /// They hold on every path.
     pub(crate) facts: Vec<Term>,
     pub(crate) assumptions: BTreeSet<Assumption>,
@@ -159,7 +169,7 @@ impl<'a> SymbolicExecutor<'a> {
     ) -> Found {
         let mut executor = Self::new(program, root, aim, banned);
         let mut state = State::at(program.span_of(root));
-        if let Err(unsupported) = executor.run_root(&mut state) {
+        if let Err(unsupported) = aim.within_its_limit(|| executor.run_root(&mut state)) {
             executor.give_up(&mut state, unsupported);
         }
         executor.found
@@ -205,7 +215,7 @@ impl<'a> SymbolicExecutor<'a> {
                 let unnamed = parameters
                     .filter(|it| it.is_impl())
                     .map(|it| (it.to_string(), Ty::Int(Integer::U8)));
-                body.as_tried().into_iter().chain(unnamed).collect()
+                self.program.as_tried(self.root).into_iter().chain(unnamed).collect()
             }
         };
         let types =

@@ -50,14 +50,19 @@ impl Draw<'_> {
         if !self.numbers.is_empty() && self.random.u8(..12) == 0 {
             return self.number(Integer::U32).to_string();
         }
+        // Such as an amount with its unit.
+        if !self.texts.is_empty() && self.random.u8(..5) == 0 {
+            return format!(
+                "{}{}{}",
+                self.pick(&["", "1", "2", "10", "1.5", "-3"]),
+                self.pick(&["", "", " "]),
+                self.word()
+            );
+        }
         let words = if self.texts.is_empty() { 0 } else { self.pick(&[0, 0, 1, 2]) };
         let count = self.random.usize(..=if words > 0 { self.size.min(4) } else { self.size });
         let part = |draw: &mut Self| {
-            if draw.random.u8(..3) < words {
-                draw.texts[draw.random.usize(..draw.texts.len())].clone()
-            } else {
-                draw.character().to_string()
-            }
+            if draw.random.u8(..3) < words { draw.word() } else { draw.character().to_string() }
         };
         (0..count).map(|_| part(self)).collect()
     }
@@ -74,6 +79,11 @@ impl Draw<'_> {
         Some(String::from_iter(text))
     }
 
+    /// One of the code's own strings.
+    fn word(&mut self) -> String {
+        self.texts[self.random.usize(..self.texts.len())].clone()
+    }
+
     fn any_example(&mut self) -> Vec<char> {
         self.examples[self.random.usize(..self.examples.len())].chars().collect()
     }
@@ -81,7 +91,7 @@ impl Draw<'_> {
     fn edit(&mut self, text: &mut Vec<char>) {
         let at = self.random.usize(..=text.len());
         let digits = text[at..].iter().take_while(|it| it.is_ascii_digit()).count();
-        let (length, new) = match self.random.u8(..8) {
+        let (length, new) = match self.random.u8(..9) {
             0 | 1 if digits > 0 => (1, vec![self.random.digit(10)]),
             // A field of a fixed width keeps it.
             2 | 3 if digits > 0 => {
@@ -89,9 +99,9 @@ impl Draw<'_> {
                 (digits, format!("{:0width$}", self.number(Integer::U64)).chars().collect())
             }
             0 => (self.random.usize(1..4), Vec::new()),
-            1 if !self.texts.is_empty() => {
-                let word = &self.texts[self.random.usize(..self.texts.len())];
-                (self.random.usize(..3), word.chars().collect())
+            1 | 6 if !self.texts.is_empty() => {
+                let letters = text[at..].iter().take_while(|it| it.is_alphabetic()).count();
+                (self.pick(&[0, 1, letters, letters]), self.word().chars().collect())
             }
             2 | 4 => {
                 let mut other = self.any_example();

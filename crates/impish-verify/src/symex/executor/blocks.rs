@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use impish_mir::mir::{Operand, Place, STATICS, Statement, Terminator, UNRECOGNISED};
+use impish_mir::mir::{Operand, STATICS, Statement, Terminator, UNRECOGNISED};
 use impish_mir::program::BodyId;
-use impish_mir::ty::{Generics, Ty};
+use impish_mir::ty::Generics;
 
 use super::resumption::Resumption;
 use super::state::State;
@@ -142,6 +142,7 @@ impl<'a> SymbolicExecutor<'a> {
         let next = match (self.steps > MAX_STEPS || crate::smt::term::are_too_many(), self.aim) {
             (true, Aim::Proof) => unsupported("this much code"),
             (true, Aim::Witness(_)) => {
+                self.found.is_cut_short = true;
                 self.restrict(&mut state, truth(false));
                 Ok(Vec::new())
             }
@@ -179,17 +180,7 @@ impl<'a> SymbolicExecutor<'a> {
                     self.assign(frame, state, place, value)?;
                 }
                 Statement::Dead(local) => _ = state.memory.remove(&(frame.base + local)),
-                Statement::Unknown(text) => {
-                    let is_shared = |&local: &usize| matches!(frame.body.locals.get(local), Some(Ty::Shared(inner)) if !inner.has(&|it| matches!(it, Ty::Unique(_))));
-                    let Some(local) =
-                        borrows_a_static(text).filter(|it| is_shared(it) && !self.is_comparing())
-                    else {
-                        return unknown(text, &self.program.compiler);
-                    };
-                    let place = Place { local, projections: Vec::new() };
-                    let value = self.unknown(state, &frame.type_of(&place));
-                    self.assign(frame, state, &place, value)?;
-                }
+                Statement::Unknown(text) => self.borrow_a_static(frame, state, text)?,
             }
         }
         state.visit(&block.span);
@@ -262,13 +253,7 @@ impl<'a> SymbolicExecutor<'a> {
     }
 }
 
-/// The local that gets the address of a `static`, as in `_2 = const {alloc1: &u8}`.
-fn borrows_a_static(statement: &str) -> Option<usize> {
-    let (local, constant) = statement.strip_prefix('_')?.split_once(" = const ")?;
-    local.parse().ok().filter(|_| STATICS.iter().any(|start| constant.starts_with(start)))
-}
-
-fn unknown<T>(text: &str, compiler: &str) -> Supported<T> {
+pub(super) fn unknown<T>(text: &str, compiler: &str) -> Supported<T> {
     let kinds = [
         ("{coroutine", "an `async` block or function"),
         (STATICS[0], "a `static`"),

@@ -99,8 +99,9 @@ pub(crate) fn behaviours(
     [old, new].map(|mut executor| {
         let mut state = state.clone();
         executor.watched = (0..lent).collect();
-        let ran =
-            executor.run_own(&mut state, executor.root, generics.clone().into(), arguments.clone());
+        let ran = aim.within_its_limit(|| {
+            executor.run_own(&mut state, executor.root, generics.clone().into(), arguments.clone())
+        });
         let result = ran.unwrap_or_else(|unsupported| {
             executor.give_up(&mut state, unsupported);
             Value::Moot

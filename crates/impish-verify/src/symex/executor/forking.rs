@@ -40,6 +40,10 @@ struct Run {
 /// What the original and the mutant have done at each place where their paths join, the nearest
 /// first. `switch` is the block that asks for the mutant.
 pub(crate) fn joins(version: Version<'_>, switch: usize, start: Start) -> Vec<[Behaviour; 2]> {
+    Aim::Proof.within_its_limit(|| fork(version, switch, start))
+}
+
+fn fork(version: Version<'_>, switch: usize, start: Start) -> Vec<[Behaviour; 2]> {
     let mut executor =
         SymbolicExecutor::comparing(Version { mutant: 0, ..version }, Aim::Proof, &|_, _| false);
     executor.stack.push(version.id);

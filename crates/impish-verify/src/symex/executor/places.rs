@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use impish_mir::mir::{Operand, Path, Place, Projection};
-use impish_mir::program::Callee;
-use impish_mir::ty::{Integer, Ty};
+use impish_mir::mir::{Operand, Path, Place, Projection, Span};
+use impish_mir::program::{BodyId, Callee};
+use impish_mir::ty::{Generics, Integer, Ty};
 
 use super::state::State;
 use super::{Frame, ReadingMode, SymbolicExecutor};
@@ -228,6 +228,11 @@ impl<'a> SymbolicExecutor<'a> {
             let length = self.length(&Ty::Parameter(path.plain.clone()).with(&frame.generics));
             return Ok(length.map_or(Value::Opaque, |length| Value::Int(length, self.usize())));
         }
+        if let Some(ty) = self.program.const_parameter(frame.id, &path.plain) {
+            return Ok(
+                self.const_argument(&Ty::Parameter(path.plain.clone()).with(&frame.generics), ty)
+            );
+        }
         let (id, generics) = match self.program.resolve(path, frame.id, &[]) {
             Callee::Local(id, _) if path.name.starts_with("promoted[") => {
                 (id, frame.generics.clone())
@@ -248,24 +253,54 @@ impl<'a> SymbolicExecutor<'a> {
         if let Some(known) = self.constants.get(&key) {
             return Ok(known.clone());
         }
-        let mut apart = State::at(state.at.clone());
-        let aim = std::mem::replace(&mut self.aim, super::Aim::Proof);
-        let binders = std::mem::take(&mut self.binders);
-        let computed = self.purely(ReadingMode::Exact, &apart, |executor, state| {
-            executor.run_body(state, id, generics, Vec::new())
+        let value = self.computed(state, id, generics).unwrap_or_else(|| {
+            if ty.has(&|part| part.is_open() || matches!(part, Ty::Unique(_))) {
+                Value::Opaque
+            } else {
+                self.shape(&mut State::at(Span::default()), &ty).at(&[])
+            }
         });
-        self.aim = aim;
-        let value = match computed {
-            Ok((is_safe, value, _)) if is_safe.is(true) && !value.may_point() => value,
-            _ if ty.has(&|part| part.is_open() || matches!(part, Ty::Unique(_))) => Value::Opaque,
-            _ => self.unknown(&mut apart, &ty),
-        };
-        self.binders = binders;
         // One that depends on a parameter that isn't known has another value in another call.
         if !path.name.starts_with("promoted[") && !path.is_vague() {
             self.constants.insert(key, value.clone());
         }
         Ok(value)
+    }
+
+    /// The value of a constant's or a `static`'s body, if all of that can be read.
+    pub(super) fn computed(
+        &mut self,
+        state: &State,
+        id: BodyId,
+        generics: Rc<Generics>,
+    ) -> Option<Value> {
+        // A `static` may hold its own address.
+        if self.stack.contains(&id) {
+            return None;
+        }
+        let aim = std::mem::replace(&mut self.aim, super::Aim::Proof);
+        let binders = std::mem::take(&mut self.binders);
+        let computed =
+            self.purely(ReadingMode::Exact, &State::at(state.at.clone()), |executor, state| {
+                executor.run_body(state, id, generics, Vec::new())
+            });
+        (self.aim, self.binders) = (aim, binders);
+        let (is_safe, value, _) = computed.ok()?;
+        (is_safe.is(true) && !value.may_point()).then_some(value)
+    }
+
+    /// The value of what was given for a const parameter of type `ty`.
+    fn const_argument(&mut self, given: &Ty, ty: &Ty) -> Value {
+        let mut apart = State::at(Span::default());
+        match (given.as_const(), given, ty) {
+            (Some(value), _, &Ty::Int(ty)) => Value::Int(int(value), ty),
+            (Some(value), _, Ty::Bool) => Value::Bool(truth(value != 0.into())),
+            (None, Ty::Parameter(name), _) => {
+                let any = self.shape(&mut apart, ty).at(&[]);
+                self.constants.entry(name.clone()).or_insert(any).clone()
+            }
+            _ => self.unknown(&mut apart, ty),
+        }
     }
 
     /// Such as `u8::MAX`.

@@ -7,7 +7,7 @@ use super::Modelled;
 use super::characters::is_a_char;
 use super::formatting::displayed;
 use super::text::encoded;
-use crate::smt::term::{int, truth};
+use crate::smt::term::{Term, int, truth};
 use crate::symex::executor::{Call, State, SymbolicExecutor};
 use crate::symex::value::float::Float;
 use crate::symex::value::shape::{is_a_plain_box, member_of};
@@ -39,6 +39,16 @@ impl SymbolicExecutor<'_> {
                         .map(|part| self.default_of(state, part))
                         .collect::<Supported<_>>()?,
                 ),
+                Ty::Array(item, length) => {
+                    let Some(length) = self.length(length).and_then(Term::as_usize) else {
+                        return Ok(None);
+                    };
+                    Value::Sequence(Sequence::listed(
+                        (0..length)
+                            .map(|_| self.default_of(state, item))
+                            .collect::<Supported<_>>()?,
+                    ))
+                }
                 _ if own.path() == OPTION => Value::variant(0, Vec::new()),
                 Ty::Named(..) if member_of(&self.program.items, own).is_some() => {
                     Value::Sequence(Sequence::listed(Vec::new()))
