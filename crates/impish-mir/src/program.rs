@@ -102,10 +102,16 @@ impl Program {
 
     /// The initializer of the crate's own `static` whose address is this constant, such as `{alloc1: &u8}`.
     pub fn initializer(&self, constant: &str) -> Option<BodyId> {
-        let (number, _) = constant.strip_prefix("{alloc")?.split_once(':')?;
-        let path = self.statics.get(number).filter(|it| !self.items.names.is_ambiguous(it))?;
+        let path = match constant.strip_prefix("{alloc") {
+            Some(rest) => self.statics.get(rest.split_once(':')?.0)?,
+            // An array of bytes prints as `<static(DefId(0:4 ~ name[230a]::TABLE))>`.
+            None => {
+                constant.strip_prefix("<static(DefId(0:")?.split_once("]::")?.1.split_once(')')?.0
+            }
+        };
+        let path = Some(path).filter(|it| !self.items.names.is_ambiguous(it))?;
         let namesakes = self.all_named(path.rsplit("::").next()?);
-        only(namesakes.filter(|&id| self.bodies[id].name == *path))
+        only(namesakes.filter(|&id| self.bodies[id].name == path))
             .filter(|&id| self.bodies[id].is_static)
     }
 
