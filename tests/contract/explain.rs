@@ -124,6 +124,8 @@ pub fn pairs<T: AsRef<[u8]>>(all: T) -> Vec<u8> { all.as_ref().iter().map(|n| (n
 pub fn late<T: AsRef<[u8]>>(all: T, _: *const u8) -> u8 { let mut last = 0; for &a in all.as_ref() { let is_high = a > 9; if a > 200 { last = 1 } if is_high { last ^= 2 } } last }
 pub fn chosen<'a, T>(a: (u8, &'a T), b: (u8, &'a T), _: *const u8) -> &'a T { if a.0 > b.0 { a.1 } else { b.1 } }
 pub fn lent(out: &mut Vec<u8>, n: u8, _: *const u8) { out.push(out.len() as u8 | n) }
+pub fn which(all: &[u8; 2], _: *const u8) -> bool { let best = if all[0] > all[1] { &all[0] } else { &all[1] }; std::ptr::eq(best, &all[0]) }
+pub fn room(n: usize, _: *const u8) -> usize { let all = Vec::<u8>::with_capacity(n & 7 | 1); all.capacity() }
 pub fn bound(a: u8, b: u8, _: *const u8) -> u8 { a & 1 | b & 2 | a & 2 }";
     let project = Project::calc(library, &[""]);
     project.write(".cargo/mutants.toml", "examine_re = ['> with >=', '\\| with \\^']");

@@ -282,3 +282,13 @@ fn recursions([old, new]: &[Behaviour; 2]) -> (Term, Term) {
     }
     (agree, differ)
 }
+
+/// Whether a function may see what a proof about a part of it leaves out: capacities, addresses, and what a panic leaves.
+pub(super) fn looks_closer(program: &Program, id: BodyId) -> bool {
+    const NAMES: [&str; 7] =
+        ["capacity", "spare_capacity_mut", "as_ptr", "ptr_eq", "catch_unwind", "spawn", "scope"];
+    program.run_by(id).into_iter().map(|it| &program.bodies[it]).any(|body| {
+        body.functions().any(|it| NAMES.contains(&&*it.name) || it.plain.starts_with("std::ptr::"))
+            || body.unknown_text().any(|it| it.contains("&raw"))
+    })
+}

@@ -6,7 +6,7 @@ use impish_mir::ty::Ty;
 
 use super::{Pair, Versions};
 use crate::equivalence::changes::{SignatureMatch, likeness};
-use crate::equivalence::proof::{Proof, Question};
+use crate::equivalence::proof::{Proof, Question, looks_closer};
 use crate::equivalence::trial::{Baseline, Found, Trial, Tried, Witness};
 use crate::equivalence::{Comparison, Compatibility, Thoroughness};
 use crate::harness::draw::{Access, BATCHES, Draw};
@@ -187,14 +187,6 @@ impl Versions {
         }
         settled
     }
-}
-
-/// Whether it may see what a callee's proof leaves out: capacities, addresses, and what a panic leaves.
-fn looks_closer(program: &Program, id: BodyId) -> bool {
-    const NAMES: [&str; 7] =
-        ["capacity", "spare_capacity_mut", "as_ptr", "ptr_eq", "catch_unwind", "spawn", "scope"];
-    let mut called = program.run_by(id).into_iter().flat_map(|it| program.bodies[it].functions());
-    called.any(|it| NAMES.contains(&&*it.name) || it.plain.starts_with("std::ptr::"))
 }
 
 /// What a call did, for a person.

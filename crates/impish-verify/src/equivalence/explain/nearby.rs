@@ -4,7 +4,7 @@ use anyhow::Result;
 use impish_mir::program::{BodyId, Program};
 
 use super::entries::switch_number;
-use crate::equivalence::proof::Question;
+use crate::equivalence::proof::{Question, looks_closer};
 use crate::smt::solver::SolverProcess;
 use crate::symex::executor::comparing::Version;
 
@@ -18,7 +18,8 @@ pub(super) fn is_equivalent(
     for &(id, block) in &switches {
         let versions = [0, mutant].map(|mutant| Version { program, id, mutant });
         let question = Question { versions, is_for_any_test: true, is_shared: &|_, _| false };
-        if !question.prove_nearby(block, session)? {
+        let mut around = program.ids().filter(|&it| program.family(it).contains(&id));
+        if around.any(|it| looks_closer(program, it)) || !question.prove_nearby(block, session)? {
             return Ok(false);
         }
     }

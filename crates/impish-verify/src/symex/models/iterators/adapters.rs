@@ -62,7 +62,11 @@ impl SymbolicExecutor<'_> {
                         let made = executor.apply(state, &closure, vec![item])?;
                         executor.stream(state, &made, &first).map(Value::Cursor)
                     })?;
-                self.concatenated(state, inner)?
+                let all = self.concatenated(state, inner)?;
+                if first.behind_references().item().is_some() || first.source().is_some() {
+                    self.stored_counts.push(all.back);
+                }
+                all
             }
             ("flatten", []) => return self.flatten(state, cursor, &call.path.owner),
             (name @ ("take_while" | "skip_while"), [closure]) => {
@@ -192,6 +196,8 @@ impl SymbolicExecutor<'_> {
         let inner = self.map_each(state, cursor, &Ty::unknown(), &|executor, state, value| {
             executor.stream(state, &value, &item).map(Value::Cursor)
         })?;
-        self.concatenated(state, inner).map(Some)
+        let all = self.concatenated(state, inner)?;
+        self.stored_counts.push(all.back);
+        Ok(Some(all))
     }
 }

@@ -121,26 +121,23 @@ impl SymbolicExecutor<'_> {
     /// are taken to fit, and any other number has to.
     fn reserve_for(&mut self, state: &mut State, cursor: &Cursor, item: &Ty) {
         let count = cursor.rest().length;
-        if !cursor.layout.is_sparse && !self.is_in_memory(count) {
-            self.few(state, count);
-            self.require(
-                state,
-                count.is_in(&lengths(&self.program.items, item)),
-                "a capacity that overflows",
-            );
-        }
-    }
-
-    /// Whether there are no more than the items of some collections.
-    pub(super) fn is_in_memory(&self, count: Term) -> bool {
         let sizes = Range::of_bits(false, self.program.pointer_bits() - 1);
         let is_a_size = |term: &Term| {
-            self.stored_counts.contains(term)
-                || matches!(term.entry().node, Node::Apply(..)) && sizes.holds(&term.range())
+            let is_a_length =
+                matches!(term.entry().node, Node::Apply(..)) && sizes.holds(&term.range());
+            (is_a_length || self.stored_counts.contains(term))
+                && term.entry().open.is_subset(&count.entry().open)
         };
         let in_memory =
             Term::inside([count]).into_iter().filter(is_a_size).fold(int(0), |sum, it| sum + it);
-        count.range().most <= in_memory.range().most + 1
+        if cursor.layout.is_sparse || count == in_memory {
+            return;
+        } else if count.range().most > in_memory.range().most + 1 {
+            self.few(state, count);
+        }
+        let fits =
+            count.at_most(in_memory + int(1)) | count.is_in(&lengths(&self.program.items, item));
+        self.require(state, fits, "a capacity that overflows");
     }
 
     /// The last of the items with each key.

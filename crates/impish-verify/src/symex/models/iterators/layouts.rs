@@ -190,9 +190,7 @@ impl SymbolicExecutor<'_> {
         if count.range().bits() > 127 {
             return unsupported("an iterator of so many items");
         }
-        if self.is_in_memory(any.rest().length) {
-            self.stored_counts.push(count);
-        }
+
         let row = self.some_function(indices.range());
         let column = self.some_function(any.front.range().joined(&any.back.range()));
         let are_inside = indices.ranks(count).all(&|at| {

@@ -1,0 +1,151 @@
+//! The kinds of code that the prover reads.
+
+use super::verdicts;
+use crate::support::Project;
+
+#[impish::contract("verify/A10")]
+fn a_call_into_a_dependency_is_read_as_it_was_built() {
+    let money = "mod units { #[derive(Clone, Copy, PartialEq)] pub struct Cents(pub(crate) u32);
+        impl Cents { pub fn new(n: u16) -> Self { Self(n.into()) } pub fn get(self) -> u32 { self.0 } }
+        pub fn halve(n: u8) -> u8 { n / 2 } }
+        pub use units::{Cents, halve as half};
+        pub enum Fault { Zero }
+        pub fn share(n: u8) -> Result<u8, Fault> { if n == 0 { Err(Fault::Zero) } else { Ok(100 / n) } }
+        pub fn next(n: u8) -> u8 { n + 1 }
+        pub fn clear(all: &mut [u8]) { if let Some(first) = all.first_mut() { *first = 0 } }
+        pub fn limit() -> u8 { if cfg!(feature = \"wide\") { 200 } else { 100 } }";
+    let library = "use {impish::ensures, money::*};
+        #[ensures(result <= n)] pub fn holds_half(n: u8) -> u8 { half(n) }
+        #[ensures(result == u32::from(n))] pub fn holds_cents(n: u16) -> u32 { Cents::new(n).get() }
+        #[ensures(result <= 100)] pub fn holds_share(n: u8) -> u8 { match share(n) { Ok(it) => it, Err(Fault::Zero) => 0 } }
+        #[ensures(result.is_some() == (n > 0))] pub fn holds_ok(n: u8) -> Option<u8> { share(n).ok() }
+        #[ensures(result > n / 2)] pub fn holds_next(n: u8) -> u8 { next(n / 2) }
+        #[ensures(all[0] == 0)] pub fn holds_clear(all: &mut [u8; 2]) { clear(all) }
+        #[ensures(result == 200)] pub fn holds_limit() -> u8 { limit() }
+        #[ensures(result <= 9)] pub fn panics(n: u8) -> u8 { next(n) % 10 }
+        #[ensures(result > n)] pub fn wraps(n: u8) -> u8 { next(n) }
+        #[ensures(result == 100)] pub fn narrow() -> u8 { limit() }";
+    for members in ["exclude = [\"money\"]", "members = [\"money\"]"] {
+        let project = Project::with_clauses(library, &[]);
+        let manifest = project.read("Cargo.toml").replace("[workspace]", "");
+        project
+            .write("Cargo.toml", format!("{manifest}\n[dependencies.money]\npath = \"money\"\nfeatures = [\"wide\"]\n[workspace]\n{members}"))
+            .write("money/Cargo.toml", "[package]\nname = \"money\"\nedition = \"2024\"\n[features]\nwide = []")
+            .write("money/src/lib.rs", money);
+        for (name, goals) in verdicts(&project.run("verify --format json")) {
+            let expected = match &*name {
+                "panics" => ["proved", "unknown"],
+                "wraps" => ["unknown", "unknown"],
+                "narrow" => ["unknown", "proved"],
+                _ => ["proved", "proved"],
+            };
+            assert_eq!(Vec::from_iter(goals.iter().map(|it| &it.1)), expected, "{name}, {members}");
+        }
+        project.replace("money/src/lib.rs", "n / 2", "n | 1");
+        project.run("verify holds_half").expect(1, &["counterexample", "holds_half(0)"]);
+    }
+}
+
+#[impish::contract("verify/A3")]
+fn a_formatters_writer_is_trusted_only_where_that_is_said() {
+    let library = "use std::fmt::*;
+        pub struct Id(u8); pub struct Odd(u8);
+        impl Display for Id { fn fmt(&self, f: &mut Formatter<'_>) -> Result { write!(f, \"#{}\", self.0)?; f.write_str(\"!\") } }
+        impl Display for Odd { fn fmt(&self, f: &mut Formatter<'_>) -> Result { if self.0 == 7 { Err(Error) } else { Display::fmt(&self.0, f) } } }
+        pub fn calm(id: &Id) -> String { format!(\"{id}\") }
+        pub fn fails(odd: &Odd) -> String { odd.to_string() }
+        pub fn given(arguments: Arguments<'_>) -> String { format(arguments) }";
+    let project = Project::with_clauses(library, &[]);
+    project
+        .run("verify Id::fmt")
+        .expect(0, &["proved", "assumes", "the writer behind the `Formatter`"]);
+    project.run("verify calm --strict").expect(0, &["proved"]).lacks("assumes");
+    project.run("verify fails").expect(1, &["counterexample", "Odd(7)"]);
+    project.run("verify given").expect(0, &["unknown"]);
+}
+
+#[impish::contract("verify/A1")]
+fn generics_recursion_and_a_macros_impls_are_read() {
+    let library = "pub struct Size(u16);
+        macro_rules! from { ($($ty:ty: $factor:literal),*) => {$(impl From<$ty> for Size { fn from(n: $ty) -> Self { Self(u16::from(n) * $factor) } })*} }
+        from!(u8: 2, bool: 9);
+        fn same<I: IntoIterator<Item = T>, T: PartialEq>(all: I) -> bool { let mut all = all.into_iter(); all.next() == all.next() }
+        fn steps(n: u8) -> u8 { if n == 0 { 0 } else { steps(n - 1).saturating_add(1) } }
+        fn falls(n: u8) -> u8 { if n == 9 { 0 } else { falls(n - 1) } }
+        #[impish::ensures(result % 2 == 0)] pub fn holds_byte(n: u8) -> u16 { Size::from(n).0 }
+        #[impish::ensures(result == (a == b))] pub fn holds_same(a: u8, b: u8) -> bool { same([a, b]) }
+        #[impish::ensures(result <= 9)] pub fn holds_steps(n: u8) -> u8 { steps(n) % 10 }
+        pub struct Mark<const C: char, const ON: bool>;
+        impl<const C: char, const ON: bool> Mark<C, ON> {
+            fn is(&self, c: char) -> bool { ON && c == C }
+            #[impish::ensures(result == ON)] pub fn holds_own(&self) -> bool { self.is(C) }
+            #[impish::ensures(!result)] pub fn fails_any(&self, c: char) -> bool { self.is(c) }
+        }
+        #[impish::ensures(result == (c == '*'))] pub fn holds_star(c: char) -> bool { Mark::<'*', true>.is(c) || Mark::<'?', false>.is(c) }
+        #[impish::ensures(result % 2 == 0)] pub fn fails_flag(flag: bool) -> u16 { Size::from(flag).0 }
+        #[impish::checked] pub fn fails_falls(n: u8) -> u8 { falls(n | 1) }";
+    let document = Project::with_clauses(library, &[]).run("verify --format json").json();
+    for function in document["functions"].as_array().unwrap() {
+        let holds = function["name"].as_str().unwrap().contains("holds");
+        assert_eq!(
+            function["verdict"],
+            if holds { "proved" } else { "counterexample" },
+            "{function:#}"
+        );
+    }
+}
+
+#[impish::contract("verify/A1")]
+fn a_hash_maps_order_is_never_taken_for_known() {
+    let library = "use {impish::ensures, std::collections::*};
+        #[ensures(result)] pub fn sorted(set: &HashSet<u8>) -> bool { set.iter().is_sorted() }
+        #[ensures(result)] pub fn shared(a: &HashSet<u8>, b: &HashSet<u8>) -> bool { !a.is_subset(b) || a.intersection(b).next() == a.iter().next() }
+        #[ensures(result)] pub fn grown(map: &mut HashMap<u8, u8>) -> bool { let first = map.keys().next().copied(); map.entry(7); first == map.keys().next().copied() }
+        #[ensures(result)] pub fn rebuilt(set: &HashSet<u8>) -> bool { set.iter().next() == HashSet::<u8>::from_iter(set.iter().copied()).iter().next() }
+        #[ensures(result)] pub fn tree(set: &BTreeSet<u8>) -> bool { set.iter().is_sorted() }";
+    let found =
+        verdicts(&Project::with_clauses(library, &[]).run("verify --format json --timeout 0.3"));
+    assert_eq!(
+        Vec::from_iter(found.iter().filter(|it| it.1[0].1 == "proved").map(|it| it.0)),
+        ["tree"]
+    );
+}
+
+#[impish::contract("verify/A1")]
+fn only_a_count_of_items_in_memory_is_taken_to_fit() {
+    let library = "pub fn less(all: &[u8], n: usize) -> Vec<u64> { (0..(n / 4).saturating_sub(all.len())).map(|_| 0).collect() }
+        pub fn chosen(all: &[u8]) -> Vec<u64> { std::iter::repeat_n(0, if all.is_empty() { 1 << 62 } else { 0 }).collect() }
+        pub fn nested(all: &[u8], n: u64) -> Vec<u64> { all.iter().flat_map(|it| 0..n / 4 + u64::from(*it)).collect() }
+        pub fn fits(all: &[u8], rows: &[Vec<u8>]) -> Vec<u64> { all.iter().skip(1).chain(rows.iter().flatten()).map(|_| 0).collect() }";
+    let found =
+        verdicts(&Project::with_clauses(library, &[]).run("verify :: --format json --timeout 0.5"));
+    let proved = found.iter().filter(|it| it.1.iter().all(|goal| goal.1 == "proved"));
+    assert_eq!(Vec::from_iter(proved.map(|it| it.0)), ["fits"]);
+}
+
+#[impish::contract("verify/A7")]
+fn everyday_functions_are_proved_without_hints_and_their_twins_refuted() {
+    let library =
+        std::fs::read_to_string(crate::support::repository().join("tests/fixtures/everyday.rs"))
+            .unwrap();
+    let project = Project::with_clauses(&library, &[]);
+    let count = |verdict: &str| {
+        let document = project.run("verify --format json --timeout 2").json();
+        let functions = document["functions"].as_array().unwrap();
+        assert_eq!(functions.len(), 60);
+        functions.iter().filter(|it| it["verdict"] == verdict).count()
+    };
+    assert!(count("proved") >= 56);
+    assert_eq!(count("counterexample"), 0);
+
+    let mut parts = library.split("// twin: ");
+    let start = parts.next().unwrap().to_owned();
+    let twins = parts.fold(start, |text, part| {
+        let (edit, rest) = part.split_once('\n').unwrap();
+        let ((old, new), (clauses, body)) =
+            (edit.split_once(" => ").unwrap(), rest.split_once("pub fn").unwrap());
+        text + clauses + "pub fn" + &body.replacen(old, new, 1)
+    });
+    project.write("src/lib.rs", twins);
+    assert_eq!(count("counterexample"), 60);
+}
