@@ -83,7 +83,7 @@ pub(super) const ITERATORS: &[&str] = &[
     "$V.into_iter()",
     "$Q.collect::<BTreeSet<_>>().into_iter()",
     "$Q.map_while(|n| n.checked_sub(1))",
-    "$Q.scan(0_u8, |all, n| { *all ^= n; Some(*all) })",
+    "$Q.scan(0_u8, |last, n| Some(std::mem::replace(last, n)))",
     "$Q.zip([1_u8, 2].into_iter().cycle()).map(|(m, n)| m / n)",
     "$Q.zip(0_u32..).map(|(n, at)| n ^ at as u8)",
     "$Q.map(|n| n.checked_sub(2)).flatten()",
