@@ -58,7 +58,8 @@ impl Generator {
         let admits = if self.random.bool() { "true".to_owned() } else { self.fill("$B", 1) };
         let relation = self.fill(&format!("result {} $U || $B", ["<=", ">=", "!="][index % 3]), 1);
         self.is_in_a_clause = false;
-        let statements = "$S\n".repeat(self.random.usize(1..=super::setting("IMPISH_TEST_STATEMENTS", 3)));
+        let statements =
+            "$S\n".repeat(self.random.usize(1..=super::setting("IMPISH_TEST_STATEMENTS", 3)));
         let body = self.fill(&format!("let (mut x, mut y, mut z) = (a, b as u8, b); let mut t = [a, 3, y, 200];\n{statements}$U"), 3);
         let (name, pick) = (format!("f{index}"), self.random.u16(..));
         let source = format!(
