@@ -3,7 +3,6 @@
 //! It is an internal part of impish, with no stable interface.
 
 pub mod clause;
-pub mod examples;
 pub mod items;
 pub mod mir;
 pub mod program;

@@ -1,6 +1,7 @@
 //! One crate: its bodies, its types, and which body a name stands for.
 
 mod dependencies;
+mod examples;
 mod generics;
 mod graph;
 mod impls;
@@ -12,8 +13,8 @@ use std::sync::OnceLock;
 
 use impish_workspace::cargo::Crate;
 
+use self::examples::Examples;
 use crate::clause::{Clause, Kind};
-use crate::examples::Examples;
 use crate::items::{Definition, Impl, Items, Laws};
 use crate::mir::{self, Body, Path, Span};
 use crate::ty::{Generics, Ty};

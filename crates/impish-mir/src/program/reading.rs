@@ -7,7 +7,7 @@ use impish_workspace::cargo::{Cargo, Crate, Description};
 use impish_workspace::os::UserError;
 
 use super::Program;
-use crate::examples::Examples;
+use super::examples::Examples;
 use crate::items::{self, Sources};
 use crate::mir;
 

@@ -39,6 +39,10 @@ const PLAIN_ERRORS: [&str; 4] = [
 /// `None` if there is none for this call.
 type Modelled = Supported<Option<Value>>;
 
+fn of_std(name: &str, arguments: &[&Ty]) -> Ty {
+    Ty::Named(format!("std::{name}"), arguments.iter().map(|&it| it.clone()).collect())
+}
+
 impl Call {
     fn name(&self) -> &str {
         &self.path.name

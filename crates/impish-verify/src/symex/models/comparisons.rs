@@ -5,8 +5,7 @@ use impish_mir::mir::Path;
 use impish_mir::range::Range;
 use impish_mir::ty::{OPTION, ORDERING, Ty};
 
-use super::Modelled;
-use super::conversions::of_std;
+use super::{Modelled, of_std};
 use crate::smt::term::{Node, Symbol, Term, any, int, truth};
 use crate::symex::executor::{Call, State, SymbolicExecutor};
 use crate::symex::value::shape::ranks;

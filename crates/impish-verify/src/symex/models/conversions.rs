@@ -3,19 +3,15 @@
 use impish_mir::mir::Path;
 use impish_mir::ty::{BOX, DURATION, Integer, OPTION, RESULT, STRING, Ty, VEC};
 
-use super::Modelled;
 use super::characters::is_a_char;
 use super::formatting::displayed;
 use super::text::encoded;
+use super::{Modelled, of_std};
 use crate::smt::term::{Term, int, truth};
 use crate::symex::executor::{Call, State, SymbolicExecutor};
 use crate::symex::value::float::Float;
 use crate::symex::value::shape::{is_a_plain_box, member_of};
 use crate::symex::value::{Cursor, Sequence, Supported, Value, unsupported};
-
-pub(super) fn of_std(name: &str, arguments: &[&Ty]) -> Ty {
-    Ty::Named(format!("std::{name}"), arguments.iter().map(|&it| it.clone()).collect())
-}
 
 impl SymbolicExecutor<'_> {
     pub(super) fn conversion(

@@ -13,10 +13,9 @@ use impish_mir::mir::Path;
 use impish_mir::range::Range;
 use impish_mir::ty::{Integer, OPTION, RESULT, Ty};
 
-use super::Modelled;
-use super::conversions::of_std;
 use super::ranges::RANGE;
 use super::slices::View;
+use super::{Modelled, of_std};
 use crate::smt::term::{int, truth};
 use crate::symex::executor::{Call, Search, State, SymbolicExecutor};
 use crate::symex::value::{Cursor, Sequence, Supported, Value, unsupported};

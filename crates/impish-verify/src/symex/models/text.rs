@@ -6,9 +6,8 @@ use impish_mir::mir::Path;
 use impish_mir::range::Range;
 use impish_mir::ty::{Integer, Ty};
 
-use super::Modelled;
 use super::characters::{lowered, raised, utf8_length};
-use super::conversions::of_std;
+use super::{Modelled, of_std};
 use crate::smt::term::{Symbol, Term, int, truth};
 use crate::symex::executor::{Call, Indices, State, SymbolicExecutor};
 use crate::symex::value::{Cursor, Items, Sequence, Supported, Value};
