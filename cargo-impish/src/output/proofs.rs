@@ -20,7 +20,7 @@ fn word(verdict: &Verdict) -> &'static str {
 
 pub(super) fn text(verified: &Verified) -> String {
     let mut lines = Vec::new();
-    for Subject { name, at, goals, relies_on, axioms, help, .. } in verified.subjects() {
+    for Subject { name, at, goals, relies_on, axioms, instances, help, .. } in verified.subjects() {
         lines.push(plain(format!("{name}  {at}")));
         for GoalResult { what, verdict, promise, .. } in goals {
             let (style, detail) = match verdict {
@@ -36,6 +36,9 @@ pub(super) fn text(verified: &Verified) -> String {
         }
         lines
             .extend(relies_on.iter().map(|clause| plain(format!("  {:14}  {clause}", "leans on"))));
+        lines.extend(
+            instances.iter().map(|types| plain(format!("  {:14}  {types}", "as used with"))),
+        );
         lines.extend(axioms.iter().map(|axiom| plain(format!("  {:14}  {axiom}", "assumes"))));
         lines.extend(help.iter().map(|help| plain(format!("  {:14}  {help}", "help"))));
     }
@@ -45,11 +48,11 @@ pub(super) fn text(verified: &Verified) -> String {
 
 pub(super) fn json(verified: &Verified) -> Value {
     let items = verified.packages.iter().flat_map(|(package, subjects)| {
-        subjects.iter().map(move |Subject { name, at, goals, relies_on, axioms, help, .. }| {
+        subjects.iter().map(move |Subject { name, at, goals, relies_on, axioms, instances, help, .. }| {
             let worst = ["refused", "counterexample", "unsatisfiable", "unknown"].into_iter().find(|&it| goals.iter().any(|goal| word(&goal.verdict) == it));
             json!({
                 "package": package, "name": name, "file": *at.file, "line": at.line, "verdict": worst.unwrap_or("proved"),
-                "goals": Value::from_iter(goals.iter().map(goal)), "leans_on": relies_on, "axioms": axioms, "help": help,
+                "goals": Value::from_iter(goals.iter().map(goal)), "leans_on": relies_on, "axioms": axioms, "instances": instances, "help": help,
             })
         })
     });

@@ -30,6 +30,8 @@ pub struct Items {
     pub free: HashSet<String>,
     /// For each item that another crate can name, the shortest path by which it can.
     pub exported: HashMap<String, String>,
+    /// The items that a `pub use` gives another name.
+    pub(crate) renamed: HashSet<String>,
     /// By its file and name, the module within which an item or a field can be named, with `::` at its
     /// end. Namesakes share an entry.
     confined: HashMap<(Arc<str>, String), Vec<String>>,
@@ -40,8 +42,6 @@ pub struct Items {
     /// By a type's last name, the text that the rest doesn't tell: a `repr`, or all of one that
     /// stands in a function. An associated type's name starts with `>::`.
     pub declared: HashMap<String, String>,
-    /// By a function's file and name, the bounds of its type parameters that have laws.
-    pub(crate) bounds: HashMap<(Arc<str>, String), Vec<Bound>>,
     /// By a function's file and name, the generic parameters that it declares.
     pub(crate) generics: HashMap<(Arc<str>, String), Vec<Declared>>,
 }
@@ -52,18 +52,13 @@ pub enum Laws {
     Ord,
 }
 
-pub(crate) struct Bound {
-    pub(crate) parameter: String,
-    pub(crate) laws: Laws,
-    /// Those of its function.
-    pub(crate) lines: RangeInclusive<usize>,
-}
-
 pub(crate) struct Declared {
     /// In the order in which a call gives them, without those of its `impl`.
     pub(crate) parameters: Vec<String>,
     /// Its const parameters and those of its `impl`, each with its type.
     pub(crate) constants: Vec<(String, Ty)>,
+    /// Its type parameters and those of its `impl`, each with the path of a trait that it has.
+    pub(crate) bounds: Vec<(String, String)>,
     /// Those of its function.
     pub(crate) lines: RangeInclusive<usize>,
 }

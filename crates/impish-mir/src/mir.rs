@@ -202,6 +202,11 @@ impl Body {
         self.name.ends_with(['}', ']'])
     }
 
+    /// Whether none of its code was understood.
+    pub(crate) fn is_unread(&self) -> bool {
+        matches!(self.blocks[..], [Block { terminator: Terminator::Unknown(_), .. }])
+    }
+
     /// Where the `impl` starts that it is a member of.
     pub(crate) fn impl_at(&self) -> Option<Span> {
         let (outer, _) = self.name.rsplit_once("::")?;

@@ -5,6 +5,7 @@ mod examples;
 mod generics;
 mod graph;
 mod impls;
+mod instances;
 pub mod invariants;
 mod reading;
 
@@ -15,7 +16,7 @@ use impish_workspace::cargo::Crate;
 
 use self::examples::Examples;
 use crate::clause::{Clause, Kind};
-use crate::items::{Definition, Impl, Items, Laws};
+use crate::items::{Definition, Impl, Items};
 use crate::mir::{self, Body, Path, Span};
 use crate::ty::{Generics, Ty};
 
@@ -88,17 +89,6 @@ impl Program {
 
     pub fn impl_of(&self, id: BodyId) -> Option<&Impl> {
         self.impls[id].map(|index| &self.items.impls[index])
-    }
-
-    /// Those that the bounds of this function, or of its `impl`, ask of a type parameter.
-    pub fn laws_of(&self, id: BodyId, parameter: &str) -> Option<Laws> {
-        let at = self.span_of(id);
-        let bounds = self.items.bounds.get(&(at.file, self.bodies[id].last_name().to_owned()))?;
-        bounds
-            .iter()
-            .filter(|it| it.parameter == parameter && it.lines.contains(&at.line))
-            .map(|it| it.laws)
-            .max()
     }
 
     /// The initializer of the crate's own `static` whose address is this constant, such as `{alloc1: &u8}`.

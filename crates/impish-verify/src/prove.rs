@@ -3,6 +3,7 @@
 pub(crate) mod attempt;
 mod generated;
 mod judge;
+pub(crate) mod sifting;
 pub mod theory;
 mod verdict;
 pub(crate) mod witness;
@@ -136,7 +137,8 @@ impl Prover<'_> {
         let harmless = Vec::from_iter(witnesses.keys().copied().filter(|&id| risk(id).is_none()));
         if !harmless.is_empty() {
             self.observer.stage(Stage::Confirming, Some(witnesses.len()));
-            for callable in harmless.iter().flat_map(|&id| Callable::all(program, id)) {
+            let callables = |id: &BodyId| Callable::all_at(program, *id, &judge.attempts[id].tried);
+            for callable in harmless.iter().flat_map(callables) {
                 writer.add_call(&callable);
             }
             harness = Some(build(writer)?);
@@ -160,8 +162,8 @@ fn runs_of(
     samples: &BTreeMap<Claim, Vec<Input>>,
     harness: Result<&Harness, &str>,
 ) -> Result<Runs> {
-    let (names, callables, mut runs) =
-        (Namer::for_a_person(program), Callable::all(program, id), Runs::default());
+    let (names, mut runs) = (Namer::for_a_person(program), Runs::default());
+    let callables = Callable::all_at(program, id, &attempt.tried);
     for (claim, arguments) in samples {
         let run = match harness {
             Ok(harness) => {

@@ -6,7 +6,7 @@ use num_bigint::BigInt;
 use serde_json::Value as Json;
 
 use super::sources::Sources;
-use super::{Bound, Declared, Definition, Field, Impl, Items, Laws, Variant};
+use super::{Declared, Definition, Field, Impl, Items, Variant};
 use crate::mir::{Names, Span};
 use crate::ty::{Generics, Ty};
 
@@ -77,32 +77,14 @@ pub(crate) fn read(
             let within = format!("{within}::").trim_start_matches(':').to_owned();
             items.confined.entry((at.file, name.to_owned())).or_default().push(within);
         }
-        let members =
-            inner["impl"]["items"].as_array().into_iter().flatten().map(|id| reader.item(id));
-        for (parameter, laws) in ["function", "impl"]
-            .into_iter()
-            .flat_map(|kind| reader.lawful(&inner[kind]["generics"]))
-        {
-            for function in members.clone().chain([item]) {
-                let (Some(at), Some(name)) = (span(function), function["name"].as_str()) else {
-                    continue;
-                };
-                let lines = at.line..=last_line(function);
-                items.bounds.entry((at.file, name.to_owned())).or_default().push(Bound {
-                    parameter: parameter.to_owned(),
-                    laws,
-                    lines,
-                });
-            }
-        }
         if let (true, Some(at), Some(name)) =
             (inner["function"].is_object(), span(item), item["name"].as_str())
         {
             let outer = impl_of.get(&item["id"].to_string()).into_iter().copied();
-            let constants =
-                outer.chain([&inner["function"]]).flat_map(|it| reader.constants(it)).collect();
+            let both = outer.chain([&inner["function"]]);
             let declared = Declared {
-                constants,
+                constants: both.clone().flat_map(|it| reader.constants(it)).collect(),
+                bounds: both.flat_map(|it| reader.bounds(&it["generics"])).collect(),
                 parameters: parameters(&inner["function"]).0,
                 lines: at.line..=last_line(item),
             };
@@ -133,6 +115,7 @@ pub(crate) fn read(
         .map(|it| it.join("::"))
         .collect();
     items.exported = reader.exported();
+    items.renamed = reader.renamed();
     let unique = defined.into_iter().filter(|(path, all)| all.len() == 1 && !path.is_empty());
     items.types.extend(unique.filter_map(|(path, mut all)| Some((path, all.pop()??))));
     items.impls.sort_by(|a, b| a.span.cmp(&b.span));
@@ -216,20 +199,29 @@ impl<'a> Reader<'a> {
         entry["path"].as_array()?.iter().skip(own).map(Json::as_str).collect()
     }
 
-    /// The parameters that have the bound `Eq` or `Ord`.
-    fn lawful<'j>(&self, generics: &'j Json) -> Vec<(&'j str, Laws)> {
+    /// Each parameter with each of its traits.
+    fn bounds<'j>(&self, generics: &'j Json) -> Vec<(String, String)> {
         let list = |json: &'j Json| json.as_array().into_iter().flatten();
         let inline =
             list(&generics["params"]).map(|it| (&it["name"], &it["kind"]["type"]["bounds"]));
         let predicates = list(&generics["where_predicates"]).map(|it| &it["bound_predicate"]);
         let all = inline.chain(predicates.map(|it| (&it["type"]["generic"], &it["bounds"])));
-        let laws = |bound: &Json| match self.segments(&bound["trait_bound"]["trait"]["id"])?[..] {
-            ["core", "cmp", "Eq"] => Some(Laws::Eq),
-            ["core", "cmp", "Ord"] => Some(Laws::Ord),
-            _ => None,
-        };
-        all.filter_map(|(name, bounds)| name.as_str().zip(list(bounds).filter_map(laws).max()))
-            .collect()
+        let each = all.flat_map(|(name, bounds)| list(bounds).map(move |bound| (name, bound)));
+        each.filter_map(|(name, bound)| {
+            let path = self.segments(&bound["trait_bound"]["trait"]["id"])?;
+            Some((name.as_str()?.to_owned(), Ty::at_path(&path, Vec::new()).path().to_owned()))
+        })
+        .collect()
+    }
+
+    fn renamed(&self) -> HashSet<String> {
+        let all = self.json["index"].as_object().into_iter().flat_map(|it| it.values());
+        let imports = all.map(|it| &it["inner"]["use"]).filter(|it| it["is_glob"] == false);
+        let renamed = imports.filter_map(|import| {
+            self.segments(&import["id"])
+                .filter(|path| path.last() != import["name"].as_str().as_ref())
+        });
+        renamed.map(|path| path.join("::")).collect()
     }
 
     /// The const parameters of a function or an `impl`, each with its type.

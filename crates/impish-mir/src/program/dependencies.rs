@@ -144,7 +144,11 @@ impl Program {
         let exported =
             self.items.free.iter().filter_map(|it| Some((it, self.items.exported.get(it)?)));
         let namesakes = exported.filter(|it| split(it.0).1 == name);
-        only(namesakes.filter(|it| it.0 == known_as || split(it.1).0 == module))
-            .map(|it| it.0.clone())
+        // Only one of the modules that export it is on record.
+        let may_be_it = |(own, exported): &(&String, &String)| {
+            *own == known_as || split(exported).0 == module || self.items.renamed.contains(*own)
+        };
+        let found = only(namesakes.filter(may_be_it));
+        found.filter(|it| it.0 == known_as || split(it.1).0 == module).map(|it| it.0.clone())
     }
 }

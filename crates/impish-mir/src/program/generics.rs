@@ -1,7 +1,7 @@
 //! A function's generic parameters.
 
 use super::{BodyId, Program, only};
-use crate::items::Declared;
+use crate::items::{Declared, Laws};
 use crate::ty::{Generics, Integer, Ty};
 
 impl Program {
@@ -22,6 +22,47 @@ impl Program {
     /// The type of the const parameter of this name, if there is one in this body.
     pub fn const_parameter(&self, id: BodyId, name: &str) -> Option<&Ty> {
         self.declared(id)?.constants.iter().find(|it| it.0 == name).map(|it| &it.1)
+    }
+
+    /// The paths of the traits that this function, or its `impl`, asks of a type parameter.
+    fn bounds_of(&self, id: BodyId, parameter: &str) -> impl Iterator<Item = &str> {
+        let all = self.declared(id).into_iter().flat_map(|it| &it.bounds);
+        all.filter(move |it| it.0 == parameter).map(|it| &*it.1)
+    }
+
+    pub fn laws_of(&self, id: BodyId, parameter: &str) -> Option<Laws> {
+        let laws = self.bounds_of(id, parameter).filter_map(|path| match path {
+            "std::cmp::Eq" => Some(Laws::Eq),
+            "std::cmp::Ord" => Some(Laws::Ord),
+            _ => None,
+        });
+        laws.max()
+    }
+
+    /// The first type that has all of the crate's own traits which a parameter asks for, if it asks for any.
+    fn implementor(&self, id: BodyId, parameter: &str) -> Option<&Ty> {
+        let own = self.bounds_of(id, parameter).filter(|it| self.items.traits.contains(*it));
+        let own = Vec::from_iter(own);
+        let of = |path| {
+            let impls = self.items.impls.iter();
+            impls
+                .filter(move |it| it.of_trait.as_ref().map(Ty::path) == Some(path))
+                .map(|it| &it.own)
+        };
+        of(*own.first()?).find(|&ty| {
+            !ty.has(&Ty::is_open) && own.iter().all(|&path| of(path).any(|it| it == ty))
+        })
+    }
+
+    /// The generic parameters, and the `impl Trait`s, that stand for one of the crate's own types in a run.
+    pub fn implementors(&self, id: BodyId) -> Generics {
+        let body = &self.bodies[id];
+        let unnamed = body.locals[1..=body.parameters].iter().map(Ty::behind_references);
+        let unnamed = unnamed.filter(|it| it.is_impl()).map(Ty::to_string);
+        let names = body.generics(|_| Ty::UNIT).into_keys().chain(unnamed);
+        names
+            .filter_map(|name| Some((name.clone(), self.implementor(id, &name)?.clone())))
+            .collect()
     }
 
     /// The generic parameters with which a function is run.

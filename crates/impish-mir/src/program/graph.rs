@@ -6,7 +6,7 @@ use impish_format::protocol::SWITCH;
 
 use super::{BodyId, Callee, Program};
 use crate::items::Impl;
-use crate::mir::{Body, Path, Statement, Terminator};
+use crate::mir::{Body, Path, Statement};
 use crate::ty::Ty;
 
 /// The standard library's modules that reach outside the process.
@@ -183,9 +183,7 @@ impl Program {
         run.into_iter().find_map(|id| {
             let body = &self.bodies[id];
             let is_unread = |block: &crate::mir::Block| {
-                matches!(block.terminator, Terminator::Unknown(_))
-                    && body.blocks.len() == 1
-                    && body.is_function
+                body.is_unread() && body.is_function
                     || block.statements.iter().any(
                         |(it, _)| matches!(it, Statement::Unknown(text) if text.contains("asm!")),
                     )

@@ -8,7 +8,7 @@ use anyhow::Result;
 use impish_mir::program::{BodyId, Program};
 use impish_mir::range::Range;
 
-use crate::prove::attempt::sift_exactly;
+use crate::prove::sifting::sift_exactly;
 use crate::smt::solver::SolverProcess;
 use crate::smt::term::{Term, all, int, truth};
 use crate::symex::executor::Guess;

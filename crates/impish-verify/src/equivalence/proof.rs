@@ -10,7 +10,7 @@ use impish_workspace::scratch::instrumented::original_of;
 use super::Thoroughness;
 use super::lockstep::{Loops, Use, same};
 use crate::harness::Input;
-use crate::prove::attempt::{sift, without};
+use crate::prove::sifting::{sift, without};
 use crate::prove::witness;
 use crate::prove::witness::inputs::Inputs;
 use crate::smt::solver::{Answer, Effort, SolverProcess};

@@ -41,11 +41,16 @@ pub enum Construction {
 impl Callable {
     /// A generic function is tried with bytes, then with lists of them, then with strings.
     pub fn all(program: &Program, id: BodyId) -> Vec<Self> {
+        Self::all_at(program, id, &Generics::new())
+    }
+
+    /// The same, where some parameters are `known`.
+    pub(crate) fn all_at(program: &Program, id: BodyId, known: &Generics) -> Vec<Self> {
         let byte = Ty::Int(Integer::U8);
         let choices =
             [byte.clone(), Ty::Named(VEC.into(), vec![byte]), Ty::Named(STRING.into(), Vec::new())];
         let mut all = Vec::from_iter(
-            choices.iter().map(|choice| Self::new(program, id, choice, Generics::new())),
+            choices.iter().map(|choice| Self::new(program, id, choice, known.clone())),
         );
         all.dedup_by(|a, b| a.parameters == b.parameters);
         all
@@ -61,7 +66,7 @@ impl Callable {
         for it in generics.values_mut().filter(|it| matches!(it, Ty::Int(_))) {
             *it = choice.clone();
         }
-        generics.extend(known);
+        generics.extend(program.implementors(id).into_iter().chain(known));
         let of_trait = program
             .impl_of(id)
             .and_then(|it| it.of_trait.as_ref()?.path().strip_prefix("std::fmt::"));

@@ -3,18 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
+use impish_mir::clause::Kind;
 use impish_mir::items::Laws;
 use impish_mir::program::{BodyId, Program};
+use impish_mir::ty::Generics;
 
+use super::sifting::{sift, sift_each, with_values, without};
 use crate::smt::solver::{Answer, Effort, SolverProcess};
-use crate::smt::term::{self, Node, Operator, Term, all, any, truth};
-use crate::symex::executor::{Aim, Found, Guess, SymbolicExecutor};
+use crate::smt::term::{self, Node, Term, all, any, truth};
+use crate::symex::executor::{Aim, Found, SymbolicExecutor, Task};
 use crate::symex::goal::{Assumption, Claim, Goal};
 
-/// After this many questions about a function's guessed invariants, none is kept.
-const MAX_SIFTINGS: usize = 100;
-/// Nor after this many terms in all of them.
-const MAX_SIFTED_TERMS: usize = 150_000;
+/// Where no invariant is found, a proof tries to show that no loop has more rounds than one of these.
+const MOST_ROUNDS: [usize; 2] = [4, 20];
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Status {
@@ -38,6 +39,10 @@ pub(crate) struct Attempt {
     pub(crate) has_loops: bool,
     /// No input meets its `requires`.
     pub(crate) is_vacuous: bool,
+    /// The types at which the crate uses a private function, if it speaks only of those.
+    pub(crate) instances: Vec<Generics>,
+    /// The one of them at which a counterexample is looked for.
+    pub(crate) tried: Generics,
 }
 
 impl Attempt {
@@ -47,24 +52,81 @@ impl Attempt {
         banned: &BTreeSet<Assumption>,
         session: &mut SolverProcess<'_>,
     ) -> Result<Self> {
-        term::apart(|| {
-            let found = SymbolicExecutor::explore(program, id, Aim::Proof, banned);
-            let facts = all(found.facts.iter().copied());
-            let is_vacuous =
-                found.admitted.map_or(Ok(false), |it| session.rules_out(facts & it))?;
-            let statuses = decide(&found, facts, session)?;
-            let Found { assumptions, missed, lawful, trusts_the_writer, guesses, .. } = found;
-            let has_loops = !guesses.is_empty();
-            Ok(Self {
-                statuses,
-                assumptions,
-                missed,
-                lawful,
-                trusts_the_writer,
-                has_loops,
-                is_vacuous,
-            })
+        let task = Task { banned, ..Task::new(id, Aim::Proof) };
+        let (mut instances, mut all) = (program.instances(id), Self::default());
+        if instances.is_empty()
+            || term::apart(|| is_all_read(&SymbolicExecutor::explore(program, task)))
+        {
+            return Self::of(program, task, session);
+        }
+        all.is_vacuous = true;
+        instances.sort_by_key(|it| format!("{it:?}"));
+        for types in &instances {
+            let one = Self::of(program, Task { types, ..task }, session)?;
+            if !all.has_an_open_goal() {
+                all.tried = types.clone();
+            }
+            all.absorb(one);
+        }
+        Ok(Self { instances, ..all })
+    }
+
+    fn of(program: &Program, task: Task<'_>, session: &mut SolverProcess<'_>) -> Result<Self> {
+        let first =
+            term::apart(|| Self::decided(SymbolicExecutor::explore(program, task), session))?;
+        if !first.has_loops || !first.has_an_open_goal() || first.unproved().any(Claim::is_unread) {
+            return Ok(first);
+        }
+        // Only a `requires` is likely to allow many rounds and still put an end to them.
+        let has_requires = program.clauses(task.root).any(|it| it.kind == Kind::Requires);
+        for &most in &MOST_ROUNDS[..1 + usize::from(has_requires)] {
+            let unrolled = term::apart(|| {
+                let found =
+                    SymbolicExecutor::explore(program, Task { most_rounds: Some(most), ..task });
+                let beyond =
+                    found.goals.iter().filter(|it| matches!(it.claim, Claim::Unsupported(..)));
+                let is_enough = session.rules_out(any(beyond.map(|it| it.failure)))?;
+                is_enough.then(|| Self::decided(found, session)).transpose()
+            })?;
+            if let Some(unrolled) = unrolled {
+                return Ok(if unrolled.has_an_open_goal() { first } else { unrolled });
+            }
+        }
+        Ok(first)
+    }
+
+    fn decided(found: Found, session: &mut SolverProcess<'_>) -> Result<Self> {
+        let facts = all(found.facts.iter().copied());
+        let is_vacuous = found.admitted.map_or(Ok(false), |it| session.rules_out(facts & it))?;
+        let statuses = decide(&found, facts, session)?;
+        let Found { assumptions, missed, lawful, trusts_the_writer, guesses, .. } = found;
+        let has_loops = !guesses.is_empty();
+        Ok(Self {
+            statuses,
+            assumptions,
+            missed,
+            lawful,
+            trusts_the_writer,
+            has_loops,
+            is_vacuous,
+            ..Self::default()
         })
+    }
+
+    /// Takes in the attempt at another instance.
+    fn absorb(&mut self, other: Self) {
+        for (claim, status) in other.statuses {
+            let own = self.statuses.entry(claim).or_insert(Status::Holds);
+            if *own == Status::Holds {
+                *own = status;
+            }
+        }
+        self.assumptions.extend(other.assumptions);
+        self.missed.extend(other.missed);
+        self.lawful.extend(other.lawful);
+        self.trusts_the_writer |= other.trusts_the_writer;
+        self.has_loops |= other.has_loops;
+        self.is_vacuous &= other.is_vacuous;
     }
 
     /// A claim that isn't among the goals is on no path, unless code that wasn't read leads to it.
@@ -116,6 +178,10 @@ impl Attempt {
     }
 }
 
+fn is_all_read(found: &Found) -> bool {
+    found.goals.iter().all(|it| it.unsupported.is_none() && !it.claim.is_unread())
+}
+
 fn decide(
     Found { goals, guesses, conjectures, avoidable, .. }: &Found,
     facts: Term,
@@ -127,19 +193,20 @@ fn decide(
         goal.unsupported.is_none() && (!goal.claim.is_unread() || avoidable.contains(&goal.claim))
     };
     let with_flags = |flags: HashMap<Term, Term>, session: &mut SolverProcess<'_>| {
-        let failures = Vec::from_iter(goals.iter().map(|goal| facts & goal.failure));
-        let failures = Term::all_replacing(&failures, &flags);
+        let failures = Vec::from_iter(goals.iter().map(|goal| goal.failure).chain([facts]));
+        let mut failures = Term::all_replacing(&failures, &flags);
+        let facts = failures.pop().unwrap_or(facts);
         let stated = failures.iter().zip(goals).filter(|(_, goal)| is_stated(goal));
-        let all_hold = session.rules_out(any(stated.map(|(&failure, _)| failure)))?;
-        anyhow::Ok((failures, all_hold))
+        let all_hold = session.rules_out(facts & any(stated.map(|(&failure, _)| failure)))?;
+        anyhow::Ok(((facts, failures), all_hold))
     };
     let (mut failures, mut all_hold) =
         with_flags(without(guesses).into_iter().chain(without(conjectures)).collect(), session)?;
     // Where code that can't be read may run, nothing can be proved, so little is spent on trying.
     let unread =
-        failures.iter().zip(goals).filter(|it| matches!(it.1.claim, Claim::Unsupported(..)));
-    let is_read = session.rules_out(any(unread.map(|it| *it.0)))?;
-    if is_read && !all_hold && !guesses.is_empty() {
+        failures.1.iter().zip(goals).filter(|it| matches!(it.1.claim, Claim::Unsupported(..)));
+    let is_read = session.rules_out(failures.0 & any(unread.map(|it| *it.0)))?;
+    if is_read && !all_hold && guesses.len() + conjectures.len() > 0 {
         let mut flags = without(conjectures);
         flags.extend(sift(&with_values(guesses, &flags), session)?);
         (failures, all_hold) = with_flags(flags.clone(), session)?;
@@ -148,6 +215,9 @@ fn decide(
                 with_flags(sift_each(conjectures, facts, flags, session)?, session)?;
         }
     }
+    let (facts, failures) = failures;
+    let is_a_quantifier = |it: &Term| matches!(it.entry().node, Node::ForAll(..));
+    let may_distract = Term::inside([facts]).iter().any(is_a_quantifier);
     let mut grouped = BTreeMap::<_, Term>::new();
     for (goal, failure) in
         goals.iter().zip(failures).filter(|(goal, _)| !(all_hold && is_stated(goal)))
@@ -159,7 +229,11 @@ fn decide(
     }
     for ((claim, unsupported, is_stated), failure) in grouped {
         let effort = if is_stated && is_read { Effort::Whole } else { Effort::Glance };
-        let status = match (session.solve(failure, &[], effort)?, unsupported) {
+        // Many goals need none of the facts, which only lead the solver astray.
+        if may_distract && is_stated && session.rules_out(failure)? {
+            continue;
+        }
+        let status = match (session.solve(facts & failure, &[], effort)?, unsupported) {
             (Answer::Never, _) => continue,
             (_, Some(construct)) => Status::Unsupported(construct.clone()),
             (Answer::Unknown(why), None) if is_stated => Status::Open(why),
@@ -168,79 +242,4 @@ fn decide(
         statuses.insert(claim.clone(), status);
     }
     Ok(statuses)
-}
-
-fn with_values(guesses: &[Guess], flags: &HashMap<Term, Term>) -> Vec<Guess> {
-    let failures = Term::all_replacing(&Vec::from_iter(guesses.iter().map(|it| it.failure)), flags);
-    guesses.iter().zip(failures).map(|(it, failure)| Guess { flag: it.flag, failure }).collect()
-}
-
-/// Drops each conjecture that isn't proved from the rest. With quantifiers, a solver often has no
-/// model to show which one fails, so it is asked about each. Returns `flags`, with theirs.
-fn sift_each(
-    conjectures: &[Guess],
-    facts: Term,
-    mut flags: HashMap<Term, Term>,
-    session: &mut SolverProcess<'_>,
-) -> Result<HashMap<Term, Term>> {
-    flags.extend(conjectures.iter().map(|it| (it.flag, truth(true))));
-    let mut has_dropped = true;
-    while std::mem::take(&mut has_dropped) {
-        for Guess { flag, failure } in conjectures {
-            if flags[flag].is(true) && !session.rules_out((facts & *failure).replacing(&flags))? {
-                flags.insert(*flag, truth(false));
-                has_dropped = true;
-            }
-        }
-    }
-    Ok(flags)
-}
-
-/// Drops the guesses that can fail, until the rest hold together.
-pub(crate) fn sift(
-    guesses: &[Guess],
-    session: &mut SolverProcess<'_>,
-) -> Result<HashMap<Term, Term>> {
-    let failures = Vec::from_iter(guesses.iter().map(|guess| guess.failure));
-    // To forget what is hard for the solver can only lose guesses.
-    let inside = Term::inside(failures.iter().copied());
-    let simpler = inside.into_iter().filter_map(|term| match term.entry().node {
-        Node::ForAll(..) if term.is_closed() => Some((term, Term::unknown_bool())),
-        Node::Binary(Operator::Multiply | Operator::Bits(_) | Operator::ShiftLeft, _, b)
-            if b.constant().is_none() && term.is_closed() =>
-        {
-            Some((term, Term::unknown(term.range())))
-        }
-        _ => None,
-    });
-    let failures = Term::all_replacing(&failures, &simpler.collect());
-    let simpler =
-        guesses.iter().zip(failures).map(|(it, failure)| Guess { flag: it.flag, failure });
-    sift_exactly(&Vec::from_iter(simpler), session)
-}
-
-/// Returns the value of each flag.
-pub(crate) fn sift_exactly(
-    guesses: &[Guess],
-    session: &mut SolverProcess<'_>,
-) -> Result<HashMap<Term, Term>> {
-    let mut flags = HashMap::from_iter(guesses.iter().map(|guess| (guess.flag, truth(true))));
-    let size = Term::inside(guesses.iter().map(|guess| guess.failure)).len();
-    for _ in 0..MAX_SIFTINGS.min(MAX_SIFTED_TERMS / size.max(1)) {
-        let alive = Vec::from_iter(guesses.iter().filter(|guess| flags[&guess.flag].is(true)));
-        let open = Term::all_replacing(&Vec::from_iter(alive.iter().map(|it| it.failure)), &flags);
-        match session.solve(any(open.iter().copied()), &open, Effort::Whole)? {
-            Answer::Never => return Ok(flags),
-            Answer::Possible(fails) => {
-                let holds = fails.into_iter().map(|fails| truth(fails == 0.into()));
-                flags.extend(alive.iter().map(|guess| guess.flag).zip(holds));
-            }
-            Answer::Unknown(_) => break,
-        }
-    }
-    Ok(without(guesses))
-}
-
-pub(crate) fn without(guesses: &[Guess]) -> HashMap<Term, Term> {
-    guesses.iter().map(|guess| (guess.flag, truth(false))).collect()
 }

@@ -97,6 +97,7 @@ fn subject(goal: &Statement, verdict: Verdict, axioms: Vec<String>) -> Subject {
     let promise = Some(Promise { proves: Some(goal.proves.clone()).filter(|tag| !tag.is_empty()) });
     let goals = vec![GoalResult { what, at: at.clone(), promise, verdict }];
     Subject {
+        instances: Vec::new(),
         name: name_of(goal),
         at,
         goals,

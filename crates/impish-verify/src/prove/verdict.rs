@@ -16,6 +16,8 @@ pub struct Subject {
     pub relies_on: Vec<String>,
     /// The axioms that its proof rests on, which nobody has proved.
     pub axioms: Vec<String>,
+    /// The types at which the crate uses a private generic function, if the goals speak only of those.
+    pub instances: Vec<String>,
     /// What the user can do about its unknown goals.
     pub help: Option<String>,
     /// Whether it is a theory's goal.

@@ -2,7 +2,7 @@
 
 pub(crate) mod inputs;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::Result;
 use impish_mir::program::{BodyId, Program};
@@ -15,7 +15,7 @@ use super::attempt::{Attempt, Status};
 use crate::harness::Input;
 use crate::smt::solver::{Answer, Effort, SolverProcess};
 use crate::smt::term::{self, Node, Term, all, any, int, truth};
-use crate::symex::executor::{Aim, SymbolicExecutor};
+use crate::symex::executor::{Aim, SymbolicExecutor, Task};
 use crate::symex::goal::Claim;
 
 /// The most rounds of a loop and the most items of a sequence, for each search in turn.
@@ -45,14 +45,14 @@ pub(crate) fn search(
     session: &mut SolverProcess<'_>,
 ) -> Result<BTreeMap<Claim, Vec<Input>>> {
     let mut samples = BTreeMap::new();
-    let banned = BTreeSet::new();
     let is_whole = !attempt.unproved().any(|it| matches!(it, Claim::Unsupported(..)));
     let is_settled =
         |claim: &Claim| is_whole && attempt.statuses.get(claim) == Some(&Status::Holds);
     let mut tried = HashSet::new();
     for (rounds, items) in LIMITS {
         let search = term::apart(|| -> Result<Search> {
-            let found = SymbolicExecutor::explore(program, id, Aim::Witness(rounds), &banned);
+            let task = Task { types: &attempt.tried, ..Task::new(id, Aim::Witness(rounds)) };
+            let found = SymbolicExecutor::explore(program, task);
             let (mut failures, is_cut_short) = (BTreeMap::<Claim, Term>::new(), found.is_cut_short);
             for goal in found.goals.into_iter().filter(|goal| goal.unsupported.is_none()) {
                 if !goal.claim.is_unread()

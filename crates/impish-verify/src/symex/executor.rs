@@ -14,10 +14,13 @@ mod loops;
 mod operators;
 mod places;
 mod quantifiers;
+mod recursion;
 mod repeating;
 mod resumption;
+mod sizes;
 mod state;
 mod statics;
+mod sums;
 mod unknown;
 mod widening;
 
@@ -37,7 +40,7 @@ pub(crate) use state::State;
 use super::goal::{Assumption, Claim, Goal};
 use super::value::address::Cell;
 use super::value::float::Float;
-use super::value::{Supported, Unsupported, Value};
+use super::value::{CharsOf, Supported, Unsupported, Value};
 use crate::smt::term::{Term, all, int, symbols_so_far, truth, within_a_limit};
 
 /// The most blocks that one function may take, with all that it calls.
@@ -59,6 +62,27 @@ impl Aim {
     }
 }
 
+/// What one run of the executor is to cover.
+#[derive(Clone, Copy)]
+pub(crate) struct Task<'a> {
+    pub(crate) root: BodyId,
+    pub(crate) aim: Aim,
+    /// What has turned out not to be proved.
+    pub(crate) banned: &'a BTreeSet<Assumption>,
+    /// What some of the root's generic parameters stand for.
+    pub(crate) types: &'a Generics,
+    /// For a proof, it makes it a goal that no loop has more rounds, and writes them all out.
+    pub(crate) most_rounds: Option<usize>,
+}
+
+impl Task<'_> {
+    pub(crate) fn new(root: BodyId, aim: Aim) -> Self {
+        static NOTHING_BANNED: BTreeSet<Assumption> = BTreeSet::new();
+        static ANY_TYPES: Generics = Generics::new();
+        Self { root, aim, banned: &NOTHING_BANNED, types: &ANY_TYPES, most_rounds: None }
+    }
+}
+
 /// How code is read. In a clause it can't make goals: a path that panics just ends.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum ReadingMode {
@@ -71,9 +95,10 @@ enum ReadingMode {
 pub(crate) struct SymbolicExecutor<'a> {
     pub(crate) program: &'a Program,
     aim: Aim,
-    /// What has turned out not to be proved.
     banned: &'a BTreeSet<Assumption>,
     root: BodyId,
+    types: &'a Generics,
+    most_rounds: Option<usize>,
     mode: ReadingMode,
     /// Whether the program is a dependency. No proof of its clauses is at hand, so each is checked where it is called.
     is_foreign: bool,
@@ -87,7 +112,9 @@ pub(crate) struct SymbolicExecutor<'a> {
     measures: Vec<contracts::Measure>,
     /// Each loop's measure in its last round, by its frame and block.
     rounds: HashMap<(Cell, usize), Term>,
-    recursions: contracts::Recursions,
+    recursions: recursion::Recursions,
+    /// The guesses at how large the root's result is.
+    bounds: Vec<sizes::Bound>,
     /// The places of the type invariants that the root promises.
     keeps: Vec<String>,
     /// The root's arguments that its caller keeps.
@@ -102,7 +129,11 @@ pub(crate) struct SymbolicExecutor<'a> {
     binders: Vec<Term>,
     /// The integers that were made floats, each with its float and its path's condition.
     pub(crate) conversions: Vec<(Term, Float, Term)>,
-    sums: Vec<definitions::Sum>,
+    /// The floats that have been compared with a constant or are computed from such, each with that value.
+    pub(crate) landmarks: Vec<(Term, f64)>,
+    /// The iterators that give the characters of a text.
+    pub(crate) texts: Vec<CharsOf>,
+    sums: Vec<sums::Sum>,
     /// How many symbols there were once the root had its arguments.
     pub(crate) input_symbols: u32,
     /// The counts of items that are in memory, though not in one allocation.
@@ -160,27 +191,23 @@ pub(crate) struct Call {
 }
 
 impl<'a> SymbolicExecutor<'a> {
-    /// Runs the function `root`.
-    pub(crate) fn explore(
-        program: &'a Program,
-        root: BodyId,
-        aim: Aim,
-        banned: &'a BTreeSet<Assumption>,
-    ) -> Found {
-        let mut executor = Self::new(program, root, aim, banned);
-        let mut state = State::at(program.span_of(root));
-        if let Err(unsupported) = aim.within_its_limit(|| executor.run_root(&mut state)) {
+    pub(crate) fn explore(program: &'a Program, task: Task<'a>) -> Found {
+        let mut executor = Self::new(program, task);
+        let mut state = State::at(program.span_of(task.root));
+        if let Err(unsupported) = task.aim.within_its_limit(|| executor.run_root(&mut state)) {
             executor.give_up(&mut state, unsupported);
         }
         executor.found
     }
 
-    fn new(program: &'a Program, root: BodyId, aim: Aim, banned: &'a BTreeSet<Assumption>) -> Self {
+    fn new(program: &'a Program, Task { root, aim, banned, types, most_rounds }: Task<'a>) -> Self {
         Self {
             program,
             aim,
             banned,
             root,
+            types,
+            most_rounds,
             mode: ReadingMode::Running,
             is_foreign: false,
             stack: Vec::new(),
@@ -189,7 +216,8 @@ impl<'a> SymbolicExecutor<'a> {
             constants: HashMap::new(),
             measures: Vec::new(),
             rounds: HashMap::new(),
-            recursions: contracts::Recursions::default(),
+            recursions: recursion::Recursions::default(),
+            bounds: Vec::new(),
             keeps: Vec::new(),
             lent: Vec::new(),
             comparing: None,
@@ -197,6 +225,8 @@ impl<'a> SymbolicExecutor<'a> {
             shown: Vec::new(),
             binders: Vec::new(),
             conversions: Vec::new(),
+            landmarks: Vec::new(),
+            texts: Vec::new(),
             sums: Vec::new(),
             input_symbols: 0,
             stored_counts: Vec::new(),
@@ -208,16 +238,18 @@ impl<'a> SymbolicExecutor<'a> {
     /// The root's generics, the types of its result and its parameters, and any arguments.
     fn enter(&mut self, state: &mut State) -> (Generics, Vec<Ty>, Vec<Value>) {
         let body = &self.program.bodies[self.root];
-        let generics = match self.aim {
+        let mut generics = match self.aim {
             Aim::Proof => body.generics(|name| Ty::Parameter(name.to_owned())),
             Aim::Witness(_) => {
                 let parameters = body.locals[1..=body.parameters].iter().map(Ty::behind_references);
                 let unnamed = parameters
                     .filter(|it| it.is_impl())
                     .map(|it| (it.to_string(), Ty::Int(Integer::U8)));
-                self.program.as_tried(self.root).into_iter().chain(unnamed).collect()
+                let own = self.program.implementors(self.root);
+                self.program.as_tried(self.root).into_iter().chain(unnamed).chain(own).collect()
             }
         };
+        generics.extend(self.types.clone());
         let types =
             Vec::from_iter(body.locals[..=body.parameters].iter().map(|ty| ty.with(&generics)));
         let arguments = Vec::from_iter(types[1..].iter().map(|ty| self.unknown(state, ty)));
@@ -232,7 +264,12 @@ impl<'a> SymbolicExecutor<'a> {
         self.expect_conditions(state, self.root, &arguments, &types[1..]);
         let is_lent = |(ty, value): &(Ty, Value)| matches!(ty, Ty::Shared(_)) || value.may_point();
         self.lent = types[1..].iter().cloned().zip(arguments.clone()).filter(is_lent).collect();
-        let result = self.run_own(state, self.root, generics.into(), arguments)?;
+        let size = self.guess_bounds(state, &arguments);
+        let result = self.run_own(state, self.root, generics.into(), arguments);
+        if let Some(size) = size {
+            self.hold_bounds(state, result.as_ref().unwrap_or(&Value::Lost), size);
+        }
+        let result = result?;
         self.leave_root(state, &result, &types[0]);
         Ok(())
     }

@@ -1,7 +1,6 @@
 //! Holds the executor's formulas against the same code, run on every `u8`. No solver takes part:
 //! once the input is a number, a formula folds to true or false.
 
-use std::collections::BTreeSet;
 use std::io::Write;
 use std::process::{Command, Stdio};
 
@@ -9,7 +8,7 @@ use impish_mir::items::Items;
 use impish_mir::program::Program;
 use impish_workspace::cargo::{AS_MIR, CHECKED};
 
-use super::executor::{Aim, Found, SymbolicExecutor};
+use super::executor::{Aim, Found, SymbolicExecutor, Task};
 use super::goal::Claim;
 use super::value::Value;
 use crate::smt::term::int;
@@ -30,7 +29,7 @@ fn explore(source: &str, aim: Aim) -> Found {
     let mut items = Items::default();
     items.names.pointer_bits = 64;
     let program = Program::new(&mir, items, String::new());
-    SymbolicExecutor::explore(&program, 0, aim, &BTreeSet::new())
+    SymbolicExecutor::explore(&program, Task::new(0, aim))
 }
 
 /// The inputs on which a function of one `u8` is found to panic.

@@ -16,7 +16,8 @@ use float::Float;
 use impish_mir::mir::Path;
 use impish_mir::program::BodyId;
 use impish_mir::ty::{Generics, Integer};
-pub(crate) use sequence::{Cursor, Items, Keys, Layout, Sequence};
+pub(crate) use sequence::{CharsOf, Cursor, Items, Keys, Layout, Sequence};
+use shape::Recursive;
 
 use crate::smt::term::{Term, int, truth};
 
@@ -42,6 +43,8 @@ pub(crate) enum Value {
     Fields(Vec<Value>),
     /// The index of an enum's variant, and the fields of those that it can be.
     Variants(Term, BTreeMap<usize, Vec<Value>>),
+    /// A value of a type that holds itself, as a number that all its parts are functions of.
+    Folded(Term, Rc<Recursive>),
     /// An array, a slice, a `Vec`, the bytes of a string, or the members of a map or a set in some order.
     Sequence(Sequence),
     Cursor(Cursor),
@@ -77,6 +80,11 @@ impl Value {
     /// The fields that lead through a `Box` to what it holds.
     pub(crate) fn boxed(value: Self) -> Self {
         Self::Fields(vec![Self::Fields(vec![value])])
+    }
+
+    /// The same value, with its outermost parts in sight.
+    pub(crate) fn unfolded(self) -> Self {
+        if let Self::Folded(id, ty) = self { ty.at(id) } else { self }
     }
 
     pub(crate) fn ordering(a: Term, b: Term) -> Self {
@@ -160,7 +168,7 @@ impl Value {
         self.has(&|part| matches!(part, Self::Closure(..) | Self::Function(_) | Self::Lost))
     }
 
-    /// Whether the two have equal parts, which is what a derived `==` asks.
+    /// Whether the two have the same parts. Where there is no float, that is what a derived `==` asks.
     pub(crate) fn is_identical_to(&self, other: &Self) -> Supported<Term> {
         let each = |a: &[Self], b: &[Self]| {
             a.iter().zip(b).try_fold(truth(true), |all, (a, b)| Ok(all & a.is_identical_to(b)?))
@@ -175,7 +183,13 @@ impl Value {
                 })
             }
             (Self::Sequence(a), Self::Sequence(b)) => a.is_identical_to(b),
-            (Self::Ranked(a), Self::Ranked(b)) => Ok(a.equals(*b)),
+            (Self::Ranked(a), Self::Ranked(b)) | (Self::Folded(a, _), Self::Folded(b, _)) => {
+                Ok(a.equals(*b))
+            }
+            (Self::Folded(id, ty), other) | (other, Self::Folded(id, ty)) => {
+                ty.at(*id).is_identical_to(other)
+            }
+            (Self::Float(a), Self::Float(b)) => Ok(a.key.equals(b.key)),
             _ => Ok(self.number()?.equals(other.number()?)),
         }
     }
@@ -198,6 +212,7 @@ impl Value {
             Self::Bool(term) => Self::Bool(new(term)),
             Self::Int(term, ty) => Self::Int(new(term), *ty),
             Self::Ranked(rank) => Self::Ranked(new(rank)),
+            Self::Folded(id, ty) => Self::Folded(new(id), ty.clone()),
             Self::Float(float) => Self::Float(float.with_key(new(&float.key))),
             Self::Fields(fields) => Self::Fields(each(fields)),
             Self::Variants(tag, possible) => {
@@ -237,6 +252,12 @@ impl Value {
             (Self::Bool(a), Self::Bool(b)) => Self::Bool(condition.choose(*a, *b)),
             (Self::Int(a, ty), Self::Int(b, _)) => Self::Int(condition.choose(*a, *b), *ty),
             (Self::Ranked(a), Self::Ranked(b)) => Self::Ranked(condition.choose(*a, *b)),
+            (Self::Folded(a, ty), Self::Folded(b, _)) => {
+                Self::Folded(condition.choose(*a, *b), ty.clone())
+            }
+            (Self::Folded(..), _) | (_, Self::Folded(..)) => {
+                Self::merge(condition, &a.clone().unfolded(), &b.clone().unfolded())
+            }
             (Self::Float(a), Self::Float(b)) => {
                 Self::Float(a.with_key(condition.choose(a.key, b.key)))
             }

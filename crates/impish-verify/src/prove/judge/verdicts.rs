@@ -144,7 +144,11 @@ impl Judge<'_> {
         });
         let help = is_open
             .then(|| if has_failed { "mend what fails first" } else { help(attempt) }.to_owned());
-        Subject { name, at, goals, relies_on, axioms: attempt.axioms(), help, is_a_goal: false }
+        let instances = attempt.instances.iter().map(|types| {
+            Vec::from_iter(types.iter().map(|(name, ty)| format!("{name} = {ty}"))).join(", ")
+        });
+        let (axioms, instances) = (attempt.axioms(), instances.collect());
+        Subject { name, at, goals, relies_on, axioms, instances, help, is_a_goal: false }
     }
 
     /// For the conditions of a `refined` type.

@@ -75,6 +75,10 @@ impl Operator {
             },
             (Multiply | Divide, ..) if b == one => a,
             (Subtract, ..) if a == b => zero,
+            (Subtract, ..) => match a.entry().node {
+                Node::Binary(Add, rest, last) if last == b => rest,
+                _ => Term::of(Node::Binary(Subtract, a, b)),
+            },
             (Remainder, ..) if a.below(b).is(true) => a,
             (ShiftLeft, _, Some(by)) => a * int(self.fold(&BigInt::one(), &by)),
             _ => Term::of(Node::Binary(self, a, b)),
@@ -99,6 +103,22 @@ impl Term {
     /// Likewise.
     pub(crate) fn known_natural(self) -> Self {
         self.within(&Range::new(0, self.range().most.max(BigInt::zero())))
+    }
+
+    /// How much greater it is than a variable, if it is only that and closed terms added up.
+    pub(crate) fn distance_from(self, variable: Self) -> Option<Self> {
+        match self.entry().node {
+            _ if self == variable => Some(int(0)),
+            Node::Binary(Operator::Add, a, b) if a.is_closed() => {
+                Some(a + b.distance_from(variable)?)
+            }
+            Node::Binary(operator @ (Operator::Add | Operator::Subtract), a, b)
+                if b.is_closed() =>
+            {
+                Some(operator.on(a.distance_from(variable)?, b))
+            }
+            _ => None,
+        }
     }
 
     pub(crate) fn is_negative(self) -> Self {

@@ -85,20 +85,17 @@ impl<'a> SymbolicExecutor<'a> {
             }
             Callee::Foreign => {
                 let (before, mark) = (state.clone(), self.mark());
-                match self.model(state, &call) {
-                    Ok(Some(value)) => Ok(value),
-                    Err(construct)
-                        if self.is_pure()
-                            && self.program.in_a_dependency(&call.path, &signature).is_none() =>
-                    {
-                        Err(construct)
-                    }
-                    _ => {
-                        *state = before;
-                        self.go_back(&mark);
-                        self.call_outside(state, &call)
-                    }
+                let construct = match self.model(state, &call) {
+                    Ok(Some(value)) => return Ok(value),
+                    other => other.err(),
+                };
+                let callee = self.program.in_a_dependency(&call.path, &signature);
+                if let Some(construct) = construct.filter(|_| self.is_pure() && callee.is_none()) {
+                    return Err(construct);
                 }
+                *state = before;
+                self.go_back(&mark);
+                self.call_outside(state, &call, callee)
             }
             Callee::Unclear => self.call_unknown(state, &call),
         }

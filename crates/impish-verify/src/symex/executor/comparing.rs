@@ -2,7 +2,6 @@
 //!
 //! Every callee is read through, and a broken `requires` is a panic. An `ensures` plays no part.
 
-use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use impish_format::protocol::SWITCH;
@@ -13,12 +12,10 @@ use impish_mir::ty::{Generics, Integer, Ty};
 use super::blocks::Edges;
 use super::loops::Mark;
 use super::state::State;
-use super::{Aim, Call, Found, Frame, ReadingMode, SymbolicExecutor};
+use super::{Aim, Call, Found, Frame, ReadingMode, SymbolicExecutor, Task};
 use crate::smt::term::{Term, any, truth};
-use crate::symex::goal::{Assumption, Claim};
+use crate::symex::goal::Claim;
 use crate::symex::value::{Supported, Value, unsupported};
-
-static NOTHING_BANNED: BTreeSet<Assumption> = BTreeSet::new();
 
 #[derive(Clone, Copy)]
 pub(crate) struct Version<'a> {
@@ -117,7 +114,7 @@ pub(crate) fn lemma_on(
     id: BodyId,
     cases: [Vec<Value>; 3],
 ) -> Option<([Term; 3], Vec<Term>)> {
-    let mut executor = SymbolicExecutor::new(program, id, Aim::Proof, &NOTHING_BANNED);
+    let mut executor = SymbolicExecutor::new(program, Task::new(id, Aim::Proof));
     let state = State::at(program.span_of(id));
     let [now, first, next] = cases.map(|arguments| {
         let run = |executor: &mut SymbolicExecutor<'_>, state: &mut State| {
@@ -139,7 +136,7 @@ impl<'a> SymbolicExecutor<'a> {
     ) -> Self {
         Self {
             comparing: Some(Comparing { mutant, is_shared }),
-            ..Self::new(program, id, aim, &NOTHING_BANNED)
+            ..Self::new(program, Task::new(id, aim))
         }
     }
 

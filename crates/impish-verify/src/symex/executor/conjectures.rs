@@ -3,24 +3,24 @@
 //! The chief ones come from the root's `ensures`: if the loop ended now, each would hold of the part
 //! of the input that has been seen. Like any guess, one is kept only if it is proved.
 
+use std::cmp::Ordering;
+
 use impish_mir::clause::Clause;
 use impish_mir::mir::Terminator;
 use impish_mir::range::Range;
 
 use super::blocks::{RETURN, Region};
+use super::guesses::Guesser;
 use super::resumption::Resumption;
 use super::state::State;
-use super::widening::numbers;
+use super::widening::{Key, numbers};
 use super::{Aim, Frame, Indices, ReadingMode, Role, SymbolicExecutor};
-use crate::smt::term::{Term, int, truth};
+use crate::smt::term::{Term, any, int, truth};
 use crate::symex::value::address::Cell;
 use crate::symex::value::{Sequence, Supported, Value, unsupported};
 
 /// The most sequences, and the most counters, that conjectures are made about.
 const MAX_SUBJECTS: usize = 2;
-
-/// Where a number is in the memory.
-type Key = (Cell, Vec<usize>);
 
 type Horizon = fn(Term) -> Term;
 
@@ -36,13 +36,49 @@ pub(super) struct Conjecturing<'a> {
     pub(super) after_the_call: Option<Resumption<'a>>,
     /// While a clause is tried as an invariant, how many items of each sequence it sees.
     horizon: Option<Term>,
+    /// Whether that clause sees only the start of a sequence, by a horizon or otherwise.
+    is_partial: bool,
     /// That clause, and once it has been met, its value.
     wanted: Option<(Clause, Supported<Term>)>,
 }
 
-enum Conjecture {
-    /// With no horizon, or with one that follows from a counter's rounds.
-    Ensures(Clause, Option<(Key, Horizon)>),
+/// How much of the input an `ensures` is held against.
+#[derive(Clone)]
+pub(super) enum Seen {
+    Whole,
+    /// Each sequence ends at a horizon that follows from a counter's rounds.
+    Within(Key, Horizon),
+    /// In these cells, which the loop leaves alone, the counter stands in for the end that it runs to.
+    UpTo {
+        counter: Key,
+        end: Term,
+        cells: Vec<Cell>,
+    },
+}
+
+pub(super) enum Conjecture {
+    Ensures(Clause, Seen),
+    /// A number has moved by at most, or at least, this stride for each step of a counter.
+    KeepsPace {
+        number: Key,
+        stride: Term,
+        counter: Key,
+        is_ahead: bool,
+    },
+    /// A sequence's sum has grown by as much as a number has, or by as much as that has fallen.
+    SumFollows {
+        sequence: Cell,
+        number: Key,
+        is_opposite: bool,
+    },
+    /// As in a binary search: no item on one side of an index compares to a value in these ways.
+    Divides {
+        items: Sequence,
+        index: Key,
+        is_before: bool,
+        value: Term,
+        never: &'static [Ordering],
+    },
     /// The items from a counter's rounds on are as they were.
     RestIsUnchanged(Cell, Key),
     /// The last number in each item is at most this one.
@@ -71,8 +107,8 @@ impl<'a> SymbolicExecutor<'a> {
         self.conjecturing.horizon.map_or(count, |horizon| count.lesser(horizon))
     }
 
-    pub(crate) fn has_a_horizon(&self) -> bool {
-        self.conjecturing.horizon.is_some()
+    pub(crate) fn may_see_a_part(&self) -> bool {
+        self.conjecturing.is_partial
     }
 
     pub(super) fn without_horizon<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
@@ -102,9 +138,9 @@ impl<'a> SymbolicExecutor<'a> {
         }
     }
 
-    fn conjectures(
+    pub(super) fn conjectures(
         &self,
-        after: Option<&Resumption<'a>>,
+        guesser: &Guesser<'a>,
         entry: &State,
         any: &State,
     ) -> Vec<Conjecture> {
@@ -114,14 +150,27 @@ impl<'a> SymbolicExecutor<'a> {
             return Vec::new();
         }
         let (counters, mut all) = (self.counters(entry, any), Vec::new());
-        let ensures = self.program.clauses(self.root).filter(Clause::is_ensures);
-        for clause in ensures.filter(|_| after.is_some() && self.conjecturing.exit.is_some()) {
+        let ensures = Vec::from_iter(self.program.clauses(self.root).filter(Clause::is_ensures));
+        if guesser.after.is_some() && self.conjecturing.exit.is_some() {
             let horizons =
-                counters.iter().flat_map(|key| HORIZONS.map(|it| Some((key.clone(), it))));
-            all.extend(
-                horizons.chain([None]).map(|horizon| Conjecture::Ensures(clause.clone(), horizon)),
-            );
+                counters.iter().flat_map(|key| HORIZONS.map(|it| Seen::Within(key.clone(), it)));
+            let starts = counters.first().and_then(|key| self.start_of_the_input(key, entry, any));
+            for seen in starts.into_iter().chain(horizons).chain([Seen::Whole]) {
+                all.extend(ensures.iter().map(|it| Conjecture::Ensures(it.clone(), seen.clone())));
+            }
         }
+        let now = numbers(any);
+        let is_a_count = |key: &&Key| guesser.steps.get(key) == Some(&Range::new(1, 1));
+        for (number, stride) in guesser.strides.iter().take(MAX_SUBJECTS) {
+            let Some(counter) = now.keys().rev().find(is_a_count) else { break };
+            for (stride, is_ahead) in
+                [*stride, -*stride].into_iter().flat_map(|it| [(it, true), (it, false)])
+            {
+                let (number, counter) = (number.clone(), counter.clone());
+                all.push(Conjecture::KeepsPace { number, stride, counter, is_ahead });
+            }
+        }
+        all.extend(self.divisions(&counters, entry, any));
         let is_a_sequence = |cell: &Cell| matches!(any.memory[cell], Value::Sequence(_));
         let integers = any
             .memory
@@ -133,6 +182,15 @@ impl<'a> SymbolicExecutor<'a> {
         for cell in
             any.memory.keys().copied().filter(is_changing).filter(is_a_sequence).take(MAX_SUBJECTS)
         {
+            for number in
+                integers.iter().filter(|_| ensures.iter().any(|it| it.text.contains("sum")))
+            {
+                all.extend([true, false].map(|is_opposite| Conjecture::SumFollows {
+                    sequence: cell,
+                    number: number.clone(),
+                    is_opposite,
+                }));
+            }
             all.extend(counters.iter().map(|key| Conjecture::RestIsUnchanged(cell, key.clone())));
             all.extend(
                 counters
@@ -144,49 +202,151 @@ impl<'a> SymbolicExecutor<'a> {
         all
     }
 
-    pub(super) fn conjecture_count(
-        &self,
-        after: Option<&Resumption<'a>>,
-        entry: &State,
-        any: &State,
-    ) -> usize {
-        self.conjectures(after, entry, any).len()
+    fn start_of_the_input(&self, counter: &Key, entry: &State, any: &State) -> Option<Seen> {
+        let first = numbers(entry);
+        let inputs = self.found.inputs.iter();
+        let end = match first.get(&(counter.0, vec![1])) {
+            Some(&end) if counter.1 == [0] => end,
+            _ => inputs.clone().find_map(|it| it.1.sequence().ok())?.length,
+        };
+        let stable = any.memory.iter().filter(|(cell, it)| entry.memory.get(cell) == Some(it));
+        let cells = stable.filter(|(_, it)| cut(it, end, int(0)) != **it).map(|it| *it.0);
+        let cells = Vec::from_iter(cells);
+        (end.constant().is_none() && !cells.is_empty()).then(|| Seen::UpTo {
+            counter: counter.clone(),
+            end,
+            cells,
+        })
     }
 
-    /// The value, in the last of the states, of the conjecture at this place in the list. The facts
-    /// that it needs count only where its `flag` is set.
-    pub(super) fn conjecture(
+    /// For a loop with two indices, and a slice and a value of its items' type that stay as they are.
+    fn divisions(&self, counters: &[Key], entry: &State, any: &State) -> Vec<Conjecture> {
+        let stable =
+            any.memory.iter().rev().filter(|(cell, it)| entry.memory.get(cell) == Some(it));
+        let stable = stable.map(|it| it.1);
+        let found = stable.clone().filter_map(|it| it.sequence().ok()).find_map(|items| {
+            let value = stable.clone().find_map(|it| match (items.items.any(), it) {
+                (Value::Int(_, own), &Value::Int(value, ty))
+                    if own == ty && value != items.length =>
+                {
+                    Some(value)
+                }
+                (Value::Ranked(_), &Value::Ranked(value)) => Some(value),
+                _ => None,
+            });
+            Some((items, value?))
+        });
+        let (Some((items, value)), [_, _]) = (found, counters) else { return Vec::new() };
+        let first = numbers(entry);
+        let each = counters.iter().flat_map(|index| {
+            let is_before = first[index].constant().is_some();
+            let ways: [&[_]; 2] = if is_before {
+                [&[Ordering::Greater], &[Ordering::Greater, Ordering::Equal]]
+            } else {
+                [&[Ordering::Less], &[Ordering::Less, Ordering::Equal]]
+            };
+            ways.map(|never| Conjecture::Divides {
+                items: items.clone(),
+                index: index.clone(),
+                is_before,
+                value,
+                never,
+            })
+        });
+        each.collect()
+    }
+
+    /// Its value in the second state. The facts that it needs count only where its `flag` is set.
+    pub(super) fn value_of(
         &mut self,
-        after: Option<&Resumption<'a>>,
-        [entry, any, state]: [&State; 3],
-        place: usize,
+        conjecture: &Conjecture,
+        guesser: &Guesser<'a>,
+        [entry, state]: [&State; 2],
         flag: Term,
     ) -> Option<Term> {
         let (first, now) = (numbers(entry), numbers(state));
-        let rounds = |key: &Key| Some((*now.get(key)? - *first.get(key)?).greater(int(0)));
+        let growth = |key: &Key| Some(*now.get(key)? - *first.get(key)?);
+        let rounds = |key: &Key| Some(growth(key)?.greater(int(0)));
+        let mut flagged = state.clone();
+        flagged.assume(flag);
         let sequence =
             |state: &State, cell: Cell| state.memory.get(&cell)?.sequence().ok().cloned();
         let all = |items: &Sequence| Indices { first: int(0), count: items.length, most: None };
-        match self.conjectures(after, entry, any).into_iter().nth(place)? {
-            Conjecture::Ensures(clause, horizon) => {
-                let horizon = match horizon {
-                    Some((key, horizon)) => Some(horizon(rounds(&key)?)),
-                    None => None,
+        match conjecture {
+            Conjecture::Ensures(clause, seen) => {
+                let mut horizon = None;
+                match seen {
+                    Seen::Whole => {}
+                    Seen::Within(key, of_rounds) => horizon = Some(of_rounds(rounds(key)?)),
+                    Seen::UpTo { counter, end, cells } => {
+                        let so_far = now.get(counter)?.greater(int(end.range().least)).lesser(*end);
+                        for cell in cells {
+                            flagged
+                                .memory
+                                .entry(*cell)
+                                .and_modify(|it| *it = cut(it, *end, so_far));
+                        }
+                    }
+                }
+                self.conjecturing.is_partial = !matches!(seen, Seen::Whole);
+                let holds =
+                    self.if_it_ended(guesser.after.as_ref(), &flagged, clause.clone(), horizon);
+                self.conjecturing.is_partial = false;
+                holds.ok()
+            }
+            Conjecture::KeepsPace { number, stride, counter, is_ahead } => {
+                let (own, paced) = (growth(number)?, *stride * growth(counter)?);
+                Some(if *is_ahead { paced.at_most(own) } else { own.at_most(paced) })
+            }
+            Conjecture::SumFollows { sequence: cell, number, is_opposite } => {
+                let both = [sequence(entry, *cell)?, sequence(state, *cell)?];
+                let summed = self.purely(ReadingMode::Exact, &flagged, |executor, state| {
+                    let [old, new] = both.map(|items| {
+                        let indices = executor.indices(state, int(0), items.length);
+                        executor.summed(state, indices, &|at| items.at(at).number().or(Ok(int(0))))
+                    });
+                    Ok(new? - old?)
+                });
+                Some(summed.ok()?.1.equals(if *is_opposite {
+                    -growth(number)?
+                } else {
+                    growth(number)?
+                }))
+            }
+            Conjecture::Divides { items, index, is_before, value, never } => {
+                let item = |at: Term| match items.at(at) {
+                    Value::Ranked(rank) => Ok(rank),
+                    other => other.number(),
                 };
-                let mut flagged = state.clone();
-                flagged.assume(flag);
-                self.if_it_ended(after?, &flagged, clause, horizon).ok()
+                let (index, indices) = (*now.get(index)?, all(items));
+                let rises = |a: Term, b: Term| Ok(item(a)?.at_most(item(b)?));
+                let is_sorted = indices
+                    .all(&|at| Ok(indices.has(at + int(1)).implies(rises(at, at + int(1))?)));
+                // A solver does no induction.
+                let fact = is_sorted.ok()?.implies(indices.all_pairs(&rises).ok()?);
+                self.found.facts.push(flagged.condition().implies(fact));
+                let compares = |at: Term| {
+                    let Value::Variants(order, _) = Value::ordering(item(at)?, *value) else {
+                        return Ok(truth(true));
+                    };
+                    Ok(any(never.iter().map(|&it| order.equals(int(it as i8 + 1)))))
+                };
+                indices
+                    .all(&|at| {
+                        Ok(at.below(index).equals(truth(*is_before)).implies(!compares(at)?))
+                    })
+                    .ok()
             }
             Conjecture::RestIsUnchanged(cell, counter) => {
                 let (old, new, rounds) =
-                    (sequence(entry, cell)?, sequence(state, cell)?, rounds(&counter)?);
+                    (sequence(entry, *cell)?, sequence(state, *cell)?, rounds(counter)?);
                 let is_unchanged = |at: Term| {
                     Ok(rounds.at_most(at).implies(old.at(at).is_identical_to(&new.at(at))?))
                 };
                 all(&old).all(&is_unchanged).ok().filter(|_| old.length != int(0))
             }
             Conjecture::ItemsAtMost(cell, key) => {
-                let (items, most) = (sequence(state, cell)?, *now.get(&key)?);
+                let (items, most) = (sequence(state, *cell)?, *now.get(key)?);
                 all(&items).all(&|at| Ok(last_number(&items.at(at))?.at_most(most))).ok()
             }
         }
@@ -195,12 +355,14 @@ impl<'a> SymbolicExecutor<'a> {
     /// Whether the clause holds if the root goes on from `after`, or else one of the two panics.
     fn if_it_ended(
         &mut self,
-        after: &Resumption<'a>,
+        after: Option<&Resumption<'a>>,
         state: &State,
         clause: Clause,
         horizon: Option<Term>,
     ) -> Supported<Term> {
-        let Some(exit) = self.conjecturing.exit.clone() else { return unsupported("no clauses") };
+        let Some((after, exit)) = after.zip(self.conjecturing.exit.clone()) else {
+            return unsupported("no clauses");
+        };
         self.conjecturing.wanted = Some((clause, Ok(truth(true))));
         let ended = self.purely(ReadingMode::Exact, state, |executor, state| {
             let so_far = after.result.and_then(|cell| state.memory.get(&cell).cloned());
@@ -245,6 +407,18 @@ impl<'a> SymbolicExecutor<'a> {
             let holds = self.holds(frame, block, state, ReadingMode::Exact);
             self.conjecturing.wanted = Some((clause, holds));
         }
+    }
+}
+
+/// With `new` for each integer and each length that is `end`.
+fn cut(value: &Value, end: Term, new: Term) -> Value {
+    match value {
+        &Value::Int(number, ty) if number == end => Value::Int(new.within(&ty.range()), ty),
+        Value::Sequence(items) if items.length == end => {
+            Value::Sequence(Sequence { length: new, ..items.clone() })
+        }
+        Value::Fields(parts) => Value::Fields(parts.iter().map(|it| cut(it, end, new)).collect()),
+        _ => value.clone(),
     }
 }
 

@@ -1,6 +1,5 @@
 //! A function's clauses, at its own entry and exit and where it is called.
 
-use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use impish_mir::clause::{Clause, Kind};
@@ -14,22 +13,7 @@ use super::state::State;
 use super::{Aim, Frame, ReadingMode, Role, SymbolicExecutor};
 use crate::smt::term::{Term, int, truth};
 use crate::symex::goal::{Assumption, Claim};
-use crate::symex::value::shape::Shape;
-use crate::symex::value::{Items, Supported, Value, unsupported};
-
-/// Up to here, a recursion on constants is computed.
-const MAX_COMPUTED_STEPS: usize = 20_000;
-
-/// A function at its generics, and the sequences that it is given.
-type Instance = (BodyId, Rc<Generics>, Vec<Items>);
-
-/// The unknown functions that stand for recursive ones in clauses.
-#[derive(Default)]
-pub(super) struct Recursions {
-    known: Vec<(Instance, Rc<Shape>)>,
-    is_recursive: HashMap<BodyId, bool>,
-    unfolding: HashSet<BodyId>,
-}
+use crate::symex::value::{Supported, Value, unsupported};
 
 /// The value of a `decreases`, with the body that states it.
 #[derive(Clone)]
@@ -297,12 +281,7 @@ impl<'a> SymbolicExecutor<'a> {
         }
         let borrows = program.items.contains(&types[0], &|part| matches!(part, Ty::Unique(_)));
         let is_promising = program.clauses(id).any(|it| it.is_ensures()) && !borrows;
-        let is_recursive = *self
-            .recursions
-            .is_recursive
-            .entry(id)
-            .or_insert_with(|| program.reached_from(id).contains(&id))
-            || depth > 0;
+        let is_recursive = depth > 0 || self.is_recursive(id);
         let is_by_clauses = has_contract
             && !self.is_foreign
             && !program.is_hook(id)
@@ -319,7 +298,7 @@ impl<'a> SymbolicExecutor<'a> {
                     Ok(Value::Moot)
                 }
                 Aim::Proof if is_pure && is_recursive => {
-                    executor.unfold(state, id, generics, arguments, &types[0])
+                    executor.unfold(state, (id, generics, arguments), &types[0])
                 }
                 Aim::Proof if executor.comparing.is_some() && is_recursive => {
                     executor.recur(state, (id, generics, arguments), &types[0], depth)
@@ -327,7 +306,19 @@ impl<'a> SymbolicExecutor<'a> {
                 Aim::Proof
                     if executor.comparing.is_none() && !is_pure && (is_by_clauses || depth > 0) =>
                 {
-                    executor.skip_body(state, id, &arguments, &types, is_by_clauses)
+                    let result =
+                        executor.skip_body(state, id, &arguments, &types, is_by_clauses)?;
+                    executor.assume_bounds(state, id, &arguments, &result);
+                    executor.note_return(state, (id, generics, arguments), &result, &types[0]);
+                    Ok(result)
+                }
+                Aim::Proof
+                    if is_recursive && executor.comparing.is_none() && !executor.is_foreign =>
+                {
+                    let result =
+                        executor.run_body(state, id, generics.clone(), arguments.clone())?;
+                    executor.note_return(state, (id, generics, arguments), &result, &types[0]);
+                    Ok(result)
                 }
                 _ => executor.run_body(state, id, generics, arguments),
             }
@@ -376,92 +367,5 @@ impl<'a> SymbolicExecutor<'a> {
             );
         }
         Ok(result)
-    }
-
-    /// In a clause, a recursive function is an unknown one, of which each call states one step.
-    /// That holds of a function that never ends as well, since it is never safe.
-    fn unfold(
-        &mut self,
-        state: &mut State,
-        id: BodyId,
-        generics: Rc<Generics>,
-        arguments: Vec<Value>,
-        result: &Ty,
-    ) -> Supported<Value> {
-        let (mut numbers, mut sequences) = (Vec::new(), Vec::new());
-        let is_flat = arguments.iter().all(|value| flatten(value, &mut numbers, &mut sequences));
-        let body = &self.program.bodies[id];
-        let mut constants = body.paths().filter(|path| !body.functions().any(|it| it == *path));
-        if !is_flat || constants.any(|path| path.with(&generics).is_vague()) {
-            return unsupported(format!(
-                "the recursion of `{}` over such arguments",
-                self.program.title(id)
-            ));
-        }
-        if sequences.is_empty()
-            && numbers.iter().all(|it| it.constant().is_some())
-            && self.steps < MAX_COMPUTED_STEPS
-            && self.stack.len() < 70
-        {
-            return self.run_body(state, id, generics, arguments);
-        }
-        let instance = (id, generics.clone(), sequences);
-        let shape = match self.recursions.known.iter().find(|it| it.0 == instance) {
-            Some((.., shape)) => shape.clone(),
-            None => {
-                let shape = Rc::new(self.shape(state, &Ty::Tuple(vec![Ty::Bool, result.clone()])));
-                self.recursions.known.push((instance, shape.clone()));
-                shape
-            }
-        };
-        let both = shape.at(&numbers);
-        let [Value::Bool(is_safe), value] = both.fields()? else { return both.unseen() };
-        if self.recursions.unfolding.insert(id) {
-            let step = self.purely(ReadingMode::Exact, state, |executor, state| {
-                executor.run_body(state, id, generics, arguments)
-            });
-            self.recursions.unfolding.remove(&id);
-            let (is_safe_step, step, _) = step?;
-            let fact = is_safe.equals(is_safe_step) & is_safe.implies(same(value, &step)?);
-            self.found.facts.push(state.condition().implies(fact).closed());
-        }
-        state.assume(*is_safe);
-        Ok(value.clone())
-    }
-}
-
-fn flatten(value: &Value, numbers: &mut Vec<Term>, sequences: &mut Vec<Items>) -> bool {
-    match value {
-        Value::Fields(fields) => {
-            return fields.iter().all(|field| flatten(field, numbers, sequences));
-        }
-        Value::Sequence(sequence) if !value.may_point() => {
-            numbers.extend([sequence.offset, sequence.length]);
-            sequences.push(sequence.items.clone());
-        }
-        _ => match value.number() {
-            Ok(number) => numbers.push(number),
-            Err(_) => return false,
-        },
-    }
-    true
-}
-
-fn same(a: &Value, b: &Value) -> Supported<Term> {
-    let each = |a: &[Value], b: &[Value]| {
-        a.iter().zip(b).try_fold(truth(true), |all, (a, b)| Ok(all & same(a, b)?))
-    };
-    match (a, b) {
-        (_, Value::Moot) => Ok(truth(true)),
-        (Value::Fields(a), Value::Fields(b)) => each(a, b),
-        (Value::Variants(own, a), Value::Variants(tag, b)) => {
-            b.iter().try_fold(own.equals(*tag), |all, (index, b)| {
-                Ok(all
-                    & tag
-                        .equals(int(*index))
-                        .implies(each(a.get(index).map_or(&[], Vec::as_slice), b)?))
-            })
-        }
-        _ => Ok(a.number()?.equals(b.number()?)),
     }
 }

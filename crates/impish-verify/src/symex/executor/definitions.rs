@@ -8,24 +8,14 @@ use impish_mir::ty::Ty;
 
 use super::state::State;
 use super::{ReadingMode, Search, SymbolicExecutor};
-use crate::smt::term::{Symbol, Term, all, int, truth};
+use crate::smt::term::{Node, Symbol, Term, int, truth};
 use crate::symex::value::{Cursor, Items, Supported, Value, unsupported};
 
 /// More are never written out, since some facts are about every pair.
 const MAX_WRITTEN: usize = 32;
+const MAX_SEAMS: usize = 4;
 
-/// A sum is compared to this many of those before it.
-const COMPARED_SUMS: usize = 2;
-
-pub(super) struct Sum {
-    ends: [Term; 2],
-    term: Term,
-    total: Term,
-    /// The condition of the path on which it was taken.
-    is_known: Term,
-}
-
-type OfIndex<'f> = &'f dyn Fn(Term) -> Supported<Term>;
+pub(super) type OfIndex<'f> = &'f dyn Fn(Term) -> Supported<Term>;
 type OfPair<'f, E> = &'f dyn Fn(&mut E, &mut State, [Value; 2]) -> Supported<Term>;
 
 /// A stretch of indices, to state things about.
@@ -72,7 +62,12 @@ impl Indices {
     }
 
     pub(crate) fn any(self, holds: OfIndex<'_>) -> Supported<Term> {
-        Ok(!self.all(&|index| Ok(!holds(index)?))?)
+        let mut any = !self.all(&|index| Ok(!holds(index)?))?;
+        // A solver doesn't think of trying the places where one piece of a sequence follows another.
+        for seam in self.most.map_or_else(|| seams(holds(Term::any_index())), |_| Vec::new()) {
+            any = any | self.has(seam) & holds(seam.within(&self.range()))?;
+        }
+        Ok(any)
     }
 
     /// Of each index and every later one.
@@ -87,6 +82,16 @@ impl Indices {
             })
         })
     }
+}
+
+/// The first few indices at which a term, which is given at [`Term::any_index`], takes another course.
+fn seams(term: Supported<Term>) -> Vec<Term> {
+    let index = Term::any_index();
+    let seam = |part: Term| match part.entry().node {
+        Node::AtMost(limit, at) if limit.is_closed() => Some(limit - at.distance_from(index)?),
+        _ => None,
+    };
+    Term::inside(term).into_iter().filter_map(seam).take(MAX_SEAMS).collect()
 }
 
 impl SymbolicExecutor<'_> {
@@ -109,6 +114,11 @@ impl SymbolicExecutor<'_> {
     pub(crate) fn some_function(&self, range: Range) -> impl Fn(Term) -> Term + Clone + use<> {
         let (symbol, outer) = (Symbol::new(range), self.binders.clone());
         move |index| symbol.at(&[&outer[..], &[index]].concat())
+    }
+
+    pub(crate) fn some_function_of_two(&self, range: Range) -> impl Fn(Term, Term) -> Term + use<> {
+        let (symbol, outer) = (Symbol::new(range), self.binders.clone());
+        move |a, b| symbol.at(&[&outer[..], &[a, b]].concat())
     }
 
     /// States what is so whenever the run comes here. It is no condition for getting further.
@@ -176,101 +186,6 @@ impl SymbolicExecutor<'_> {
             none_is_nearer & is_found.choose(is_wanted(inside)?, index.equals(indices.end())),
         );
         Ok(Search { is_found, index: inside })
-    }
-
-    /// The sum of a term over the indices. Sums of equal terms are the same unknown function of
-    /// their ends, so a clause's sum is that of the code.
-    pub(crate) fn summed(
-        &mut self,
-        state: &mut State,
-        indices: Indices,
-        term: OfIndex<'_>,
-    ) -> Supported<Term> {
-        if let Some(mut each) = indices.written() {
-            return each.try_fold(int(0), |sum, (index, is_there)| {
-                Ok(sum + is_there.choose(term(index)?, int(0)))
-            });
-        }
-        let (any, counts) = (term(Term::any_index())?, Range::of_bits(false, 127));
-        let (Indices { first, count, .. }, Range { least, most }) = (indices, any.range());
-        if !counts.holds(&count.range()) {
-            return unsupported("a sum of so many items");
-        } else if least == most {
-            return Ok(any * count);
-        }
-        let sums = |counts: &Range| any.range().corners(counts, |a, b| a * b);
-        let up_to = Symbol::of_function("sum", any, sums(&counts));
-        let (sum, last) = (up_to(&[first, indices.end()]), indices.end() - int(1));
-        let (low, high, others) = (int(least.clone()), int(most.clone()), count - int(1));
-        let has = |index: Term| {
-            let rest = sum - term(index)?;
-            Ok((low * others).at_most(rest) & rest.at_most(high * others))
-        };
-        let [smallest, largest] = [(); 2].map(|()| self.some(indices.range()));
-        let (small, large) = (term(smallest)?, term(largest)?);
-        // A product of two unknowns is hard on the solver, so a few values are tried in turn.
-        let extremes = match u8::try_from(&most - &least) {
-            Ok(width @ ..=4) => {
-                (0..=width).map(|step| low + int(step)).fold(truth(true), |all, it| {
-                    all & large.at_most(it).implies(sum.at_most(it * count))
-                        & it.at_most(small).implies((it * count).at_most(sum))
-                })
-            }
-            _ if self.is_pure() => truth(true),
-            _ => (count * small).at_most(sum) & sum.at_most(count * large),
-        };
-        let before = count.equals(int(1)).choose(int(0), up_to(&[first, last]));
-        let unless_empty = sum.equals(before + term(last)?)
-            & has(first)?
-            & indices.has(smallest)
-            & indices.has(largest)
-            & extremes;
-        let fact =
-            count.equals(int(0)).choose(sum.equals(int(0)), unless_empty) & indices.all(&has)?;
-        let compared = self.compared_to_other_sums(state, indices, any, sum);
-        self.define(state, fact & compared);
-        Ok(sum.within(&sums(&count.range())))
-    }
-
-    /// Notes that `total` is the sum of a term, which is given at [`Term::any_index`].
-    pub(crate) fn note_sum(&mut self, state: &State, indices: Indices, term: Term, total: Term) {
-        if self.binders.is_empty() && state.condition().is_closed() {
-            self.sums.retain(|it| it.total != total);
-            self.sums.push(Sum {
-                ends: [indices.first, indices.end()],
-                term,
-                total,
-                is_known: state.condition(),
-            });
-        }
-    }
-
-    /// Of two sums over the same indices, that of the lesser terms is the lesser.
-    fn compared_to_other_sums(
-        &mut self,
-        state: &State,
-        indices: Indices,
-        term: Term,
-        total: Term,
-    ) -> Term {
-        let others = self
-            .sums
-            .iter()
-            .rev()
-            .filter(|it| it.ends == [indices.first, indices.end()] && it.term != term);
-        let facts = others.take(COMPARED_SUMS).map(|other| {
-            let index = Term::variable(indices.range());
-            let [own, theirs] =
-                [term, other.term].map(|it| it.replacing(&[(Term::any_index(), index)].into()));
-            let always = |holds: Term| index.for_all(indices.has(index).implies(holds));
-            other.is_known.implies(
-                always(own.at_most(theirs)).implies(total.at_most(other.total))
-                    & always(theirs.at_most(own)).implies(other.total.at_most(total)),
-            )
-        });
-        let facts = all(facts);
-        self.note_sum(state, indices, term, total);
-        facts
     }
 
     /// What `work`, which only reads, gives for any two indices, and whether it is safe there.

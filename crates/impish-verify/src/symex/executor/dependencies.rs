@@ -7,7 +7,7 @@ use impish_mir::program::{BodyId, Program};
 use impish_mir::ty::{Generics, Ty};
 
 use super::state::State;
-use super::{Call, Found, MAX_STEPS, SymbolicExecutor};
+use super::{Call, Found, MAX_STEPS, SymbolicExecutor, Task};
 use crate::smt::term::any;
 use crate::symex::goal::Claim;
 use crate::symex::value::{Supported, Value};
@@ -17,14 +17,21 @@ const MAX_FOREIGN_STEPS: usize = 3000;
 
 impl<'a> SymbolicExecutor<'a> {
     /// A call that neither the crate's own code nor a model answers.
-    pub(super) fn call_outside(&mut self, state: &mut State, call: &Call) -> Supported<Value> {
-        let signature = [std::slice::from_ref(&call.result), &call.types].concat();
-        let callee = self.program.in_a_dependency(&call.path, &signature);
-        let mut inside = state.clone();
+    pub(super) fn call_outside(
+        &mut self,
+        state: &mut State,
+        call: &Call,
+        callee: Option<(&'a Program, BodyId, Generics)>,
+    ) -> Supported<Value> {
         // Whether that crate keeps its types' invariants isn't known here.
-        let read = callee
-            .filter(|it| it.0.conditions.is_empty() && !call.arguments.iter().any(Value::has_code))
-            .and_then(|it| self.run_foreign(&mut inside, it, call));
+        let is_readable = |it: &(&Program, _, _)| {
+            it.0.conditions.is_empty() && !call.arguments.iter().any(Value::has_code)
+        };
+        let Some(callee) = callee.filter(is_readable) else {
+            return self.call_unknown(state, call);
+        };
+        let mut inside = state.clone();
+        let read = self.run_foreign(&mut inside, callee, call);
         let Some((value, found)) = read else { return self.call_unknown(state, call) };
         self.found.guesses.extend(found.guesses);
         self.found.conjectures.extend(found.conjectures);
@@ -67,7 +74,7 @@ impl<'a> SymbolicExecutor<'a> {
             cells: self.cells.iter().map(shared).collect(),
             steps: MAX_STEPS - MAX_FOREIGN_STEPS,
             is_foreign: true,
-            ..Self::new(program, id, self.aim, self.banned)
+            ..Self::new(program, Task { banned: self.banned, ..Task::new(id, self.aim) })
         };
         let result = program.bodies[id].locals[0].with(&generics);
         let value = callee.call_local(state, id, generics.into(), call.arguments.clone()).ok()?;

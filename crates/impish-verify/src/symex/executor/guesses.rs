@@ -6,15 +6,17 @@ use std::collections::{BTreeSet, HashMap};
 use impish_mir::range::Range;
 
 use super::SymbolicExecutor;
+use super::conjectures::Conjecture;
 use super::resumption::Resumption;
 use super::state::State;
-use super::widening::numbers;
+use super::widening::{Key, numbers};
 use crate::smt::term::{Term, int, truth};
-use crate::symex::value::address::Cell;
 
 /// The most numbers, of those that change and those that don't, that are related to each other.
 const MAX_CHANGING: usize = 8;
 const MAX_STABLE: usize = 12;
+/// A next value of more terms than this is no simple step.
+const MAX_STEP_TERMS: usize = 14;
 
 pub(crate) struct Guess {
     pub(crate) flag: Term,
@@ -26,29 +28,38 @@ pub(crate) struct Guess {
 pub(super) struct Guesser<'a> {
     literals: Vec<Term>,
     /// For each number, what one round can add to it.
-    steps: HashMap<(Cell, Vec<usize>), Range>,
+    pub(super) steps: HashMap<Key, Range>,
+    /// Numbers that change, each with one that doesn't and that goes into its next value.
+    pub(super) strides: Vec<(Key, Term)>,
     /// Where the root goes on after the loop.
-    after: Option<Resumption<'a>>,
+    pub(super) after: Option<Resumption<'a>>,
 }
 
 /// Each has a flag, behind which it is assumed.
 pub(super) struct Guessed {
     /// With the condition.
     of_numbers: Vec<(Term, Term)>,
-    /// With the place in the list of conjectures.
-    conjectures: Vec<(Term, usize)>,
+    conjectures: Vec<(Term, Conjecture)>,
 }
 
 impl<'a> Guesser<'a> {
     pub(super) fn new(literals: Vec<Term>, after: Option<Resumption<'a>>) -> Self {
-        Self { literals, steps: HashMap::new(), after }
+        Self { literals, steps: HashMap::new(), strides: Vec::new(), after }
     }
 
     /// From the first round that changes each number.
     pub(super) fn learn(&mut self, start: &State, back: &State) {
-        let after = numbers(back);
-        for (key, before) in numbers(start) {
+        let (before, after) = (numbers(start), numbers(back));
+        let stable = before.iter().filter(|(key, it)| after.get(key) == Some(it));
+        let stable =
+            BTreeSet::from_iter(stable.map(|it| *it.1).filter(|it| it.constant().is_none()));
+        for (key, before) in before {
             let Some(&after) = after.get(&key).filter(|&&after| after != before) else { continue };
+            let inside = Term::inside([after]);
+            if inside.len() <= MAX_STEP_TERMS && !self.steps.contains_key(&key) {
+                let stride = inside.into_iter().rfind(|it| *it != before && stable.contains(it));
+                self.strides.extend(stride.map(|it| (key.clone(), it)));
+            }
             let step = match before.constant() {
                 Some(_) => after - before,
                 None => after.replacing(&[(before, int(0))].into()),
@@ -115,13 +126,11 @@ impl<'a> SymbolicExecutor<'a> {
         ));
         let start = any.clone();
         let mut conjectures = Vec::new();
-        for place in 0..self.conjecture_count(guesser.after.as_ref(), entry, &start) {
+        for conjecture in self.conjectures(guesser, entry, &start) {
             let flag = Term::unknown_bool();
-            if let Some(holds) =
-                self.conjecture(guesser.after.as_ref(), [entry, &start, &start], place, flag)
-            {
+            if let Some(holds) = self.value_of(&conjecture, guesser, [entry, &start], flag) {
                 any.assume(flag.implies(holds));
-                conjectures.push((flag, place));
+                conjectures.push((flag, conjecture));
             }
         }
         Guessed { of_numbers, conjectures }
@@ -135,11 +144,10 @@ impl<'a> SymbolicExecutor<'a> {
         any: &State,
         back: Option<&State>,
     ) {
-        for (flag, place) in conjectures {
+        for (flag, conjecture) in conjectures {
             let mut failure = truth(false);
             for state in [Some(entry), back].into_iter().flatten() {
-                let holds =
-                    self.conjecture(guesser.after.as_ref(), [entry, any, state], place, flag);
+                let holds = self.value_of(&conjecture, guesser, [entry, state], flag);
                 failure = failure | state.condition() & !holds.unwrap_or(truth(false));
             }
             self.found.conjectures.push(Guess { flag, failure });

@@ -149,11 +149,17 @@ impl<'a> SymbolicExecutor<'a> {
                 Aim::Proof => {
                     round < MAX_ROUNDS
                         && self.steps - start < MAX_UNROLLED_STEPS
-                        && (is_fixed || super::widening::narrows(&before, &state))
+                        && (is_fixed
+                            || self.most_rounds.is_some_and(|most| open_rounds <= most)
+                            || super::widening::narrows(&before, &state))
                 }
             };
             match (is_promising, self.aim) {
                 (true, _) => {}
+                (false, Aim::Proof) if self.most_rounds.is_some() && !self.is_pure() => {
+                    self.give_up(&mut state, Unsupported("a loop of so many rounds".to_owned()));
+                    break;
+                }
                 (false, Aim::Proof) => return Ok(None),
                 (false, Aim::Witness(_)) => {
                     self.restrict(&mut state, truth(false));

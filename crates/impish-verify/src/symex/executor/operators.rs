@@ -162,7 +162,7 @@ impl<'a> SymbolicExecutor<'a> {
         ty: &Ty,
     ) -> Supported<Value> {
         let is_new = value == Value::Opaque;
-        let value = self.unfolded(state, value, ty);
+        let value = self.contents(state, value, ty);
         match self.pointer_to(frame, state, place) {
             Ok(pointer) if !is_new => Ok(Value::Pointer(pointer)),
             Ok(pointer) if !self.is_pure() => {

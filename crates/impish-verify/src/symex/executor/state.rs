@@ -78,7 +78,9 @@ impl State {
 
     pub(super) fn read_at(&self, address: &Address) -> Supported<Value> {
         let whole = self.memory.get(&address.cell).unwrap_or(&Value::Moot);
-        let Some((&first, rest)) = address.steps.split_first() else { return Ok(whole.clone()) };
+        let Some((&first, rest)) = address.steps.split_first() else {
+            return Ok(whole.clone().unfolded());
+        };
         rest.iter().try_fold(whole.part(first)?, |value, &step| value.part(step))
     }
 

@@ -1,15 +1,18 @@
 //! Values of which nothing is known, and code that can't be read.
 
+use std::collections::HashMap;
+use std::rc::Rc;
+
 use impish_mir::items::{Items, Laws};
 use impish_mir::range::Range;
 use impish_mir::ty::{BOX, Ty};
 
 use super::state::State;
-use super::{Call, SymbolicExecutor};
+use super::{Aim, Call, SymbolicExecutor};
 use crate::smt::term::{Term, int, truth};
 use crate::symex::goal::Claim;
 use crate::symex::value::address::{Address, Cell, Step};
-use crate::symex::value::shape::{Shaper, Surroundings};
+use crate::symex::value::shape::{Recursive, Shaper, Surroundings};
 use crate::symex::value::{Sequence, Supported, Value, unsupported};
 
 /// An executor, and the state that gets the cells of new `&mut`s.
@@ -30,6 +33,16 @@ impl Surroundings for Allocating<'_, '_> {
 
     fn allocate(&mut self, ty: &Ty, value: Value) -> Cell {
         self.0.allocate(self.1, ty, value)
+    }
+
+    fn recursive_types(&mut self) -> Option<&mut HashMap<Ty, Rc<Recursive>>> {
+        let executor = &mut *self.0;
+        // A type's conditions, a witness and a comparison all have to look at each part.
+        let may_fold = executor.aim == Aim::Proof
+            && !executor.is_comparing()
+            && !executor.is_foreign
+            && executor.program.conditions.is_empty();
+        may_fold.then_some(&mut executor.recursions.types)
     }
 }
 
@@ -77,15 +90,15 @@ impl SymbolicExecutor<'_> {
 
     pub(crate) fn unknown(&mut self, state: &mut State, ty: &Ty) -> Value {
         let known = self.cells.len();
-        let value = self.shape(state, ty).at(&self.binders);
+        let value = self.shape(state, ty).at(&self.binders).unfolded();
         if !self.stack.is_empty() {
             self.lose_sight(state, known);
         }
         value
     }
 
-    /// What a `Box` holds. Of a recursive type, only the outermost value has been made so far.
-    pub(crate) fn unfolded(&mut self, state: &mut State, inside: Value, ty: &Ty) -> Value {
+    /// What a `Box` holds. Of a recursive type that isn't folded, only the outermost value has been made.
+    pub(crate) fn contents(&mut self, state: &mut State, inside: Value, ty: &Ty) -> Value {
         if inside == Value::Opaque { self.unknown(state, ty) } else { inside }
     }
 

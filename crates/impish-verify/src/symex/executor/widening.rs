@@ -22,8 +22,11 @@ pub(super) struct Widening {
     values: Vec<Value>,
 }
 
-/// Each integer and length in the memory, by its cell and the way to it.
-pub(super) type Numbers = BTreeMap<(Cell, Vec<usize>), Term>;
+/// Where a number is in the memory: its cell, and the way to it.
+pub(super) type Key = (Cell, Vec<usize>);
+
+/// Each integer and length in the memory.
+pub(super) type Numbers = BTreeMap<Key, Term>;
 
 impl SymbolicExecutor<'_> {
     /// Makes `any` cover `back`. Returns whether it had to change.

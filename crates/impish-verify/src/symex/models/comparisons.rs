@@ -120,12 +120,13 @@ impl SymbolicExecutor<'_> {
     /// For values of a plain type. Strings and slices go by their first difference.
     fn compared(&mut self, state: &mut State, a: &Value, b: &Value) -> Supported<Value> {
         // Under a quantifier, it is the laws of an order that matter.
-        let by_rank = order(a, b);
-        let (Value::Sequence(a), Value::Sequence(b), false) =
-            (a, b, by_rank.is_ok() && self.is_under_a_quantifier())
-        else {
-            return by_rank;
-        };
+        let (Value::Sequence(first), Value::Sequence(second)) = (a, b) else { return order(a, b) };
+        if self.is_under_a_quantifier()
+            && let Ok(by_rank) = order(a, b)
+        {
+            return Ok(by_rank);
+        }
+        let (a, b) = (first, second);
         let both = self.indices(state, int(0), a.length.lesser(b.length));
         let at = |at: Term| match (a.at(at), b.at(at)) {
             (Value::Moot, _) | (_, Value::Moot) => Ok(Value::variant(EQUAL, Vec::new())),

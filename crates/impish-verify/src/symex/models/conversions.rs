@@ -90,7 +90,7 @@ impl SymbolicExecutor<'_> {
             ("convert::AsRef", "as_ref", [value])
                 if is_a_plain_box(&self.program.items, own) && own.inner() == other =>
             {
-                self.unfolded(state, value.unboxed()?, &other)
+                self.contents(state, value.unboxed()?, &other)
             }
             ("convert::AsRef", "as_ref", [value]) if is_bytes(own) && is_bytes(&other) => {
                 value.clone()

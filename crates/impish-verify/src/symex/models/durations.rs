@@ -7,7 +7,6 @@ use super::Modelled;
 use crate::smt::term::{Term, int};
 use crate::symex::executor::{Call, State, SymbolicExecutor};
 use crate::symex::value::Value;
-use crate::symex::value::float::Float;
 use crate::symex::value::shape::durations;
 
 const SECOND: u64 = 1_000_000_000;
@@ -45,10 +44,18 @@ impl SymbolicExecutor<'_> {
                 Value::Int(a.remainder(int(SECOND)).quotient(unit), Integer::U32)
             }
             ("as", "secs_f64" | "secs_f32", _) => {
-                let most = Float::of(2e19, name == "secs_f32");
-                let seconds = most.with_key(self.some(int(0).range().joined(&most.key.range())));
-                self.define(state, seconds.key.equals(int(0)).equals(a.equals(int(0))));
-                Value::Float(seconds)
+                let ty = Ty::Other(name.trim_start_matches("secs_").to_owned());
+                let parts = [a.quotient(int(SECOND)), a.remainder(int(SECOND)), int(SECOND)];
+                let [whole, part, second] = parts.map(|it| {
+                    match self.float_cast(state, &Value::Int(it, Integer::U64), &ty)? {
+                        Value::Float(it) => Ok(it),
+                        other => other.unseen(),
+                    }
+                });
+                let Value::Float(part) = self.of_floats(state, "Div", part?, second?)? else {
+                    return Ok(None);
+                };
+                self.of_floats(state, "Add", whole?, part)?
             }
             ("is", "zero", _) => Value::Bool(a.equals(int(0))),
             ("abs", "diff", _) => duration((a - b).magnitude()),

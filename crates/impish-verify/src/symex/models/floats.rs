@@ -1,5 +1,7 @@
 //! The operators, casts and methods of `f32` and `f64`.
 
+mod landmarks;
+
 use impish_mir::mir::Path;
 use impish_mir::range::Range;
 use impish_mir::ty::{Integer, Ty};
@@ -15,22 +17,21 @@ use crate::symex::value::{Supported, Value, unsupported};
 /// A conversion is related to this many of those before it.
 const RELATED: usize = 6;
 /// These never panic, and nothing else is known of them. Two calls may even differ.
-const INEXACT: [&str; 17] = [
-    "powi",
-    "powf",
+const INEXACT: [&str; 16] = [
     "ln",
+    "ln_1p",
     "log",
     "log2",
     "log10",
     "cbrt",
-    "sin",
-    "cos",
     "tan",
     "asin",
     "acos",
     "atan",
     "atan2",
-    "tanh",
+    "sinh",
+    "cosh",
+    "mul_add",
     "to_degrees",
     "to_radians",
 ];
@@ -92,8 +93,9 @@ impl SymbolicExecutor<'_> {
             "Sub" => (Arithmetic::Add, b.negated()),
             "Mul" => (Arithmetic::Multiply, b),
             "Div" => (Arithmetic::Divide, b),
-            "Rem" => return Ok(Value::Float(result(name, &[a.key, b.key], a.is_narrow))),
+            "Rem" => return Ok(Value::Float(self.remainder(state, a, b))),
             _ => {
+                self.note_landmarks(a, b);
                 return a
                     .compare(name, b)
                     .map_or_else(|| unsupported(format!("`{name}`")), |it| Ok(Value::Bool(it)));
@@ -103,8 +105,22 @@ impl SymbolicExecutor<'_> {
             return Ok(Value::Float(a.like(operation.on(x, y))));
         }
         let value = result(&format!("{operation:?}"), &[a.key, b.key], a.is_narrow);
-        self.define(state, value.results_from(operation, a, b));
+        let bounds = self.bounds_from(value, operation, a, b);
+        self.define(state, value.results_from(operation, a, b) & bounds);
         Ok(Value::Float(value))
+    }
+
+    fn remainder(&mut self, state: &mut State, a: Float, b: Float) -> Float {
+        let value = result("Rem", &[a.key, b.key], a.is_narrow);
+        let is_a_number = a.is_finite() & !b.is_nan() & !b.size().equals(int(0));
+        let law = value.has_a_sign().equals(a.has_a_sign())
+            & value.size().below(b.size())
+            & value.size().at_most(a.size());
+        self.define(state, is_a_number.choose(law, value.is_nan()));
+        for end in self.landmarks_of(b).into_iter().flatten().flat_map(|it| [it, -it]) {
+            self.note_landmark(value, end);
+        }
+        value
     }
 
     pub(crate) fn float_cast(
@@ -139,12 +155,13 @@ impl SymbolicExecutor<'_> {
             return Float::of(real(known), is_narrow);
         }
         let value = result(method, &[a.key], is_narrow);
-        self.define(state, value.follows_from(method, a).unwrap_or(truth(true)));
+        let bounds = self.bounds_by(value, real, a);
+        self.define(state, value.follows_from(method, a).unwrap_or(truth(true)) & bounds);
         value
     }
 
     /// Integers with their floats, each with where that is so: some round ones, and the latest.
-    fn landmarks(&self, is_narrow: bool) -> Vec<(Term, Float, Term)> {
+    fn known_integers(&self, is_narrow: bool) -> Vec<(Term, Float, Term)> {
         let round =
             [-1, 0, 1, 100, 255].map(|it| (int(it), nearest(&it.into(), is_narrow), truth(true)));
         let latest =
@@ -156,8 +173,17 @@ impl SymbolicExecutor<'_> {
         let Range { least, most } = number.range();
         let [least, most] = [least, most].map(|end| nearest(&end, is_narrow));
         let value = if least == most { least } else { result("float", &[number], is_narrow) };
-        let keeps_the_order =
-            all(self.landmarks(is_narrow).into_iter().map(|(other, float, is_so)| {
+        let limits = landmarks::limits_on(state, number)
+            .map(|it| (int(it.clone()), nearest(&it, is_narrow), truth(true)));
+        for (_, limit, _) in limits {
+            self.note_landmarks(value, limit);
+        }
+        // A divisor is seldom 0.
+        if least.key == int(0) {
+            self.note_landmark(value, 1.0);
+        }
+        let keeps_the_order = all(self.known_integers(is_narrow).into_iter().chain(limits).map(
+            |(other, float, is_so)| {
                 let are_exact = is_exact(number, is_narrow) & is_exact(other, is_narrow);
                 let is_injective =
                     (are_exact & value.key.equals(float.key)).implies(number.equals(other));
@@ -167,7 +193,8 @@ impl SymbolicExecutor<'_> {
                         & other.at_most(number).implies(float.key.at_most(value.key))
                         & is_injective,
                 )
-            }));
+            },
+        ));
         // No integer becomes -0.0.
         let is_inside =
             least.key.at_most(value.key) & value.key.at_most(most.key) & !value.key.equals(int(-1));
@@ -187,14 +214,20 @@ impl SymbolicExecutor<'_> {
                 .clamp(least, most));
         }
         let value = Symbol::named(to.name, &[truth(float.is_narrow)], to.range()).at(&[float.key]);
-        let keeps_the_order =
-            all(self.landmarks(float.is_narrow).into_iter().map(|(other, mark, is_so)| {
+        let own =
+            self.landmarks_of(float).into_iter().flatten().flat_map(|it| [it.floor(), it.ceil()]);
+        let own = Vec::from_iter(
+            own.filter_map(|it| Some((int(BigInt::from_f64(it)?), float.like(it), truth(true)))),
+        );
+        let keeps_the_order = all(self.known_integers(float.is_narrow).into_iter().chain(own).map(
+            |(other, mark, is_so)| {
                 let is_usable = is_so & is_exact(other, float.is_narrow) & other.is_in(&to.range());
                 let rises = float.rank().at_most(mark.rank()).implies(value.at_most(other));
                 is_usable.implies(
                     rises & mark.rank().at_most(float.rank()).implies(other.at_most(value)),
                 )
-            }));
+            },
+        ));
         self.define(state, float.is_nan().choose(value.equals(int(0)), keeps_the_order));
         value
     }
@@ -237,6 +270,40 @@ impl SymbolicExecutor<'_> {
                 });
                 Value::ordering(a, b)
             }
+            ("sin" | "cos" | "tanh" | "fract", []) => {
+                let value = a.with_key(self.some(Float::keys(a.is_narrow)));
+                let law = match name {
+                    "fract" => {
+                        value.size().below(a.like(1.0).key) & (a.has_a_sign() | !value.has_a_sign())
+                    }
+                    _ => value.size().at_most(a.like(1.0).key),
+                };
+                self.define(state, a.is_finite().implies(law));
+                [-1.0, 1.0].into_iter().for_each(|end| self.note_landmark(value, end));
+                Value::Float(value)
+            }
+            ("rem_euclid", &[Value::Float(b)]) => {
+                let rest = self.remainder(state, a, b);
+                let raised = self.of_floats(state, "Add", rest, b.with_key(b.size()))?;
+                Value::merge(
+                    !rest.is_nan() & rest.rank().is_negative(),
+                    &raised,
+                    &Value::Float(rest),
+                )
+            }
+            ("copysign", &[Value::Float(b)]) => {
+                let has_a_sign = b.is_nan().choose(self.some_bool(), b.has_a_sign());
+                own(has_a_sign.choose(int(-1) - a.size(), a.size()))
+            }
+            ("powf" | "powi", [power]) if !matches!(power, Value::Int(it, _) if it.remainder(int(2)) == int(0)) =>
+            {
+                let value = a.with_key(self.some(Float::keys(a.is_narrow)));
+                let is_a_number =
+                    if let Value::Float(it) = power { !it.is_nan() } else { truth(true) };
+                let is_positive = |it: Float| !it.is_nan() & !it.has_a_sign();
+                self.define(state, (is_positive(a) & is_a_number).implies(is_positive(value)));
+                Value::Float(value)
+            }
             ("powi", [Value::Int(power, _)]) if power.remainder(int(2)) == int(0) => {
                 let value = a.with_key(self.some(Float::keys(a.is_narrow)));
                 self.define(state, a.is_nan() | !value.is_nan() & !value.has_a_sign());
@@ -252,11 +319,7 @@ impl SymbolicExecutor<'_> {
                 );
                 Value::Float(value)
             }
-            _ if INEXACT.contains(&name)
-                || ["fract", "mul_add", "rem_euclid", "copysign"].contains(&name) =>
-            {
-                own(self.some(Float::keys(a.is_narrow)))
-            }
+            _ if INEXACT.contains(&name) => own(self.some(Float::keys(a.is_narrow))),
             ("is_sign_negative" | "is_sign_positive", []) => Value::Bool(a.is_nan().choose(
                 self.some_bool(),
                 a.has_a_sign().equals(truth(name == "is_sign_negative")),

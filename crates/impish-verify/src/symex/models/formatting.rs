@@ -5,12 +5,14 @@ use impish_mir::ty::{Integer, STRING, Ty};
 
 use super::Modelled;
 use super::text::encoded;
-use crate::smt::term::{Term, int};
+use crate::smt::term::{Term, int, truth};
 use crate::symex::executor::{Call, State, SymbolicExecutor};
 use crate::symex::value::{Sequence, Supported, Value};
 
 /// The flags that only pad: an ASCII fill, zeros, a width and an alignment. The top one is always set.
 const PADDING: usize = 0x7f | 1 << 24 | 1 << 27 | 7 << 29;
+/// Spaces, and no alignment.
+const DEFAULT_FLAGS: usize = 0x20 | 3 << 29;
 
 /// A part of a format string.
 #[derive(Debug, PartialEq)]
@@ -18,8 +20,8 @@ enum Piece {
     Text(Vec<u8>),
     /// An argument's index.
     Argument(usize),
-    /// The same, for one that is only padded, with ASCII.
-    Padded(usize, Width),
+    /// The same, for one that is only padded, with ASCII, and its flags.
+    Padded(usize, Width, usize),
     /// The same, with any other options.
     Styled(usize, Width),
 }
@@ -56,9 +58,11 @@ fn pieces(mut template: &[u8]) -> Option<Vec<Piece>> {
                 ));
                 match marks & !8 {
                     0xc0 => Piece::Argument(next - 1),
-                    _ if marks & 0x24 == 0 && number(fields[0]) & !PADDING == 0 => {
-                        Piece::Padded(next - 1, width)
-                    }
+                    _ if marks & 0x24 == 0 && number(fields[0]) & !PADDING == 0 => Piece::Padded(
+                        next - 1,
+                        width,
+                        if fields[0].is_empty() { DEFAULT_FLAGS } else { number(fields[0]) },
+                    ),
                     _ => Piece::Styled(next - 1, width),
                 }
             }
@@ -114,8 +118,8 @@ impl SymbolicExecutor<'_> {
         self.unknown(state, &Ty::Named(STRING.into(), Vec::new())).sequence().cloned()
     }
 
-    /// Outside a comparison, an argument is the text that it writes if that is known, and else empty
-    /// fields. `Arguments` are their whole text.
+    /// Outside a comparison, an argument is the text that it writes with whether it is a number, if that
+    /// is known, and else empty fields. `Arguments` are their whole text.
     pub(super) fn of_formatting(&mut self, state: &mut State, call: &Call) -> Modelled {
         let (name, ty) = (call.name(), call.generic(0));
         Ok(Some(
@@ -143,7 +147,10 @@ impl SymbolicExecutor<'_> {
                     if self.is_comparing() {
                         self.formatting(state, arguments)
                     } else {
-                        text.map_or(Value::UNIT, Value::Sequence)
+                        let is_a_number = Value::Bool(truth(ty.behind_references().is_number()));
+                        text.map_or(Value::UNIT, |it| {
+                            Value::Fields(vec![Value::Sequence(it), is_a_number])
+                        })
                     }
                 }
                 ("::Argument", [value])
@@ -199,44 +206,75 @@ impl SymbolicExecutor<'_> {
             }
             _ => None,
         };
-        let is_read =
-            |it: &Value| matches!(it, Value::Sequence(_) | Value::Int(..)) || *it == Value::UNIT;
+        let is_read = |it: &Value| matches!(it, Value::Fields(_) | Value::Int(..));
         let Some(values) = values.filter(|all| all.iter().all(is_read)) else { return Ok(None) };
         let Some(pieces) = pieces else {
             return name.starts_with("new").then(|| self.some_text(state)).transpose();
+        };
+        let known = |index: usize| match values.get(index)?.fields().ok()? {
+            [Value::Sequence(text), Value::Bool(is_a_number)] => Some((text, is_a_number.is(true))),
+            _ => None,
+        };
+        let width_of = |width: &Width| match *width {
+            Width::Fixed(width) => Some(int(width)),
+            Width::Argument(at) => values.get(at)?.number().ok(),
         };
         let mut text = Sequence::listed(Vec::new());
         for piece in pieces {
             text = text.followed_by(match piece {
                 Piece::Text(bytes) => Sequence::of_bytes(&bytes),
-                Piece::Argument(index) => match values.get(index) {
-                    Some(Value::Sequence(known)) => known.clone(),
-                    _ => self.some_text(state)?,
+                Piece::Argument(index) => {
+                    known(index).map_or_else(|| self.some_text(state), |it| Ok(it.0.clone()))?
+                }
+                Piece::Padded(index, width, flags) => match known(index).zip(width_of(&width)) {
+                    Some((own, width)) => self.padded(state, own, width, flags)?,
+                    None => self.some_text(state)?,
                 },
-                Piece::Padded(index, ref width) | Piece::Styled(index, ref width) => {
-                    let width = match *width {
-                        Width::Fixed(width) => Some(int(width)),
-                        Width::Argument(at) => values.get(at).and_then(|it| it.number().ok()),
-                    };
-                    let padded = self.some_text(state)?;
-                    if let (Some(Value::Sequence(own)), Some(width)) = (values.get(index), width) {
-                        self.define(state, width.at_most(padded.length));
-                        if matches!(piece, Piece::Padded(..)) {
-                            // A width counts characters.
-                            let least = width.greater(own.length);
-                            let is_ascii = self.is_ascii(state, own)?;
-                            self.define(
-                                state,
-                                least.at_most(padded.length)
-                                    & is_ascii.implies(padded.length.equals(least)),
-                            );
-                        }
+                Piece::Styled(index, width) => {
+                    let styled = self.some_text(state)?;
+                    if let Some(width) = known(index).and(width_of(&width)) {
+                        self.define(state, width.at_most(styled.length));
                     }
-                    padded
+                    styled
                 }
             });
         }
         Ok(Some(self.grown(state, text, &Ty::Int(Integer::U8))))
+    }
+
+    fn padded(
+        &mut self,
+        state: &mut State,
+        (text, is_a_number): (&Sequence, bool),
+        width: Term,
+        flags: usize,
+    ) -> Supported<Sequence> {
+        let length = if is_a_number {
+            text.length
+        } else {
+            let chars = self.chars(state, text)?;
+            self.count(state, &chars)?
+        };
+        let gap = (width - length).greater(int(0));
+        let filled = |count: Term, fill: usize| {
+            Sequence::new(count, move |_| Value::Int(int(fill), Integer::U8))
+        };
+        if is_a_number && flags & 1 << 24 != 0 {
+            let sign = text.at(int(0)).number()?.equals(int(b'-')).count();
+            return Ok(text
+                .part(int(0), sign)
+                .followed_by(filled(gap, b'0'.into()))
+                .followed_by(text.after(sign)));
+        }
+        let before = match flags >> 29 & 3 {
+            1 => gap,
+            2 => gap.quotient(int(2)),
+            3 if is_a_number => gap,
+            _ => int(0),
+        };
+        let [before, after] =
+            [before, (gap - before).known_natural()].map(|it| filled(it, flags & 0x7f));
+        Ok(before.followed_by(text.clone()).followed_by(after))
     }
 
     /// `+`, `+=` and `fmt::Write` on a `String`.
@@ -271,7 +309,7 @@ mod tests {
         let template = b"\x01/\xc0\xc3 \x00\x00(\x04\x00\xc8\x00\x00\xc0\x00";
         let arguments = [
             Piece::Argument(0),
-            Piece::Padded(1, Width::Fixed(4)),
+            Piece::Padded(1, Width::Fixed(4), 0x2800_0020),
             Piece::Argument(0),
             Piece::Argument(1),
         ];

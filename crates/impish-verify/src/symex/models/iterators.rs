@@ -320,6 +320,13 @@ impl SymbolicExecutor<'_> {
         let (next, after) = self.step(state, &cursor, false)?;
         let is_taken = match (call.name(), rest) {
             ("peek", []) => return Ok(Some(next)),
+            ("next_if_eq", [wanted @ (Value::Int(..) | Value::Bool(_))]) => {
+                let is_it = match next.payload(1) {
+                    Value::Moot => truth(false),
+                    item => item.is_identical_to(wanted)?,
+                };
+                next.is_variant(1)? & is_it
+            }
             ("next_if", [test]) => {
                 let test = self.kept(state, test)?;
                 self.branch(state, next.is_variant(1)?, |executor, state, is_there| {

@@ -131,7 +131,7 @@ impl SymbolicExecutor<'_> {
                 }
                 ("as_deref", [], true) if owner.inner().item().is_some() => rewrap(value.clone()),
                 ("as_deref", [], true) if is_boxed => {
-                    rewrap(executor.unfolded(state, value.unboxed()?, &owner.inner().inner()))
+                    rewrap(executor.contents(state, value.unboxed()?, &owner.inner().inner()))
                 }
                 ("xor", [other], true) => Value::option(other.is_variant(0)?, value.clone()),
                 ("xor", [other], false) => other.clone(),

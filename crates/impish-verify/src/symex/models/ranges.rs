@@ -24,7 +24,7 @@ pub(super) fn bounds(range: &Value, ty: &Ty, length: Term) -> Supported<(Term, T
     })
 }
 
-fn of_floats(call: &Call) -> Modelled {
+fn of_floats(executor: &mut SymbolicExecutor<'_>, call: &Call) -> Modelled {
     let kind = call.path.owner.path().trim_start_matches(RANGE);
     let (ends, value) = match (call.name(), &call.arguments[..]) {
         ("new", ends) => return Ok(Some(Value::Fields(ends.to_vec()))),
@@ -40,7 +40,10 @@ fn of_floats(call: &Call) -> Modelled {
         _ => return Ok(None),
     };
     let holds = comparisons.iter().zip(ends).try_fold(truth(true), |all, (name, end)| match end {
-        Value::Float(end) => Some(all & value.compare(name, *end)?),
+        Value::Float(end) => {
+            executor.note_landmarks(value, *end);
+            Some(all & value.compare(name, *end)?)
+        }
         _ => None,
     });
     Ok(holds.map(Value::Bool))
@@ -60,10 +63,10 @@ pub(super) fn ends(range: &Value, ty: &Ty) -> Supported<Option<(Term, Term)>> {
 }
 
 impl SymbolicExecutor<'_> {
-    pub(super) fn of_a_range(&self, call: &Call) -> Modelled {
+    pub(super) fn of_a_range(&mut self, call: &Call) -> Modelled {
         let (owner, item) = (&call.path.owner, call.path.owner.inner());
         if item.is_float() {
-            return of_floats(call);
+            return of_floats(self, call);
         }
         Ok(match (call.name(), &call.arguments[..]) {
             ("new", &[Value::Int(start, ty), Value::Int(end, _)])

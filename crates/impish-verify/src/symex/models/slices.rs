@@ -5,6 +5,7 @@ use impish_mir::ty::Ty;
 
 use super::Modelled;
 use super::ranges::bounds;
+use super::text::is_boundary;
 use crate::smt::term::{Term, int, truth};
 use crate::symex::executor::{Call, State, SymbolicExecutor};
 use crate::symex::value::address::{Pointer, Step};
@@ -66,11 +67,7 @@ impl View {
 
     /// Whether a part may start or end here.
     fn is_boundary(&self, at: Term) -> Term {
-        let length = self.items.length;
-        let byte = self.is_text.then(|| self.items.at(at).number().ok()).flatten();
-        let is_inside_a_char =
-            byte.map_or(truth(false), |byte| byte.is_in(&Range::new(0x80, 0xbf)));
-        at.equals(int(0)) | at.equals(length) | at.below(length) & !is_inside_a_char
+        if self.is_text { is_boundary(&self.items, at) } else { at.at_most(self.items.length) }
     }
 
     fn pick(&self, index: &Value, ty: &Ty) -> Supported<Picked> {

@@ -11,7 +11,7 @@ use super::comparisons::{EQUAL, GREATER, LESS, order};
 use crate::smt::term::{Term, int, truth};
 use crate::symex::executor::{Call, Indices, Search, State, SymbolicExecutor};
 use crate::symex::value::address::Step;
-use crate::symex::value::shape::is_a_sort_key;
+use crate::symex::value::shape::{has_a_derived_order, is_a_sort_key};
 use crate::symex::value::{Cursor, Sequence, Supported, Unsupported, Value};
 
 /// How the items at any two indices compare.
@@ -85,23 +85,40 @@ impl SymbolicExecutor<'_> {
         Ok(Search { is_found, index: best })
     }
 
-    /// `binary_search_by`, `binary_search_by_key` and `partition_point`.
-    fn bisected(&mut self, state: &mut State, call: &Call, items: &Sequence) -> Modelled {
+    /// The binary searches and `partition_point`.
+    fn bisected(
+        &mut self,
+        state: &mut State,
+        call: &Call,
+        items: &Sequence,
+        item: &Ty,
+    ) -> Modelled {
         let (all, ordering) = (Cursor::over(items.clone()), Ty::Named(ORDERING.into(), Vec::new()));
-        let (wanted, closure, ty) = match (call.name(), &call.arguments[1..]) {
-            ("partition_point", [closure]) => (None, closure, Ty::Bool),
-            ("binary_search_by", [closure]) => (None, closure, ordering),
+        let (wanted, closure) = match (call.name(), &call.arguments[1..]) {
+            ("partition_point", [closure]) => (None, Some((closure, Ty::Bool))),
+            ("binary_search_by", [closure]) => (None, Some((closure, ordering))),
             ("binary_search_by_key", [key, closure])
                 if self.has_a_derived_order(&call.generic(0)) =>
             {
-                (Some(key), closure, call.generic(0))
+                (Some(key), Some((closure, call.generic(0))))
+            }
+            ("binary_search", [wanted])
+                if self.has_a_derived_order(item)
+                    || self.takes_for_lawful(item.unshared(), Laws::Ord) =>
+            {
+                (Some(wanted), None)
             }
             _ => return Ok(None),
         };
-        let closure = self.kept(state, closure)?;
-        let results = self.map_each(state, &all, &ty, &|executor, state, item| {
-            executor.apply(state, &closure, vec![item])
-        })?;
+        let results = match closure {
+            Some((closure, ty)) => {
+                let closure = self.kept(state, closure)?;
+                self.map_each(state, &all, &ty, &|executor, state, item| {
+                    executor.apply(state, &closure, vec![item])
+                })?
+            }
+            None => all.clone(),
+        };
         let side = |at: Term| match (results.item(at), wanted) {
             (Value::Moot, _) => Ok(int(EQUAL)),
             (Value::Bool(is_before), None) => Ok(is_before.choose(int(LESS), int(GREATER))),
@@ -113,7 +130,8 @@ impl SymbolicExecutor<'_> {
         let indices = self.indices_of(state, &all);
         let (is_found, index) =
             (self.some_bool(), self.some(Range::new(0, items.length.range().most)));
-        let is_sorted = indices.all_pairs(&|a, b| Ok(side(a)?.at_most(side(b)?)))?;
+        let rises = |at: Term| Ok(side(at)?.at_most(side(at + int(1))?));
+        let is_sorted = indices.all(&|at| Ok(indices.has(at + int(1)).implies(rises(at)?)))?;
         let divides = indices
             .all(&|at| Ok(side(at)?.equals(at.below(index).choose(int(LESS), int(GREATER)))))?;
         let if_not = index.at_most(items.length) & is_sorted.implies(divides);
@@ -130,7 +148,7 @@ impl SymbolicExecutor<'_> {
     }
 
     pub(super) fn has_a_derived_order(&self, ty: &Ty) -> bool {
-        self.program.items.derives(ty, &["cmp::PartialEq", "cmp::PartialOrd", "cmp::Ord"])
+        has_a_derived_order(&self.program.items, ty)
     }
 
     /// `how` is the end of a method's name, such as `_by_key`.
@@ -199,10 +217,10 @@ impl SymbolicExecutor<'_> {
         item: &Ty,
     ) -> Modelled {
         let [receiver, rest @ ..] = &call.arguments[..] else { return Ok(None) };
-        if let Some(found) = self.bisected(state, call, items)? {
+        if let Some(found) = self.bisected(state, call, items, item)? {
             return Ok(Some(found));
         }
-        let names = ["sort_unstable", "sort", "is_sorted", "binary_search"];
+        let names = ["sort_unstable", "sort", "is_sorted"];
         let Some((name, how)) =
             names.iter().find_map(|&it| Some((it, call.name().strip_prefix(it)?)))
         else {
@@ -211,53 +229,31 @@ impl SymbolicExecutor<'_> {
         let length = if name == "is_sorted" { self.in_sight(items.length) } else { items.length };
         let cursor = Cursor::over(items.part(int(0), length));
         let indices = self.indices_of(state, &cursor);
-        let (how, given) = match name {
-            "binary_search" if how.is_empty() => ("", &[][..]),
-            "binary_search" => return Ok(None),
-            "is_sorted" if how == "_by" => return Ok(None),
-            _ => (how, rest),
-        };
+        if (name, how) == ("is_sorted", "_by") {
+            return Ok(None);
+        }
         let Some(by) = self.order_by(
             state,
             (&cursor, indices),
             how,
             (item.clone(), call.generic(usize::from(name == "is_sorted"))),
-            given,
+            rest,
         )?
         else {
             return Ok(None);
         };
-        let is_sorted = || {
-            indices.all(&|at| Ok((at + int(1)).below(length).implies(by.at_most(at, at + int(1)))))
-        };
-        Ok(Some(match (name, rest) {
-            ("is_sorted" | "binary_search", _) if !by.is_lawful.is(true) => return Ok(None),
-            ("binary_search", _) if item.has(&|it| it.path() == REVERSE) => return Ok(None),
-            ("is_sorted", _) => {
+        Ok(Some(match name {
+            "is_sorted" if !by.is_lawful.is(true) => return Ok(None),
+            "is_sorted" => {
                 // A solver does no induction.
-                let is_sorted = is_sorted()?;
+                let is_sorted = indices.all(&|at| {
+                    Ok((at + int(1)).below(length).implies(by.at_most(at, at + int(1))))
+                })?;
                 self.define(
                     state,
                     is_sorted.implies(indices.all_pairs(&|a, b| Ok(by.at_most(a, b)))?),
                 );
                 Value::Bool(is_sorted)
-            }
-            ("binary_search", [wanted]) => {
-                let (is_found, index) =
-                    (self.some_bool(), self.some(Range::new(0, length.range().most)));
-                let is = |at: Term, side: usize| match items.at(at) {
-                    Value::Moot => Ok(truth(false)),
-                    item => order(&item, wanted)?.is_variant(side),
-                };
-                let divides = indices
-                    .all(&|at| Ok(at.below(index).choose(is(at, LESS)?, is(at, GREATER)?)))?;
-                let if_not = index.at_most(length) & is_sorted()?.implies(divides);
-                self.define(
-                    state,
-                    is_found.choose(index.below(length) & is(index, EQUAL)?, if_not),
-                );
-                let index = Value::Int(index, self.usize());
-                Value::result(is_found, index.clone(), index)
             }
             _ => {
                 if how == "_by" {

@@ -10,7 +10,7 @@ use super::characters::{lowered, raised, utf8_length};
 use super::{Modelled, of_std};
 use crate::smt::term::{Symbol, Term, int, truth};
 use crate::symex::executor::{Call, Indices, State, SymbolicExecutor};
-use crate::symex::value::{Cursor, Items, Sequence, Supported, Value};
+use crate::symex::value::{CharsOf, Cursor, Items, Sequence, Supported, Value};
 
 pub(super) fn encoded(c: Term) -> Sequence {
     let length = utf8_length(c);
@@ -50,6 +50,12 @@ fn starts_a_char(byte: Term) -> Term {
     !byte.is_in(&Range::new(0x80, 0xbf))
 }
 
+/// Whether a part of the text may start or end here.
+pub(super) fn is_boundary(text: &Sequence, at: Term) -> Term {
+    let starts = text.at(at).number().map_or(truth(true), starts_a_char);
+    at.equals(int(0)) | at.equals(text.length) | at.below(text.length) & starts
+}
+
 /// The length of the character that starts with this byte.
 fn width(byte: Term) -> Term {
     [0xc0, 0xe0, 0xf0]
@@ -70,7 +76,7 @@ fn decoded(items: &Items, at: Term) -> Supported<Term> {
 
 impl SymbolicExecutor<'_> {
     /// A sparse cursor, with each character at the index of its first byte.
-    fn chars(&mut self, state: &mut State, text: &Sequence) -> Supported<Cursor> {
+    pub(super) fn chars(&mut self, state: &mut State, text: &Sequence) -> Supported<Cursor> {
         let (bytes, wide) = (text.items.clone(), Range::new(0x80, u32::from(char::MAX)));
         let is_written = self.indices(state, text.offset, text.length).most.is_some();
         self.define(
@@ -96,11 +102,70 @@ impl SymbolicExecutor<'_> {
             Items::new(move |at| item(at).unwrap_or(Value::Lost)),
         );
         // A horizon may cut a character in two.
-        if !is_written && !self.has_a_horizon() {
+        if !is_written && !self.may_see_a_part() {
             let indices = Indices { first: text.offset, count: chars.rest().length, most: None };
             self.note_sum(state, indices, encoded_size(&chars, Term::any_index())?, text.length);
         }
+        self.texts.push(CharsOf { chars: chars.clone(), text: text.clone(), cut: None });
         Ok(chars)
+    }
+
+    /// Notes that `part` gives the first `count` items of `whole`, or else the rest.
+    pub(super) fn note_cut(
+        &mut self,
+        whole: &Cursor,
+        part: &Cursor,
+        count: Term,
+        is_the_start: bool,
+    ) {
+        if let Some(CharsOf { text, .. }) =
+            self.texts.iter().find(|it| it.chars == *whole && it.cut.is_none())
+        {
+            self.texts.push(CharsOf {
+                chars: part.clone(),
+                text: text.clone(),
+                cut: Some((count, is_the_start)),
+            });
+        }
+    }
+
+    /// The stretch of a text whose characters it has yet to give, if it is known to be one.
+    pub(super) fn text_of(
+        &mut self,
+        state: &mut State,
+        chars: &Cursor,
+    ) -> Supported<Option<Sequence>> {
+        let is_it =
+            |it: &&CharsOf| it.chars == *chars || it.cut.is_none() && it.chars.items == chars.items;
+        // A horizon may cut a character in two.
+        let Some(CharsOf { chars: all, text, cut }) =
+            self.texts.iter().find(is_it).cloned().filter(|_| !self.may_see_a_part())
+        else {
+            return Ok(None);
+        };
+        let Some((count, is_the_start)) = cut else {
+            let [start, end] = [chars.front, chars.back].map(|from| {
+                let later = self.indices(state, from, (all.back - from).greater(int(0)));
+                let next = if from == all.front || from == all.back {
+                    from
+                } else {
+                    self.find_index(state, later, false, &|at| all.keeps(at))?.index
+                };
+                Ok(next - text.offset)
+            });
+            let start: Term = start?;
+            return Ok(Some(text.part(start, (end? - start).greater(int(0)))));
+        };
+        let at = self.some(Range::new(0, text.length.range().most));
+        let [whole, start] = [text.clone(), text.part(int(0), at)].map(|it| {
+            let chars = self.chars(state, &it)?;
+            self.count(state, &chars)
+        });
+        let (whole, start) = (whole?, start?);
+        let is_the_end = at.equals(text.length);
+        let is_there = is_boundary(&text, at) & start.equals(count.lesser(whole));
+        self.define(state, is_there & whole.at_most(count).equals(is_the_end));
+        Ok(Some(if is_the_start { text.part(int(0), at) } else { text.after(at) }))
     }
 
     pub(super) fn is_ascii(&mut self, state: &mut State, text: &Sequence) -> Supported<Term> {
@@ -118,12 +183,15 @@ impl SymbolicExecutor<'_> {
         ))
     }
 
-    /// Only its length is known.
+    /// Of a `Chars` that comes from outside, only its length is known.
     pub(super) fn rest_of_a_text(
         &mut self,
         state: &mut State,
         chars: &Cursor,
     ) -> Supported<Sequence> {
+        if let Some(text) = self.text_of(state, chars)? {
+            return Ok(text);
+        }
         let indices = self.indices_of(state, chars);
         let start = self.find_index(state, indices, false, &|at| chars.keeps(at))?.index;
         Ok(Sequence {
@@ -156,11 +224,11 @@ impl SymbolicExecutor<'_> {
                 (self.encoded_text(state, &kept)?, Value::UNIT)
             }
             ("insert" | "insert_str", [Value::Int(at, _), more]) => {
-                let is_a_boundary = at.equals(int(0))
-                    | at.equals(text.length)
-                    | at.below(text.length)
-                        & starts_a_char(byte_at(&text.items, text.offset + *at)?);
-                self.require(state, is_a_boundary, "a cut outside a string or inside a character");
+                self.require(
+                    state,
+                    is_boundary(text, *at),
+                    "a cut outside a string or inside a character",
+                );
                 let more = more.sequence().cloned().or_else(|_| more.number().map(encoded))?;
                 (text.part(int(0), *at).followed_by(more).followed_by(text.after(*at)), Value::UNIT)
             }
@@ -192,17 +260,19 @@ impl SymbolicExecutor<'_> {
                 }))
             });
         }
-        let (length, text) = (self.summed(state, indices, &size)?, self.some_text(state)?);
+        let length = self.summed(state, indices, &size)?;
+        let text = self.text_of(state, &chars)?.map_or_else(|| self.some_text(state), Ok)?;
         self.define(state, text.length.equals(length));
         let (own, source) = (self.chars(state, &text)?, self.some_function(indices.range()));
-        let are_given = indices.ranks(text.length).all(&|at| {
-            let (byte, given) = (byte_at(&text.items, at)?, code(source(at))?);
-            let is_it = own
-                .keeps(at)?
-                .choose(own.item(at).number()?.equals(given), int(0x80).at_most(given));
-            let is_alike = byte.below(int(0x80)).equals(given.below(int(0x80)));
-            Ok(indices.has(source(at)) & chars.keeps(source(at))? & is_it & is_alike)
-        })?;
+        let are_given =
+            Indices { first: text.offset, count: text.length, most: None }.all(&|at| {
+                let (byte, given) = (byte_at(&text.items, at)?, code(source(at))?);
+                let is_it = own
+                    .keeps(at)?
+                    .choose(own.item(at).number()?.equals(given), int(0x80).at_most(given));
+                let is_alike = byte.below(int(0x80)).equals(given.below(int(0x80)));
+                Ok(indices.has(source(at)) & chars.keeps(source(at))? & is_it & is_alike)
+            })?;
         let counts = [self.count(state, &own)?, self.count(state, &chars)?];
         self.define(state, are_given & counts[0].equals(counts[1]));
         Ok(text)
@@ -227,10 +297,17 @@ impl SymbolicExecutor<'_> {
                 };
                 Value::Cursor(self.chars(state, text)?.mapped(pair))
             }
-            ("is_ascii", []) => Value::Bool(self.is_ascii(
-                state,
-                &Sequence { length: self.in_sight(text.length), ..text.clone() },
-            )?),
+            ("is_ascii", []) => {
+                let text = Sequence { length: self.in_sight(text.length), ..text.clone() };
+                let (is_ascii, at) = (
+                    self.is_ascii(state, &text)?,
+                    self.some(text.length.range().joined(&Range::new(0, 0))),
+                );
+                // The first byte that isn't ASCII starts a character.
+                let starts = int(0xc0).at_most(byte_at(&text.items, text.offset + at)?);
+                self.define(state, is_ascii | at.below(text.length) & starts);
+                Value::Bool(is_ascii)
+            }
             ("to_ascii_lowercase", []) => Value::Sequence(with_each(lowered)),
             ("to_ascii_uppercase", []) => Value::Sequence(with_each(raised)),
             ("eq_ignore_ascii_case", [Value::Sequence(other)]) => {

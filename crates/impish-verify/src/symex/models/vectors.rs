@@ -155,13 +155,23 @@ impl SymbolicExecutor<'_> {
             }
             _ => all.clone(),
         };
+        let (indices, all_keys) = (self.indices_of(state, &all), keys.clone());
         let kept = all.mapped(move |at, own| {
             match keys.item(at).is_identical_to(&keys.item(at - int(1))) {
                 Ok(repeats) => Value::option(at.equals(int(0)) | !repeats, own),
                 Err(_) => Value::Lost,
             }
         });
-        Ok(Some(self.dense(state, kept.flattened())?.rest()))
+        let (kept, first) = (kept.flattened(), self.some_function(indices.range()));
+        // A solver does no induction.
+        if indices.most.is_none() {
+            let are_all_kept = indices.all(&|at| {
+                let is_alike = all_keys.item(first(at)).is_identical_to(&all_keys.item(at))?;
+                Ok(indices.has(first(at)) & kept.keeps(first(at))? & is_alike)
+            });
+            self.define(state, are_all_kept?);
+        }
+        Ok(Some(self.dense(state, kept)?.rest()))
     }
 
     /// The items of a collection that has just been given more.

@@ -100,6 +100,7 @@ impl Value {
     pub(crate) fn part(&self, step: Step) -> Supported<Self> {
         let part = match (self, step) {
             (Self::Moot, _) => Some(Self::Moot),
+            (Self::Folded(id, ty), _) => return ty.at(*id).part(step),
             (Self::Fields(fields) | Self::Closure(.., fields), Step::Field(index)) => {
                 fields.get(index).cloned()
             }
@@ -112,7 +113,7 @@ impl Value {
             }
             _ => None,
         };
-        part.map_or_else(|| self.unseen(), Ok)
+        part.map_or_else(|| self.unseen(), |it| Ok(it.unfolded()))
     }
 
     /// With `new` at the end of `steps`, wherever `guard` holds.
@@ -121,7 +122,7 @@ impl Value {
             return Ok(Self::merge(guard, new, self));
         };
         let part = self.part(step)?.written(rest, guard, new)?;
-        let mut whole = self.clone();
+        let mut whole = self.clone().unfolded();
         match (&mut whole, step) {
             (Self::Fields(fields) | Self::Closure(.., fields), Step::Field(index)) => {
                 fields[index] = part

@@ -30,6 +30,14 @@ impl Arithmetic {
             Self::Divide => a / b,
         }
     }
+
+    /// The least and the greatest result, NaN aside, for operands between these ends.
+    pub(crate) fn on_stretches(self, a: [f64; 2], b: [f64; 2]) -> Option<[f64; 2]> {
+        let corners = [(0, 0), (0, 1), (1, 0), (1, 1)].map(|(i, j)| self.on(a[i], b[j]));
+        let has_a_pole = matches!(self, Self::Divide) && b[0] <= 0.0 && 0.0 <= b[1];
+        (!has_a_pole && !corners.iter().any(|it| it.is_nan()))
+            .then(|| [f64::min, f64::max].map(|pick| corners.into_iter().fold(corners[0], pick)))
+    }
 }
 
 impl Float {
@@ -194,6 +202,26 @@ mod tests {
         };
         let value = if random.bool() { -value } else { value };
         if is_narrow { (value as f32).into() } else { value }
+    }
+
+    #[test]
+    fn a_result_lies_between_those_for_the_ends_of_its_operands() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for operation in [Arithmetic::Add, Arithmetic::Multiply, Arithmetic::Divide].repeat(20_000)
+        {
+            let [a, b] = [(); 2].map(|()| {
+                let mut three = [(); 3].map(|()| sample(&mut random, false));
+                three.sort_by(f64::total_cmp);
+                three
+            });
+            let result = operation.on(a[1], b[1]);
+            if let Some([least, most]) = operation.on_stretches([a[0], a[2]], [b[0], b[2]]) {
+                assert!(
+                    result.is_nan() || (least..=most).contains(&result),
+                    "{a:?} {operation:?} {b:?}"
+                );
+            }
+        }
     }
 
     #[test]

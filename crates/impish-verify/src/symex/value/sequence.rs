@@ -45,6 +45,15 @@ pub(crate) struct Keys {
     pub(crate) ascend: bool,
 }
 
+/// A cursor that was made to give the characters of a text.
+#[derive(Clone)]
+pub(crate) struct CharsOf {
+    pub(crate) chars: Cursor,
+    pub(crate) text: Sequence,
+    /// Unless it gives all: a number of characters, and whether it gives those first ones or the rest.
+    pub(crate) cut: Option<(Term, bool)>,
+}
+
 /// How a cursor's items stand for the iterator's.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct Layout {
@@ -149,6 +158,10 @@ impl Sequence {
 
     pub(crate) fn followed_by(&self, rest: Self) -> Self {
         let first = self.clone();
+        if first.length == int(0) || rest.length == int(0) {
+            let only = if rest.length == int(0) { first } else { rest };
+            return Self::new(only.length, move |at| only.at(at));
+        }
         Self::new(self.length + rest.length, move |at| {
             Value::merge(at.below(first.length), &first.at(at), &rest.at(at - first.length))
         })

@@ -1,6 +1,8 @@
 //! Values that may be anything of their type.
 
-use std::rc::Rc;
+use std::cell::OnceCell;
+use std::collections::HashMap;
+use std::rc::{Rc, Weak};
 
 use impish_mir::items::Items;
 use impish_mir::range::Range;
@@ -15,6 +17,8 @@ use crate::smt::term::{Symbol, Term, int};
 
 /// A larger value's remaining parts are opaque.
 const MAX_PARTS: usize = 4000;
+/// A type may hold itself at ever new parameters.
+const MAX_RECURSIVE_TYPES: usize = 30;
 const FIRST_SURROGATE: u32 = 0xd800;
 const SURROGATES: u32 = 0x800;
 
@@ -25,6 +29,7 @@ pub(crate) enum Shape {
     Int(Symbol, Integer),
     Float(Symbol, bool),
     Ranked(Symbol),
+    Folded(Symbol, Weak<Recursive>),
     Fields(Vec<Shape>),
     Variants(Symbol, Vec<Vec<Shape>>),
     Array(Term, Rc<Shape>),
@@ -34,6 +39,26 @@ pub(crate) enum Shape {
     Known(Value),
 }
 
+/// A type that holds itself.
+pub(crate) struct Recursive {
+    shape: OnceCell<Shape>,
+    /// How many allocations a value owns. `None` if it may share them with others.
+    pub(crate) size: Option<Symbol>,
+}
+
+impl PartialEq for Recursive {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Recursive {
+    /// The value with this number. Two values have one number just if they have the same parts.
+    pub(crate) fn at(&self, id: Term) -> Value {
+        self.shape.get().map_or(Value::Opaque, |it| it.at(&[id]))
+    }
+}
+
 /// What a shape needs from the executor.
 pub(crate) trait Surroundings {
     fn items(&self) -> &Items;
@@ -41,6 +66,8 @@ pub(crate) trait Surroundings {
     /// The length that an array's type gives.
     fn length(&mut self, length: &Ty) -> Option<Term>;
     fn allocate(&mut self, ty: &Ty, value: Value) -> Cell;
+    /// Those that have been met. `None` if their inner values are to be opaque.
+    fn recursive_types(&mut self) -> Option<&mut HashMap<Ty, Rc<Recursive>>>;
 }
 
 pub(crate) struct Shaper<'a> {
@@ -58,13 +85,38 @@ impl<'a> Shaper<'a> {
 
     pub(crate) fn shape(&mut self, ty: &Ty) -> Shape {
         self.parts += 1;
-        if self.parts > MAX_PARTS || self.open.contains(ty) {
+        if let Some(recursive) = self.recursive(ty) {
+            return Shape::Folded(Symbol::new(ranks()), Rc::downgrade(&recursive));
+        } else if self.parts > MAX_PARTS || self.open.contains(ty) {
             return Shape::Known(Value::Opaque);
         }
         self.open.push(ty.clone());
         let shape = self.of_new(ty);
         self.open.pop();
         shape
+    }
+
+    fn recursive(&mut self, ty: &Ty) -> Option<Rc<Recursive>> {
+        let known = self.around.recursive_types()?;
+        if known.contains_key(ty) || known.len() >= MAX_RECURSIVE_TYPES {
+            return known.get(ty).cloned();
+        }
+        let items = self.around.items();
+        let fields = items.fields(ty).filter(|_| items.is_local(ty))?.concat();
+        let has = |wanted: &dyn Fn(&Ty) -> bool| fields.iter().any(|it| items.contains(it, wanted));
+        if !has(&|it| it.path() == ty.path()) || has(&|it| matches!(it, Ty::Unique(_))) {
+            return None;
+        }
+        let shares =
+            has(&|it| matches!(it, Ty::Shared(inner) if inner.has(&|it| items.is_local(it))));
+        // Each of those allocations has room for a pointer.
+        let sizes = Range::of_bits(false, items.names.pointer_bits - 1);
+        let size = (!shares).then(|| Symbol::new(sizes));
+        let recursive = Rc::new(Recursive { shape: OnceCell::new(), size });
+        self.around.recursive_types()?.insert(ty.clone(), recursive.clone());
+        let shape = Shaper::new(self.around).fields(ty)?;
+        recursive.shape.get_or_init(|| shape);
+        Some(recursive)
     }
 
     fn of_new(&mut self, ty: &Ty) -> Shape {
@@ -157,8 +209,12 @@ pub(crate) fn is_a_sort_key(items: &Items, ty: &Ty) -> bool {
     match ty.unshared() {
         Ty::Tuple(parts) => parts.iter().all(|it| is_a_sort_key(items, it)),
         ty if ty.path() == REVERSE => is_a_sort_key(items, &ty.inner()),
-        ty => items.derives(ty, &["cmp::PartialEq", "cmp::PartialOrd", "cmp::Ord"]),
+        ty => has_a_derived_order(items, ty),
     }
+}
+
+pub(crate) fn has_a_derived_order(items: &Items, ty: &Ty) -> bool {
+    items.derives(ty, &["cmp::PartialEq", "cmp::PartialOrd", "cmp::Ord"])
 }
 
 /// The type of the items, if a value of `ty` is modelled as a sequence.
@@ -258,6 +314,9 @@ impl Shape {
                 Value::Float(Float { key: symbol.at(indices), is_narrow })
             }
             Self::Ranked(symbol) => Value::Ranked(symbol.at(indices)),
+            Self::Folded(symbol, ty) => {
+                ty.upgrade().map_or(Value::Opaque, |ty| Value::Folded(symbol.at(indices), ty))
+            }
             Self::Fields(fields) => Value::Fields(each(fields)),
             Self::Variants(tag, variants) => Value::Variants(
                 tag.at(indices),

@@ -63,9 +63,7 @@ impl SymbolicExecutor<'_> {
                         executor.stream(state, &made, &first).map(Value::Cursor)
                     })?;
                 let all = self.concatenated(state, inner)?;
-                if first.behind_references().item().is_some() || first.source().is_some() {
-                    self.stored_counts.push(all.back);
-                }
+                self.note_stored(cursor, &all, &first);
                 all
             }
             ("flatten", []) => return self.flatten(state, cursor, &call.path.owner),
@@ -82,7 +80,14 @@ impl SymbolicExecutor<'_> {
             }
             ("take" | "skip" | "enumerate" | "zip" | "step_by", _) => {
                 let items = self.dense(state, own)?.rest();
-                return Ok(self.by_position(state, call, items, rest)?.map(Cursor::over));
+                let Some(part) = self.by_position(state, call, items, rest)?.map(Cursor::over)
+                else {
+                    return Ok(None);
+                };
+                if let ("take" | "skip", &[Value::Int(count, _)]) = (call.name(), rest) {
+                    self.note_cut(cursor, &part, count, call.name() == "take");
+                }
+                part
             }
             _ => return Ok(None),
         }))
@@ -197,7 +202,7 @@ impl SymbolicExecutor<'_> {
             executor.stream(state, &value, &item).map(Value::Cursor)
         })?;
         let all = self.concatenated(state, inner)?;
-        self.stored_counts.push(all.back);
+        self.note_stored(cursor, &all, &item);
         Ok(Some(all))
     }
 }

@@ -104,12 +104,15 @@ impl SymbolicExecutor<'_> {
                 self.dense(state, more.clone())?.rest()
             }
             (_, Some(kind), _) => {
-                let all = if old.length == int(0) {
+                let had = old.length;
+                let all = if had == int(0) {
                     more.clone()
                 } else {
                     self.chained(state, Cursor::over(old), more.clone())?
                 };
-                return self.distinct(state, all, kind, &member).map(Some);
+                let new = self.distinct(state, all, kind, &member)?;
+                self.define(state, had.at_most(new.length));
+                return Ok(Some(new));
             }
             _ => return Ok(None),
         };
@@ -121,15 +124,7 @@ impl SymbolicExecutor<'_> {
     /// are taken to fit, and any other number has to.
     fn reserve_for(&mut self, state: &mut State, cursor: &Cursor, item: &Ty) {
         let count = cursor.rest().length;
-        let sizes = Range::of_bits(false, self.program.pointer_bits() - 1);
-        let is_a_size = |term: &Term| {
-            let is_a_length =
-                matches!(term.entry().node, Node::Apply(..)) && sizes.holds(&term.range());
-            (is_a_length || self.stored_counts.contains(term))
-                && term.entry().open.is_subset(&count.entry().open)
-        };
-        let in_memory =
-            Term::inside([count]).into_iter().filter(is_a_size).fold(int(0), |sum, it| sum + it);
+        let in_memory = self.in_memory(count);
         if cursor.layout.is_sparse || count == in_memory {
             return;
         } else if count.range().most > in_memory.range().most + 1 {
@@ -138,6 +133,29 @@ impl SymbolicExecutor<'_> {
         let fits =
             count.at_most(in_memory + int(1)) | count.is_in(&lengths(&self.program.items, item));
         self.require(state, fits, "a capacity that overflows");
+    }
+
+    /// The sum of the lengths that a count is made of.
+    fn in_memory(&self, count: Term) -> Term {
+        let sizes = Range::of_bits(false, self.program.pointer_bits() - 1);
+        let is_a_size = |term: &Term| {
+            let is_a_length =
+                matches!(term.entry().node, Node::Apply(..)) && sizes.holds(&term.range());
+            (is_a_length || self.stored_counts.contains(term))
+                && term.entry().open.is_subset(&count.entry().open)
+        };
+        Term::inside([count]).into_iter().filter(is_a_size).fold(int(0), |sum, it| sum + it)
+    }
+
+    /// `all` gives the items of an `inner` for each of `outer`'s. Room for them is taken bit by bit,
+    /// unless each is an array.
+    pub(super) fn note_stored(&mut self, outer: &Cursor, all: &Cursor, inner: &Ty) {
+        let (count, whole) = (outer.rest().length, inner.behind_references());
+        let is_stored = match whole {
+            Ty::Array(..) => count.range().most <= self.in_memory(count).range().most,
+            _ => whole.item().is_some() || inner.source().is_some(),
+        };
+        self.stored_counts.extend(is_stored.then_some(all.back));
     }
 
     /// The last of the items with each key.

@@ -197,7 +197,21 @@ impl SymbolicExecutor<'_> {
             let Cursor { front, back, .. } = inner(row(at))?;
             Ok(indices.has(row(at)) & front.at_most(column(at)) & column(at).below(back))
         })?;
-        self.define(state, are_inside);
+        let place = self.some_function_of_two(count.range());
+        let are_all = indices.all(&|outer| {
+            let items = inner(outer)?;
+            Indices { first: items.front, count: items.rest().length, most: None }.all(&|at| {
+                let place = place(outer, at);
+                let is_there = place.below(count)
+                    & !place.is_negative()
+                    & row(place).equals(outer)
+                    & column(place).equals(at);
+                let [own, same] = [items.items.at(at), inner(row(place))?.items.at(column(place))]
+                    .map(|it| first_term(&it));
+                Ok(is_there & own.zip(same).map_or(truth(true), |(a, b)| a.equals(b)))
+            })
+        })?;
+        self.define(state, are_inside & are_all);
         let item = move |at: Term| inner(row(at)).map_or(Value::Lost, |it| it.items.at(column(at)));
         Ok(Cursor { layout: any.layout, ..Cursor::over(Sequence::new(count, item)) })
     }

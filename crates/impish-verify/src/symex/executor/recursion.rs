@@ -1,0 +1,210 @@
+//! Recursive functions, as unknown functions of their arguments.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use impish_mir::program::BodyId;
+use impish_mir::ty::{Generics, Ty};
+
+use super::state::State;
+use super::{ReadingMode, SymbolicExecutor};
+use crate::smt::term::{Node, Term, int, truth};
+use crate::symex::value::shape::{Recursive, Shape};
+use crate::symex::value::{Items, Supported, Value, unsupported};
+
+/// Up to here, a recursion on constants is computed.
+const MAX_COMPUTED_STEPS: usize = 20_000;
+/// A call states this many steps where the code has put its argument together, and otherwise one.
+const MAX_STEPS_IN_SIGHT: usize = 3;
+
+/// A function, its generics, and its arguments.
+type Invocation = (BodyId, Rc<Generics>, Vec<Value>);
+
+#[derive(Default)]
+pub(super) struct Recursions {
+    /// Whether each is safe, and its result.
+    known: Vec<((BodyId, Rc<Generics>, Layout), Rc<Shape>)>,
+    is_recursive: HashMap<BodyId, bool>,
+    /// Those whose step is being stated.
+    unfolding: Vec<BodyId>,
+    pub(super) types: HashMap<Ty, Rc<Recursive>>,
+}
+
+/// What a list of arguments has beside its numbers.
+#[derive(Default, PartialEq)]
+struct Layout {
+    sequences: Vec<Items>,
+    /// For each enum, the variants that it can be.
+    variants: Vec<Vec<usize>>,
+    /// For each number, whether it stands for a whole value.
+    are_folded: Vec<bool>,
+}
+
+impl SymbolicExecutor<'_> {
+    pub(super) fn is_recursive(&mut self, id: BodyId) -> bool {
+        let program = self.program;
+        *self
+            .recursions
+            .is_recursive
+            .entry(id)
+            .or_insert_with(|| program.reached_from(id).contains(&id))
+    }
+
+    /// In a clause, a recursive function is an unknown one, of which each call states one step.
+    /// That holds of a function that never ends as well, since it is never safe.
+    pub(super) fn unfold(
+        &mut self,
+        state: &mut State,
+        (id, generics, arguments): Invocation,
+        result: &Ty,
+    ) -> Supported<Value> {
+        let (mut numbers, mut layout) = (Vec::new(), Layout::default());
+        let is_flat = arguments.iter().all(|value| self.lay_out(value, &mut numbers, &mut layout));
+        let body = &self.program.bodies[id];
+        let mut constants = body.paths().filter(|path| !body.functions().any(|it| it == *path));
+        // Two runs on the same arguments may go through a hash table in two orders.
+        let is_a_table = |ty: &Ty| ty.path().starts_with("std::collections::Hash");
+        let has_a_table = body.locals.iter().any(|ty| ty.has(&is_a_table));
+        if !is_flat || has_a_table || constants.any(|path| path.with(&generics).is_vague()) {
+            let title = self.program.title(id);
+            return unsupported(format!("the recursion of `{title}` over such arguments"));
+        }
+        if layout.sequences.is_empty()
+            && numbers.iter().all(|it| it.constant().is_some())
+            && self.steps < MAX_COMPUTED_STEPS
+            && self.stack.len() < 70
+        {
+            return self.run_body(state, id, generics, arguments);
+        }
+        // A sequence's items may depend on the variable of a quantifier.
+        if !layout.sequences.is_empty() {
+            numbers.extend(&self.binders);
+            layout.are_folded.resize(numbers.len(), false);
+        }
+        let most_steps = if layout.variants.is_empty() { 1 } else { MAX_STEPS_IN_SIGHT };
+        let instance = (id, generics.clone(), layout);
+        let shape = match self.recursions.known.iter().find(|it| it.0 == instance) {
+            Some((.., shape)) => shape.clone(),
+            None => {
+                let shape = Rc::new(self.shape(state, &Ty::Tuple(vec![Ty::Bool, result.clone()])));
+                self.recursions.known.push((instance, shape.clone()));
+                shape
+            }
+        };
+        let both = shape.at(&numbers);
+        let [Value::Bool(is_safe), value] = both.fields()? else { return both.unseen() };
+        if self.recursions.unfolding.iter().filter(|&&it| it == id).count() < most_steps {
+            self.recursions.unfolding.push(id);
+            let step = self.purely(ReadingMode::Exact, state, |executor, state| {
+                executor.run_body(state, id, generics, arguments)
+            });
+            self.recursions.unfolding.pop();
+            let (is_safe_step, step, _) = step?;
+            let fact = is_safe.equals(is_safe_step) & is_safe.implies(same(value, &step)?);
+            self.found.facts.push(state.condition().implies(fact).closed());
+        }
+        state.assume(*is_safe);
+        Ok(value.clone())
+    }
+
+    /// Returns whether the value has no other parts.
+    fn lay_out(&self, value: &Value, numbers: &mut Vec<Term>, layout: &mut Layout) -> bool {
+        let id = self.number_of(value).map(|it| it.0);
+        let (own, parts) = match (id, value) {
+            (Some(id), _) => (vec![id], Vec::new()),
+            (_, Value::Fields(fields)) => (Vec::new(), fields.clone()),
+            (_, Value::Variants(tag, possible)) => {
+                layout.variants.push(possible.keys().copied().collect());
+                (vec![*tag], value.parts())
+            }
+            (_, Value::Sequence(sequence)) if !value.may_point() => {
+                layout.sequences.push(sequence.items.clone());
+                (vec![sequence.offset, sequence.length], Vec::new())
+            }
+            (_, Value::Bool(holds)) => (vec![holds.count()], Vec::new()),
+            (_, &Value::Int(number, _)) => (vec![number], Vec::new()),
+            _ => return false,
+        };
+        numbers.extend(own);
+        layout.are_folded.resize(numbers.len(), id.is_some());
+        parts.iter().all(|part| self.lay_out(part, numbers, layout))
+    }
+
+    /// If it is a folded value, or an unfolded one that hasn't changed.
+    pub(super) fn number_of(&self, value: &Value) -> Option<(Term, Rc<Recursive>)> {
+        fn parent(value: &Value) -> Option<Term> {
+            let Value::Folded(child, _) = value else {
+                return value.parts().iter().find_map(parent);
+            };
+            let Node::Apply(_, indices) = &child.entry().node else { return None };
+            indices.first().copied()
+        }
+        if let Value::Folded(id, ty) = value {
+            return Some((*id, ty.clone()));
+        }
+        let id = parent(value).filter(|_| !matches!(value, Value::Sequence(_)))?;
+        let is_it = |ty: &&Rc<Recursive>| {
+            let whole = ty.at(id);
+            has_the_children_of(&whole, value)
+                && whole.is_identical_to(value).is_ok_and(|it| it.is(true))
+        };
+        self.recursions.types.values().find(is_it).map(|ty| (id, ty.clone()))
+    }
+
+    /// A call that was really made has returned this. So a clause that makes the same call gets the same.
+    pub(super) fn note_return(
+        &mut self,
+        state: &mut State,
+        call: Invocation,
+        result: &Value,
+        ty: &Ty,
+    ) {
+        if state.is_dead() || !self.is_in_a_clause(call.0) {
+            return;
+        }
+        let mark = self.mark();
+        let read = self
+            .purely(ReadingMode::Exact, state, |executor, state| executor.unfold(state, call, ty));
+        match read.and_then(|(is_safe, value, _)| Ok(is_safe & same(&value, result)?)) {
+            Ok(is_the_same) => state.assume(is_the_same),
+            Err(_) => self.go_back(&mark),
+        }
+    }
+
+    /// Whether a clause of the root's, or of what it calls, may name it.
+    fn is_in_a_clause(&self, id: BodyId) -> bool {
+        let name = format!("{}(", self.program.bodies[id].last_name());
+        let mut bodies = self.program.reached_from(self.root).into_iter().chain([self.root]);
+        bodies.any(|it| self.program.clauses(it).any(|clause| clause.text.contains(&name)))
+    }
+}
+
+/// Whether two values of one layout have the same folded parts, and so are of one type.
+fn has_the_children_of(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::Folded(..), _) | (_, Value::Folded(..)) => a == b,
+        _ => {
+            let (a, b) = (a.parts(), b.parts());
+            a.len() == b.len() && a.iter().zip(&b).all(|(a, b)| has_the_children_of(a, b))
+        }
+    }
+}
+
+fn same(a: &Value, b: &Value) -> Supported<Term> {
+    let each = |a: &[Value], b: &[Value]| {
+        a.iter().zip(b).try_fold(truth(true), |all, (a, b)| Ok(all & same(a, b)?))
+    };
+    match (a, b) {
+        (_, Value::Moot) => Ok(truth(true)),
+        (Value::Fields(a), Value::Fields(b)) => each(a, b),
+        (Value::Variants(own, a), Value::Variants(tag, b)) => {
+            b.iter().try_fold(own.equals(*tag), |all, (index, b)| {
+                Ok(all
+                    & tag
+                        .equals(int(*index))
+                        .implies(each(a.get(index).map_or(&[], Vec::as_slice), b)?))
+            })
+        }
+        _ => Ok(a.number()?.equals(b.number()?)),
+    }
+}
