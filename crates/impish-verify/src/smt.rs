@@ -1,5 +1,6 @@
 //! Formulas, their text in SMT-LIB, and the solver that decides them.
 
+mod instances;
 mod script;
 pub(crate) mod solver;
 pub(crate) mod term;

@@ -30,6 +30,10 @@ impl Program {
         all.filter(move |it| it.0 == parameter).map(|it| &*it.1)
     }
 
+    pub fn is_copy(&self, id: BodyId, parameter: &str) -> bool {
+        self.bounds_of(id, parameter).any(|it| it == "std::marker::Copy")
+    }
+
     pub fn laws_of(&self, id: BodyId, parameter: &str) -> Option<Laws> {
         let laws = self.bounds_of(id, parameter).filter_map(|path| match path {
             "std::cmp::Eq" => Some(Laws::Eq),

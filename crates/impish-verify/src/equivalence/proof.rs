@@ -246,7 +246,7 @@ fn is_an_obstacle(goal: &Goal) -> bool {
         Claim::Unsupported(..) | Claim::Doubt(..) | Claim::Invariant(_) => true,
         Claim::Promise(clause) => clause.kind == Kind::Decreases && goal.unsupported.is_none(),
         Claim::Entered(_) | Claim::Admitted(..) => goal.unsupported.is_some(),
-        Claim::NoPanic(..) | Claim::TypeInvariant(_) => false,
+        Claim::NoPanic(..) | Claim::TypeInvariant(_) | Claim::Descends => false,
     }
 }
 

@@ -34,9 +34,13 @@ pub(crate) struct Attempt {
     pub(crate) missed: BTreeSet<Assumption>,
     /// The type parameters that it takes to obey these laws. No other proof may rest on such a one.
     pub(crate) lawful: BTreeMap<String, Laws>,
+    /// Those of them whose clones and drops it takes on trust too.
+    tame: Vec<String>,
     /// Whether it takes the writer behind a `Formatter` never to panic.
     pub(crate) trusts_the_writer: bool,
     pub(crate) has_loops: bool,
+    /// Whether it has a loop or a recursion that isn't known to end.
+    pub(crate) may_not_end: bool,
     /// No input meets its `requires`.
     pub(crate) is_vacuous: bool,
     /// The types at which the crate uses a private function, if it speaks only of those.
@@ -72,9 +76,30 @@ impl Attempt {
     }
 
     fn of(program: &Program, task: Task<'_>, session: &mut SolverProcess<'_>) -> Result<Self> {
-        let first =
-            term::apart(|| Self::decided(SymbolicExecutor::explore(program, task), session))?;
-        if !first.has_loops || !first.has_an_open_goal() || first.unproved().any(Claim::is_unread) {
+        let mut tame = Vec::new();
+        let first = term::apart(|| {
+            let mut found = SymbolicExecutor::explore(program, task);
+            // A proof that assumes a parameter's laws anyway may as well assume those of `Clone`.
+            if !is_all_read(&found) && !found.lawful.is_empty() {
+                let names = Vec::from_iter(found.lawful.keys().cloned());
+                let again = SymbolicExecutor::explore(program, Task { tame: &names, ..task });
+                if is_all_read(&again) {
+                    (found, tame) = (
+                        Found {
+                            lawful: found.lawful.into_iter().chain(again.lawful.clone()).collect(),
+                            ..again
+                        },
+                        names,
+                    );
+                }
+            }
+            Ok::<_, anyhow::Error>(Self { tame: tame.clone(), ..Self::decided(found, session)? })
+        })?;
+        if !first.has_loops
+            || !tame.is_empty()
+            || !first.has_an_open_goal()
+            || first.unproved().any(Claim::is_unread)
+        {
             return Ok(first);
         }
         // Only a `requires` is likely to allow many rounds and still put an end to them.
@@ -99,7 +124,8 @@ impl Attempt {
         let facts = all(found.facts.iter().copied());
         let is_vacuous = found.admitted.map_or(Ok(false), |it| session.rules_out(facts & it))?;
         let statuses = decide(&found, facts, session)?;
-        let Found { assumptions, missed, lawful, trusts_the_writer, guesses, .. } = found;
+        let Found { assumptions, missed, lawful, trusts_the_writer, guesses, may_not_end, .. } =
+            found;
         let has_loops = !guesses.is_empty();
         Ok(Self {
             statuses,
@@ -108,6 +134,7 @@ impl Attempt {
             lawful,
             trusts_the_writer,
             has_loops,
+            may_not_end,
             is_vacuous,
             ..Self::default()
         })
@@ -124,8 +151,10 @@ impl Attempt {
         self.assumptions.extend(other.assumptions);
         self.missed.extend(other.missed);
         self.lawful.extend(other.lawful);
+        self.tame.extend(other.tame);
         self.trusts_the_writer |= other.trusts_the_writer;
         self.has_loops |= other.has_loops;
+        self.may_not_end |= other.may_not_end;
         self.is_vacuous &= other.is_vacuous;
     }
 
@@ -141,7 +170,7 @@ impl Attempt {
     }
 
     pub(crate) fn has_an_open_goal(&self) -> bool {
-        self.unproved().any(|it| !matches!(it, Claim::TypeInvariant(_)))
+        self.unproved().any(|it| !it.is_for_others())
     }
 
     pub(crate) fn may_break_a_promise(&self) -> bool {
@@ -171,7 +200,12 @@ impl Attempt {
     /// What it takes for granted, and nobody has proved.
     pub(crate) fn axioms(&self) -> Vec<String> {
         let laws = self.lawful.iter().map(|(name, laws)| {
-            format!("`{name}` obeys the laws of `{laws:?}`, and never panics in a comparison")
+            let more = if self.tame.contains(name) {
+                ", a clone or a drop; a clone equals its original"
+            } else {
+                ""
+            };
+            format!("`{name}` obeys the laws of `{laws:?}`, and never panics in a comparison{more}")
         });
         let writer = "the writer behind the `Formatter` never panics";
         laws.chain(self.trusts_the_writer.then(|| writer.to_owned())).collect()

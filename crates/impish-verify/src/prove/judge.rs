@@ -73,7 +73,9 @@ impl<'a> Judge<'a> {
     fn providers(&self, assumption: &Assumption) -> Vec<BodyId> {
         let program = self.program;
         match *assumption {
-            Assumption::Promise(id, _) | Assumption::NoPanic(id) => vec![id],
+            Assumption::Promise(id, _) | Assumption::NoPanic(id) | Assumption::Returns(id) => {
+                vec![id]
+            }
             Assumption::TypeInvariant(index) if program.conditions[index].leak.is_some() => {
                 Vec::new()
             }
@@ -96,6 +98,12 @@ impl<'a> Judge<'a> {
             Assumption::TypeInvariant(index) => Claim::TypeInvariant(*index),
             Assumption::Promise(_, clause) => Claim::Promise(clause.clone()),
             Assumption::NoPanic(id) => return self.may_panic(*id).map(Some),
+            Assumption::Returns(id)
+                if self.attempts[id].may_not_end || self.may_panic(*id).is_some() =>
+            {
+                return Some(Some(*id));
+            }
+            Assumption::Returns(_) => Claim::Descends,
         };
         // A function that the broken condition has pulled down isn't the cause.
         let providers = self.providers(assumption);

@@ -30,7 +30,9 @@ pub(super) fn sift_each(
     let mut has_dropped = true;
     while std::mem::take(&mut has_dropped) {
         for Guess { flag, failure } in conjectures {
-            if flags[flag].is(true) && !session.rules_out((facts & *failure).replacing(&flags))? {
+            if flags[flag].is(true)
+                && !session.soon_rules_out((facts & *failure).replacing(&flags))?
+            {
                 flags.insert(*flag, truth(false));
                 has_dropped = true;
             }
@@ -51,6 +53,12 @@ pub(crate) fn sift(
         Node::ForAll(..) if term.is_closed() => Some((term, Term::unknown_bool())),
         Node::Binary(Operator::Multiply | Operator::Bits(_) | Operator::ShiftLeft, _, b)
             if b.constant().is_none() && term.is_closed() =>
+        {
+            Some((term, Term::unknown(term.range())))
+        }
+        // Such as a hash's.
+        Node::Binary(Operator::Multiply, _, factor)
+            if factor.range().bits() > 32 && term.is_closed() =>
         {
             Some((term, Term::unknown(term.range())))
         }

@@ -89,7 +89,8 @@ pub(crate) fn search(
         })?;
         let is_answered = |claim: &Claim| {
             samples.contains_key(claim)
-                || matches!(claim, Claim::TypeInvariant(_) | Claim::Doubt(..))
+                || claim.is_for_others()
+                || matches!(claim, Claim::Doubt(..))
         };
         if search == Search::Over
             || search == Search::Answered && attempt.unproved().all(is_answered)

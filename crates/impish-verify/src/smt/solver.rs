@@ -11,6 +11,7 @@ use impish_workspace::os::{UserError, files};
 use impish_workspace::process::{self, InteractiveProcess};
 use num_bigint::BigInt;
 
+use super::instances::Instances;
 use super::script::{self, Encoding};
 use super::term::Term;
 
@@ -25,6 +26,8 @@ const PATIENCE: u32 = 3;
 const GLANCES: u32 = 25;
 /// After giving up on so many glances' worth of one function, the solver only glances, and then stops.
 const WASTE: [u32; 2] = [3 * GLANCES, 6 * GLANCES];
+/// How often a formula's quantifiers get more instances, with a glance after each time.
+const INSTANCE_ROUNDS: usize = 4;
 /// A solver spends a whole glance on turning a longer script into bits.
 const MAX_GLANCE_BYTES: usize = 100_000;
 
@@ -219,6 +222,9 @@ impl SolverProcess<'_> {
         let mut encodings = Encoding::for_formula(formula).to_vec();
         let mut scripts = [None, None];
         for &effort in efforts {
+            if effort == Effort::Whole && self.rules_out_by_instances(formula)? {
+                return Ok(Answer::Never);
+            }
             for encoding in encodings.clone() {
                 let script = scripts[encoding as usize]
                     .get_or_insert_with(|| encoding.script(formula, wanted));
@@ -246,6 +252,32 @@ impl SolverProcess<'_> {
             }
         }
         Ok(last)
+    }
+
+    fn rules_out_by_instances(&mut self, formula: Term) -> Result<bool> {
+        let Some(mut instances) = Instances::of(formula) else { return Ok(false) };
+        for _ in 0..INSTANCE_ROUNDS {
+            if !instances.grow() {
+                break;
+            }
+            let script = Encoding::Integers.script(instances.formula(), &[]);
+            match self.ask(&script.text, &[], Effort::Glance)? {
+                Answer::Never => return Ok(true),
+                Answer::Possible(_) => {}
+                Answer::Unknown(_) => break,
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether a glance, or else a few instances, show that the formula never holds.
+    pub(crate) fn soon_rules_out(&mut self, formula: Term) -> Result<bool> {
+        match self.solve(formula, &[], Effort::Glance)? {
+            Answer::Unknown(why) if why == GAVE_UP && self.wasted < WASTE[0] => {
+                self.rules_out_by_instances(formula)
+            }
+            answer => Ok(matches!(answer, Answer::Never)),
+        }
     }
 
     /// Whether a glance shows that the formula never holds.

@@ -73,13 +73,15 @@ pub(crate) struct Task<'a> {
     pub(crate) types: &'a Generics,
     /// For a proof, it makes it a goal that no loop has more rounds, and writes them all out.
     pub(crate) most_rounds: Option<usize>,
+    /// The type parameters whose clones are taken to be equal, and whose clones and drops never to panic.
+    pub(crate) tame: &'a [String],
 }
 
 impl Task<'_> {
     pub(crate) fn new(root: BodyId, aim: Aim) -> Self {
         static NOTHING_BANNED: BTreeSet<Assumption> = BTreeSet::new();
         static ANY_TYPES: Generics = Generics::new();
-        Self { root, aim, banned: &NOTHING_BANNED, types: &ANY_TYPES, most_rounds: None }
+        Self { root, aim, banned: &NOTHING_BANNED, types: &ANY_TYPES, most_rounds: None, tame: &[] }
     }
 }
 
@@ -99,6 +101,7 @@ pub(crate) struct SymbolicExecutor<'a> {
     root: BodyId,
     types: &'a Generics,
     most_rounds: Option<usize>,
+    tame: &'a [String],
     mode: ReadingMode,
     /// Whether the program is a dependency. No proof of its clauses is at hand, so each is checked where it is called.
     is_foreign: bool,
@@ -113,8 +116,7 @@ pub(crate) struct SymbolicExecutor<'a> {
     /// Each loop's measure in its last round, by its frame and block.
     rounds: HashMap<(Cell, usize), Term>,
     recursions: recursion::Recursions,
-    /// The guesses at how large the root's result is.
-    bounds: Vec<sizes::Bound>,
+    sizes: sizes::Sizes,
     /// The places of the type invariants that the root promises.
     keeps: Vec<String>,
     /// The root's arguments that its caller keeps.
@@ -152,6 +154,8 @@ pub(crate) struct Found {
     pub(crate) avoidable: BTreeSet<Claim>,
     /// Whether the search for a witness left runs out because they were too large.
     pub(crate) is_cut_short: bool,
+    /// Whether a loop or a recursion may have no end, beside what [`Claim::Descends`] speaks of.
+    pub(crate) may_not_end: bool,
     /// They hold on every path.
     pub(crate) facts: Vec<Term>,
     pub(crate) assumptions: BTreeSet<Assumption>,
@@ -200,7 +204,10 @@ impl<'a> SymbolicExecutor<'a> {
         executor.found
     }
 
-    fn new(program: &'a Program, Task { root, aim, banned, types, most_rounds }: Task<'a>) -> Self {
+    fn new(
+        program: &'a Program,
+        Task { root, aim, banned, types, most_rounds, tame }: Task<'a>,
+    ) -> Self {
         Self {
             program,
             aim,
@@ -208,6 +215,7 @@ impl<'a> SymbolicExecutor<'a> {
             root,
             types,
             most_rounds,
+            tame,
             mode: ReadingMode::Running,
             is_foreign: false,
             stack: Vec::new(),
@@ -217,7 +225,7 @@ impl<'a> SymbolicExecutor<'a> {
             measures: Vec::new(),
             rounds: HashMap::new(),
             recursions: recursion::Recursions::default(),
-            bounds: Vec::new(),
+            sizes: sizes::Sizes::default(),
             keeps: Vec::new(),
             lent: Vec::new(),
             comparing: None,
@@ -264,11 +272,9 @@ impl<'a> SymbolicExecutor<'a> {
         self.expect_conditions(state, self.root, &arguments, &types[1..]);
         let is_lent = |(ty, value): &(Ty, Value)| matches!(ty, Ty::Shared(_)) || value.may_point();
         self.lent = types[1..].iter().cloned().zip(arguments.clone()).filter(is_lent).collect();
-        let size = self.guess_bounds(state, &arguments);
+        self.take_the_size(state, &arguments);
         let result = self.run_own(state, self.root, generics.into(), arguments);
-        if let Some(size) = size {
-            self.hold_bounds(state, result.as_ref().unwrap_or(&Value::Lost), size);
-        }
+        self.hold_bounds(state, result.as_ref().unwrap_or(&Value::Lost));
         let result = result?;
         self.leave_root(state, &result, &types[0]);
         Ok(())

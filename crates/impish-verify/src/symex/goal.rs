@@ -23,6 +23,8 @@ pub(crate) enum Claim {
     Doubt(Span, String),
     /// Each value that leaves the function meets the conditions with this index.
     TypeInvariant(usize),
+    /// Each call that the function makes to itself is on a smaller tree.
+    Descends,
 }
 
 #[derive(Clone)]
@@ -43,6 +45,8 @@ pub(crate) struct Goal {
 pub(crate) enum Assumption {
     Promise(usize, Clause),
     NoPanic(usize),
+    /// That a recursive function with no clause neither panics nor runs on for ever.
+    Returns(usize),
     /// That every value meets the conditions with this index.
     TypeInvariant(usize),
 }
@@ -50,7 +54,12 @@ pub(crate) enum Assumption {
 impl Claim {
     /// Whether the rest of the function was judged as if it held.
     pub(crate) fn is_assumed(&self) -> bool {
-        !matches!(self, Self::Promise(_) | Self::Doubt(..) | Self::TypeInvariant(_))
+        !matches!(self, Self::Promise(_) | Self::Doubt(..)) && !self.is_for_others()
+    }
+
+    /// Whether it matters only to other proofs, and the function may well do without it.
+    pub(crate) fn is_for_others(&self) -> bool {
+        matches!(self, Self::TypeInvariant(_) | Self::Descends)
     }
 
     /// Whether it is about code that the prover can't read.
@@ -76,7 +85,7 @@ impl Claim {
             | Self::NoPanic(at, _)
             | Self::Unsupported(at, _)
             | Self::Doubt(at, _) => at.clone(),
-            Self::TypeInvariant(_) => Span::default(),
+            Self::TypeInvariant(_) | Self::Descends => Span::default(),
         }
     }
 }

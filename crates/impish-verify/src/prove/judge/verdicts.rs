@@ -102,7 +102,7 @@ impl Judge<'_> {
             {
                 false
             }
-            Claim::Unsupported(..) | Claim::Doubt(..) | Claim::TypeInvariant(_) => false,
+            _ if claim.is_unread() || claim.is_for_others() => false,
             _ => {
                 *attempt.status(claim) != Status::Holds
                     || self.confirmed(id, claim, counterexamples).is_some()
@@ -274,6 +274,7 @@ impl Judge<'_> {
                 format!("{} of {}", clause.text, self.program.title(*id))
             }
             Assumption::NoPanic(id) => self.program.title(*id),
+            Assumption::Returns(id) => format!("{} always returns", self.program.title(*id)),
             Assumption::TypeInvariant(index) => {
                 let conditions = &self.program.conditions[*index];
                 let texts = Vec::from_iter(self.program.clauses(conditions.body).map(|it| it.text));
@@ -294,6 +295,9 @@ impl Judge<'_> {
             }
             (Assumption::Promise(_, clause), _) => {
                 ("that isn't proved".to_owned(), Some(clause.at.clone()))
+            }
+            (Assumption::Returns(id), _) => {
+                ("that isn't proved".to_owned(), Some(self.program.span_of(*id)))
             }
             (Assumption::NoPanic(_), _) => ("that may panic".to_owned(), None),
         }

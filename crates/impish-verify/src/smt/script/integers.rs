@@ -83,7 +83,9 @@ impl Writer {
                 self.declarations
                     .insert("bits".into(), "(declare-fun bits (Int Int) Int)\n".into());
                 let zero = self.integer(int(0));
-                let some = self.on_integers("bits", a, b);
+                let parts =
+                    [self.formula(a.equals(b)), self.integer(a), self.on_integers("bits", a, b)];
+                let some = self.shared.call("ite", &parts);
                 // Neither operand loses by it, unless it is negative.
                 [a, b].into_iter().fold(some, |value, limit| {
                     let is_negative = self.formula(limit.is_negative());

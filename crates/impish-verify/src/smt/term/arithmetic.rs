@@ -105,10 +105,16 @@ impl Term {
         self.within(&Range::new(0, self.range().most.max(BigInt::zero())))
     }
 
+    /// The same value, without what has been said of its range.
+    pub(crate) fn bare(self) -> Self {
+        if let Node::Within(_, inner) = self.entry().node { inner.bare() } else { self }
+    }
+
     /// How much greater it is than a variable, if it is only that and closed terms added up.
     pub(crate) fn distance_from(self, variable: Self) -> Option<Self> {
         match self.entry().node {
             _ if self == variable => Some(int(0)),
+            Node::Within(_, inner) => inner.distance_from(variable),
             Node::Binary(Operator::Add, a, b) if a.is_closed() => {
                 Some(a + b.distance_from(variable)?)
             }

@@ -74,6 +74,7 @@ impl<'a> SymbolicExecutor<'a> {
                 .arguments
                 .first()
                 .is_some_and(|it| matches!(state.follow(it), Ok(Value::Cursor(_))));
+        let is_by_laws = is_by_laws || call.path.name == "clone" && self.is_tame(&call.path.owner);
         let callee = if is_by_laws || is_of_a_cursor {
             Callee::Foreign
         } else {
@@ -151,12 +152,17 @@ impl<'a> SymbolicExecutor<'a> {
 
     /// Whether dropping one runs none but the standard library's code.
     pub(crate) fn drops_quietly(&self, ty: &Ty) -> bool {
-        fn check(program: &Program, ty: &Ty, open: &mut Vec<Ty>) -> bool {
+        fn check(
+            program: &Program,
+            ty: &Ty,
+            is_quiet: &dyn Fn(&str) -> bool,
+            open: &mut Vec<Ty>,
+        ) -> bool {
             let items = &program.items;
             let inside = match ty {
                 Ty::Shared(_) | Ty::Unique(_) => return true,
                 Ty::Other(text) => return text.starts_with('f') && text.len() <= 4,
-                Ty::Parameter(_) => return false,
+                Ty::Parameter(name) => return is_quiet(name),
                 Ty::Array(item, _) => vec![(**item).clone()],
                 _ if open.contains(ty) => return true,
                 _ if open.len() > 50 => return false,
@@ -173,14 +179,22 @@ impl<'a> SymbolicExecutor<'a> {
                 Ty::Named(path, _) if !is_inert(path) => {
                     return program
                         .home_of(ty)
-                        .is_some_and(|(home, ty)| check(home, &ty, &mut Vec::new()));
+                        .is_some_and(|(home, ty)| check(home, &ty, is_quiet, &mut Vec::new()));
                 }
                 _ => ty.parts().into_iter().cloned().collect(),
             };
             open.push(ty.clone());
-            inside.iter().all(|part| check(program, part, open))
+            inside.iter().all(|part| check(program, part, is_quiet, open))
         }
-        check(self.program, ty, &mut Vec::new())
+        let is_quiet = |name: &str| {
+            self.tame.iter().any(|it| it == name)
+                || !self.is_comparing() && self.program.is_copy(self.root, name)
+        };
+        check(self.program, ty, &is_quiet, &mut Vec::new())
+    }
+
+    pub(crate) fn is_tame(&self, ty: &Ty) -> bool {
+        matches!(ty, Ty::Parameter(name) if self.tame.contains(name))
     }
 
     /// Whether it is a function, a closure that drops quietly, or a `&mut` to either.

@@ -15,7 +15,7 @@ use super::resumption::Resumption;
 use super::state::State;
 use super::widening::{Key, numbers};
 use super::{Aim, Frame, Indices, ReadingMode, Role, SymbolicExecutor};
-use crate::smt::term::{Term, any, int, truth};
+use crate::smt::term::{Node, Term, any, int, truth};
 use crate::symex::value::address::Cell;
 use crate::symex::value::{Sequence, Supported, Value, unsupported};
 
@@ -38,6 +38,8 @@ pub(super) struct Conjecturing<'a> {
     horizon: Option<Term>,
     /// Whether that clause sees only the start of a sequence, by a horizon or otherwise.
     is_partial: bool,
+    /// The flag of the conjecture that is being read.
+    pub(super) flag: Option<Term>,
     /// That clause, and once it has been met, its value.
     wanted: Option<(Clause, Supported<Term>)>,
 }
@@ -46,12 +48,17 @@ pub(super) struct Conjecturing<'a> {
 #[derive(Clone)]
 pub(super) enum Seen {
     Whole,
+    /// All of it, once this counter has moved.
+    AfterARound(Key),
+    /// All of it, once this counter has come to its end.
+    AtTheEnd(Key),
     /// Each sequence ends at a horizon that follows from a counter's rounds.
     Within(Key, Horizon),
-    /// In these cells, which the loop leaves alone, the counter stands in for the end that it runs to.
+    /// In these cells, which the loop leaves alone, the counter stands in for the end that it runs to, and
+    /// for whatever that has been compared with.
     UpTo {
         counter: Key,
-        end: Term,
+        ends: Vec<Term>,
         cells: Vec<Cell>,
     },
 }
@@ -155,7 +162,10 @@ impl<'a> SymbolicExecutor<'a> {
             let horizons =
                 counters.iter().flat_map(|key| HORIZONS.map(|it| Seen::Within(key.clone(), it)));
             let starts = counters.first().and_then(|key| self.start_of_the_input(key, entry, any));
-            for seen in starts.into_iter().chain(horizons).chain([Seen::Whole]) {
+            let position = counters.iter().filter(|key| key.1 == [0]);
+            let late = position
+                .flat_map(|key| [Seen::AfterARound(key.clone()), Seen::AtTheEnd(key.clone())]);
+            for seen in starts.into_iter().chain(horizons).chain([Seen::Whole]).chain(late) {
                 all.extend(ensures.iter().map(|it| Conjecture::Ensures(it.clone(), seen.clone())));
             }
         }
@@ -209,14 +219,19 @@ impl<'a> SymbolicExecutor<'a> {
             Some(&end) if counter.1 == [0] => end,
             _ => inputs.clone().find_map(|it| it.1.sequence().ok())?.length,
         };
+        let equal =
+            Term::inside([entry.condition()]).into_iter().filter_map(|it| match it.entry().node {
+                Node::Equal(a, b) if a == end.bare() => Some(b),
+                Node::Equal(a, b) if b == end.bare() => Some(a),
+                _ => None,
+            });
+        let ends =
+            [end].into_iter().chain(equal).filter(|it| it.is_closed() && it.constant().is_none());
+        let ends = Vec::from_iter(ends);
         let stable = any.memory.iter().filter(|(cell, it)| entry.memory.get(cell) == Some(it));
-        let cells = stable.filter(|(_, it)| cut(it, end, int(0)) != **it).map(|it| *it.0);
+        let cells = stable.filter(|(_, it)| cut(it, &ends, int(0)) != **it).map(|it| *it.0);
         let cells = Vec::from_iter(cells);
-        (end.constant().is_none() && !cells.is_empty()).then(|| Seen::UpTo {
-            counter: counter.clone(),
-            end,
-            cells,
-        })
+        (!cells.is_empty()).then(|| Seen::UpTo { counter: counter.clone(), ends, cells })
     }
 
     /// For a loop with two indices, and a slice and a value of its items' type that stay as they are.
@@ -274,25 +289,30 @@ impl<'a> SymbolicExecutor<'a> {
         let all = |items: &Sequence| Indices { first: int(0), count: items.length, most: None };
         match conjecture {
             Conjecture::Ensures(clause, seen) => {
-                let mut horizon = None;
+                let (mut horizon, mut applies) = (None, truth(true));
                 match seen {
                     Seen::Whole => {}
+                    Seen::AfterARound(key) => applies = int(0).below(growth(key)?),
+                    Seen::AtTheEnd(key) => {
+                        applies = now.get(&(key.0, vec![1]))?.at_most(*now.get(key)?)
+                    }
                     Seen::Within(key, of_rounds) => horizon = Some(of_rounds(rounds(key)?)),
-                    Seen::UpTo { counter, end, cells } => {
-                        let so_far = now.get(counter)?.greater(int(end.range().least)).lesser(*end);
+                    Seen::UpTo { counter, ends, cells } => {
+                        let so_far = *now.get(counter)?;
                         for cell in cells {
                             flagged
                                 .memory
                                 .entry(*cell)
-                                .and_modify(|it| *it = cut(it, *end, so_far));
+                                .and_modify(|it| *it = cut(it, ends, so_far));
                         }
                     }
                 }
-                self.conjecturing.is_partial = !matches!(seen, Seen::Whole);
+                self.conjecturing.flag = Some(flag);
+                self.conjecturing.is_partial = matches!(seen, Seen::Within(..) | Seen::UpTo { .. });
                 let holds =
                     self.if_it_ended(guesser.after.as_ref(), &flagged, clause.clone(), horizon);
-                self.conjecturing.is_partial = false;
-                holds.ok()
+                (self.conjecturing.flag, self.conjecturing.is_partial) = (None, false);
+                Some(applies.implies(holds.ok()?))
             }
             Conjecture::KeepsPace { number, stride, counter, is_ahead } => {
                 let (own, paced) = (growth(number)?, *stride * growth(counter)?);
@@ -410,14 +430,16 @@ impl<'a> SymbolicExecutor<'a> {
     }
 }
 
-/// With `new` for each integer and each length that is `end`.
-fn cut(value: &Value, end: Term, new: Term) -> Value {
+/// With each integer and each length that is among `ends` made no greater than `most`.
+fn cut(value: &Value, ends: &[Term], most: Term) -> Value {
+    let is_an_end = |term: Term| ends.iter().any(|end| end.bare() == term.bare());
+    let lowered = |term: Term| most.greater(int(term.range().least)).lesser(term);
     match value {
-        &Value::Int(number, ty) if number == end => Value::Int(new.within(&ty.range()), ty),
-        Value::Sequence(items) if items.length == end => {
-            Value::Sequence(Sequence { length: new, ..items.clone() })
+        &Value::Int(number, ty) if is_an_end(number) => Value::Int(lowered(number), ty),
+        Value::Sequence(items) if is_an_end(items.length) => {
+            Value::Sequence(Sequence { length: lowered(items.length), ..items.clone() })
         }
-        Value::Fields(parts) => Value::Fields(parts.iter().map(|it| cut(it, end, new)).collect()),
+        Value::Fields(parts) => Value::Fields(parts.iter().map(|it| cut(it, ends, most)).collect()),
         _ => value.clone(),
     }
 }

@@ -287,6 +287,13 @@ impl<'a> SymbolicExecutor<'a> {
             && !program.is_hook(id)
             && (is_promising || is_recursive);
         let is_pure = self.is_pure();
+        if is_recursive
+            && !is_pure
+            && let Some(result) =
+                self.total_call(state, (id, generics.clone(), arguments.clone()), &types[0])
+        {
+            return Ok(result);
+        }
         let aim = self.aim;
         let at = state.at.clone();
         let role =
@@ -308,16 +315,7 @@ impl<'a> SymbolicExecutor<'a> {
                 {
                     let result =
                         executor.skip_body(state, id, &arguments, &types, is_by_clauses)?;
-                    executor.assume_bounds(state, id, &arguments, &result);
-                    executor.note_return(state, (id, generics, arguments), &result, &types[0]);
-                    Ok(result)
-                }
-                Aim::Proof
-                    if is_recursive && executor.comparing.is_none() && !executor.is_foreign =>
-                {
-                    let result =
-                        executor.run_body(state, id, generics.clone(), arguments.clone())?;
-                    executor.note_return(state, (id, generics, arguments), &result, &types[0]);
+                    executor.note_descent(state, id, &arguments, &result);
                     Ok(result)
                 }
                 _ => executor.run_body(state, id, generics, arguments),

@@ -36,6 +36,7 @@ impl<'a> SymbolicExecutor<'a> {
         self.found.guesses.extend(found.guesses);
         self.found.conjectures.extend(found.conjectures);
         self.found.facts.extend(found.facts);
+        self.found.may_not_end |= found.may_not_end;
         let may_fail = any(found.goals.iter().map(|it| it.failure));
         if may_fail.is(false) {
             *state = inside;

@@ -87,6 +87,7 @@ impl<'a> SymbolicExecutor<'a> {
         }
         self.go_back(&mark);
         forget_measures(self);
+        self.found.may_not_end = true;
         let cut = if self.is_pure() {
             return unsupported("a loop that a clause runs");
         } else if rounds.len() > 1 {

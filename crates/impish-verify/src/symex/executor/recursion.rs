@@ -9,6 +9,7 @@ use impish_mir::ty::{Generics, Ty};
 use super::state::State;
 use super::{ReadingMode, SymbolicExecutor};
 use crate::smt::term::{Node, Term, int, truth};
+use crate::symex::goal::Assumption;
 use crate::symex::value::shape::{Recursive, Shape};
 use crate::symex::value::{Items, Supported, Value, unsupported};
 
@@ -76,6 +77,8 @@ impl SymbolicExecutor<'_> {
         {
             return self.run_body(state, id, generics, arguments);
         }
+        self.found.may_not_end = true;
+        let may_be_total = layout.are_folded.contains(&true) && self.may_be_total(id);
         // A sequence's items may depend on the variable of a quantifier.
         if !layout.sequences.is_empty() {
             numbers.extend(&self.binders);
@@ -102,6 +105,9 @@ impl SymbolicExecutor<'_> {
             let (is_safe_step, step, _) = step?;
             let fact = is_safe.equals(is_safe_step) & is_safe.implies(same(value, &step)?);
             self.found.facts.push(state.condition().implies(fact).closed());
+        }
+        if may_be_total && self.rely_on(Assumption::Returns(id)) {
+            self.found.facts.push(state.condition().implies(*is_safe).closed());
         }
         state.assume(*is_safe);
         Ok(value.clone())
@@ -151,31 +157,25 @@ impl SymbolicExecutor<'_> {
         self.recursions.types.values().find(is_it).map(|ty| (id, ty.clone()))
     }
 
-    /// A call that was really made has returned this. So a clause that makes the same call gets the same.
-    pub(super) fn note_return(
-        &mut self,
-        state: &mut State,
-        call: Invocation,
-        result: &Value,
-        ty: &Ty,
-    ) {
-        if state.is_dead() || !self.is_in_a_clause(call.0) {
-            return;
+    /// The result of a function on a tree, if it always returns and only reads. A clause that makes the
+    /// same call gets the same.
+    pub(super) fn total_call(&mut self, state: &State, call: Invocation, ty: &Ty) -> Option<Value> {
+        let is_a_tree = |it: &Value| it.has(&|part| matches!(part, Value::Folded(..)));
+        if !call.2.iter().any(is_a_tree) || !self.may_be_total(call.0) {
+            return None;
         }
-        let mark = self.mark();
+        let (id, mark) = (call.0, self.mark());
         let read = self
             .purely(ReadingMode::Exact, state, |executor, state| executor.unfold(state, call, ty));
-        match read.and_then(|(is_safe, value, _)| Ok(is_safe & same(&value, result)?)) {
-            Ok(is_the_same) => state.assume(is_the_same),
-            Err(_) => self.go_back(&mark),
+        let value = read.ok().filter(|_| self.rely_on(Assumption::Returns(id))).map(|it| it.1);
+        if value.is_none() {
+            self.go_back(&mark);
         }
+        value
     }
 
-    /// Whether a clause of the root's, or of what it calls, may name it.
-    fn is_in_a_clause(&self, id: BodyId) -> bool {
-        let name = format!("{}(", self.program.bodies[id].last_name());
-        let mut bodies = self.program.reached_from(self.root).into_iter().chain([self.root]);
-        bodies.any(|it| self.program.clauses(it).any(|clause| clause.text.contains(&name)))
+    fn may_be_total(&self, id: BodyId) -> bool {
+        id != self.root && self.program.is_written(id) && !self.program.has_clauses(id)
     }
 }
 

@@ -1,69 +1,74 @@
-//! A count of a tree's nodes or levels can't overflow, since each node takes memory.
+//! The size of a recursive root's arguments, which is the number of `Box`es in them.
 //!
-//! So a recursive root is guessed to return no more than the number of `Box`es in its arguments.
+//! A recursion ends if that falls. And a count of a tree's nodes or levels can't overflow, since each
+//! node takes memory: the root is guessed to return no more than the size.
 
 use impish_mir::program::BodyId;
-use impish_mir::ty::{BOX, Ty};
+use impish_mir::ty::{BOX, OPTION, Ty};
 
 use super::state::State;
-use super::{Aim, Guess, SymbolicExecutor};
+use super::{Guess, SymbolicExecutor};
 use crate::smt::term::{Term, any, int, truth};
 use crate::symex::goal::Claim;
-use crate::symex::value::Value;
+use crate::symex::value::{Supported, Value};
 
-/// A guess that the result is at most the size and this much more.
-#[derive(Clone, Copy)]
-pub(super) struct Bound {
-    flag: Term,
-    more: Term,
+#[derive(Default)]
+pub(super) struct Sizes {
+    on_entry: Option<Term>,
+    /// The flag of each guess, and by how much it lets the result exceed the size.
+    bounds: Vec<(Term, Term)>,
 }
 
 impl SymbolicExecutor<'_> {
-    /// Returns the size of the root's arguments, if there is anything to guess.
-    pub(super) fn guess_bounds(&mut self, state: &mut State, arguments: &[Value]) -> Option<Term> {
+    pub(super) fn take_the_size(&mut self, state: &mut State, arguments: &[Value]) {
         let locals = &self.program.bodies[self.root].locals;
-        let is_wide = matches!(locals[0], Ty::Int(it) if it.bits >= self.program.pointer_bits());
         let is_generic = locals[1..=arguments.len()].iter().any(|it| it.has(&Ty::is_open));
-        if !is_wide || is_generic || self.aim != Aim::Proof || !self.is_recursive(self.root) {
-            return None;
+        if is_generic || self.recursions.types.is_empty() || !self.is_recursive(self.root) {
+            return;
         }
         let mut outermost = Vec::new();
-        let size = self.size_of_all(arguments, &locals[1..], &mut outermost)?;
-        for (own, value, ty) in outermost.clone() {
-            state.assume(own.equals(self.size_of_parts(&value, &ty, &mut Vec::new())?));
+        self.sizes.on_entry = self.size_of_all(arguments, &locals[1..], &mut outermost);
+        for (size, value, ty) in outermost {
+            if let Some(of_parts) = self.size_of_parts(&value, &ty, &mut Vec::new()) {
+                state.assume(size.equals(of_parts));
+            }
         }
-        outermost.first()?;
-        self.bounds =
-            [0, 1].map(|more| Bound { flag: Term::unknown_bool(), more: int(more) }).into();
-        Some(size)
+        let count = if locals[0].path() == OPTION { locals[0].inner() } else { locals[0].clone() };
+        if matches!(count, Ty::Int(it) if it.bits >= self.program.pointer_bits()) {
+            self.sizes.bounds.extend([0, 1].map(|more| (Term::unknown_bool(), int(more))));
+        }
     }
 
-    /// For a call that has returned.
-    pub(super) fn assume_bounds(
-        &self,
+    /// For a call whose body wasn't run, and that has returned.
+    pub(super) fn note_descent(
+        &mut self,
         state: &mut State,
         id: BodyId,
         arguments: &[Value],
         result: &Value,
     ) {
         let types = &self.program.bodies[id].locals[1..];
-        if id == self.root
-            && let Ok(result) = result.number()
-            && let Some(size) = self.size_of_all(arguments, types, &mut Vec::new())
-        {
-            for Bound { flag, more } in &self.bounds {
-                state.assume(flag.implies(result.at_most(size + *more)));
-            }
+        let size = (id == self.root).then(|| self.size_of_all(arguments, types, &mut Vec::new()));
+        let Some((size, on_entry)) = size.flatten().zip(self.sizes.on_entry) else {
+            self.found.may_not_end = true;
+            return;
+        };
+        if !self.program.has_clauses(id) {
+            self.claim(state, Claim::Descends, Ok(size.below(on_entry)));
+        }
+        for &(flag, more) in &self.sizes.bounds {
+            state.assume(flag.implies(is_at_most(result, size + more).unwrap_or(truth(true))));
         }
     }
 
-    pub(super) fn hold_bounds(&mut self, state: &State, result: &Value, size: Term) {
+    pub(super) fn hold_bounds(&mut self, state: &State, result: &Value) {
+        let Some(size) = self.sizes.on_entry else { return };
         // A run that isn't read to its end may return anything.
         let unread =
             self.found.goals.iter().filter(|it| matches!(it.claim, Claim::Unsupported(..)));
         let is_unread = any(unread.map(|it| it.failure));
-        for &Bound { flag, more } in &self.bounds {
-            let holds = result.number().map_or(truth(false), |it| it.at_most(size + more));
+        for &(flag, more) in &self.sizes.bounds {
+            let holds = is_at_most(result, size + more).unwrap_or(truth(false));
             self.found
                 .conjectures
                 .push(Guess { flag, failure: is_unread | state.condition() & !holds });
@@ -118,5 +123,16 @@ impl SymbolicExecutor<'_> {
             }
             _ => None,
         }
+    }
+}
+
+/// For an integer, or an `Option` of one.
+fn is_at_most(result: &Value, limit: Term) -> Supported<Term> {
+    match result {
+        Value::Moot => Ok(truth(true)),
+        Value::Variants(..) => {
+            Ok(result.is_variant(1)?.implies(is_at_most(&result.payload(1), limit)?))
+        }
+        _ => Ok(result.number()?.at_most(limit)),
     }
 }

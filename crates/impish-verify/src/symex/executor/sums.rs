@@ -13,6 +13,8 @@ use crate::symex::value::{Supported, Value, unsupported};
 const MAX_CUTS: usize = 5;
 /// A sum is compared to this many of those before it.
 const COMPARED_SUMS: usize = 2;
+/// And to this many of the same term that end elsewhere.
+const SHORTER_SUMS: usize = 6;
 
 pub(super) struct Sum {
     ends: [Term; 2],
@@ -20,6 +22,8 @@ pub(super) struct Sum {
     total: Term,
     /// The condition of the path on which it was taken.
     is_known: Term,
+    /// The flag of the conjecture that it was taken for.
+    conjecture: Option<Term>,
 }
 
 impl SymbolicExecutor<'_> {
@@ -152,7 +156,8 @@ impl SymbolicExecutor<'_> {
         let fact =
             count.equals(int(0)).choose(sum.equals(int(0)), unless_empty) & indices.all(&has)?;
         let compared = self.compared_to_other_sums(state, indices, any, sum);
-        self.define(state, fact & compared);
+        let continued = self.continued_sums(indices, any, sum);
+        self.define(state, fact & compared & continued);
         Ok(sum.within(&sums(&count.range())))
     }
 
@@ -165,8 +170,34 @@ impl SymbolicExecutor<'_> {
                 term,
                 total,
                 is_known: state.condition(),
+                conjecture: self.conjecturing.flag,
             });
         }
+    }
+
+    /// A sum goes on from one that a guessed invariant has taken, where it has passed over some items.
+    fn continued_sums(&self, indices: Indices, term: Term, total: Term) -> Term {
+        let (own, end) = (self.conjecturing.flag, indices.end());
+        let others = self.sums.iter().rev().filter(|it| {
+            it.term == term
+                && it.ends[0] == indices.first
+                && it.ends[1] != end
+                && it.conjecture.is_some_and(|flag| own.is_none_or(|own| own == flag))
+        });
+        let at = |at: Term| term.replacing(&[(Term::any_index(), at)].into());
+        all(others.take(SHORTER_SUMS).map(|other| {
+            let (index, last) = (Term::variable(indices.range()), end - int(1));
+            let is_between = other.ends[1].at_most(index) & index.below(last);
+            let is_shorter = indices.first.at_most(other.ends[1]) & other.ends[1].below(end);
+            // Those that a count passes over add 1, if it is taken of their opposite.
+            let steps =
+                [0, 1].into_iter().filter(|&step| step == 0 || term.range() == Range::new(0, 1));
+            all(steps.map(int).map(|step| {
+                let are_alike = index.for_all(is_between.implies(at(index).equals(step)));
+                let rest = step * (last - other.ends[1]) + at(last);
+                (other.is_known & is_shorter & are_alike).implies(total.equals(other.total + rest))
+            }))
+        }))
     }
 
     /// Of two sums over the same indices, that of the lesser terms is the lesser.

@@ -166,6 +166,7 @@ impl SymbolicExecutor<'_> {
     /// Whether a clone is the same value, and takes none of the crate's own code.
     pub(super) fn clones_plainly(&self, ty: &Ty) -> bool {
         matches!(ty, Ty::Shared(_))
+            || self.is_tame(ty)
             || self.is_plain(ty)
             || self.program.items.derives(ty, &["clone::Clone"])
     }
@@ -178,6 +179,7 @@ impl SymbolicExecutor<'_> {
         ty: &Ty,
     ) -> Supported<Cursor> {
         if matches!(ty, Ty::Parameter(_))
+            && !self.is_tame(ty)
             && !self.is_comparing()
             && self.program.conditions.is_empty()
         {

@@ -155,7 +155,19 @@ impl SymbolicExecutor<'_> {
             return Float::of(real(known), is_narrow);
         }
         let value = result(method, &[a.key], is_narrow);
-        let bounds = self.bounds_by(value, real, a);
+        let mut bounds = self.bounds_by(value, real, a);
+        // No rounding takes a number past a whole one.
+        for (_, whole, is_so) in self
+            .known_integers(is_narrow)
+            .into_iter()
+            .filter(|_| !["sqrt", "cast"].contains(&method))
+        {
+            let stays =
+                |a: Term, value: Term, whole: Term| a.at_most(whole).implies(value.at_most(whole));
+            let [a, own, whole] = [a, value, whole].map(Float::rank);
+            bounds = bounds
+                & (is_so & !value.is_nan()).implies(stays(a, own, whole) & stays(-a, -own, -whole));
+        }
         self.define(state, value.follows_from(method, a).unwrap_or(truth(true)) & bounds);
         value
     }
