@@ -194,5 +194,9 @@ fn runs_of(
         }
         None => runs.passed = searched.passed,
     }
+    // The solver's input may lack a part that it had no say in, where a generated one has it.
+    if runs.passed > 0 {
+        runs.counterexamples.retain(|_, (_, run)| !matches!(run, Run::Impossible(_)));
+    }
     Ok(runs)
 }

@@ -187,6 +187,7 @@ struct Frame<'a> {
 }
 
 /// A call whose arguments have been evaluated.
+#[derive(Clone)]
 pub(crate) struct Call {
     pub(crate) path: Path,
     pub(crate) arguments: Vec<Value>,

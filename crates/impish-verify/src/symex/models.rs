@@ -15,6 +15,7 @@ mod integers;
 mod iterators;
 mod maps;
 mod options;
+mod queues;
 mod ranges;
 mod slices;
 mod sorting;
@@ -26,7 +27,7 @@ use impish_mir::ty::{DURATION, HASH_ENTRY, Integer, OPTION, RESULT, REVERSE, TRE
 
 use super::executor::{Call, State, SymbolicExecutor};
 use super::value::shape::is_a_plain_box;
-use super::value::{Supported, Value};
+use super::value::{Cursor, Supported, Value};
 use crate::smt::term::{Term, truth};
 
 const PLAIN_ERRORS: [&str; 4] = [
@@ -59,6 +60,11 @@ impl Call {
             .of_trait
             .as_ref()
             .map_or_else(Ty::unknown, |it| it.as_trait_of(&self.path.owner).inner())
+    }
+
+    /// A call to a sibling method, with the same arguments.
+    fn renamed(&self, name: &str) -> Self {
+        Self { path: Path { name: name.to_owned(), ..self.path.clone() }, ..self.clone() }
     }
 
     fn generic(&self, index: usize) -> Ty {
@@ -224,6 +230,17 @@ impl SymbolicExecutor<'_> {
             }
             ("str::Chars", "as_str", [Value::Cursor(chars)]) => {
                 Value::Sequence(self.rest_of_a_text(state, chars)?)
+            }
+            ("array", "from_fn", [closure]) => {
+                let (closure, size) = (self.kept(state, closure)?, self.usize());
+                return self.array_of(state, &call.result, &|executor, state, at| {
+                    executor.apply(state, &closure, vec![Value::Int(at, size)])
+                });
+            }
+            ("iter", "zip", [a, b]) => {
+                let [a, b] =
+                    [(a, first), (b, call.generic(1))].map(|(it, ty)| self.cursor(state, it, &ty));
+                Value::Cursor(Cursor::over(a?.rest().zipped(b?.rest())))
             }
             ("iter", ..) => return self.source(call),
             ("iter::Peekable", ..) => return self.peeking(state, call),

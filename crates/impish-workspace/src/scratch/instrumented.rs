@@ -157,6 +157,7 @@ impl InstrumentedCopy {
             };
             let mut is_smaller = false;
             for error in &errors {
+                tracing::debug!("an addition doesn't compile: {}", error.message);
                 for index in self.blamed(error, additions, &extents) {
                     is_smaller |= !std::mem::take(&mut additions[index].code).is_empty();
                 }

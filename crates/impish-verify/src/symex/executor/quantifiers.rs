@@ -1,4 +1,4 @@
-//! Searches through items with a closure that only reads: `forall`, `any`, `position`.
+//! Searches through items with a closure: `forall`, `any`, `position`.
 
 use impish_mir::range::Range;
 use impish_mir::ty::{Integer, Ty};
@@ -6,7 +6,7 @@ use impish_mir::ty::{Integer, Ty};
 use super::state::State;
 use super::{ReadingMode, SymbolicExecutor};
 use crate::smt::term::{Term, int, truth};
-use crate::symex::value::{Sequence, Supported, Value, unsupported};
+use crate::symex::value::{Cursor, Sequence, Supported, Value, unsupported};
 
 /// A search that stops at the first item that it wants.
 pub(crate) struct Search {
@@ -15,14 +15,62 @@ pub(crate) struct Search {
     pub(crate) index: Term,
 }
 
+type Test<'t, E> = &'t dyn Fn(&mut E, &mut State, Value, Term) -> Supported<Term>;
+
 impl SymbolicExecutor<'_> {
+    /// As [`search`](Self::search), but a test that does more than read makes it a loop.
+    pub(crate) fn search_somehow(
+        &mut self,
+        state: &mut State,
+        items: &Sequence,
+        needs_index: bool,
+        test: Test<'_, Self>,
+    ) -> Supported<Search> {
+        let (before, mark) = (state.clone(), self.mark());
+        match self.search(state, items, needs_index, test) {
+            Err(_) if !self.is_pure() && !self.is_comparing() => {}
+            found => return found,
+        }
+        *state = before;
+        self.go_back(&mark);
+        let (size, length) = (self.usize(), items.length);
+        if !size.range().holds(&length.range()) {
+            return unsupported("a search through so many items");
+        }
+        let passed = Ty::Tuple(vec![Ty::Bool, Ty::Int(size)]);
+        let pair = |is_found: Term, count: Term| {
+            Value::Fields(vec![
+                Value::Bool(is_found),
+                Value::Int(count.within(&size.range()), size),
+            ])
+        };
+        let step = |executor: &mut Self, state: &mut State, so_far: Value, at: Value| {
+            let (has_ended, at) = (so_far.fields()?[0].truth()?, at.number()?);
+            executor.branch(state, has_ended, |executor, state, has_ended| {
+                Ok(if has_ended {
+                    so_far.clone()
+                } else {
+                    pair(test(executor, state, items.at(at), at)?, at)
+                })
+            })
+        };
+        let first = (pair(truth(false), int(0)), &passed);
+        let last =
+            self.fold(state, &Cursor::counting(int(0), length, size), first, false, &step)?;
+        let [Value::Bool(is_found), Value::Int(index, _)] = *last.fields()? else {
+            return last.unseen();
+        };
+        self.define(state, is_found.implies(index.below(length)));
+        Ok(Search { is_found, index })
+    }
+
     /// `test` says whether an item is wanted.
     pub(crate) fn search(
         &mut self,
         state: &mut State,
         items: &Sequence,
         needs_index: bool,
-        test: &dyn Fn(&mut Self, &mut State, Value, Term) -> Supported<Term>,
+        test: Test<'_, Self>,
     ) -> Supported<Search> {
         let test = &|executor: &mut Self, state: &mut State, item: Value, index: Term| {
             executor.without_horizon(|executor| test(executor, state, item, index))
@@ -89,7 +137,7 @@ impl SymbolicExecutor<'_> {
         state: &mut State,
         items: &Sequence,
         most: usize,
-        test: &dyn Fn(&mut Self, &mut State, Value, Term) -> Supported<Term>,
+        test: Test<'_, Self>,
     ) -> Supported<Search> {
         let mut search = Search { is_found: truth(false), index: int(0) };
         for index in (0..most).map(int) {

@@ -36,6 +36,11 @@ pub(super) fn raised(c: Term) -> Term {
     is_among(c, b"az").choose(c - int(32), c)
 }
 
+/// Whether it is what `to_lowercase` or `to_uppercase` gives for a `char`.
+pub(super) fn is_recased(ty: &Ty) -> bool {
+    ["std::char::ToLowercase", "std::char::ToUppercase"].contains(&ty.unshared().path())
+}
+
 pub(super) fn is_whitespace(c: Term) -> Term {
     let others = [0x85, 0xa0, 0x1680, 0x2028, 0x2029, 0x202f, 0x205f, 0x3000];
     is_among(c, b"\t\r  ")

@@ -5,6 +5,7 @@ use impish_mir::mir::Path;
 use impish_mir::range::Range;
 use impish_mir::ty::{OPTION, ORDERING, Ty};
 
+use super::maps::Kind;
 use super::{Modelled, of_std};
 use crate::smt::term::{Node, Symbol, Term, any, int, truth};
 use crate::symex::executor::{Call, State, SymbolicExecutor};
@@ -214,6 +215,18 @@ impl SymbolicExecutor<'_> {
                     let are_this = first.equals(int(index)) & second.equals(int(index));
                     Ok(equal | each(self, state, a, b, &variants[index], are_this)?)
                 })
+            }
+            (Value::Sequence(a), Value::Sequence(b), None)
+                if own == other
+                    && own
+                        .member()
+                        .is_some_and(|it| self.program.items.derives(&it, &["cmp::PartialEq"])) =>
+            {
+                match Kind::of(own) {
+                    Some(Kind::Queue) => a.is_identical_to(b),
+                    Some(Kind::Map | Kind::Set) => self.have_the_same_members(state, [a, b]),
+                    _ => unsupported(format!("`==` on `{own}`")),
+                }
             }
             (Value::Sequence(a), Value::Sequence(b), Some((own, other))) => {
                 // The shorter of the two may be short enough to write out.

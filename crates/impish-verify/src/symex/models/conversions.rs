@@ -3,12 +3,13 @@
 use impish_mir::mir::Path;
 use impish_mir::ty::{BOX, DURATION, Integer, OPTION, RESULT, STRING, Ty, VEC};
 
-use super::characters::is_a_char;
+use super::characters::{is_a_char, is_recased};
 use super::formatting::displayed;
 use super::text::encoded;
 use super::{Modelled, of_std};
 use crate::smt::term::{Term, int, truth};
 use crate::symex::executor::{Call, State, SymbolicExecutor};
+use crate::symex::value::address::Step;
 use crate::symex::value::float::Float;
 use crate::symex::value::shape::{is_a_plain_box, member_of};
 use crate::symex::value::{Cursor, Sequence, Supported, Value, unsupported};
@@ -81,6 +82,9 @@ impl SymbolicExecutor<'_> {
             ("string::ToString", "to_string", [value]) if self.is_plain(own) => {
                 Value::Sequence(displayed(value, own).map_or_else(|| self.some_text(state), Ok)?)
             }
+            ("string::ToString", "to_string", [Value::Cursor(chars)]) if is_recased(own) => {
+                Value::Sequence(self.encoded_text(state, chars)?)
+            }
             ("string::ToString", "to_string", [value]) => {
                 if !self.run_fmt(state, value, own, "display")? {
                     return Ok(None);
@@ -91,6 +95,11 @@ impl SymbolicExecutor<'_> {
                 if is_a_plain_box(&self.program.items, own) && own.inner() == other =>
             {
                 self.contents(state, value.unboxed()?, &other)
+            }
+            ("convert::AsMut", "as_mut", [Value::Pointer(place)])
+                if is_a_plain_box(&self.program.items, own) && own.inner() == other =>
+            {
+                Value::Pointer(place.then(Step::Field(0)).then(Step::Field(0)))
             }
             ("convert::AsRef", "as_ref", [value]) if is_bytes(own) && is_bytes(&other) => {
                 value.clone()
@@ -121,6 +130,9 @@ impl SymbolicExecutor<'_> {
                 _ if own.path().starts_with("std::collections::") && other.item().is_some() => {
                     let items = self.stream(state, value, &other)?;
                     return self.collected(state, &items, own);
+                }
+                _ if own.path() == VEC && other.path() == "std::collections::VecDeque" => {
+                    value.clone()
                 }
                 _ if own.is_float() && other.is_primitive() => {
                     self.float_cast(state, value, own)?

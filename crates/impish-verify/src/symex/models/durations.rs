@@ -1,13 +1,15 @@
 //! A `Duration`, as its nanoseconds.
 
 use impish_mir::mir::Path;
+use impish_mir::range::Range;
 use impish_mir::ty::{DURATION, Integer, Ty};
 
 use super::Modelled;
-use crate::smt::term::{Term, int};
+use crate::smt::term::{Term, int, truth};
 use crate::symex::executor::{Call, State, SymbolicExecutor};
-use crate::symex::value::Value;
+use crate::symex::value::float::Float;
 use crate::symex::value::shape::durations;
+use crate::symex::value::{Supported, Value};
 
 const SECOND: u64 = 1_000_000_000;
 const UNITS: [(&str, u64); 4] =
@@ -30,6 +32,19 @@ impl SymbolicExecutor<'_> {
         let (a, b) = match call.arguments[..] {
             [Value::Int(a, _)] => (a, int(0)),
             [Value::Int(a, _), Value::Int(b, _)] => (a, b),
+            [Value::Float(seconds)] if call.name().contains("from_secs_f") => {
+                return self.of_seconds(state, seconds, call.name().starts_with("try_")).map(Some);
+            }
+            [Value::Int(a, _), Value::Float(by)]
+                if ["mul_f64", "div_f64"].contains(&call.name()) =>
+            {
+                let own = self.as_seconds(state, a, &by.ty())?;
+                let operator = if call.name() == "mul_f64" { "Mul" } else { "Div" };
+                let Value::Float(seconds) = self.of_floats(state, operator, own, by)? else {
+                    return Ok(None);
+                };
+                return self.of_seconds(state, seconds, false).map(Some);
+            }
             _ => return Ok(None),
         };
         let (form, name) = call.name().split_once('_').unwrap_or(("", call.name()));
@@ -45,17 +60,11 @@ impl SymbolicExecutor<'_> {
             }
             ("as", "secs_f64" | "secs_f32", _) => {
                 let ty = Ty::Other(name.trim_start_matches("secs_").to_owned());
-                let parts = [a.quotient(int(SECOND)), a.remainder(int(SECOND)), int(SECOND)];
-                let [whole, part, second] = parts.map(|it| {
-                    match self.float_cast(state, &Value::Int(it, Integer::U64), &ty)? {
-                        Value::Float(it) => Ok(it),
-                        other => other.unseen(),
-                    }
-                });
-                let Value::Float(part) = self.of_floats(state, "Div", part?, second?)? else {
-                    return Ok(None);
-                };
-                self.of_floats(state, "Add", whole?, part)?
+                Value::Float(self.as_seconds(state, a, &ty)?)
+            }
+            ("from", "mins" | "hours", _) => {
+                let unit = int(SECOND * if name == "mins" { 60 } else { 3600 });
+                return Ok(self.of_durations(state, "", "mul", a, unit));
             }
             ("is", "zero", _) => Value::Bool(a.equals(int(0))),
             ("abs", "diff", _) => duration((a - b).magnitude()),
@@ -63,6 +72,47 @@ impl SymbolicExecutor<'_> {
             ("checked" | "saturating", ..) => return Ok(self.of_durations(state, form, name, a, b)),
             _ => return Ok(None),
         }))
+    }
+
+    fn as_seconds(&mut self, state: &mut State, nanoseconds: Term, ty: &Ty) -> Supported<Float> {
+        let float =
+            |value: Value| if let Value::Float(it) = value { Ok(it) } else { value.unseen() };
+        let parts =
+            [nanoseconds.quotient(int(SECOND)), nanoseconds.remainder(int(SECOND)), int(SECOND)];
+        let [whole, part, second] =
+            parts.map(|it| float(self.float_cast(state, &Value::Int(it, Integer::U64), ty)?));
+        let part = float(self.of_floats(state, "Div", part?, second?)?)?;
+        float(self.of_floats(state, "Add", whole?, part)?)
+    }
+
+    /// Of the result, only the whole seconds are known. To round the rest may make them one more.
+    fn of_seconds(
+        &mut self,
+        state: &mut State,
+        seconds: Float,
+        may_fail: bool,
+    ) -> Supported<Value> {
+        let is = |name: &str, limit: f64| {
+            seconds.compare(name, seconds.like(limit)).unwrap_or(truth(false))
+        };
+        let fits = is("Ge", 0.0) & is("Lt", u64::MAX as f64);
+        if !may_fail {
+            self.require(state, fits, "a number of seconds that no `Duration` has");
+        }
+        let floor =
+            self.float_cast(state, &Value::Float(seconds), &Ty::Int(Integer::U64))?.number()?;
+        let part = self.some(Range::new(0, SECOND));
+        let mut is_exact = is("Eq", 0.0).implies(part.equals(int(0)));
+        for landmark in
+            self.landmarks_of(seconds).into_iter().flatten().filter(|it| (0.0..1e15).contains(it))
+        {
+            let limit = int(landmark.ceil() as u64) * int(SECOND);
+            is_exact = is_exact
+                & (fits & is("Le", landmark)).implies((floor * int(SECOND) + part).at_most(limit));
+        }
+        self.define(state, is_exact);
+        let value = duration((floor * int(SECOND) + part).lesser(int(durations().most)));
+        Ok(if may_fail { Value::result(fits, value, Value::Opaque) } else { value })
     }
 
     /// `form` is `checked`, `saturating`, or empty for an operator.

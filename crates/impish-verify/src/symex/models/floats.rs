@@ -17,7 +17,9 @@ use crate::symex::value::{Supported, Value, unsupported};
 /// A conversion is related to this many of those before it.
 const RELATED: usize = 6;
 /// These never panic, and nothing else is known of them. Two calls may even differ.
-const INEXACT: [&str; 16] = [
+const INEXACT: [&str; 18] = [
+    "div_euclid",
+    "midpoint",
     "ln",
     "ln_1p",
     "log",

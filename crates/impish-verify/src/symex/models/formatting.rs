@@ -4,6 +4,7 @@ use impish_mir::range::Range;
 use impish_mir::ty::{Integer, STRING, Ty};
 
 use super::Modelled;
+use super::characters::is_recased;
 use super::text::encoded;
 use crate::smt::term::{Term, int, truth};
 use crate::symex::executor::{Call, State, SymbolicExecutor};
@@ -118,8 +119,8 @@ impl SymbolicExecutor<'_> {
         self.unknown(state, &Ty::Named(STRING.into(), Vec::new())).sequence().cloned()
     }
 
-    /// Outside a comparison, an argument is the text that it writes with whether it is a number, if that
-    /// is known, and else empty fields. `Arguments` are their whole text.
+    /// Outside a comparison, an argument is the text that it writes if that is known, and
+    /// then whether it is a number if it heeds a width. `Arguments` are their whole text.
     pub(super) fn of_formatting(&mut self, state: &mut State, call: &Call) -> Modelled {
         let (name, ty) = (call.name(), call.generic(0));
         Ok(Some(
@@ -152,6 +153,11 @@ impl SymbolicExecutor<'_> {
                             Value::Fields(vec![Value::Sequence(it), is_a_number])
                         })
                     }
+                }
+                ("::Argument", [Value::Cursor(chars)])
+                    if name == "new_display" && is_recased(&ty) && !self.is_comparing() =>
+                {
+                    Value::Fields(vec![Value::Sequence(self.encoded_text(state, chars)?)])
                 }
                 ("::Argument", [value])
                     if self.run_fmt(state, value, &ty, name.trim_start_matches("new_"))? =>
@@ -224,7 +230,10 @@ impl SymbolicExecutor<'_> {
             text = text.followed_by(match piece {
                 Piece::Text(bytes) => Sequence::of_bytes(&bytes),
                 Piece::Argument(index) => {
-                    known(index).map_or_else(|| self.some_text(state), |it| Ok(it.0.clone()))?
+                    match values.get(index).and_then(|it| it.fields().ok()?.first()) {
+                        Some(Value::Sequence(own)) => own.clone(),
+                        _ => self.some_text(state)?,
+                    }
                 }
                 Piece::Padded(index, width, flags) => match known(index).zip(width_of(&width)) {
                     Some((own, width)) => self.padded(state, own, width, flags)?,

@@ -42,6 +42,10 @@ fn operation(name: &str, a: Term, b: Term, ty: Integer, may_wrap: bool) -> Optio
         "shr" => exact("Shr", a, b, ty).ok()?,
         "pow" => match (a.constant(), b.as_usize()) {
             (_, Some(count @ 0..=16)) => (0..count).fold(int(1), |product, _| product * a),
+            (None, None) if b.range().most <= 8.into() => {
+                let power = |count| (0..count).fold(int(1), |product, _| product * a);
+                first_of(8, |count| b.equals(int(count)), power)
+            }
             (Some(base), _) if base > BigInt::from(1) && !may_wrap => {
                 first_of(ty.bits, |count| b.equals(int(count)), |count| int(base.pow(count as u32)))
             }
@@ -200,18 +204,28 @@ impl SymbolicExecutor<'_> {
             "trailing_zeros" => {
                 count(first_of(ty.bits, |bit| pattern.field(bit, 1).equals(int(1)), int))
             }
-            "ilog2" => {
-                self.require(state, int(0).below(a), "`ilog2` of what isn't positive");
-                count((width() - int(1)).known_natural())
+            name @ ("ilog2" | "ilog10" | "checked_ilog2" | "checked_ilog10") => {
+                let is_below = |power| a.below(int(BigInt::from(10).pow(power as u32 + 1)));
+                let logarithm = count(if name.ends_with('2') {
+                    (width() - int(1)).known_natural()
+                } else {
+                    first_of(ty.bits / 3, is_below, int)
+                });
+                if name.starts_with("checked") {
+                    return Ok(Some(Value::option(int(0).below(a), logarithm)));
+                }
+                self.require(state, int(0).below(a), &format!("`{name}` of what isn't positive"));
+                logarithm
             }
-            "ilog10" => {
-                self.require(state, int(0).below(a), "`ilog10` of what isn't positive");
-                count(first_of(
-                    ty.bits / 3,
-                    |power| a.below(int(BigInt::from(10).pow(power as u32 + 1))),
-                    int,
-                ))
+            name @ ("checked_pow" | "wrapping_pow" | "saturating_pow" | "overflowing_pow") => {
+                match self.arithmetic(state, name, a, b, ty) {
+                    Some(exact) => exact,
+                    None => self.unknown(state, &call.result),
+                }
             }
+            "reverse_bits" => own((0..ty.bits)
+                .fold(int(0), |sum, bit| sum + (pattern.field(bit, 1) << int(ty.bits - 1 - bit)))
+                .wrapped(&ty.range())),
             "isqrt" if !self.is_pure() => {
                 self.require(state, !a.is_negative(), "`isqrt` of a negative number");
                 let root = Term::unknown(Range::new(0, ty.range().most.sqrt()));

@@ -139,9 +139,10 @@ impl SymbolicExecutor<'_> {
             return unsupported("a closure that owns something with a destructor");
         }
         let closure = self.borrowed(state, closure.clone());
-        self.search(state, items, needs_index, &|executor, state, item, _| {
+        let test = |executor: &mut Self, state: &mut State, item: Value, _| {
             Ok(executor.apply(state, &closure, vec![item])?.truth()?.equals(truth(wanted)))
-        })
+        };
+        self.search_somehow(state, items, needs_index, &test)
     }
 
     pub(super) fn of_an_iterator(&mut self, state: &mut State, call: &Call) -> Modelled {

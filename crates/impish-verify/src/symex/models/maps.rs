@@ -1,7 +1,7 @@
-//! Maps and sets, as sequences of their members in some order, and `VecDeque`.
+//! Maps and sets, as sequences of their members in some order.
 
 use impish_mir::mir::Path;
-use impish_mir::ty::{OPTION, Ty};
+use impish_mir::ty::Ty;
 
 use super::Modelled;
 use crate::smt::term::{Term, int, truth};
@@ -145,6 +145,18 @@ impl SymbolicExecutor<'_> {
             ("len", []) => Value::Int(self.in_sight(members.length), self.usize()),
             ("is_empty", []) => Value::Bool(members.length.equals(int(0))),
             ("clear", []) => state.write(receiver.pointer()?, empty).map(|()| Value::UNIT)?,
+            ("shrink_to_fit", []) => Value::UNIT,
+            ("drain", []) if kind != Kind::Heap => {
+                let all = self.members(state, &Value::Sequence(members), owner)?;
+                state.write(receiver.pointer()?, empty).map(|()| Value::Cursor(all))?
+            }
+            ("is_superset", [other]) => {
+                let swapped = Call {
+                    arguments: vec![other.clone(), receiver.clone()],
+                    ..call.renamed("is_subset")
+                };
+                return self.of_a_collection(state, &swapped);
+            }
             ("iter" | "iter_mut", []) => Value::Cursor(self.members(state, receiver, owner)?),
             ("keys" | "into_keys", []) => part(self, state, KEY)?,
             ("values" | "values_mut" | "into_values", []) => part(self, state, VALUE)?,
@@ -156,25 +168,13 @@ impl SymbolicExecutor<'_> {
             (_, []) if is_a_tree(owner) => return self.at_an_end(state, call, kind, &members),
             _ if kind == Kind::Queue => return self.of_a_queue(state, call, &members, &member),
             ("retain", [closure]) if kind == Kind::Map => {
-                let closure = self.kept(state, closure)?;
-                let ty = Ty::Named(OPTION.into(), vec![member]);
-                let kept = self.map_each(
+                let kept = Value::Sequence(self.retained_mut(
                     state,
-                    &Cursor::over(members),
-                    &ty,
-                    &|executor, state, member| {
-                        let (key, value) =
-                            (member.part(KEY)?, executor.borrowed(state, member.part(VALUE)?));
-                        let stays = executor
-                            .apply(state, &closure, vec![key.clone(), value.clone()])?
-                            .truth()?;
-                        Ok(Value::option(
-                            stays,
-                            Value::Fields(vec![key, state.read(value.pointer()?)?]),
-                        ))
-                    },
-                )?;
-                let kept = Value::Sequence(self.dense(state, kept.flattened())?.rest());
+                    &members,
+                    closure,
+                    &member,
+                    Some(kind),
+                )?);
                 state.write(receiver.pointer()?, kept).map(|()| Value::UNIT)?
             }
             (
@@ -216,6 +216,20 @@ impl SymbolicExecutor<'_> {
         }))
     }
 
+    /// For two maps or two sets of one type, whose members' `==` is derived.
+    pub(super) fn have_the_same_members(
+        &mut self,
+        state: &mut State,
+        [a, b]: [&Sequence; 2],
+    ) -> Supported<Term> {
+        let [own, theirs] = [a, b].map(|it| self.indices(state, int(0), it.length));
+        let are_theirs =
+            own.all(&|at| theirs.any(&|other| a.at(at).is_identical_to(&b.at(other))))?;
+        let are_ours =
+            theirs.all(&|at| own.any(&|other| b.at(at).is_identical_to(&a.at(other))))?;
+        Ok(a.length.equals(b.length) & are_theirs & are_ours)
+    }
+
     /// `&a & &b`, `&a | &b` and `&a - &b`.
     pub(super) fn of_two_sets(&mut self, state: &mut State, call: &Call) -> Modelled {
         let set = call.path.owner.unshared();
@@ -226,14 +240,8 @@ impl SymbolicExecutor<'_> {
             "sub" => "difference",
             _ => return Ok(None),
         };
-        let path =
-            Path { owner: set.clone(), of_trait: None, name: name.to_owned(), ..call.path.clone() };
-        let method = Call {
-            path,
-            arguments: call.arguments.clone(),
-            types: call.types.clone(),
-            result: Ty::unknown(),
-        };
+        let path = Path { owner: set.clone(), of_trait: None, ..call.renamed(name).path };
+        let method = Call { path, result: Ty::unknown(), ..call.clone() };
         let Some(Value::Cursor(members)) = self.of_a_collection(state, &method)? else {
             return Ok(None);
         };
@@ -248,8 +256,18 @@ impl SymbolicExecutor<'_> {
         members: &Sequence,
         member: &Ty,
     ) -> Modelled {
-        const NAMES: [&str; 7] =
-            ["contains", "contains_key", "get", "get_mut", "index", "insert", "remove"];
+        const NAMES: [&str; 10] = [
+            "contains",
+            "contains_key",
+            "get",
+            "get_key_value",
+            "get_mut",
+            "index",
+            "insert",
+            "remove",
+            "remove_entry",
+            "take",
+        ];
         let [receiver, key, rest @ ..] = &call.arguments[..] else { return Ok(None) };
         let own = call.path.owner.inner();
         let asked = match call.name() {
@@ -271,7 +289,11 @@ impl SymbolicExecutor<'_> {
         };
         Ok(Some(match (call.name(), kind) {
             ("contains" | "contains_key", _) => Value::Bool(is_found),
-            ("get", Kind::Set) => Value::option(is_found, members.at(index)),
+            ("get", Kind::Set) | ("get_key_value", _) => Value::option(is_found, members.at(index)),
+            ("remove_entry" | "take", _) => {
+                state.write(receiver.pointer()?, without(members, &found))?;
+                Value::option(is_found, members.at(index))
+            }
             ("get" | "get_mut", _) => Value::option(is_found, value_at(receiver, members, index)),
             ("index", _) => {
                 self.require(state, is_found, "a key that isn't in the map");
@@ -289,46 +311,5 @@ impl SymbolicExecutor<'_> {
                 old()?
             }
         }))
-    }
-
-    fn of_a_queue(
-        &mut self,
-        state: &mut State,
-        call: &Call,
-        items: &Sequence,
-        item: &Ty,
-    ) -> Modelled {
-        let (has_any, last) = (int(0).below(items.length), items.length - int(1));
-        let one = |value: &Value| Sequence::listed(vec![value.clone()]);
-        let (new, result) = match (call.name(), &call.arguments[1..]) {
-            ("front", []) => return Ok(Some(Value::option(has_any, items.at(int(0))))),
-            ("back", []) => return Ok(Some(Value::option(has_any, items.at(last)))),
-            ("get", &[Value::Int(at, _)]) => {
-                return Ok(Some(Value::option(at.below(items.length), items.at(at))));
-            }
-            ("index", &[Value::Int(at, _)]) => {
-                self.require(state, at.below(items.length), "an index out of bounds");
-                return Ok(Some(items.at(at)));
-            }
-            ("contains", [wanted]) if self.program.items.derives(item, &["cmp::PartialEq"]) => {
-                return Ok(Some(Value::Bool(
-                    self.look_up(state, Kind::Queue, items, wanted)?.is_found,
-                )));
-            }
-            ("push_back", [value]) => {
-                (self.grown(state, items.followed_by(one(value)), item), Value::UNIT)
-            }
-            ("push_front", [value]) => {
-                (self.grown(state, one(value).followed_by(items.clone()), item), Value::UNIT)
-            }
-            ("pop_front", []) => {
-                (items.after(has_any.count()), Value::option(has_any, items.at(int(0))))
-            }
-            ("pop_back", []) => {
-                (items.part(int(0), last.greater(int(0))), Value::option(has_any, items.at(last)))
-            }
-            _ => return Ok(None),
-        };
-        state.write(call.arguments[0].pointer()?, Value::Sequence(new)).map(|()| Some(result))
     }
 }

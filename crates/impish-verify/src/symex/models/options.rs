@@ -133,6 +133,22 @@ impl SymbolicExecutor<'_> {
                 ("as_deref", [], true) if is_boxed => {
                     rewrap(executor.contents(state, value.unboxed()?, &owner.inner().inner()))
                 }
+                ("as_deref_mut", [], true) if is_boxed => {
+                    let inside = [Step::Payload(good, 0), Step::Field(0), Step::Field(0)];
+                    rewrap(Value::Pointer(
+                        inside
+                            .into_iter()
+                            .fold(receiver.pointer()?.clone(), |it, step| it.then(step)),
+                    ))
+                }
+                ("as_deref_mut", [], false) if good == 1 => none.clone(),
+                ("inspect", [look], true) => apply(look, own).map(|_| this.clone())?,
+                ("inspect_err", [look], false) => apply(look, &errors).map(|_| this.clone())?,
+                ("inspect" | "inspect_err", ..) => this.clone(),
+                ("unzip", [], true) => {
+                    Value::Fields(value.fields()?.iter().cloned().map(some).collect())
+                }
+                ("unzip", [], false) => Value::Fields(vec![none.clone(); 2]),
                 ("xor", [other], true) => Value::option(other.is_variant(0)?, value.clone()),
                 ("xor", [other], false) => other.clone(),
                 ("transpose", [], true) if good == 1 => {

@@ -1,18 +1,24 @@
 //! What slices, arrays, `Vec`s and strings share.
 
 use impish_mir::range::Range;
-use impish_mir::ty::Ty;
+use impish_mir::ty::{Integer, Ty};
 
 use super::Modelled;
 use super::ranges::bounds;
-use super::text::is_boundary;
+use super::text::{CUT, is_boundary};
 use crate::smt::term::{Term, int, truth};
 use crate::symex::executor::{Call, State, SymbolicExecutor};
 use crate::symex::value::address::{Pointer, Step};
 use crate::symex::value::{Cursor, Sequence, Supported, Value};
 
+/// A longer array isn't made item by item.
+const MAX_MADE: usize = 64;
+
 /// The methods of `str` that act as those of a slice of its bytes do.
-const OF_TEXT: [&str; 11] = [
+const OF_TEXT: [&str; 14] = [
+    "deref_mut",
+    "as_mut_str",
+    "split_at_checked",
     "len",
     "is_empty",
     "as_bytes",
@@ -48,7 +54,7 @@ impl View {
         Ok(Self { items, pointer, is_text: ty.is_text() })
     }
 
-    fn item(&self, at: Term) -> Value {
+    pub(super) fn item(&self, at: Term) -> Value {
         self.pointer
             .as_ref()
             .map_or_else(|| self.items.at(at), |it| Value::Pointer(it.then(Step::Index(at))))
@@ -114,9 +120,11 @@ impl SymbolicExecutor<'_> {
         Ok(Some(match (name.trim_end_matches("_mut"), rest) {
             ("len", []) => Value::Int(self.in_sight(length), self.usize()),
             ("is_empty", []) => Value::Bool(self.in_sight(length).equals(int(0))),
-            ("deref" | "as_slice" | "as_mut_slice" | "as_bytes" | "as_str" | "into_bytes", []) => {
-                view.part(int(0), length)
-            }
+            (
+                "deref" | "as_slice" | "as_mut_slice" | "as_bytes" | "as_str" | "as_mut_str"
+                | "into_bytes",
+                [],
+            ) => view.part(int(0), length),
             ("to_vec", []) if matches!(item, Ty::Parameter(_)) => {
                 Value::Sequence(self.clones(state, &view.cursor(), &item)?.rest())
             }
@@ -175,11 +183,7 @@ impl SymbolicExecutor<'_> {
                 self.require(
                     state,
                     is_inside,
-                    if view.is_text {
-                        "a cut outside a string or inside a character"
-                    } else {
-                        "an index out of bounds"
-                    },
+                    if view.is_text { CUT } else { "an index out of bounds" },
                 );
                 value
             }
@@ -187,6 +191,16 @@ impl SymbolicExecutor<'_> {
             ("split_at", &[Value::Int(at, _)]) => {
                 self.require(state, view.is_boundary(at), "`split_at` out of bounds");
                 Value::Fields(vec![view.part(int(0), at), view.part(at, length)])
+            }
+            ("split_at_checked", &[Value::Int(at, _)]) => Value::option(
+                view.is_boundary(at),
+                Value::Fields(vec![view.part(int(0), at), view.part(at, length)]),
+            ),
+            ("map", [closure]) if matches!(owner, Ty::Array(..)) && self.drops_quietly(owner) => {
+                let closure = self.kept(state, closure)?;
+                return self.array_of(state, &call.result, &|executor, state, at| {
+                    executor.apply(state, &closure, vec![items.at(at)])
+                });
             }
             ("swap", &[Value::Int(a, _), Value::Int(b, _)]) => {
                 self.require(state, a.below(length) & b.below(length), "an index out of bounds");
@@ -197,11 +211,13 @@ impl SymbolicExecutor<'_> {
                 let value = value.clone();
                 set(state, Sequence::new(length, move |_| value.clone()))?
             }
-            ("copy_from_slice", [Value::Sequence(source)]) => {
+            (kind @ ("copy_from_slice" | "clone_from_slice"), [Value::Sequence(source)])
+                if kind == "copy_from_slice" || self.is_plain(&item) =>
+            {
                 self.require(
                     state,
                     source.length.equals(length),
-                    "`copy_from_slice` between two lengths",
+                    &format!("`{kind}` between two lengths"),
                 );
                 set(state, Sequence { length, ..source.clone() })?
             }
@@ -214,18 +230,30 @@ impl SymbolicExecutor<'_> {
                 };
                 Value::Bool(self.search(state, &items, false, &is_it)?.is_found)
             }
-            ("starts_with" | "ends_with", [Value::Sequence(end)]) if self.is_plain(&item) => {
-                let start = if name == "starts_with" { int(0) } else { length - end.length };
+            (
+                "starts_with" | "ends_with" | "strip_prefix" | "strip_suffix",
+                [Value::Sequence(end)],
+            ) if self.is_plain(&item) => {
+                let is_first = ["starts_with", "strip_prefix"].contains(&name);
+                let start = if is_first { int(0) } else { length - end.length };
                 let differs = |executor: &mut Self, state: &mut State, own: Value, at: Term| {
                     Ok(!executor.are_equal(state, (&own, &item), (&items.at(start + at), &item))?)
                 };
-                self.branch(state, end.length.at_most(length), |executor, state, fits| {
-                    Ok(Value::Bool(if fits {
-                        !executor.search(state, end, false, &differs)?.is_found
-                    } else {
-                        truth(false)
-                    }))
-                })?
+                let has_it =
+                    self.branch(state, end.length.at_most(length), |executor, state, fits| {
+                        Ok(Value::Bool(if fits {
+                            !executor.search(state, end, false, &differs)?.is_found
+                        } else {
+                            truth(false)
+                        }))
+                    })?;
+                let rest =
+                    if is_first { view.part(end.length, length) } else { view.part(int(0), start) };
+                if name.starts_with("strip") {
+                    Value::option(has_it.truth()?, rest)
+                } else {
+                    has_it
+                }
             }
             (kind @ ("windows" | "chunks" | "chunks_exact"), &[Value::Int(size, _)]) => {
                 self.require(state, int(0).below(size), &format!("`{kind}` of size 0"));
@@ -239,7 +267,24 @@ impl SymbolicExecutor<'_> {
                     view.part(at * stride, (at * stride + size).lesser(length))
                 })))
             }
+            _ if item == Ty::Int(Integer::U8) && (name.contains("ascii") || name == "repeat") => {
+                return self.of_bytes(state, call, &items);
+            }
             _ => return self.of_an_order(state, call, &items, &item),
         }))
+    }
+
+    /// A short array of type `ty`, whose items are made in turn from their indices.
+    pub(super) fn array_of(
+        &mut self,
+        state: &mut State,
+        ty: &Ty,
+        make: &dyn Fn(&mut Self, &mut State, Term) -> Supported<Value>,
+    ) -> Modelled {
+        let length = ty.parts().get(1).and_then(|it| self.length(it)?.as_usize());
+        let Some(length) = length.filter(|&it| it <= MAX_MADE) else { return Ok(None) };
+        let items = (0..length)
+            .map(|at| if state.is_dead() { Ok(Value::Moot) } else { make(self, state, int(at)) });
+        Ok(Some(Value::Sequence(Sequence::listed(items.collect::<Supported<_>>()?))))
     }
 }

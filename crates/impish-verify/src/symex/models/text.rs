@@ -1,5 +1,7 @@
 //! The methods of `str` that go by characters. A string is its bytes.
 
+mod ascii;
+mod edits;
 mod patterns;
 
 use impish_mir::mir::Path;
@@ -11,6 +13,8 @@ use super::{Modelled, of_std};
 use crate::smt::term::{Symbol, Term, int, truth};
 use crate::symex::executor::{Call, Indices, State, SymbolicExecutor};
 use crate::symex::value::{CharsOf, Cursor, Items, Sequence, Supported, Value};
+
+pub(super) const CUT: &str = "a cut outside a string or inside a character";
 
 pub(super) fn encoded(c: Term) -> Sequence {
     let length = utf8_length(c);
@@ -201,47 +205,6 @@ impl SymbolicExecutor<'_> {
         })
     }
 
-    /// For a `String`. `None` if the call changes none.
-    pub(super) fn edited_text(
-        &mut self,
-        state: &mut State,
-        call: &Call,
-        text: &Sequence,
-    ) -> Supported<Option<(Sequence, Value)>> {
-        Ok(Some(match (call.name(), &call.arguments[1..]) {
-            ("pop", []) => {
-                let (chars, indices) =
-                    (self.chars(state, text)?, self.indices(state, text.offset, text.length));
-                let last = self.find_index(state, indices, true, &|at| chars.keeps(at))?;
-                (
-                    text.part(int(0), last.index - text.offset),
-                    Value::option(last.is_found, chars.item(last.index)),
-                )
-            }
-            ("retain", [closure]) => {
-                let chars = self.chars(state, text)?;
-                let kept = self.filtered(state, &chars, closure, true)?;
-                (self.encoded_text(state, &kept)?, Value::UNIT)
-            }
-            ("insert" | "insert_str", [Value::Int(at, _), more]) => {
-                self.require(
-                    state,
-                    is_boundary(text, *at),
-                    "a cut outside a string or inside a character",
-                );
-                let more = more.sequence().cloned().or_else(|_| more.number().map(encoded))?;
-                (text.part(int(0), *at).followed_by(more).followed_by(text.after(*at)), Value::UNIT)
-            }
-            ("truncate", &[Value::Int(length, _)]) => {
-                let is_a_boundary = text.length.at_most(length)
-                    | starts_a_char(byte_at(&text.items, text.offset + length)?);
-                self.require(state, is_a_boundary, "a cut inside a character");
-                (text.part(int(0), length.lesser(text.length)), Value::UNIT)
-            }
-            _ => return Ok(None),
-        }))
-    }
-
     /// The bytes of an iterator's characters.
     pub(super) fn encoded_text(
         &mut self,
@@ -280,13 +243,6 @@ impl SymbolicExecutor<'_> {
 
     pub(super) fn of_text(&mut self, state: &mut State, call: &Call, text: &Sequence) -> Modelled {
         let (name, rest) = (call.name(), &call.arguments[1..]);
-        let with_each = |new: fn(Term) -> Term| {
-            let old = text.clone();
-            Sequence::new(text.length, move |at| match old.at(at) {
-                Value::Int(byte, ty) => Value::Int(new(byte).within(&ty.range()), ty),
-                other => other,
-            })
-        };
         let size = self.usize();
         Ok(Some(match (name, rest) {
             ("chars", []) => Value::Cursor(self.chars(state, text)?),
@@ -308,32 +264,12 @@ impl SymbolicExecutor<'_> {
                 self.define(state, is_ascii | at.below(text.length) & starts);
                 Value::Bool(is_ascii)
             }
-            ("to_ascii_lowercase", []) => Value::Sequence(with_each(lowered)),
-            ("to_ascii_uppercase", []) => Value::Sequence(with_each(raised)),
-            ("eq_ignore_ascii_case", [Value::Sequence(other)]) => {
-                let indices = self.indices(state, int(0), text.length.lesser(other.length));
-                let lower =
-                    |it: &Sequence, at: Term| byte_at(&it.items, it.offset + at).map(lowered);
-                Value::Bool(
-                    text.length.equals(other.length)
-                        & indices.all(&|at| Ok(lower(text, at)?.equals(lower(other, at)?)))?,
-                )
-            }
             ("to_lowercase" | "to_uppercase", []) => {
                 let (new, is_ascii) = (self.some_text(state)?, self.is_ascii(state, text)?);
-                let changed = with_each(if name == "to_lowercase" { lowered } else { raised });
+                let changed =
+                    ascii::with_each(text, if name == "to_lowercase" { lowered } else { raised });
                 self.define(state, new.length.equals(int(0)).implies(is_ascii));
                 Value::merge(is_ascii, &Value::Sequence(changed), &Value::Sequence(new))
-            }
-            ("repeat", &[Value::Int(count, _)]) => {
-                let (once, limits) = (text.clone(), Range::of_bits(false, size.bits - 1));
-                self.require(
-                    state,
-                    (count * text.length).is_in(&limits),
-                    "a capacity that overflows",
-                );
-                let length = (count * text.length).within(&limits);
-                Value::Sequence(Sequence::new(length, move |at| once.at(at.remainder(once.length))))
             }
             ("parse", []) => match call.generic(0) {
                 Ty::Int(ty) if ty != Integer::CHAR => self.parsed(state, text, ty)?,
@@ -345,6 +281,20 @@ impl SymbolicExecutor<'_> {
                 }
                 _ => return Ok(None),
             },
+            ("floor_char_boundary", &[Value::Int(at, _)]) => {
+                let end = at.lesser(text.length);
+                let last = Indices {
+                    first: (end - int(3)).greater(int(0)),
+                    count: end.lesser(int(3)) + int(1),
+                    most: Some(4),
+                };
+                let found = self.find_index(state, last, true, &|at| Ok(is_boundary(text, at)))?;
+                self.define(state, found.is_found);
+                Value::Int(found.index.within(&Range::new(0, text.length.range().most)), size)
+            }
+            _ if name.contains("ascii") && !name.starts_with("split") || name == "repeat" => {
+                return self.of_bytes(state, call, text);
+            }
             _ => return self.with_a_pattern(state, call, text),
         }))
     }

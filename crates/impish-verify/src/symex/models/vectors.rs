@@ -1,9 +1,10 @@
 //! What changes the length of a `Vec` or a `String`. Memory is taken never to run out.
 
 use impish_mir::items::Laws;
-use impish_mir::ty::Ty;
+use impish_mir::ty::{OPTION, Ty};
 
 use super::Modelled;
+use super::maps::{KEY, Kind, VALUE};
 use super::ranges::bounds;
 use super::text::encoded;
 use crate::smt::term::{Term, int};
@@ -33,6 +34,7 @@ impl SymbolicExecutor<'_> {
         let last = items.length - int(1);
         let up_to = |end: Term| items.part(int(0), end);
         let (new, result) = match (call.name(), rest) {
+            ("shrink_to_fit", []) => return Ok(Some(Value::UNIT)),
             ("clear", []) if self.drops_quietly(&item) => (empty, Value::UNIT),
             ("push_str" | "extend_from_slice", [Value::Sequence(more)]) if self.is_plain(&item) => {
                 (items.followed_by(more.clone()), Value::UNIT)
@@ -84,6 +86,9 @@ impl SymbolicExecutor<'_> {
                 // It may take twice what it had, which is taken to fit.
                 return self.reserve(state, length + more, &item).map(|()| Some(Value::UNIT));
             }
+            ("retain_mut", [closure]) if self.drops_quietly(&item) => {
+                (self.retained_mut(state, &items, closure, &item, None)?, Value::UNIT)
+            }
             ("pop", []) => {
                 (up_to(last.greater(int(0))), Value::option(int(0).below(length), items.at(last)))
             }
@@ -118,11 +123,49 @@ impl SymbolicExecutor<'_> {
         };
         let can_grow = !matches!(
             call.name(),
-            "pop" | "remove" | "swap_remove" | "truncate" | "retain" | "dedup" | "dedup_by_key"
+            "pop"
+                | "remove"
+                | "swap_remove"
+                | "truncate"
+                | "retain"
+                | "retain_mut"
+                | "dedup"
+                | "dedup_by_key"
         );
         let new = if can_grow { self.grown(state, new, &item) } else { new };
         state.write(place, Value::Sequence(new))?;
         Ok(Some(result))
+    }
+
+    /// The closure takes a `&mut` to an item of type `ty`, or else a map's key and a `&mut` to its value.
+    pub(super) fn retained_mut(
+        &mut self,
+        state: &mut State,
+        items: &Sequence,
+        closure: &Value,
+        ty: &Ty,
+        kind: Option<Kind>,
+    ) -> Supported<Sequence> {
+        let (closure, ty) =
+            (self.kept(state, closure)?, Ty::Named(OPTION.into(), vec![ty.clone()]));
+        let kept =
+            self.map_each(state, &Cursor::over(items.clone()), &ty, &|executor, state, item| {
+                let (key, value) = if kind == Some(Kind::Map) {
+                    (Some(item.part(KEY)?), item.part(VALUE)?)
+                } else {
+                    (None, item)
+                };
+                let lent = executor.borrowed(state, value);
+                let stays = executor
+                    .apply(state, &closure, key.iter().chain([&lent]).cloned().collect())?
+                    .truth()?;
+                let value = state.read(lent.pointer()?)?;
+                Ok(Value::option(
+                    stays,
+                    key.map_or(value.clone(), |key| Value::Fields(vec![key, value])),
+                ))
+            })?;
+        Ok(self.dense(state, kept.flattened())?.rest())
     }
 
     fn deduplicated(

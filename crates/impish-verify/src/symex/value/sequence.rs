@@ -167,6 +167,12 @@ impl Sequence {
         })
     }
 
+    pub(crate) fn zipped(self, other: Self) -> Self {
+        Self::new(self.length.lesser(other.length), move |at| {
+            Value::Fields(vec![self.at(at), other.at(at)])
+        })
+    }
+
     pub(crate) fn reversed(&self) -> Self {
         let before = self.clone();
         Self::new(self.length, move |at| before.at(before.length - int(1) - at))

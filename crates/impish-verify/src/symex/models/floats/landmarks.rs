@@ -71,7 +71,7 @@ impl SymbolicExecutor<'_> {
     }
 
     /// The least, the least above 0 or else the greatest, and the greatest.
-    pub(super) fn landmarks_of(&self, float: Float) -> Option<[f64; 3]> {
+    pub(in crate::symex::models) fn landmarks_of(&self, float: Float) -> Option<[f64; 3]> {
         let mut values = Vec::new();
         for (key, is_negated) in sources(float.key, false, 0) {
             let noted = self.landmarks.iter().filter(|it| it.0 == key).map(|it| it.1);

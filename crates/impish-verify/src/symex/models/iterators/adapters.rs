@@ -47,6 +47,9 @@ impl SymbolicExecutor<'_> {
                 self.scanned(state, &own, closure, [&first, &call.generic(1)])?
             }
             ("map", [closure]) => self.map_with(state, cursor, closure, &first)?,
+            ("inspect", [closure]) => {
+                self.map_with(state, cursor, closure, &Ty::UNIT).map(|_| own)?
+            }
             ("filter", [closure]) => self.filtered(state, cursor, closure, true)?,
             ("filter_map", [closure]) => {
                 self.map_with(state, cursor, closure, &optional)?.flattened()
@@ -115,9 +118,7 @@ impl SymbolicExecutor<'_> {
                     Some(items) => items,
                     None => self.cursor(state, other, &call.generic(0))?.rest(),
                 };
-                Sequence::new(length.lesser(other.length), move |at| {
-                    pair(items.at(at), other.at(at))
-                })
+                items.zipped(other)
             }
             ("step_by", &[Value::Int(step, _)]) => {
                 self.require(state, int(0).below(step), "`step_by(0)`");

@@ -45,6 +45,11 @@ impl SymbolicExecutor<'_> {
             ("collect", []) => return self.collected(state, cursor, &first),
             ("sum", []) => return self.sum(state, cursor, &first),
             ("product", []) => return self.product(state, cursor, &first),
+            ("rfold", [_, _]) => {
+                let own = self.ordered(state, cursor.clone())?;
+                let reversed = Cursor { layout: own.layout, ..Cursor::over(own.rest().reversed()) };
+                return self.consumed(state, &call.renamed("fold"), &reversed, rest);
+            }
             ("fold", [start, closure]) if self.drops_quietly(&first) => {
                 let (cursor, closure) =
                     (self.ordered(state, cursor.clone())?, self.kept(state, closure)?);
@@ -234,6 +239,9 @@ impl SymbolicExecutor<'_> {
     }
 
     fn product(&mut self, state: &mut State, cursor: &Cursor, ty: &Ty) -> Modelled {
+        if matches!(cursor.item(Term::any_index()), Value::Float(it) if it.ty() == *ty) {
+            return Ok(Some(self.unknown(state, ty)));
+        }
         let (&Ty::Int(integer), Value::Int(_, own)) = (ty, cursor.item(Term::any_index())) else {
             return Ok(None);
         };

@@ -46,11 +46,7 @@ impl SymbolicExecutor<'_> {
             ("zip", [own, other]) => {
                 let other = self.cursor(state, other, &call.generic(0))?.rest();
                 let own = self.first_items(state, own, owner, other.length);
-                own.map(|own| {
-                    Sequence::new(own.length, move |at| {
-                        Value::Fields(vec![own.at(at), other.at(at)])
-                    })
-                })
+                own.map(|own| own.zipped(other))
             }
             _ => None,
         };

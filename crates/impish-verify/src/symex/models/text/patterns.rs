@@ -12,7 +12,9 @@ use crate::symex::models::Modelled;
 use crate::symex::models::characters::{ASCII_WHITESPACE, is_among, is_whitespace};
 use crate::symex::value::{Cursor, Sequence, Supported, Unsupported, Value, unsupported};
 
-const PATTERNED: [&str; 17] = [
+const PATTERNED: [&str; 19] = [
+    "replacen",
+    "split_inclusive",
     "matches",
     "contains",
     "starts_with",
@@ -187,7 +189,7 @@ impl SymbolicExecutor<'_> {
                 self.class(state, text, |c| is_among(c, ASCII_WHITESPACE))?
             }
             ("lines", []) => Matches::of_a_needle(text, Sequence::of_bytes(b"\n")),
-            ("splitn", [_, pattern]) => {
+            ("splitn" | "rsplitn", [_, pattern]) => {
                 self.matches(state, text, pattern, &call.generic(0), false)?
             }
             (_, [pattern, ..]) if PATTERNED.contains(&name) => {
@@ -283,6 +285,15 @@ impl SymbolicExecutor<'_> {
             {
                 Value::Cursor(self.split(state, &found, name)?)
             }
+            "replacen" => {
+                let is_found = self.places(state, text).any(&*found.starts_at)?;
+                Value::merge(
+                    is_found,
+                    &Value::Sequence(self.some_text(state)?),
+                    &Value::Sequence(text.clone()),
+                )
+            }
+            _ if name.contains("split") => Value::Cursor(self.some_pieces(state, call, &found)?),
             _ => return Ok(None),
         }))
     }
@@ -360,6 +371,30 @@ impl SymbolicExecutor<'_> {
         let last = self.find_index(state, bytes, true, &stays)?;
         self.define(state, last.is_found.implies(found.is_whole(last.index)?));
         Ok(found.between(start, last.is_found.choose(found.end_of(last.index)?, start)))
+    }
+
+    /// Any stretches of the text. Only how many there can be is known.
+    fn some_pieces(
+        &mut self,
+        state: &mut State,
+        call: &Call,
+        found: &Matches,
+    ) -> Supported<Cursor> {
+        let (text, name) = (found.text.clone(), call.name());
+        let count = self.some(Range::new(0, text.length.range().most + 2));
+        let most = if name.ends_with('n') { call.arguments[1].number()? } else { count };
+        let has_one = truth(["split", "rsplit", "splitn", "rsplitn"].contains(&name))
+            & (truth(!name.ends_with('n')) | int(0).below(most));
+        self.define(
+            state,
+            count.at_most(most.lesser(text.length + int(2))) & has_one.implies(int(0).below(count)),
+        );
+        let [start, length] =
+            [(); 2].map(|()| self.some_function(Range::new(0, text.length.range().most)));
+        Ok(Cursor::over(Sequence::new(count, move |at| {
+            let start = start(at).lesser(text.length);
+            Value::Sequence(text.part(start, length(at).lesser(text.length - start)))
+        })))
     }
 
     /// A sparse cursor, with each piece at the index where it ends.
