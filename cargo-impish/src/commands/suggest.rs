@@ -22,6 +22,9 @@ use crate::project::edits::{self, Edits};
 use crate::project::finding::{Finding, Findings, Id, Location, bad_argument};
 use crate::project::manifest::{self, Origin, Use};
 
+/// A few functions that can't be proved must not use up the time of the rest.
+const PROOFS_IN_TIME: u32 = 20;
+
 pub(crate) fn run(
     project: &Project,
     options: &args::Suggest,
@@ -45,11 +48,13 @@ pub(crate) fn run(
     manifest::add_dependency(&copy, &cargo.packages, Use::Clauses, source, &mut in_the_copy)?;
     in_the_copy.apply()?;
 
-    let copy = instrumented.cargo(cargo)?.unlocked();
+    let mut copy = instrumented.cargo(cargo)?.unlocked();
+    // Macros and build scripts are built once, and a build from nothing is faster without it.
+    copy.variables.push(("CARGO_PROFILE_DEV_BUILD_OVERRIDE_INCREMENTAL".into(), "false".into()));
     let named = &options.functions;
     let is_wanted =
         |at: &Span| coverage.as_ref().is_none_or(|it| it.primitives_at(at).next().is_some());
-    let jobs = project.jobs(options.jobs);
+    let (jobs, time) = (project.jobs(options.jobs), options.time.min(solving::LONGEST));
     let suggester = Suggester {
         cargo: &copy,
         lock: &lock,
@@ -57,7 +62,8 @@ pub(crate) fn run(
         mutants: &mutants,
         named,
         is_wanted: &is_wanted,
-        time: options.time.min(solving::LONGEST).into(),
+        time: time.into(),
+        time_for_a_proof: time / PROOFS_IN_TIME,
         jobs,
         observer: &stages,
     };

@@ -15,9 +15,9 @@ use anyhow::Result;
 use impish_mir::mir::Span;
 use impish_mir::program::Program;
 use impish_mutate::discover::Mutant;
-use impish_verify::harness::{Harness, Purpose, Writer};
+use impish_verify::harness::{Callable, Harness, Purpose, Writer};
 use impish_verify::prove::workers;
-use impish_verify::smt::Solver;
+use impish_verify::smt::{Deadline, Solver};
 use impish_workspace::cargo::{Cargo, Crate};
 use impish_workspace::process::progress::{Observer, Stage};
 use impish_workspace::scratch::instrumented::{Addition, Change, InstrumentedCopy};
@@ -46,6 +46,8 @@ pub struct Suggester<'a> {
     pub is_wanted: &'a dyn Fn(&Span) -> bool,
     /// What is left for ranking and proving.
     pub time: Cell<Duration>,
+    /// The most of it that the proofs of one function may take.
+    pub time_for_a_proof: Duration,
     pub jobs: usize,
     /// Is told how the work goes.
     pub observer: &'a dyn Observer,
@@ -133,7 +135,8 @@ impl Suggester<'_> {
         let switched = instrumented.switch(&changes, &[&of.target.src_path], &|index| {
             chosen.iter().any(|it| it.contains(&index))
         })?;
-        let harness = self.harness(&program, instrumented, of, &subjects, &[], "requires")?;
+        let callables = subjects.iter().flat_map(|it| &it.callables);
+        let harness = self.harness(&program, instrumented, of, callables, &[], "requires")?;
 
         self.observer.stage(Stage::Enumerating, Some(subjects.len()));
         let tasks = Vec::from_iter(subjects.iter().zip(&recorded.calls).zip(&chosen));
@@ -174,7 +177,8 @@ impl Suggester<'_> {
 
     /// Returns when the time runs out.
     fn start_the_clock(&self) -> Instant {
-        *self.solver.deadline().insert(Instant::now() + self.time.get())
+        let (for_all, for_each) = (Instant::now() + self.time.get(), self.time_for_a_proof);
+        self.solver.deadline().insert(Deadline { for_all, for_each }).for_all
     }
 
     fn stop_the_clock(&self, deadline: Instant) {
@@ -186,12 +190,12 @@ impl Suggester<'_> {
         program: &Program,
         instrumented: &mut InstrumentedCopy,
         of: Crate<'_>,
-        subjects: impl IntoIterator<Item = &'s Subject>,
+        callables: impl IntoIterator<Item = &'s Callable>,
         more: &[Addition],
         level: &str,
     ) -> Result<Harness> {
         let mut writer = Writer::new(program, Purpose::Compare);
-        for it in subjects.into_iter().flat_map(|it| &it.callables) {
+        for it in callables {
             writer.add_call(it);
         }
         writer.extend(more);

@@ -5,4 +5,4 @@ mod script;
 pub(crate) mod solver;
 pub(crate) mod term;
 
-pub use solver::Solver;
+pub use solver::{Deadline, Solver};

@@ -23,6 +23,11 @@ struct Gauge { level: u8 }
 pub(crate) const LIBRARY_HELPERS: &str = "static TABLE: [u8; 3] = [4, 90, 255];
 enum Tree { Leaf(u8), Fork(Box<Tree>, Box<Tree>) }
 fn height(tree: &Tree) -> u8 { match tree { Tree::Leaf(n) => n / 2, Tree::Fork(p, q) => height(p).max(height(q)).saturating_add(1) } }
+fn nodes(tree: &Tree) -> usize { match tree { Tree::Leaf(_) => 1, Tree::Fork(p, q) => nodes(p) + nodes(q) + 1 } }
+fn holds(tree: &Tree, n: u8) -> bool { match tree { Tree::Leaf(own) => *own == n, Tree::Fork(p, q) => holds(p, n) || holds(q, n) } }
+#[impish::ensures(holds(&result, 0))]
+fn grown(n: u8) -> Tree { if n == 0 { Tree::Leaf(0) } else { Tree::Fork(Box::new(grown(n - 1)), Box::new(Tree::Leaf(n))) } }
+#[impish::ensures(result <= 200)] fn pick<T: Into<u8>>(it: T) -> u8 { it.into().min(200) }
 fn either<T: Ord>(p: T, q: T) -> T { if p < q { q } else { p } }
 impl std::fmt::Display for Shape { fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result { match self { Shape::Line(n) => write!(f, \"{}\", 255 / (n | 1)), _ => Ok(()) } } }
 ";

@@ -9,6 +9,9 @@ fn a_call_into_a_dependency_is_read_as_it_was_built() {
         impl Cents { pub fn new(n: u16) -> Self { Self(n.into()) } pub fn get(self) -> u32 { self.0 } }
         pub fn halve(n: u8) -> u8 { n / 2 } }
         pub use units::{Cents, halve as half};
+        pub mod a { pub use crate::hidden::step as other; }
+        pub mod b { pub use crate::hidden::step as another; pub fn step(n: u8) -> u8 { n } }
+        mod hidden { pub fn step(n: u8) -> u8 { n | 1 } }
         pub enum Fault { Zero }
         pub fn share(n: u8) -> Result<u8, Fault> { if n == 0 { Err(Fault::Zero) } else { Ok(100 / n) } }
         pub fn next(n: u8) -> u8 { n + 1 }
@@ -24,6 +27,7 @@ fn a_call_into_a_dependency_is_read_as_it_was_built() {
         #[ensures(result == 200)] pub fn holds_limit() -> u8 { limit() }
         #[ensures(result <= 9)] pub fn panics(n: u8) -> u8 { next(n) % 10 }
         #[ensures(result > n)] pub fn wraps(n: u8) -> u8 { next(n) }
+        #[ensures(result == n)] pub fn renamed(n: u8) -> u8 { b::another(n) }
         #[ensures(result == 100)] pub fn narrow() -> u8 { limit() }";
     for members in ["exclude = [\"money\"]", "members = [\"money\"]"] {
         let project = Project::with_clauses(library, &[]);
@@ -37,6 +41,7 @@ fn a_call_into_a_dependency_is_read_as_it_was_built() {
                 "panics" => ["proved", "unknown"],
                 "wraps" => ["unknown", "unknown"],
                 "narrow" => ["unknown", "proved"],
+                "renamed" => ["unknown", goals[1].1.as_str()],
                 _ => ["proved", "proved"],
             };
             assert_eq!(Vec::from_iter(goals.iter().map(|it| &it.1)), expected, "{name}, {members}");
@@ -95,6 +100,117 @@ fn generics_recursion_and_a_macros_impls_are_read() {
     }
 }
 
+/// Each function whose name has `holds` in it is proved, and no other.
+fn expect_only_what_holds_proved(library: &str) {
+    let document = Project::with_clauses(library, &[]).run("verify --format json").json();
+    let functions = document["functions"].as_array().unwrap();
+    assert_eq!(
+        functions.len(),
+        library.matches("fn holds").count() + library.matches("fn fails").count()
+    );
+    for function in functions {
+        let holds = function["name"].as_str().unwrap().contains("holds");
+        assert_eq!(function["verdict"] == "proved", holds, "{function:#}");
+    }
+}
+
+#[impish::contract("verify/A11")]
+fn a_private_generic_function_is_proved_at_every_type_in_use() {
+    let start = "use impish::ensures;
+        pub trait Size { fn size(&self) -> u8; }
+        impl Size for bool { fn size(&self) -> u8 { u8::from(*self) } }
+        impl Size for char { fn size(&self) -> u8 { 4 } }
+        impl Size for u8 { fn size(&self) -> u8 { *self } }
+        #[ensures(result <= 4)] fn small<T: Size>(it: T) -> u8 { it.size() }
+        fn by_way_of<U: Size>(it: U) -> u8 { Some(it).map_or(0, |it| small(it)) }
+        pub fn known(flag: bool) -> u8 { small(flag) + by_way_of('x') }";
+    let project = Project::with_clauses(start, &[]);
+    let instances = ["as used with    T = bool", "as used with    T = char"];
+    project.run("verify --strict").expect(0, &instances);
+    for (more, code, said) in [
+        ("pub fn wide() -> u8 { by_way_of(9_u8) }", 1, "small(5)"),
+        ("pub const WIDE: fn(u8) -> u8 = small;", 1, "small(5)"),
+        ("pub fn open<T: Size>(it: T) -> u8 { by_way_of(it) }", 0, "`T::size` is out of reach"),
+    ] {
+        project.write("src/lib.rs", format!("{start} {more}"));
+        project.run("verify").expect(code, &[said]).lacks("proved          ensures");
+    }
+    project.write("src/lib.rs", start.replace("fn small", "pub fn small"));
+    project
+        .run("verify")
+        .expect(0, &["`T::size` is out of reach"])
+        .lacks("proved          ensures");
+}
+
+#[impish::contract("verify/A3")]
+fn a_clone_or_a_drop_is_trusted_only_beside_the_laws_of_an_order() {
+    let library = "use impish::ensures;
+        #[ensures(result >= *a)] pub fn later<T: Ord + Clone>(a: &T, b: T) -> T { if *a < b { b } else { a.clone() } }
+        #[ensures(result == 1)] pub fn dropped<T: Ord>(_: T) -> u8 { 1 }
+        #[ensures(result == 1)] pub fn copied<T: Copy>(all: Vec<T>) -> u8 { drop(all); 1 }";
+    let project = Project::with_clauses(library, &[]);
+    project.run("verify later --strict").expect(0, &["assumes", "a clone equals its original"]);
+    project.run("verify dropped").expect(0, &["the drop of a `T`"]).lacks("assumes");
+    project.run("verify copied --strict").expect(0, &["proved"]).lacks("assumes");
+}
+
+#[impish::contract("verify/A1")]
+fn a_tree_is_proved_by_induction() {
+    expect_only_what_holds_proved("use impish::ensures;
+        pub enum Tree { Leaf, Node(Box<Tree>, u8, Box<Tree>) } use Tree::*;
+        pub struct Link { next: Option<Box<Link>> }
+        pub enum Shared<'a> { End, Twice(&'a Shared<'a>, &'a Shared<'a>) }
+        fn has(t: &Tree, x: u8) -> bool { match t { Leaf => false, Node(l, v, r) => *v == x || has(l, x) || has(r, x) } }
+        fn size(t: &Tree) -> usize { match t { Leaf => 0, Node(l, _, r) => size(l) + 1 + size(r) } }
+        fn spins(t: &Tree) -> bool { !spins(t) }
+        fn total(t: &Tree) -> u8 { match t { Leaf => 0, Node(l, v, _) => total(l) + v } }
+        fn first(row: &[u8]) -> u8 { match row { [] => 0, [x] => *x, [rest @ .., _] => first(rest) } }
+        #[ensures(has(&result, x))] pub fn holds_insert(t: Tree, x: u8) -> Tree { match t {
+            Leaf => Node(Box::new(Leaf), x, Box::new(Leaf)),
+            Node(l, v, r) if x < v => Node(Box::new(holds_insert(*l, x)), v, r),
+            Node(l, v, r) => Node(l, v, Box::new(holds_insert(*r, x))) } }
+        #[ensures(has(&result, x))] pub fn fails_insert(t: Tree, x: u8) -> Tree { match t {
+            Leaf => Node(Box::new(Leaf), x, Box::new(Leaf)),
+            Node(l, v, r) if x < v => Node(Box::new(fails_insert(*l, x)), v, r),
+            whole => whole } }
+        #[ensures(result <= size(t))] pub fn holds_depth(t: &Tree) -> usize { match t { Leaf => 0, Node(l, _, r) => holds_depth(l).max(holds_depth(r)) + 1 } }
+        #[ensures(result == size(t))] pub fn fails_depth(t: &Tree) -> usize { match t { Leaf => 0, Node(l, _, r) => fails_depth(l).max(fails_depth(r)) + 1 } }
+        #[ensures(result >= 1)] pub fn holds_length(link: &Link) -> u64 { link.next.as_deref().map_or(1, |it| holds_length(it) + 1) }
+        #[ensures(result >= 1)] pub fn fails_narrow(link: &Link) -> u8 { link.next.as_deref().map_or(1, |it| fails_narrow(it) + 1) }
+        #[ensures(result >= 1)] pub fn fails_doubling(link: &Link) -> u64 { link.next.as_deref().map_or(1, |it| fails_doubling(it) * 2) }
+        #[ensures(result >= 1)] pub fn fails_shared(it: &Shared) -> u64 { match it { Shared::End => 1, Shared::Twice(a, b) => fails_shared(a) + fails_shared(b) } }
+        #[ensures(result)] pub fn fails_total(t: &Tree) -> bool { total(t); true }
+        #[impish::ghost_ensures(spins(t))] pub fn fails_spins(t: &Tree) {}
+        #[ensures(result)] pub fn fails_changed(t: &mut Tree) -> bool { let had = has(t, 1); if let Node(_, v, _) = t { *v = 1 } had == has(t, 1) }
+        #[ensures(rows.iter().all(|row| first(row) == first(&rows[0]) || row.len() != rows[0].len()))] pub fn fails_rows(rows: &[Vec<u8>]) {}");
+}
+
+#[impish::contract("verify/A7")]
+fn loops_and_floats_need_no_hint_beyond_their_clauses() {
+    let pairs = [
+        ("requires(x < 8 && y < 8)", "result <= 8", "(mines: &[[bool; 8]; 8], x: usize, y: usize) -> u8 { let mut n = 0;
+            for r in y.saturating_sub(1)..=(y + 1).min(7) { for c in x.saturating_sub(1)..=(x + 1).min(7) { if (r, c) != (y, x) && mines[r][c] { n += 1 } } } n }", "(r, c) != (y, x)", "true"),
+        ("requires(each > 0)", "u64::from(result) * u64::from(each) >= u64::from(debt)", "(debt: u32, each: u32) -> u32 {
+            let (mut owed, mut months) = (debt, 0); while owed > 0 { owed = owed.saturating_sub(each); months += 1 } months }", "owed > 0", "owed > 1"),
+        ("requires(true)", "result.0.len() + result.1.len() == old(all.len())", "(all: Vec<u8>) -> (Vec<u8>, Vec<u8>) {
+            let (mut low, mut high) = (vec![], vec![]); for n in all { if n < 9 { low.push(n) } else if n >= 9 { high.push(n) } } (low, high) }", "n >= 9", "n > 9"),
+        ("requires(cents <= 999)", "result.iter().sum::<u32>() == cents", "(cents: u32) -> Vec<u32> { let (mut coins, mut rest) = (vec![], cents);
+            for coin in [5, 1] { while rest >= coin { coins.push(coin); rest -= coin } } coins }", "rest >= coin", "rest > coin"),
+        ("requires(all.is_sorted())", "result.is_some() || !all.contains(&x)", "(all: &[u32], x: u32) -> Option<usize> { let (mut lo, mut hi) = (0, all.len());
+            while lo < hi { let mid = lo + (hi - lo) / 2; if all[mid] == x { return Some(mid) } else if all[mid] < x { lo = mid + 1 } else { hi = mid } } None }", "hi = mid", "hi = mid.saturating_sub(1)"),
+        ("requires(true)", "text.starts_with(&result) && result.chars().count() <= n", "(text: &str, n: usize) -> String { text.chars().take(n).collect() }", "take", "skip"),
+        ("requires((0.0..=1e6).contains(&dollars))", "result <= 100_000_000", "(dollars: f64) -> i64 { (dollars * 100.0).round() as i64 }", "100.0", "100.001"),
+    ];
+    let functions = pairs.iter().enumerate().map(|(index, (first, ensures, rest, old, new))| {
+        let clauses = format!("#[impish::{first}] #[impish::ensures({ensures})]");
+        format!(
+            "{clauses} pub fn holds{index}{rest}\n{clauses} pub fn fails{index}{}\n",
+            rest.replacen(old, new, 1)
+        )
+    });
+    expect_only_what_holds_proved(&String::from_iter(functions));
+}
+
 #[impish::contract("verify/A1")]
 fn a_hash_maps_order_is_never_taken_for_known() {
     let library = "use {impish::ensures, std::collections::*};
@@ -116,6 +232,7 @@ fn only_a_count_of_items_in_memory_is_taken_to_fit() {
     let library = "pub fn less(all: &[u8], n: usize) -> Vec<u64> { (0..(n / 4).saturating_sub(all.len())).map(|_| 0).collect() }
         pub fn chosen(all: &[u8]) -> Vec<u64> { std::iter::repeat_n(0, if all.is_empty() { 1 << 62 } else { 0 }).collect() }
         pub fn nested(all: &[u8], n: u64) -> Vec<u64> { all.iter().flat_map(|it| 0..n / 4 + u64::from(*it)).collect() }
+        pub fn arrays(n: u64) -> Vec<u64> { (0..n / 8).flat_map(|_| [0; 4]).collect() }
         pub fn fits(all: &[u8], rows: &[Vec<u8>]) -> Vec<u64> { all.iter().skip(1).chain(rows.iter().flatten()).map(|_| 0).collect() }";
     let found =
         verdicts(&Project::with_clauses(library, &[]).run("verify :: --format json --timeout 0.5"));

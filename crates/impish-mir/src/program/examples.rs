@@ -25,8 +25,8 @@ impl Examples {
     /// Each root is that of a crate, with whether it is a test target.
     pub(crate) fn read<'a>(roots: impl Iterator<Item = (&'a Utf8Path, bool)>) -> Self {
         let all = roots.flat_map(|(root, is_a_test)| items::of_crate(root, is_a_test, &from_disk));
-        let examples = all.map(|item| Example { texts: texts(&item), words: item.mentions() });
-        Self(examples.filter(|it| !it.texts.is_empty()).collect())
+        let with_texts = all.map(|item| (texts(&item), item)).filter(|it| !it.0.is_empty());
+        Self(with_texts.map(|(texts, item)| Example { texts, words: item.mentions() }).collect())
     }
 
     /// Those that stand near one of these names, or all if none does.

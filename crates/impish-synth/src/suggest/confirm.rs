@@ -114,11 +114,11 @@ impl Trial<'_, '_> {
 
     fn run(&mut self) -> Result<()> {
         self.suggester.observer.stage(Stage::Confirming, None);
-        let subjects = self.cases.iter().map(|it| it.subject);
+        let proposed = self.cases.iter().map(|it| &it.observed.callable);
         let additions = self.additions();
         let Self { suggester, program, of, .. } = *self;
         let harness =
-            suggester.harness(program, self.instrumented, of, subjects, &additions, "all")?;
+            suggester.harness(program, self.instrumented, of, proposed, &additions, "all")?;
         let mut said = String::new();
         for Case { observed: Observed { callable, calls, .. }, proposals, .. } in
             self.cases.iter_mut()

@@ -1,5 +1,6 @@
 //! Runs a function on the arguments that its tests pass, and on generated ones.
 
+use std::cell::Cell;
 use std::collections::HashSet;
 use std::time::Duration;
 
@@ -24,6 +25,8 @@ pub(super) const SUITE_LIMIT: Duration = Duration::from_secs(1800);
 pub(super) const CALL_LIMIT: Duration = Duration::from_millis(200);
 /// The most calls of one function that are taken from the tests.
 const MAX_RECORDED: usize = 500;
+/// After this many calls with no answer, no more are drawn for a function that has returned.
+const MAX_HANGS: usize = 2;
 
 /// What the tests do without any new clause.
 pub(super) struct Recorded {
@@ -100,10 +103,13 @@ pub(super) fn run(
     };
     let runner = Runner { harness, case: &callable.name, mutant: 0 };
     let items = &program.items;
-    let mut seen = HashSet::new();
+    let (mut seen, hangs) = (HashSet::new(), Cell::new(0));
     let mut answered = |mut calls: Vec<Vec<Input>>| {
         calls.retain(|it| seen.insert(Input::words_of(it)));
         let outcomes = runner.run(&calls, CALL_LIMIT)?;
+        hangs.update(|count| {
+            count + usize::from(outcomes.iter().any(|it| matches!(it.run, Run::Unanswered(_))))
+        });
         anyhow::Ok(Vec::from_iter(calls.into_iter().zip(outcomes).filter(|it| it.1.run.counts())))
     };
     let from_tests = recorded.iter().filter_map(|shown| {
@@ -113,6 +119,9 @@ pub(super) fn run(
     let mut calls = answered(from_tests.take(MAX_RECORDED).collect())?;
     let (from_tests, mut drawn) = (calls.len(), 0);
     for batch in Draw::batches(program, callable) {
+        if hangs.get() >= MAX_HANGS && calls.iter().any(|it| matches!(it.1.run, Run::Returned(_))) {
+            break;
+        }
         drawn += batch.len();
         calls.extend(answered(batch)?);
     }

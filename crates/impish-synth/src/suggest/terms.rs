@@ -119,7 +119,9 @@ impl Sides {
             held if is_copy => held,
             held => Ty::Shared(held.into()),
         };
-        place.variables.retain(|it| matches!(it.ty, Ty::Unique(_)));
+        // No clause can read an argument while the result holds its `&mut`.
+        let keeps_a_borrow = program.items.contains(&result, &|it| matches!(it, Ty::Unique(_)));
+        place.variables.retain(|it| matches!(it.ty, Ty::Unique(_)) && !keeps_a_borrow);
         let name = if subject.names.contains(&Some("value".to_owned())) { "held" } else { "value" };
         place.variables.splice(..0, [variable("result", &result), variable(name, &held)]);
         let after =

@@ -96,6 +96,7 @@ impl Attempt {
             Ok::<_, anyhow::Error>(Self { tame: tame.clone(), ..Self::decided(found, session)? })
         })?;
         if !first.has_loops
+            || session.is_late()
             || !tame.is_empty()
             || !first.has_an_open_goal()
             || first.unproved().any(Claim::is_unread)

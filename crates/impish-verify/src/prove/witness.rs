@@ -45,6 +45,9 @@ pub(crate) fn search(
     session: &mut SolverProcess<'_>,
 ) -> Result<BTreeMap<Claim, Vec<Input>>> {
     let mut samples = BTreeMap::new();
+    if session.is_late() {
+        return Ok(samples);
+    }
     let is_whole = !attempt.unproved().any(|it| matches!(it, Claim::Unsupported(..)));
     let is_settled =
         |claim: &Claim| is_whole && attempt.statuses.get(claim) == Some(&Status::Holds);
@@ -93,6 +96,7 @@ pub(crate) fn search(
                 || matches!(claim, Claim::Doubt(..))
         };
         if search == Search::Over
+            || session.is_late()
             || search == Search::Answered && attempt.unproved().all(is_answered)
         {
             break;

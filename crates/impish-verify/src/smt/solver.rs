@@ -41,7 +41,15 @@ pub struct Solver {
     log: Option<Utf8PathBuf>,
     queries: AtomicUsize,
     has_misbehaved: AtomicBool,
-    deadline: Mutex<Option<Instant>>,
+    deadline: Mutex<Option<Deadline>>,
+}
+
+/// After it, no goal gets an answer.
+#[derive(Clone, Copy)]
+pub struct Deadline {
+    pub for_all: Instant,
+    /// From when the work on a function starts.
+    pub for_each: Duration,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -73,6 +81,8 @@ pub(crate) struct SolverProcess<'a> {
     is_pushed: bool,
     /// How many glances' worth of this function it has given up on.
     wasted: u32,
+    /// When it turned to this function.
+    since: Instant,
     /// The files that hold the queries on this function.
     pub(crate) logged: Vec<Utf8PathBuf>,
 }
@@ -121,8 +131,7 @@ impl Solver {
         })
     }
 
-    /// After it, no goal gets an answer.
-    pub fn deadline(&self) -> MutexGuard<'_, Option<Instant>> {
+    pub fn deadline(&self) -> MutexGuard<'_, Option<Deadline>> {
         self.deadline.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -160,6 +169,7 @@ impl Solver {
             process: None,
             is_pushed: false,
             wasted: 0,
+            since: Instant::now(),
             logged: Vec::new(),
         };
         session.turn_to(name);
@@ -193,6 +203,7 @@ impl SolverProcess<'_> {
     /// Names what the next queries are about. No earlier one sways their answers.
     pub(crate) fn turn_to(&mut self, name: &str) {
         (self.is_pushed, self.wasted, self.logged) = (false, 0, Vec::new());
+        self.since = Instant::now();
         self.name = name
             .chars()
             .map(|c| if c.is_ascii_alphanumeric() { c } else { '_' })
@@ -209,7 +220,7 @@ impl SolverProcess<'_> {
     ) -> Result<Answer> {
         if formula.is(false) {
             return Ok(Answer::Never);
-        } else if self.solver.deadline().is_some_and(|deadline| deadline < Instant::now()) {
+        } else if self.is_late() {
             return Ok(Answer::Unknown("the time ran out".to_owned()));
         }
         let mut last = Answer::Unknown(GAVE_UP.to_owned());
@@ -222,7 +233,9 @@ impl SolverProcess<'_> {
         let mut encodings = Encoding::for_formula(formula).to_vec();
         let mut scripts = [None, None];
         for &effort in efforts {
-            if effort == Effort::Whole && self.rules_out_by_instances(formula)? {
+            if self.is_late() {
+                break;
+            } else if effort == Effort::Whole && self.rules_out_by_instances(formula)? {
                 return Ok(Answer::Never);
             }
             for encoding in encodings.clone() {
@@ -252,6 +265,19 @@ impl SolverProcess<'_> {
             }
         }
         Ok(last)
+    }
+
+    fn time_left(&self) -> Option<Duration> {
+        let Deadline { for_all, for_each } = (*self.solver.deadline())?;
+        Some(
+            for_all
+                .saturating_duration_since(Instant::now())
+                .min(for_each.saturating_sub(self.since.elapsed())),
+        )
+    }
+
+    pub(crate) fn is_late(&self) -> bool {
+        self.time_left() == Some(Duration::ZERO)
     }
 
     fn rules_out_by_instances(&mut self, formula: Term) -> Result<bool> {
@@ -293,6 +319,7 @@ impl SolverProcess<'_> {
     ) -> Result<Answer> {
         let limit = self.solver.limit;
         let time = if effort == Effort::Glance { limit / GLANCES } else { limit };
+        let time = self.time_left().map_or(time, |left| left.min(time));
         let options = self.solver.options(time, script);
         let pushes = self.solver.is_incremental(script);
         let push = if pushes { "(push 1)\n" } else { "" };

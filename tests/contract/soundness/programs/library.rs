@@ -42,6 +42,19 @@ pub(super) const NUMBERS: &[&str] = &[
     "height(&Tree::Fork(Box::new(Tree::Leaf($U)), Box::new(Tree::Leaf(1))))",
     "either($U, $U)",
     "$U.saturating_add(1).ilog10() as u8",
+    "$U.checked_pow(u32::from($U % 4)).unwrap_or(3)",
+    "(f64::from($U) * 2.5 / 3.0).round() as u8",
+    "(f32::from($I) % 7.0 + 9.0).ceil() as u8",
+    "(f64::from($I).rem_euclid(9.5) * f64::from($U / 16)) as u8",
+    "Duration::from_secs_f64(f64::from($U) / 4.0).as_secs() as u8",
+    "(Duration::from_millis(u64::from($U) * 90).as_secs_f32() * 4.0) as u8",
+    "{ let mut seen = HashSet::new(); $Q.position(|n| !seen.insert(n % 5)).unwrap_or(40) as u8 }",
+    "{ let mut v = $V; v.push($U); v[0] = 7; (v.iter().map(|n| u32::from(*n)).sum::<u32>() / 16).min(255) as u8 }",
+    "format!(\"{}-{}\", $T, $T).chars().count() as u8",
+    "$T.split(\"11\").count() as u8",
+    "[$U, 3].map(|n| n / 2)[0]",
+    "nodes(&grown($U % 4)) as u8",
+    "pick($U) / 2 + pick($B) / 2",
 ];
 
 pub(super) const TESTS: &[&str] = &[
@@ -56,6 +69,9 @@ pub(super) const TESTS: &[&str] = &[
     "$Q.is_sorted()",
     "$V.is_sorted_by_key(|n| n / 2)",
     "$T < $T",
+    "$T.is_ascii()",
+    "$Q.collect::<BTreeSet<_>>() == BTreeSet::from([0, $U])",
+    "holds(&Tree::Fork(Box::new(grown($U % 3)), Box::new(Tree::Leaf($U))), $U)",
     "std::str::from_utf8(&[$U]).is_ok()",
 ];
 
@@ -99,12 +115,17 @@ pub(super) const VECTORS: &[&str] = &[
     "{ let mut v = $Q.collect::<Vec<u8>>(); let at = v.len() / 2; v.rotate_left(at); v.split_off(at) }",
     "{ let mut v = $Q.collect::<Vec<u8>>(); let at = v.len() / 3; v.drain(..at); v }",
     "[&$Q.collect::<Vec<u8>>()[..], &[$U]].concat()",
+    "{ let mut v = $Q.collect::<Vec<u8>>(); v.retain_mut(|n| { *n /= 2; *n != 1 }); v }",
+    "{ let mut q = $Q.collect::<VecDeque<u8>>(); q.remove(1); q.truncate(9); Vec::from(q) }",
 ];
 
 pub(super) const TEXTS: &[&str] = &[
     "$Q.map(|n| ['1', ' ', 'é', '0'][usize::from(n % 4)]).collect::<String>()",
     "format!(\"{} {}\", $U, $I)",
     "$I.to_string()",
+    "format!(\"{:04}{:<3}\", $I, $U)",
+    "$Q.map(|n| ['é', ' ', '1'][usize::from(n % 3)]).collect::<String>().chars().skip(1).take(usize::from($U % 20)).collect::<String>()",
+    "{ let mut text = format!(\" {}é\", $U); text.remove(1); text.trim_ascii().to_owned() }",
     "format!(\"{:02x}{:>3}\", $U, $I)",
     "format!(\"{}\", Shape::Line($U))",
     "$I.to_string().replace('1', \" \")",
@@ -115,6 +136,10 @@ pub(super) const TEXTS: &[&str] = &[
 
 pub(super) const STATEMENTS: &[&str] = &[
     "for n in $V { if n > x { x = n; } }",
+    "{ let (mut left, step) = (a, y / 8 + 1); x = 0; while left >= step { left -= step; x += 1; } }",
+    "for n in a.saturating_sub(1)..=a.saturating_add(1) { if n != y { x = x.wrapping_add(1); } }",
+    "{ let mut v = $V; v.sort(); let (mut lo, mut hi) = (0, v.len()); while lo < hi { let mid = (lo + hi) / 2; if v[mid] < a { lo = mid + 1 } else { hi = mid } } x = lo as u8; }",
+    "{ let mut count = 0_u8; for c in $T.chars() { count += u8::from(c != ' '); } x = count; }",
     "{ let mut count = 0; for n in $Q { if n > a { count += 1; } } x = count; }",
     "{ let mut map = HashMap::new(); for n in $Q { *map.entry(n % 4).or_insert(0_u8) += 1; } y = map.values().copied().max().unwrap_or(0); x = map.len() as u8; }",
     "{ let mut v = Vec::new(); for n in $Q { if n >= a / 32 { v.push(n); } } x = v.last().copied().unwrap_or(a); }",

@@ -223,9 +223,6 @@ impl SymbolicExecutor<'_> {
                     None => self.unknown(state, &call.result),
                 }
             }
-            "reverse_bits" => own((0..ty.bits)
-                .fold(int(0), |sum, bit| sum + (pattern.field(bit, 1) << int(ty.bits - 1 - bit)))
-                .wrapped(&ty.range())),
             "isqrt" if !self.is_pure() => {
                 self.require(state, !a.is_negative(), "`isqrt` of a negative number");
                 let root = Term::unknown(Range::new(0, ty.range().most.sqrt()));
