@@ -82,6 +82,11 @@ impl<'a> Draw<'a> {
                             _ => None,
                         })
                     }
+                    Operand::Function(path)
+                        if path.name == "parse" && path.arguments.iter().any(Ty::is_float) =>
+                    {
+                        texts.extend(["NaN", "inf", "-0.5"].map(str::to_owned))
+                    }
                     Operand::Text(text) if text.len() < 20 => _ = texts.insert(text.clone()),
                     _ => {}
                 }

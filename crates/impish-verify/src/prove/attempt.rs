@@ -8,7 +8,7 @@ use impish_mir::items::Laws;
 use impish_mir::program::{BodyId, Program};
 use impish_mir::ty::Generics;
 
-use super::sifting::{sift, sift_each, with_values, without};
+use super::sifting::{sift, sift_apart, sift_together, with_values, without};
 use crate::smt::solver::{Answer, Effort, SolverProcess};
 use crate::smt::term::{self, Node, Term, all, any, truth};
 use crate::symex::executor::{Aim, Found, SymbolicExecutor, Task};
@@ -232,7 +232,7 @@ fn decide(
         let mut failures = Term::all_replacing(&failures, &flags);
         let facts = failures.pop().unwrap_or(facts);
         let stated = failures.iter().zip(goals).filter(|(_, goal)| is_stated(goal));
-        let all_hold = session.rules_out(facts & any(stated.map(|(&failure, _)| failure)))?;
+        let all_hold = session.soon_rules_out(facts & any(stated.map(|(&failure, _)| failure)))?;
         anyhow::Ok(((facts, failures), all_hold))
     };
     let (mut failures, mut all_hold) =
@@ -246,8 +246,12 @@ fn decide(
         flags.extend(sift(&with_values(guesses, &flags), session)?);
         (failures, all_hold) = with_flags(flags.clone(), session)?;
         if !all_hold && !conjectures.is_empty() {
+            flags = sift_apart(conjectures, facts, &flags, session)?;
+            (failures, all_hold) = with_flags(flags.clone(), session)?;
+        }
+        if !all_hold && conjectures.len() > 1 {
             (failures, all_hold) =
-                with_flags(sift_each(conjectures, facts, flags, session)?, session)?;
+                with_flags(sift_together(conjectures, facts, flags, session)?, session)?;
         }
     }
     let (facts, failures) = failures;

@@ -18,18 +18,35 @@ pub(super) fn with_values(guesses: &[Guess], flags: &HashMap<Term, Term>) -> Vec
     guesses.iter().zip(failures).map(|(it, failure)| Guess { flag: it.flag, failure }).collect()
 }
 
-/// Drops each conjecture that isn't proved from the rest. With quantifiers, a solver often has no
-/// model to show which one fails, so it is asked about each. Returns `flags`, with theirs.
-pub(super) fn sift_each(
+/// Adds each conjecture that is proved from itself alone to `flags`. That takes the smallest formulas.
+pub(super) fn sift_apart(
+    conjectures: &[Guess],
+    facts: Term,
+    flags: &HashMap<Term, Term>,
+    session: &mut SolverProcess<'_>,
+) -> Result<HashMap<Term, Term>> {
+    let mut kept = flags.clone();
+    for Guess { flag, failure } in conjectures {
+        let mut alone = flags.clone();
+        alone.insert(*flag, truth(true));
+        kept.insert(*flag, truth(session.soon_rules_out((facts & *failure).replacing(&alone))?));
+    }
+    Ok(kept)
+}
+
+/// Adds those that are proved together with the rest. With quantifiers, a solver often has no model
+/// to show which one fails, so it is asked about each.
+pub(super) fn sift_together(
     conjectures: &[Guess],
     facts: Term,
     mut flags: HashMap<Term, Term>,
     session: &mut SolverProcess<'_>,
 ) -> Result<HashMap<Term, Term>> {
-    flags.extend(conjectures.iter().map(|it| (it.flag, truth(true))));
+    let open = Vec::from_iter(conjectures.iter().filter(|it| flags[&it.flag].is(false)));
+    flags.extend(open.iter().map(|it| (it.flag, truth(true))));
     let mut has_dropped = true;
     while std::mem::take(&mut has_dropped) {
-        for Guess { flag, failure } in conjectures {
+        for Guess { flag, failure } in &open {
             if flags[flag].is(true)
                 && !session.soon_rules_out((facts & *failure).replacing(&flags))?
             {

@@ -26,6 +26,9 @@ pub(super) struct Instances {
     made: HashSet<(Term, Term)>,
     parts: Vec<Term>,
     size: usize,
+    /// The values for which quantifiers are taken to be false.
+    exceptions: HashSet<Term>,
+    pub(super) has_left_out_pairs: bool,
 }
 
 impl Instances {
@@ -42,7 +45,8 @@ impl Instances {
     }
 
     /// Tries each quantifier on the arguments that its functions have so far. Returns whether any were new.
-    pub(super) fn grow(&mut self) -> bool {
+    /// Those over pairs make many more.
+    pub(super) fn grow(&mut self, has_pairs: bool) -> bool {
         let mut known = BTreeMap::<Slot, BTreeSet<Term>>::new();
         for (slot, argument) in arguments_in(self.formula()) {
             known.entry(slot).or_default().insert(argument);
@@ -51,13 +55,24 @@ impl Instances {
         while let Some(&quantifier) = self.universal.get(next).filter(|_| self.size < MAX_TERMS) {
             next += 1;
             let Node::ForAll(variable, body) = quantifier.entry().node else { continue };
+            let is_universal = |it: &(Term, bool)| it.1;
+            if !has_pairs && quantifiers_in(body).iter().any(is_universal) {
+                self.has_left_out_pairs = true;
+                continue;
+            }
             let mut values = BTreeSet::new();
             for (slot, argument) in arguments_in(body) {
                 let Some(distance) = argument.distance_from(variable) else { continue };
                 values.extend(known.get(&slot).into_iter().flatten().map(|&it| it - distance));
             }
             values.retain(|&value| !self.made.contains(&(quantifier, value)));
-            for value in values.into_iter().rev().take(MAX_NEW) {
+            let mut values = Vec::from_iter(values);
+            // What is to be refuted leads the way.
+            values.sort_by_cached_key(|&value| {
+                let inside = Term::inside([value]);
+                (!inside.iter().any(|it| self.exceptions.contains(it)), inside.len())
+            });
+            for value in values.into_iter().take(MAX_NEW) {
                 self.made.insert((quantifier, value));
                 let (range, name) = (variable.range(), self.names[&quantifier]);
                 let instance = body.replacing(&[(variable, value.within(&range))].into());
@@ -74,6 +89,7 @@ impl Instances {
                 _ if !self.met.insert((quantifier, is_universal)) => {}
                 Node::ForAll(variable, body) if !is_universal => {
                     let exception = Term::unknown(variable.range());
+                    self.exceptions.insert(exception);
                     self.add(name | !body.replacing(&[(variable, exception)].into()));
                 }
                 _ => self.universal.push(quantifier),

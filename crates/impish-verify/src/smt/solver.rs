@@ -281,16 +281,21 @@ impl SolverProcess<'_> {
     }
 
     fn rules_out_by_instances(&mut self, formula: Term) -> Result<bool> {
-        let Some(mut instances) = Instances::of(formula) else { return Ok(false) };
-        for _ in 0..INSTANCE_ROUNDS {
-            if !instances.grow() {
-                break;
+        for has_pairs in [false, true] {
+            let Some(mut instances) = Instances::of(formula) else { break };
+            for _ in 0..INSTANCE_ROUNDS {
+                if !instances.grow(has_pairs) {
+                    break;
+                }
+                let script = Encoding::Integers.script(instances.formula(), &[]);
+                match self.ask(&script.text, &[], Effort::Glance)? {
+                    Answer::Never => return Ok(true),
+                    Answer::Possible(_) => {}
+                    Answer::Unknown(_) => break,
+                }
             }
-            let script = Encoding::Integers.script(instances.formula(), &[]);
-            match self.ask(&script.text, &[], Effort::Glance)? {
-                Answer::Never => return Ok(true),
-                Answer::Possible(_) => {}
-                Answer::Unknown(_) => break,
+            if !instances.has_left_out_pairs {
+                break;
             }
         }
         Ok(false)

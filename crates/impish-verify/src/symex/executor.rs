@@ -131,6 +131,8 @@ pub(crate) struct SymbolicExecutor<'a> {
     binders: Vec<Term>,
     /// The integers that were made floats, each with its float and its path's condition.
     pub(crate) conversions: Vec<(Term, Float, Term)>,
+    /// The same for the nanoseconds of `Duration`s.
+    pub(crate) seconds: Vec<(Term, Float, Term)>,
     /// The floats that have been compared with a constant or are computed from such, each with that value.
     pub(crate) landmarks: Vec<(Term, f64)>,
     /// The iterators that give the characters of a text.
@@ -234,6 +236,7 @@ impl<'a> SymbolicExecutor<'a> {
             shown: Vec::new(),
             binders: Vec::new(),
             conversions: Vec::new(),
+            seconds: Vec::new(),
             landmarks: Vec::new(),
             texts: Vec::new(),
             sums: Vec::new(),

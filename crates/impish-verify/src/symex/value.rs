@@ -5,6 +5,7 @@
 
 pub(crate) mod address;
 pub(crate) mod float;
+pub(crate) mod recursive;
 mod sequence;
 pub(crate) mod shape;
 
@@ -16,8 +17,8 @@ use float::Float;
 use impish_mir::mir::Path;
 use impish_mir::program::BodyId;
 use impish_mir::ty::{Generics, Integer};
+use recursive::Recursive;
 pub(crate) use sequence::{CharsOf, Cursor, Items, Keys, Layout, Sequence};
-use shape::Recursive;
 
 use crate::smt::term::{Term, int, truth};
 
@@ -252,11 +253,11 @@ impl Value {
             (Self::Bool(a), Self::Bool(b)) => Self::Bool(condition.choose(*a, *b)),
             (Self::Int(a, ty), Self::Int(b, _)) => Self::Int(condition.choose(*a, *b), *ty),
             (Self::Ranked(a), Self::Ranked(b)) => Self::Ranked(condition.choose(*a, *b)),
-            (Self::Folded(a, ty), Self::Folded(b, _)) => {
-                Self::Folded(condition.choose(*a, *b), ty.clone())
-            }
-            (Self::Folded(..), _) | (_, Self::Folded(..)) => {
-                Self::merge(condition, &a.clone().unfolded(), &b.clone().unfolded())
+            (Self::Folded(_, ty), _) | (_, Self::Folded(_, ty)) => {
+                match ty.number_of(a).zip(ty.number_of(b)) {
+                    Some((a, b)) => Self::Folded(condition.choose(a, b), ty.clone()),
+                    None => Self::merge(condition, &a.clone().unfolded(), &b.clone().unfolded()),
+                }
             }
             (Self::Float(a), Self::Float(b)) => {
                 Self::Float(a.with_key(condition.choose(a.key, b.key)))

@@ -96,6 +96,8 @@ pub(super) const ITERATORS: &[&str] = &[
     "$Q.enumerate().map(|(at, n)| n ^ at as u8)",
     "$Q.zip($Q).map(|(m, n)| m.min(n))",
     "$Q.peekable()",
+    "$Q.flat_map(|n| [n, 2])",
+    "$Q.chain(std::iter::repeat($U)).take(usize::from($U % 24))",
     "$V.into_iter()",
     "$Q.collect::<BTreeSet<_>>().into_iter()",
     "$Q.map_while(|n| n.checked_sub(1))",
@@ -136,6 +138,7 @@ pub(super) const TEXTS: &[&str] = &[
 
 pub(super) const STATEMENTS: &[&str] = &[
     "for n in $V { if n > x { x = n; } }",
+    "{ let mut seen = HashSet::new(); for n in $Q { if !seen.insert(n / 2) { y = n; break; } } x = seen.into_iter().max().unwrap_or(0); }",
     "{ let (mut left, step) = (a, y / 8 + 1); x = 0; while left >= step { left -= step; x += 1; } }",
     "for n in a.saturating_sub(1)..=a.saturating_add(1) { if n != y { x = x.wrapping_add(1); } }",
     "{ let mut v = $V; v.sort(); let (mut lo, mut hi) = (0, v.len()); while lo < hi { let mid = (lo + hi) / 2; if v[mid] < a { lo = mid + 1 } else { hi = mid } } x = lo as u8; }",

@@ -17,8 +17,8 @@ use super::state::State;
 use super::widening::{Key, numbers};
 use super::{Indices, ReadingMode, SymbolicExecutor};
 use crate::smt::term::{Term, any, int, truth};
-use crate::symex::value::address::Cell;
-use crate::symex::value::{Sequence, Supported, Value};
+use crate::symex::value::address::{Cell, Step};
+use crate::symex::value::{Cursor, Sequence, Supported, Value};
 
 type Horizon = fn(Term) -> Term;
 
@@ -66,6 +66,12 @@ pub(super) enum Conjecture {
     },
     /// The items from a counter's rounds on are as they were.
     RestIsUnchanged(Cell, Key),
+    /// Each item, or each key of a map, is one of these that the loop has passed.
+    ItemsWereSeen {
+        sequence: Cell,
+        of: Cursor,
+        position: Key,
+    },
     /// The last number in each item is at most this one.
     ItemsAtMost(Cell, Key),
 }
@@ -164,6 +170,19 @@ impl<'a> SymbolicExecutor<'a> {
                     Ok(rounds.at_most(at).implies(old.at(at).is_identical_to(&new.at(at))?))
                 };
                 all(&old).all(&is_unchanged).ok().filter(|_| old.length != int(0))
+            }
+            Conjecture::ItemsWereSeen { sequence: cell, of, position } => {
+                let (items, seen) = (
+                    sequence(state, *cell)?,
+                    Indices { first: of.front, count: rounds(position)?, most: None },
+                );
+                let is_a_map = self.cells[*cell].path().ends_with("Map");
+                let was_seen = |at: Term| {
+                    let own =
+                        if is_a_map { items.at(at).part(Step::Field(0))? } else { items.at(at) };
+                    seen.any(&|other| Ok(of.keeps(other)? & own.is_identical_to(&of.item(other))?))
+                };
+                all(&items).all(&was_seen).ok()
             }
             Conjecture::ItemsAtMost(cell, key) => {
                 let (items, most) = (sequence(state, *cell)?, *now.get(key)?);

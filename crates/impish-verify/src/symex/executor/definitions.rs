@@ -124,10 +124,15 @@ impl SymbolicExecutor<'_> {
     /// States what is so whenever the run comes here. It is no condition for getting further.
     pub(crate) fn define(&mut self, state: &mut State, fact: Term) {
         if self.is_pure() {
-            self.found.facts.push(state.condition().implies(fact).closed());
+            self.note_fact(state, fact);
         } else {
             state.assume(fact);
         }
+    }
+
+    /// The same, apart from the path. A goal is first tried without such facts.
+    pub(crate) fn note_fact(&mut self, state: &State, fact: Term) {
+        self.found.facts.push(state.condition().implies(fact).closed());
     }
 
     /// The code panics somewhere outside `is_surely_safe`, but where isn't known.

@@ -8,9 +8,10 @@ use impish_mir::ty::{Generics, Ty};
 
 use super::state::State;
 use super::{ReadingMode, SymbolicExecutor};
-use crate::smt::term::{Node, Term, int, truth};
+use crate::smt::term::{Term, int, truth};
 use crate::symex::goal::Assumption;
-use crate::symex::value::shape::{Recursive, Shape};
+use crate::symex::value::recursive::Recursive;
+use crate::symex::value::shape::Shape;
 use crate::symex::value::{Items, Supported, Value, unsupported};
 
 /// Up to here, a recursion on constants is computed.
@@ -138,23 +139,8 @@ impl SymbolicExecutor<'_> {
 
     /// If it is a folded value, or an unfolded one that hasn't changed.
     pub(super) fn number_of(&self, value: &Value) -> Option<(Term, Rc<Recursive>)> {
-        fn parent(value: &Value) -> Option<Term> {
-            let Value::Folded(child, _) = value else {
-                return value.parts().iter().find_map(parent);
-            };
-            let Node::Apply(_, indices) = &child.entry().node else { return None };
-            indices.first().copied()
-        }
-        if let Value::Folded(id, ty) = value {
-            return Some((*id, ty.clone()));
-        }
-        let id = parent(value).filter(|_| !matches!(value, Value::Sequence(_)))?;
-        let is_it = |ty: &&Rc<Recursive>| {
-            let whole = ty.at(id);
-            has_the_children_of(&whole, value)
-                && whole.is_identical_to(value).is_ok_and(|it| it.is(true))
-        };
-        self.recursions.types.values().find(is_it).map(|ty| (id, ty.clone()))
+        let mut types = self.recursions.types.values();
+        types.find_map(|ty| Some((ty.number_of(value)?, ty.clone())))
     }
 
     /// The result of a function on a tree, if it always returns and only reads. A clause that makes the
@@ -176,17 +162,6 @@ impl SymbolicExecutor<'_> {
 
     fn may_be_total(&self, id: BodyId) -> bool {
         id != self.root && self.program.is_written(id) && !self.program.has_clauses(id)
-    }
-}
-
-/// Whether two values of one layout have the same folded parts, and so are of one type.
-fn has_the_children_of(a: &Value, b: &Value) -> bool {
-    match (a, b) {
-        (Value::Folded(..), _) | (_, Value::Folded(..)) => a == b,
-        _ => {
-            let (a, b) = (a.parts(), b.parts());
-            a.len() == b.len() && a.iter().zip(&b).all(|(a, b)| has_the_children_of(a, b))
-        }
     }
 }
 

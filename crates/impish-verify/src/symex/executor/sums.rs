@@ -123,19 +123,20 @@ impl SymbolicExecutor<'_> {
         let (Indices { first, count, .. }, Range { least, most }) = (indices, any.range());
         if !counts.holds(&count.range()) {
             return unsupported("a sum of so many items");
-        } else if least == most {
+        } else if least == most || !any.entry().open.contains(&Term::any_index()) {
             return Ok(any * count);
         }
         let sums = |counts: &Range| any.range().corners(counts, |a, b| a * b);
         let up_to = Symbol::of_function("sum", any, sums(&counts));
         let (sum, last) = (up_to(&[first, indices.end()]), indices.end() - int(1));
         let (low, high, others) = (int(least.clone()), int(most.clone()), count - int(1));
-        let has = |index: Term| {
-            let rest = sum - term(index)?;
-            Ok((low * others).at_most(rest) & rest.at_most(high * others))
-        };
         let [smallest, largest] = [(); 2].map(|()| self.some(indices.range()));
         let (small, large) = (term(smallest)?, term(largest)?);
+        let has = |index: Term| {
+            let rest = sum - term(index)?;
+            let holds_the_largest = low.is_negative() | index.equals(largest) | large.at_most(rest);
+            Ok((low * others).at_most(rest) & rest.at_most(high * others) & holds_the_largest)
+        };
         // A product of two unknowns is hard on the solver, so a few values are tried in turn.
         let extremes = match u8::try_from(&most - &least) {
             Ok(width @ ..=4) => {

@@ -5,7 +5,8 @@ use impish_mir::range::Range;
 use impish_mir::ty::{DURATION, Integer, Ty};
 
 use super::Modelled;
-use crate::smt::term::{Term, int, truth};
+use super::floats::RELATED;
+use crate::smt::term::{Term, all, int, truth};
 use crate::symex::executor::{Call, State, SymbolicExecutor};
 use crate::symex::value::float::Float;
 use crate::symex::value::shape::durations;
@@ -82,7 +83,19 @@ impl SymbolicExecutor<'_> {
         let [whole, part, second] =
             parts.map(|it| float(self.float_cast(state, &Value::Int(it, Integer::U64), ty)?));
         let part = float(self.of_floats(state, "Div", part?, second?)?)?;
-        float(self.of_floats(state, "Add", whole?, part)?)
+        let seconds = float(self.of_floats(state, "Add", whole?, part)?)?;
+        let others = self.seconds.iter().rev().filter(|it| it.1.is_narrow == seconds.is_narrow);
+        let keeps_the_order = all(others.take(RELATED).map(|&(other, float, is_so)| {
+            let rises = nanoseconds.at_most(other).implies(seconds.rank().at_most(float.rank()));
+            is_so.implies(
+                rises & other.at_most(nanoseconds).implies(float.rank().at_most(seconds.rank())),
+            )
+        }));
+        self.define(state, keeps_the_order);
+        if nanoseconds.is_closed() && state.condition().is_closed() && !self.is_pure() {
+            self.seconds.push((nanoseconds, seconds, state.condition()));
+        }
+        Ok(seconds)
     }
 
     /// Of the result, only the whole seconds are known. To round the rest may make them one more.

@@ -15,7 +15,7 @@ use crate::symex::value::float::{Arithmetic, Float};
 use crate::symex::value::{Supported, Value, unsupported};
 
 /// A conversion is related to this many of those before it.
-const RELATED: usize = 6;
+pub(super) const RELATED: usize = 6;
 /// These never panic, and nothing else is known of them. Two calls may even differ.
 const INEXACT: [&str; 18] = [
     "div_euclid",

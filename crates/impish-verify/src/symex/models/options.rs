@@ -52,6 +52,22 @@ impl SymbolicExecutor<'_> {
                 self.require(state, !is_good, &format!("`{name}` of an `Ok`"))
             }
             ("take", []) => return state.write(receiver.pointer()?, none).map(|()| Some(this)),
+            ("take_if", [test]) => {
+                let place = receiver.pointer()?;
+                let is_taken = self
+                    .branch(state, is_good, |executor, state, is_there| {
+                        let inside = vec![Value::Pointer(place.then(Step::Payload(1, 0)))];
+                        if is_there {
+                            executor.apply(state, test, inside)
+                        } else {
+                            Ok(Value::Bool(truth(false)))
+                        }
+                    })?
+                    .truth()?;
+                let now = state.read(place)?;
+                state.write(place, Value::merge(is_taken, &none, &now))?;
+                return Ok(Some(Value::merge(is_taken, &now, &none)));
+            }
             ("replace", [new]) => {
                 return state.write(receiver.pointer()?, some(new.clone())).map(|()| Some(this));
             }

@@ -198,23 +198,24 @@ impl SymbolicExecutor<'_> {
             }
             _ => all.clone(),
         };
-        let (indices, all_keys) = (self.indices_of(state, &all), keys.clone());
+        let indices = self.indices_of(state, &all);
         let kept = all.mapped(move |at, own| {
             match keys.item(at).is_identical_to(&keys.item(at - int(1))) {
                 Ok(repeats) => Value::option(at.equals(int(0)) | !repeats, own),
                 Err(_) => Value::Lost,
             }
         });
-        let (kept, first) = (kept.flattened(), self.some_function(indices.range()));
+        let kept = self.dense(state, kept.flattened())?.rest();
         // A solver does no induction.
-        if indices.most.is_none() {
-            let are_all_kept = indices.all(&|at| {
-                let is_alike = all_keys.item(first(at)).is_identical_to(&all_keys.item(at))?;
-                Ok(indices.has(first(at)) & kept.keeps(first(at))? & is_alike)
-            });
-            self.define(state, are_all_kept?);
+        if indices.most.is_none() && call.name() == "dedup" {
+            let place = self.some_function(indices.range());
+            let is_kept = |at: Term| {
+                Ok(place(at).below(kept.length)
+                    & kept.at(place(at)).is_identical_to(&items.at(at))?)
+            };
+            self.note_fact(state, indices.all(&is_kept)?);
         }
-        Ok(Some(self.dense(state, kept)?.rest()))
+        Ok(Some(kept))
     }
 
     /// The items of a collection that has just been given more.

@@ -133,10 +133,17 @@ impl Float {
         };
         let (is_undefined, law) = match operation {
             Arithmetic::Add => {
+                let digits = int(if self.is_narrow { 22 } else { 51 });
+                let is_felt = |from: Self, by: Self| {
+                    from.is_finite()
+                        & from.size().at_most(by.size() + digits * doubling)
+                        & doubling.at_most(by.size())
+                };
                 let moved = |from: Self, by: Self| {
                     (!by.has_a_sign()).implies(from.rank().at_most(self.rank()))
                         & by.rank().at_most(int(0)).implies(self.rank().at_most(from.rank()))
                         & by.is_zero().implies(self.rank().equals(from.rank()))
+                        & is_felt(from, by).implies(!self.rank().equals(from.rank()))
                 };
                 let balance = a.rank() + b.rank();
                 let sign = balance.is_negative().equals(self.rank().is_negative())

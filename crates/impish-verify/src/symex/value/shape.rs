@@ -12,6 +12,7 @@ use num_bigint::BigInt;
 use super::Value;
 use super::address::{Cell, Pointer};
 use super::float::Float;
+use super::recursive::Recursive;
 use super::sequence::{Cursor, Layout, Sequence};
 use crate::smt::term::{Symbol, Term, int};
 
@@ -37,26 +38,6 @@ pub(crate) enum Shape {
     /// Over a sequence.
     Cursor(Box<Shape>, Layout),
     Known(Value),
-}
-
-/// A type that holds itself.
-pub(crate) struct Recursive {
-    shape: OnceCell<Shape>,
-    /// How many allocations a value owns. `None` if it may share them with others.
-    pub(crate) size: Option<Symbol>,
-}
-
-impl PartialEq for Recursive {
-    fn eq(&self, other: &Self) -> bool {
-        std::ptr::eq(self, other)
-    }
-}
-
-impl Recursive {
-    /// The value with this number. Two values have one number just if they have the same parts.
-    pub(crate) fn at(&self, id: Term) -> Value {
-        self.shape.get().map_or(Value::Opaque, |it| it.at(&[id]))
-    }
 }
 
 /// What a shape needs from the executor.
@@ -285,7 +266,11 @@ fn least_size(items: &Items, ty: &Ty, depth: u8) -> u64 {
         _ if ty.path() == OPTION => of(&ty.inner()).min(1),
         // A variant that can't exist may take no room.
         (_, variants) if items.is_enum(ty) => {
-            (variants.iter().filter(|it| it.is_empty()).count() > 1).into()
+            let plain = variants
+                .iter()
+                .filter(|fields| fields.iter().all(|it| it.is_primitive() || it.is_text()));
+            let largest = plain.clone().map(|fields| fields.iter().map(of).sum()).max();
+            largest.unwrap_or(0).max((plain.count() > 1).into())
         }
         (_, variants) => variants.iter().flatten().map(of).sum(),
     }

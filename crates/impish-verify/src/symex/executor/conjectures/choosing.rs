@@ -97,6 +97,18 @@ impl<'a> SymbolicExecutor<'a> {
                     is_opposite,
                 }));
             }
+            for position in counters
+                .iter()
+                .filter(|_| self.cells[cell].path().starts_with("std::collections::"))
+            {
+                if let Some(Value::Cursor(of)) = entry.memory.get(&position.0) {
+                    all.push(Conjecture::ItemsWereSeen {
+                        sequence: cell,
+                        of: of.clone(),
+                        position: position.clone(),
+                    });
+                }
+            }
             all.extend(counters.iter().map(|key| Conjecture::RestIsUnchanged(cell, key.clone())));
             all.extend(
                 counters

@@ -7,6 +7,7 @@ use crate::smt::term::{Node, Term, int, truth};
 use crate::symex::executor::{Call, State, SymbolicExecutor};
 use crate::symex::models::Modelled;
 use crate::symex::models::maps::Kind;
+use crate::symex::models::ranges::RANGE;
 use crate::symex::value::shape::{lengths, member_of};
 use crate::symex::value::{Cursor, Sequence, Supported, Value};
 
@@ -148,11 +149,14 @@ impl SymbolicExecutor<'_> {
     }
 
     /// `all` gives the items of an `inner` for each of `outer`'s. Room for them is taken bit by bit,
-    /// unless each is an array.
+    /// unless each is an array. Even so, it may be taken for one whole `inner` at once.
     pub(super) fn note_stored(&mut self, outer: &Cursor, all: &Cursor, inner: &Ty) {
         let (count, whole) = (outer.rest().length, inner.behind_references());
         let is_stored = match whole {
             Ty::Array(..) => count.range().most <= self.in_memory(count).range().most,
+            Ty::Named(path, _) if path.starts_with(RANGE) => {
+                matches!(whole.inner(), Ty::Int(it) if it.bits <= self.program.pointer_bits() / 2)
+            }
             _ => whole.item().is_some() || inner.source().is_some(),
         };
         self.stored_counts.extend(is_stored.then_some(all.back));

@@ -186,6 +186,17 @@ impl SymbolicExecutor<'_> {
             });
         }
         let any = inner(Term::any_index())?;
+        if let Some(width) = any.rest().length.as_usize().filter(|&it| it > 0).map(int) {
+            let item = move |at: Term| {
+                let at = at.known_natural();
+                inner(indices.first + at.quotient(width))
+                    .map_or(Value::Lost, |it| it.rest().at(at.remainder(width)))
+            };
+            return Ok(Cursor {
+                layout: any.layout,
+                ..Cursor::over(Sequence::new(indices.count * width, item))
+            });
+        }
         let count = self.summed(state, indices, &|at| Ok(inner(at)?.rest().length))?;
         if count.range().bits() > 127 {
             return unsupported("an iterator of so many items");
@@ -211,7 +222,8 @@ impl SymbolicExecutor<'_> {
                 Ok(is_there & own.zip(same).map_or(truth(true), |(a, b)| a.equals(b)))
             })
         })?;
-        self.define(state, are_inside & are_all);
+        self.define(state, are_inside);
+        self.note_fact(state, are_all);
         let item = move |at: Term| inner(row(at)).map_or(Value::Lost, |it| it.items.at(column(at)));
         Ok(Cursor { layout: any.layout, ..Cursor::over(Sequence::new(count, item)) })
     }

@@ -12,6 +12,11 @@ const CYCLE: &str = "std::iter::Cycle";
 const RANGE_FROM: &str = "std::ops::RangeFrom";
 const ENDLESS: [&str; 3] = [REPEAT, CYCLE, RANGE_FROM];
 
+/// Whether it is a chain that ends in a `repeat`.
+fn is_padded(ty: &Ty) -> bool {
+    ty.path() == "std::iter::Chain" && ty.parts().last().is_some_and(|it| it.path() == REPEAT)
+}
+
 impl SymbolicExecutor<'_> {
     /// The functions of `std::iter`.
     pub(in crate::symex::models) fn source(&self, call: &Call) -> Modelled {
@@ -41,7 +46,13 @@ impl SymbolicExecutor<'_> {
                     self.cursor(state, once, owner)?.rest(),
                 )])));
             }
-            _ if !ENDLESS.contains(&owner.path()) => None,
+            ("chain", [first, Value::Fields(held)]) if call.generic(0).path() == REPEAT => {
+                let first = Value::Sequence(self.cursor(state, first, owner)?.rest());
+                return Ok(Some(Value::Fields(vec![Value::Fields(
+                    [&[first], &held[..]].concat(),
+                )])));
+            }
+            _ if !ENDLESS.contains(&owner.path()) && !is_padded(owner) => None,
             ("take", [own, Value::Int(count, _)]) => self.first_items(state, own, owner, *count),
             ("zip", [own, other]) => {
                 let other = self.cursor(state, other, &call.generic(0))?.rest();
@@ -64,6 +75,15 @@ impl SymbolicExecutor<'_> {
         let [held] = iterator.fields().ok()? else { return None };
         Some(match (ty.path(), held.clone()) {
             (REPEAT, item) => Sequence::new(count, move |_| item.clone()),
+            (_, Value::Fields(parts)) if is_padded(ty) => {
+                let [Value::Sequence(first), last] = <[_; 2]>::try_from(parts).ok()? else {
+                    return None;
+                };
+                Sequence {
+                    length: count,
+                    ..first.followed_by(Sequence::new(count, move |_| last.clone()))
+                }
+            }
             (CYCLE, Value::Sequence(once)) => {
                 let count = once.length.equals(int(0)).choose(int(0), count);
                 Sequence::new(count, move |at| once.at(at.remainder(once.length)))
