@@ -43,10 +43,9 @@ impl Program {
         laws.max()
     }
 
-    /// The first type that has all of the crate's own traits which a parameter asks for, if it asks for any.
-    fn implementor(&self, id: BodyId, parameter: &str) -> Option<&Ty> {
-        let own = self.bounds_of(id, parameter).filter(|it| self.items.traits.contains(*it));
-        let own = Vec::from_iter(own);
+    /// The first type that has all of the crate's own traits among these, if there are any.
+    pub fn implementor<'t>(&self, traits: impl Iterator<Item = &'t str>) -> Option<&Ty> {
+        let own = Vec::from_iter(traits.filter(|it| self.items.traits.contains(*it)));
         let of = |path| {
             let impls = self.items.impls.iter();
             impls
@@ -65,7 +64,9 @@ impl Program {
         let unnamed = unnamed.filter(|it| it.is_impl()).map(Ty::to_string);
         let names = body.generics(|_| Ty::UNIT).into_keys().chain(unnamed);
         names
-            .filter_map(|name| Some((name.clone(), self.implementor(id, &name)?.clone())))
+            .filter_map(|name| {
+                Some((name.clone(), self.implementor(self.bounds_of(id, &name))?.clone()))
+            })
             .collect()
     }
 

@@ -72,8 +72,9 @@ impl Callable {
             .and_then(|it| it.of_trait.as_ref()?.path().strip_prefix("std::fmt::"));
         let format = FORMATS.iter().find(|it| Some(it.0) == of_trait).map(|it| it.1);
         let declared = &body.locals[1..=if format.is_some() { 1 } else { body.parameters }];
-        let parameters =
-            Vec::from_iter(declared.iter().map(|ty| ty.with(&generics).with_impl_as(choice)));
+        let parameters = Vec::from_iter(
+            declared.iter().map(|ty| without_dyn(program, ty.with(&generics).with_impl_as(choice))),
+        );
         let types = Vec::from_iter(parameters.iter().chain(generics.values()).map(Ty::to_string));
         let name = format!("{}({})", program.key(id), types.join(",")).replace(' ', "_");
         let is_generic = parameters != declared;
@@ -102,5 +103,16 @@ impl Callable {
             is_a_maker.then(|| (Self::new(program, id, &Ty::Int(Integer::U8), generics), making))
         });
         makers.collect()
+    }
+}
+
+/// A reference to a `dyn` of the crate's own trait becomes one to a type that has the trait.
+fn without_dyn(program: &Program, ty: Ty) -> Ty {
+    let inner = ty.inner().to_string();
+    let own = program.implementor(inner.strip_prefix("dyn ").into_iter()).cloned().map(Box::new);
+    match (ty, own) {
+        (Ty::Shared(_), Some(own)) => Ty::Shared(own),
+        (Ty::Unique(_), Some(own)) => Ty::Unique(own),
+        (ty, _) => ty,
     }
 }

@@ -253,6 +253,12 @@ impl<'a> Draw<'a> {
                 length.to_string().parse().ok().filter(|&it| it < MAX_VALUES)?
             }
             _ if self.must_end(depth) => 0,
+            // Code often has a limit on a length.
+            _ if depth == 0 && self.random.u8(..30) == 0 => {
+                let limits = self.numbers.iter().filter_map(|it| u8::try_from(it).ok());
+                let limit = self.random.choice(Vec::from_iter(limits)).unwrap_or_default();
+                usize::from(limit) + self.random.usize(..2)
+            }
             _ => self.random.usize(..=self.size / (depth / 2 + 1) + 1),
         };
         let mut items: Vec<_> = if count > 64 && self.random.u8(..4) > 0 {
@@ -352,6 +358,9 @@ impl<'a> Draw<'a> {
     fn float(&mut self, ty: &Ty) -> f64 {
         let number = match self.random.u8(..if self.is_tame { 4 } else { 6 }) {
             0 if !self.floats.is_empty() => self.floats[self.random.usize(..self.floats.len())],
+            1 if !self.floats.is_empty() && self.random.bool() => {
+                self.floats[self.random.usize(..self.floats.len())] * self.random.f64()
+            }
             0..=2 => f64::from(self.random.i16(-20..100)) / self.pick(&[1.0, 1.0, 2.0, 10.0]),
             3 => self.random.f64(),
             4 => self.pick(&[f64::NAN, f64::INFINITY, f64::NEG_INFINITY, 0.0, 1e300, 1e-300]),

@@ -284,6 +284,10 @@ impl<'a> SymbolicExecutor<'a> {
         Ok(())
     }
 
+    pub(crate) fn is_proving(&self) -> bool {
+        self.aim == Aim::Proof
+    }
+
     pub(crate) fn is_pure(&self) -> bool {
         self.mode != ReadingMode::Running
     }

@@ -50,6 +50,13 @@ impl Draw<'_> {
         if !self.numbers.is_empty() && self.random.u8(..12) == 0 {
             return self.number(Integer::U32).to_string();
         }
+        // Such as a date or a version.
+        let separators = Vec::from_iter(self.own_characters().filter(char::is_ascii_punctuation));
+        if let Some(separator) = self.random.choice(separators).filter(|_| self.random.u8(..8) == 0)
+        {
+            let fields = (0..self.random.usize(2..5)).map(|_| self.number(Integer::U8).to_string());
+            return Vec::from_iter(fields).join(&separator.to_string());
+        }
         // Such as an amount with its unit.
         if !self.texts.is_empty() && self.random.u8(..5) == 0 {
             return format!(

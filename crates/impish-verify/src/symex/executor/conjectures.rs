@@ -32,6 +32,8 @@ pub(super) enum Seen {
     AtTheEnd(Key),
     /// Each sequence ends at a horizon that follows from a counter's rounds.
     Within(Key, Horizon),
+    /// Each sequence ends where this counter stands.
+    Before(Key),
     /// In these cells, which the loop leaves alone, the counter stands in for the end that it runs to, and
     /// for whatever that has been compared with.
     UpTo {
@@ -77,6 +79,24 @@ pub(super) enum Conjecture {
 }
 
 impl<'a> SymbolicExecutor<'a> {
+    /// Where an iterator that passes over some items finds its next one.
+    fn next_position(&mut self, state: &State, position: &Key) -> Option<Term> {
+        let Value::Cursor(cursor) = state.memory.get(&position.0)? else { return None };
+        let indices = Indices { first: cursor.front, count: cursor.rest().length, most: None };
+        let find = |executor: &mut Self, state: &mut State| {
+            executor.find_index(state, indices, false, &|at| cursor.keeps(at))
+        };
+        Some(
+            cursor
+                .layout
+                .is_sparse
+                .then(|| self.purely(ReadingMode::Exact, state, find))?
+                .ok()?
+                .1
+                .index,
+        )
+    }
+
     /// Its value in the second state. The facts that it needs count only where its `flag` is set.
     pub(super) fn value_of(
         &mut self,
@@ -103,8 +123,10 @@ impl<'a> SymbolicExecutor<'a> {
                         applies = now.get(&(key.0, vec![1]))?.at_most(*now.get(key)?)
                     }
                     Seen::Within(key, of_rounds) => horizon = Some(of_rounds(rounds(key)?)),
+                    Seen::Before(key) => horizon = Some(now.get(key)?.greater(int(0))),
                     Seen::UpTo { counter, ends, cells } => {
-                        let so_far = *now.get(counter)?;
+                        let so_far =
+                            self.next_position(&flagged, counter).or(now.get(counter).copied())?;
                         for cell in cells {
                             flagged
                                 .memory
@@ -114,7 +136,8 @@ impl<'a> SymbolicExecutor<'a> {
                     }
                 }
                 self.conjecturing.flag = Some(flag);
-                self.conjecturing.is_partial = matches!(seen, Seen::Within(..) | Seen::UpTo { .. });
+                self.conjecturing.is_partial =
+                    matches!(seen, Seen::Within(..) | Seen::Before(_) | Seen::UpTo { .. });
                 let holds =
                     self.if_it_ended(guesser.after.as_ref(), &flagged, clause.clone(), horizon);
                 (self.conjecturing.flag, self.conjecturing.is_partial) = (None, false);

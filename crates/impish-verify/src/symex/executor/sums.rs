@@ -176,7 +176,7 @@ impl SymbolicExecutor<'_> {
         }
     }
 
-    /// A sum goes on from one that a guessed invariant has taken, where it has passed over some items.
+    /// A sum goes on from one that a guessed invariant has taken, by one item and those that are passed over.
     fn continued_sums(&self, indices: Indices, term: Term, total: Term) -> Term {
         let (own, end) = (self.conjecturing.flag, indices.end());
         let others = self.sums.iter().rev().filter(|it| {
@@ -187,15 +187,15 @@ impl SymbolicExecutor<'_> {
         });
         let at = |at: Term| term.replacing(&[(Term::any_index(), at)].into());
         all(others.take(SHORTER_SUMS).map(|other| {
-            let (index, last) = (Term::variable(indices.range()), end - int(1));
-            let is_between = other.ends[1].at_most(index) & index.below(last);
+            let (index, first) = (Term::variable(indices.range()), other.ends[1]);
+            let is_between = first.below(index) & index.below(end);
             let is_shorter = indices.first.at_most(other.ends[1]) & other.ends[1].below(end);
             // Those that a count passes over add 1, if it is taken of their opposite.
             let steps =
                 [0, 1].into_iter().filter(|&step| step == 0 || term.range() == Range::new(0, 1));
             all(steps.map(int).map(|step| {
                 let are_alike = index.for_all(is_between.implies(at(index).equals(step)));
-                let rest = step * (last - other.ends[1]) + at(last);
+                let rest = at(first) + step * (end - first - int(1));
                 (other.is_known & is_shorter & are_alike).implies(total.equals(other.total + rest))
             }))
         }))

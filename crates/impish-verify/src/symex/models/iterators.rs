@@ -203,6 +203,7 @@ impl SymbolicExecutor<'_> {
             }
         };
         let item = Value::option(is_found, cursor.item(index));
+        self.note_width(state, &cursor, Search { is_found, index })?;
         Ok(if is_from_the_end {
             (item, Cursor { back: is_found.choose(index, back).within(&ends), ..cursor })
         } else {

@@ -132,12 +132,18 @@ impl SymbolicExecutor<'_> {
             (self.some_bool(), self.some(Range::new(0, items.length.range().most)));
         let rises = |at: Term| Ok(side(at)?.at_most(side(at + int(1))?));
         let is_sorted = indices.all(&|at| Ok(indices.has(at + int(1)).implies(rises(at)?)))?;
-        let divides = indices
-            .all(&|at| Ok(side(at)?.equals(at.below(index).choose(int(LESS), int(GREATER)))))?;
-        let if_not = index.at_most(items.length) & is_sorted.implies(divides);
+        // The equal items stand between these two.
+        let [start, end] = [(); 2].map(|()| self.some(index.range()));
+        let expected = |at: Term| {
+            at.below(start).choose(int(LESS), at.below(end).choose(int(EQUAL), int(GREATER)))
+        };
+        let divides = indices.all(&|at| Ok(side(at)?.equals(expected(at))))?
+            & start.at_most(index)
+            & is_found.choose(index.below(end), start.equals(index) & end.equals(index));
+        let is_there = index.below(items.length) & side(index)?.equals(int(EQUAL));
         self.define(
             state,
-            is_found.choose(index.below(items.length) & side(index)?.equals(int(EQUAL)), if_not),
+            is_found.choose(is_there, index.at_most(items.length)) & is_sorted.implies(divides),
         );
         let index = Value::Int(index, self.usize());
         Ok(Some(if call.name() == "partition_point" {

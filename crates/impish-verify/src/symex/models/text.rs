@@ -11,7 +11,7 @@ use impish_mir::ty::{Integer, Ty};
 use super::characters::{lowered, raised, utf8_length};
 use super::{Modelled, of_std};
 use crate::smt::term::{Symbol, Term, int, truth};
-use crate::symex::executor::{Call, Indices, State, SymbolicExecutor};
+use crate::symex::executor::{Call, Indices, Search, State, SymbolicExecutor};
 use crate::symex::value::{CharsOf, Cursor, Items, Sequence, Supported, Value};
 
 pub(super) const CUT: &str = "a cut outside a string or inside a character";
@@ -112,6 +112,26 @@ impl SymbolicExecutor<'_> {
         }
         self.texts.push(CharsOf { chars: chars.clone(), text: text.clone(), cut: None });
         Ok(chars)
+    }
+
+    /// If these are the characters of a text, states how many bytes the one that was found takes.
+    pub(super) fn note_width(
+        &mut self,
+        state: &mut State,
+        chars: &Cursor,
+        found: Search,
+    ) -> Supported<()> {
+        let whole = self.texts.iter().find(|it| it.cut.is_none() && it.chars.items == chars.items);
+        let Some(end) =
+            whole.filter(|_| !self.may_see_a_part() && self.is_proving()).map(|it| it.chars.back)
+        else {
+            return Ok(());
+        };
+        let width = utf8_length(code_at(chars, found.index)?);
+        let others = Indices { first: found.index + int(1), count: width - int(1), most: Some(3) };
+        let is_whole = others.end().at_most(end) & others.all(&|at| Ok(!chars.keeps(at)?))?;
+        self.define(state, found.is_found.implies(is_whole));
+        Ok(())
     }
 
     /// Notes that `part` gives the first `count` items of `whole`, or else the rest.

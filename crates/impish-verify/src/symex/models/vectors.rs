@@ -214,6 +214,10 @@ impl SymbolicExecutor<'_> {
                     & kept.at(place(at)).is_identical_to(&items.at(at))?)
             };
             self.note_fact(state, indices.all(&is_kept)?);
+            let differ = |a: Term, b: Term| {
+                Ok(b.equals(a + int(1)).implies(!kept.at(a).is_identical_to(&kept.at(b))?))
+            };
+            self.define(state, indices.ranks(kept.length).all_pairs(&differ)?);
         }
         Ok(Some(kept))
     }

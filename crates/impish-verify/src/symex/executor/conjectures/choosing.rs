@@ -61,7 +61,12 @@ impl<'a> SymbolicExecutor<'a> {
             let position = counters.iter().filter(|key| key.1 == [0]);
             let late = position
                 .flat_map(|key| [Seen::AfterARound(key.clone()), Seen::AtTheEnd(key.clone())]);
-            for seen in starts.into_iter().chain(horizons).chain([Seen::Whole]).chain(late) {
+            let starts_anywhere = |key: &&Key| numbers(entry)[*key].constant().is_none();
+            let absolute =
+                counters.iter().take(1).filter(starts_anywhere).cloned().map(Seen::Before);
+            for seen in
+                starts.into_iter().chain(horizons).chain(absolute).chain([Seen::Whole]).chain(late)
+            {
                 all.extend(ensures.iter().map(|it| Conjecture::Ensures(it.clone(), seen.clone())));
             }
         }

@@ -11,6 +11,9 @@ use crate::symex::models::ranges::RANGE;
 use crate::symex::value::shape::{lengths, member_of};
 use crate::symex::value::{Cursor, Sequence, Supported, Value};
 
+/// So many items, beside those that are in memory, are taken to fit too.
+const A_FEW_MORE: u8 = 16;
+
 impl SymbolicExecutor<'_> {
     pub(in crate::symex::models) fn filling(&mut self, state: &mut State, call: &Call) -> Modelled {
         let (ty, Some(source)) = (&call.path.owner, call.arguments.last()) else { return Ok(None) };
@@ -128,11 +131,11 @@ impl SymbolicExecutor<'_> {
         let in_memory = self.in_memory(count);
         if cursor.layout.is_sparse || count == in_memory {
             return;
-        } else if count.range().most > in_memory.range().most + 1 {
+        } else if count.range().most > in_memory.range().most + A_FEW_MORE {
             self.few(state, count);
         }
-        let fits =
-            count.at_most(in_memory + int(1)) | count.is_in(&lengths(&self.program.items, item));
+        let fits = count.at_most(in_memory + int(A_FEW_MORE))
+            | count.is_in(&lengths(&self.program.items, item));
         self.require(state, fits, "a capacity that overflows");
     }
 
