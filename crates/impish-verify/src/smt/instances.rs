@@ -14,6 +14,16 @@ const MAX_TERMS: usize = 20_000;
 /// A function's symbol, and the place of one of its arguments.
 type Slot = (u32, usize);
 
+/// Which instances are made. Each makes more than the one before.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Breadth {
+    /// Only for values that come from what is to be refuted.
+    Narrow,
+    /// For any, but of no quantifier over pairs.
+    Single,
+    Wide,
+}
+
 #[derive(Default)]
 pub(super) struct Instances {
     /// The unknown that stands for each quantifier.
@@ -28,7 +38,8 @@ pub(super) struct Instances {
     size: usize,
     /// The values for which quantifiers are taken to be false.
     exceptions: HashSet<Term>,
-    pub(super) has_left_out_pairs: bool,
+    /// Whether more breadth would have made other instances.
+    pub(super) has_left_out: bool,
 }
 
 impl Instances {
@@ -45,8 +56,7 @@ impl Instances {
     }
 
     /// Tries each quantifier on the arguments that its functions have so far. Returns whether any were new.
-    /// Those over pairs make many more.
-    pub(super) fn grow(&mut self, has_pairs: bool) -> bool {
+    pub(super) fn grow(&mut self, breadth: Breadth) -> bool {
         let mut known = BTreeMap::<Slot, BTreeSet<Term>>::new();
         for (slot, argument) in arguments_in(self.formula()) {
             known.entry(slot).or_default().insert(argument);
@@ -56,8 +66,8 @@ impl Instances {
             next += 1;
             let Node::ForAll(variable, body) = quantifier.entry().node else { continue };
             let is_universal = |it: &(Term, bool)| it.1;
-            if !has_pairs && quantifiers_in(body).iter().any(is_universal) {
-                self.has_left_out_pairs = true;
+            if breadth != Breadth::Wide && quantifiers_in(body).iter().any(is_universal) {
+                self.has_left_out = true;
                 continue;
             }
             let mut values = BTreeSet::new();
@@ -66,13 +76,17 @@ impl Instances {
                 values.extend(known.get(&slot).into_iter().flatten().map(|&it| it - distance));
             }
             values.retain(|&value| !self.made.contains(&(quantifier, value)));
-            let mut values = Vec::from_iter(values);
-            // What is to be refuted leads the way.
-            values.sort_by_cached_key(|&value| {
+            let rank = |value: Term| {
                 let inside = Term::inside([value]);
-                (!inside.iter().any(|it| self.exceptions.contains(it)), inside.len())
-            });
-            for value in values.into_iter().take(MAX_NEW) {
+                (!inside.iter().any(|it| self.exceptions.contains(it)), inside.len(), value)
+            };
+            for (is_remote, _, value) in
+                BTreeSet::from_iter(values.into_iter().map(rank)).into_iter().take(MAX_NEW)
+            {
+                if is_remote && breadth == Breadth::Narrow {
+                    self.has_left_out = true;
+                    break;
+                }
                 self.made.insert((quantifier, value));
                 let (range, name) = (variable.range(), self.names[&quantifier]);
                 let instance = body.replacing(&[(variable, value.within(&range))].into());

@@ -11,7 +11,7 @@ use impish_workspace::os::{UserError, files};
 use impish_workspace::process::{self, InteractiveProcess};
 use num_bigint::BigInt;
 
-use super::instances::Instances;
+use super::instances::{Breadth, Instances};
 use super::script::{self, Encoding};
 use super::term::Term;
 
@@ -281,10 +281,10 @@ impl SolverProcess<'_> {
     }
 
     fn rules_out_by_instances(&mut self, formula: Term) -> Result<bool> {
-        for has_pairs in [false, true] {
+        for breadth in [Breadth::Narrow, Breadth::Single, Breadth::Wide] {
             let Some(mut instances) = Instances::of(formula) else { break };
             for _ in 0..INSTANCE_ROUNDS {
-                if !instances.grow(has_pairs) {
+                if !instances.grow(breadth) {
                     break;
                 }
                 let script = Encoding::Integers.script(instances.formula(), &[]);
@@ -294,7 +294,7 @@ impl SolverProcess<'_> {
                     Answer::Unknown(_) => break,
                 }
             }
-            if !instances.has_left_out_pairs {
+            if !instances.has_left_out {
                 break;
             }
         }

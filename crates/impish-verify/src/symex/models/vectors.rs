@@ -8,7 +8,7 @@ use super::maps::{KEY, Kind, VALUE};
 use super::ranges::bounds;
 use super::text::encoded;
 use crate::smt::term::{Term, int};
-use crate::symex::executor::{Call, State, SymbolicExecutor};
+use crate::symex::executor::{Call, Indices, State, SymbolicExecutor};
 use crate::symex::value::address::Step;
 use crate::symex::value::shape::{lengths, sure_capacity};
 use crate::symex::value::{Cursor, Sequence, Supported, Value, unsupported};
@@ -199,27 +199,45 @@ impl SymbolicExecutor<'_> {
             _ => all.clone(),
         };
         let indices = self.indices_of(state, &all);
+        if indices.most.is_none() && call.name() == "dedup" && !self.is_comparing() {
+            return self.without_repeats(state, items, indices).map(Some);
+        }
         let kept = all.mapped(move |at, own| {
             match keys.item(at).is_identical_to(&keys.item(at - int(1))) {
                 Ok(repeats) => Value::option(at.equals(int(0)) | !repeats, own),
                 Err(_) => Value::Lost,
             }
         });
-        let kept = self.dense(state, kept.flattened())?.rest();
-        // A solver does no induction.
-        if indices.most.is_none() && call.name() == "dedup" {
-            let place = self.some_function(indices.range());
-            let is_kept = |at: Term| {
-                Ok(place(at).below(kept.length)
-                    & kept.at(place(at)).is_identical_to(&items.at(at))?)
-            };
-            self.note_fact(state, indices.all(&is_kept)?);
-            let differ = |a: Term, b: Term| {
-                Ok(b.equals(a + int(1)).implies(!kept.at(a).is_identical_to(&kept.at(b))?))
-            };
-            self.define(state, indices.ranks(kept.length).all_pairs(&differ)?);
-        }
-        Ok(Some(kept))
+        Ok(Some(self.dense(state, kept.flattened())?.rest()))
+    }
+
+    /// What `dedup` leaves of any number of items. A solver can't get these facts from the steps.
+    fn without_repeats(
+        &mut self,
+        state: &mut State,
+        items: &Sequence,
+        indices: Indices,
+    ) -> Supported<Sequence> {
+        let places = indices.ranks(self.some(indices.range()));
+        let [source, place] = [(); 2].map(|()| self.some_function(indices.range()));
+        let (all, from) = (items.clone(), source.clone());
+        let kept = Sequence::new(places.count, move |at| all.at(from(at)));
+        let are_inside = places.all(&|at| Ok(indices.has(source(at))))?;
+        let are_in_order = places.all_pairs(&|a, b| {
+            let differ = b.equals(a + int(1)).implies(!kept.at(a).is_identical_to(&kept.at(b))?);
+            Ok(source(a).below(source(b)) & differ)
+        })?;
+        let starts_alike = places.count.equals(int(0)).equals(items.length.equals(int(0)))
+            & source(int(0)).equals(int(0));
+        self.define(
+            state,
+            places.count.at_most(items.length) & starts_alike & are_inside & are_in_order,
+        );
+        let is_kept = |at: Term| {
+            Ok(places.has(place(at)) & kept.at(place(at)).is_identical_to(&items.at(at))?)
+        };
+        self.note_fact(state, indices.all(&is_kept)?);
+        Ok(kept)
     }
 
     /// The items of a collection that has just been given more.
