@@ -22,10 +22,13 @@ const MAX_STEPS_IN_SIGHT: usize = 3;
 /// A function, its generics, and its arguments.
 type Invocation = (BodyId, Rc<Generics>, Vec<Value>);
 
+/// The same, with only the layout of the arguments.
+type Instance = (BodyId, Rc<Generics>, Layout);
+
 #[derive(Default)]
 pub(super) struct Recursions {
     /// Whether each is safe, and its result.
-    known: Vec<((BodyId, Rc<Generics>, Layout), Rc<Shape>)>,
+    known: Vec<(Instance, Rc<Shape>)>,
     is_recursive: HashMap<BodyId, bool>,
     /// Those whose step is being stated.
     unfolding: Vec<BodyId>,
