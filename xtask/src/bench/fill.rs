@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::Bench;
-use super::measure::{measure, median};
+use super::measure::{measure, median, show};
 use super::subject::{SUBJECTS, subject, write};
 use crate::tools::root;
 
@@ -115,8 +115,9 @@ impl Module<'_> {
 pub(super) fn suggestions(bench: &Bench<'_>) -> Result<()> {
     bench.tools.install_solvers()?;
     let hex = bench.lay_out(&subject(&[("hex", "0.4.3")], 1, 5), false)?;
-    println!("hex: `suggest` takes {:.0} s", bench.impish(&hex, &["suggest", "-j2"])?.seconds);
+    time_suggest(bench, "hex", &hex)?;
     let project = bench.lay_out(&SUBJECTS[1], false)?;
+    time_suggest(bench, "strsim", &project)?;
     let source = fs_err::read_to_string(project.join("src/lib.rs"))?;
     let public = source.lines().filter_map(|line| line.strip_prefix("pub fn ")?.split_once('('));
     let plain = Vec::from_iter(public.map(|it| it.0).filter(|name| !name.contains('<')));
@@ -129,13 +130,21 @@ pub(super) fn suggestions(bench: &Bench<'_>) -> Result<()> {
         .filter(|name| functions.iter().any(|it| it["name"] == **name && clauses(it) > 0))
         .count();
     let all: usize = functions.iter().map(clauses).sum();
-    println!(
-        "strsim: `suggest` takes {:.0} s, for {all} clauses; {served} of {} public, non-generic functions get one",
-        run.seconds,
-        plain.len()
-    );
+    println!("  {all} clauses; {served} of {} public, non-generic functions get one", plain.len());
     bench.cargo(&project, &["test"])?;
     println!("  its tests pass after --apply");
     ensure!(2 * served >= plain.len(), "that is less than half");
+    Ok(())
+}
+
+/// A first run has to build the crate's tests and all that they depend on, so that is its peer.
+fn time_suggest(bench: &Bench<'_>, name: &str, project: &Path) -> Result<()> {
+    bench.cargo(project, &["fetch"])?;
+    bench.cargo(project, &["clean"])?;
+    let build = bench.cargo(project, &["test", "--no-run"])?;
+    println!("{name}: `cargo test --no-run` from nothing {build:.3} s");
+    for what in ["a first `suggest`", "a second one"] {
+        show(what, bench.impish(project, &["suggest", "-j2"])?.seconds, build);
+    }
     Ok(())
 }

@@ -9,6 +9,7 @@ mod contracts;
 mod definitions;
 mod dependencies;
 pub(crate) mod forking;
+mod guesser;
 mod guesses;
 mod loops;
 mod operators;

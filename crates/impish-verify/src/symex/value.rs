@@ -5,7 +5,6 @@
 
 pub(crate) mod address;
 pub(crate) mod float;
-pub(crate) mod recursive;
 mod sequence;
 pub(crate) mod shape;
 
@@ -17,8 +16,8 @@ use float::Float;
 use impish_mir::mir::Path;
 use impish_mir::program::BodyId;
 use impish_mir::ty::{Generics, Integer};
-use recursive::Recursive;
 pub(crate) use sequence::{CharsOf, Cursor, Items, Keys, Layout, Sequence};
+use shape::Recursive;
 
 use crate::smt::term::{Term, int, truth};
 

@@ -12,7 +12,7 @@ pub(super) use ending::Conjecturing;
 use impish_mir::clause::Clause;
 use impish_mir::range::Range;
 
-use super::guesses::Guesser;
+use super::guesser::Guesser;
 use super::state::State;
 use super::widening::{Key, numbers};
 use super::{Indices, ReadingMode, SymbolicExecutor};

@@ -4,7 +4,7 @@ use impish_mir::clause::{Clause, Kind};
 use impish_mir::mir::{Block, Operand, Terminator};
 
 use super::blocks::{Edges, Region};
-use super::guesses::Guesser;
+use super::guesser::Guesser;
 use super::resumption::Resumption;
 use super::state::State;
 use super::widening::Widening;

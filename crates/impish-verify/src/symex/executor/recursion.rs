@@ -10,7 +10,7 @@ use super::state::State;
 use super::{ReadingMode, SymbolicExecutor};
 use crate::smt::term::{Term, int, truth};
 use crate::symex::goal::Assumption;
-use crate::symex::value::recursive::Recursive;
+use crate::symex::value::shape::Recursive;
 use crate::symex::value::shape::Shape;
 use crate::symex::value::{Items, Supported, Value, unsupported};
 

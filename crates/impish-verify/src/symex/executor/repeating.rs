@@ -3,7 +3,7 @@
 use impish_mir::ty::Ty;
 
 use super::SymbolicExecutor;
-use super::guesses::Guesser;
+use super::guesser::Guesser;
 use super::loops::MAX_TRIALS;
 use super::state::State;
 use super::widening::Widening;

@@ -12,7 +12,7 @@ use super::{Aim, Call, SymbolicExecutor};
 use crate::smt::term::{Term, int, truth};
 use crate::symex::goal::Claim;
 use crate::symex::value::address::{Address, Cell, Step};
-use crate::symex::value::recursive::Recursive;
+use crate::symex::value::shape::Recursive;
 use crate::symex::value::shape::{Shaper, Surroundings};
 use crate::symex::value::{Sequence, Supported, Value, unsupported};
 

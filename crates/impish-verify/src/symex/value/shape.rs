@@ -1,5 +1,7 @@
 //! Values that may be anything of their type.
 
+mod recursive;
+
 use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::rc::{Rc, Weak};
@@ -8,11 +10,11 @@ use impish_mir::items::Items;
 use impish_mir::range::Range;
 use impish_mir::ty::{BOX, DURATION, Integer, OPTION, REVERSE, Ty};
 use num_bigint::BigInt;
+pub(crate) use recursive::Recursive;
 
 use super::Value;
 use super::address::{Cell, Pointer};
 use super::float::Float;
-use super::recursive::Recursive;
 use super::sequence::{Cursor, Layout, Sequence};
 use crate::smt::term::{Symbol, Term, int};
 

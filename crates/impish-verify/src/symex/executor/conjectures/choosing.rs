@@ -7,7 +7,7 @@ use impish_mir::range::Range;
 
 use super::{Conjecture, Horizon, Seen, cut};
 use crate::smt::term::{Node, Term, int};
-use crate::symex::executor::guesses::Guesser;
+use crate::symex::executor::guesser::Guesser;
 use crate::symex::executor::widening::{Key, numbers};
 use crate::symex::executor::{Aim, State, SymbolicExecutor};
 use crate::symex::value::Value;

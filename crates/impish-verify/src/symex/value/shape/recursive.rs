@@ -2,9 +2,9 @@
 
 use std::cell::OnceCell;
 
-use super::Value;
-use super::shape::Shape;
+use super::Shape;
 use crate::smt::term::{Node, Symbol, Term};
+use crate::symex::value::Value;
 
 pub(crate) struct Recursive {
     pub(super) shape: OnceCell<Shape>,
