@@ -4,6 +4,7 @@
 mod bodies;
 mod cursor;
 mod flow;
+mod rewrite;
 mod statements;
 mod uses;
 
@@ -197,6 +198,17 @@ impl Body {
         self.name.rsplit("::").next().unwrap_or_default()
     }
 
+    /// For a closure, the name of the nearest function that it stands in.
+    pub(crate) fn name_outside_closures(&self) -> &str {
+        let mut name = &*self.name;
+        while let Some((outer, last)) = name.rsplit_once("::")
+            && last.starts_with("{closure#")
+        {
+            name = outer;
+        }
+        name
+    }
+
     /// Whether it is a closure or a constant with no name of its own.
     pub fn is_child(&self) -> bool {
         self.name.ends_with(['}', ']'])
@@ -386,6 +398,11 @@ impl Path {
     /// Its name, if it is one of the `impish` crate's.
     pub fn marker(&self) -> Option<&str> {
         (self.of_trait.is_none() && self.plain.starts_with("impish::")).then_some(&self.name)
+    }
+
+    /// Whether it is a constant with no name of its own, which has the generics of the body that holds it.
+    pub fn is_child(&self) -> bool {
+        self.name.starts_with("promoted[") || self.name.starts_with("{constant#")
     }
 
     pub fn with(&self, generics: &Generics) -> Self {

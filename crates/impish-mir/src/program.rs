@@ -273,7 +273,7 @@ impl Program {
         self.bodies[id].blocks.iter().filter_map(Clause::of)
     }
 
-    /// A closure or a promoted constant of `parent`.
+    /// A closure or an unnamed constant of `parent`.
     pub fn child(&self, parent: BodyId, last: &str) -> Option<BodyId> {
         let own = &self.bodies[parent].name;
         let bodies = &self.bodies;
@@ -328,7 +328,7 @@ impl Program {
         let named = |name: &str| {
             Vec::from_iter(self.all_named(&path.name).filter(|&id| self.bodies[id].name == name))
         };
-        if path.name.starts_with("promoted[") {
+        if path.is_child() {
             return local(self.child(from, &path.name));
         } else if self.items.names.is_ambiguous(&path.plain) {
             return Callee::Unclear;

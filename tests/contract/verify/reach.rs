@@ -130,6 +130,18 @@ fn a_private_generic_function_is_proved_at_every_type_in_use() {
     for (more, code, said) in [
         ("pub fn wide() -> u8 { by_way_of(9_u8) }", 1, "small(5)"),
         ("pub const WIDE: fn(u8) -> u8 = small;", 1, "small(5)"),
+        ("pub fn named() -> u8 { let f = small; f(9_u8) }", 1, "small(5)"),
+        ("pub fn given() -> impl Fn(u8) -> u8 { small }", 1, "small(5)"),
+        (
+            "pub fn inline() -> fn(u8) -> u8 { const { small::<u8> as fn(u8) -> u8 } }",
+            1,
+            "small(5)",
+        ),
+        (
+            "fn outer<U: Size>(_: U) -> u8 { (|| { fn inner<U: Size>(it: U) -> u8 { small(it) } inner(9_u8) })() } pub fn nested() -> u8 { outer(true) }",
+            0,
+            "`T::size` is out of reach",
+        ),
         ("pub fn open<T: Size>(it: T) -> u8 { by_way_of(it) }", 0, "`T::size` is out of reach"),
     ] {
         project.write("src/lib.rs", format!("{start} {more}"));
@@ -179,10 +191,39 @@ fn a_tree_is_proved_by_induction() {
         #[ensures(result >= 1)] pub fn fails_narrow(link: &Link) -> u8 { link.next.as_deref().map_or(1, |it| fails_narrow(it) + 1) }
         #[ensures(result >= 1)] pub fn fails_doubling(link: &Link) -> u64 { link.next.as_deref().map_or(1, |it| fails_doubling(it) * 2) }
         #[ensures(result >= 1)] pub fn fails_shared(it: &Shared) -> u64 { match it { Shared::End => 1, Shared::Twice(a, b) => fails_shared(a) + fails_shared(b) } }
+        pub trait Start { const AT: u64; } impl Start for u8 { const AT: u64 = 0; } impl Start for u16 { const AT: u64 = u64::MAX; }
+        #[impish::checked] fn fails_other<T: Start>(link: &Link) -> u64 { match &link.next { None => T::AT, Some(it) if T::AT == 0 => fails_other::<u16>(it) + 1, _ => 0 } }
+        pub fn from_zero(link: &Link) -> u64 { fails_other::<u8>(link) }
+        fn pick() -> Option<u8> { std::collections::HashSet::from([1, 2]).into_iter().next() }
+        fn picked(t: &Tree) -> Option<u8> { match t { Leaf => pick(), Node(l, ..) => picked(l) } }
+        #[ensures(result)] pub fn fails_picked(t: &Tree) -> bool { picked(t) == picked(t) }
         #[ensures(result)] pub fn fails_total(t: &Tree) -> bool { total(t); true }
         #[impish::ghost_ensures(spins(t))] pub fn fails_spins(t: &Tree) {}
         #[ensures(result)] pub fn fails_changed(t: &mut Tree) -> bool { let had = has(t, 1); if let Node(_, v, _) = t { *v = 1 } had == has(t, 1) }
         #[ensures(rows.iter().all(|row| first(row) == first(&rows[0]) || row.len() != rows[0].len()))] pub fn fails_rows(rows: &[Vec<u8>]) {}");
+}
+
+#[impish::contract("verify/A1")]
+fn a_write_through_a_box_is_seen_wherever_the_box_is() {
+    let places = [
+        ("it: &mut Box<u8>", "**it"),
+        ("mut it: (u8, Box<u8>)", "*it.1"),
+        ("it: &mut (u8, Box<(u8, u8)>)", "it.1.0"),
+        ("it: &mut Box<Box<u8>>", "***it"),
+        ("it: &mut Box<[u8; 2]>", "it[1]"),
+        ("it: &mut [Box<u8>; 2]", "*it[1]"),
+        ("it: &mut Link", "match &mut it.next { Some(next) => next, None => return None }.value"),
+    ];
+    let functions = places.iter().enumerate().flat_map(|(index, (parameter, place))| {
+        [("holds", "false"), ("fails", "true")].map(|(name, is_unchanged)| {
+            format!(
+                "#[impish::ensures(result.is_none_or(|it| it == {is_unchanged}))] pub fn {name}{index}({parameter}) -> Option<bool> {{
+                    let before = ({place}); ({place}) ^= 1; Some(before == ({place})) }}\n"
+            )
+        })
+    });
+    let link = "pub struct Link { pub value: u8, pub next: Option<Box<Link>> }";
+    expect_only_what_holds_proved(&(String::from_iter(functions) + link));
 }
 
 #[impish::contract("verify/A7")]

@@ -5,6 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::cursor::{Cursor, Names};
 use super::flow::Flow;
+use super::rewrite::{self, Aliases};
 use super::{
     Block, Body, Place, Projection, Rvalue, Span, Statement, Terminator, Variable, statements,
 };
@@ -20,7 +21,9 @@ pub(crate) fn read(text: &str, names: &Names) -> Vec<Body> {
     let mut is_copy = false;
     while let Some(line) = lines.next() {
         let starts = ["fn ", "const ", "static mut ", "static "];
-        if let Some(header) = starts.iter().find_map(|start| line.strip_prefix(start)) {
+        // An inline `const` has no keyword.
+        let inline = (!line.starts_with([' ', '/']) && line.ends_with(" = {")).then_some(line);
+        if let Some(header) = starts.iter().find_map(|it| line.strip_prefix(it)).or(inline) {
             let inside = lines.by_ref().take_while(|inner| *inner != "}");
             let inside = if line.ends_with('{') { inside.collect() } else { Vec::new() };
             if !is_copy {
@@ -138,7 +141,7 @@ fn signature(body: &mut Body, mut at: Cursor<'_>) -> Option<()> {
 }
 
 fn contents(body: &mut Body, lines: &[&str], names: &Names) -> Option<()> {
-    let mut block = None::<Vec<(&str, Span)>>;
+    let (mut block, mut aliases) = (None::<Vec<(&str, Span)>>, Aliases::new());
     for line in lines {
         let (code, span) = without_comment(line.trim());
         if code.is_empty() || code.starts_with("//") {
@@ -147,9 +150,11 @@ fn contents(body: &mut Body, lines: &[&str], names: &Names) -> Option<()> {
         match (&mut block, code) {
             (Some(open), "}") => {
                 let (last, span) = open.pop()?;
-                let statements = open
-                    .drain(..)
-                    .filter_map(|(code, span)| Some((statements::statement(code, names)?, span)));
+                let statements = open.drain(..).filter_map(|(code, span)| {
+                    let statement = statements::statement(code, names)?;
+                    aliases.extend(rewrite::alias_in(body, &statement, code));
+                    Some((rewrite::with_function_item(body, statement), span))
+                });
                 let (statements, terminator) =
                     (statements.collect(), statements::terminator(last, names));
                 body.blocks.push(Block { statements, terminator, span });
@@ -164,6 +169,7 @@ fn contents(body: &mut Body, lines: &[&str], names: &Names) -> Option<()> {
             (None, _) => declaration(body, Cursor::new(code, names), span)?,
         }
     }
+    rewrite::resolve_aliases(body, &aliases);
     block.is_none().then_some(())
 }
 

@@ -8,7 +8,7 @@ impl Program {
     /// For a closure, what its function declares.
     pub(super) fn declared(&self, id: BodyId) -> Option<&Declared> {
         let own = &self.bodies[id];
-        let name = own.name.split("::{closure#").next()?;
+        let name = own.name_outside_closures();
         let last = name.rsplit("::").next()?;
         // rustdoc tells nothing of a function inside another, whose name may be the same.
         let is_listed = self.items.free.contains(name)
@@ -17,6 +17,11 @@ impl Program {
                 .any(|it| self.bodies[it].name == name && self.impls[it].is_some());
         let all = self.items.generics.get(&(own.span.file.clone(), last.to_owned()))?;
         only(all.iter().filter(|it| is_listed && it.lines.contains(&own.span.line)))
+    }
+
+    pub fn is_generic(&self, id: BodyId) -> bool {
+        self.bodies[id].locals.iter().any(|ty| ty.has(&Ty::is_open))
+            || self.declared(id).is_some_and(|it| !it.parameters.is_empty())
     }
 
     /// The type of the const parameter of this name, if there is one in this body.

@@ -67,8 +67,7 @@ impl Program {
 
     /// A closure has the generic parameters of its function.
     fn function_around(&self, id: BodyId) -> BodyId {
-        let name = &self.bodies[id].name;
-        let outer = name.split("::{closure#").next().unwrap_or(name);
+        let outer = self.bodies[id].name_outside_closures();
         let namesakes = self.all_named(outer.rsplit("::").next().unwrap_or(outer));
         super::only(namesakes.filter(|&it| self.bodies[it].name == outer)).unwrap_or(id)
     }
@@ -80,9 +79,7 @@ impl Program {
             Some(found) => !found.members[name],
             None => self.items.private.contains(&body.name),
         };
-        let is_generic = body.locals.iter().any(|ty| ty.has(&Ty::is_open))
-            || self.declared(id).is_some_and(|it| !it.parameters.is_empty());
-        if !is_private || !is_generic {
+        if !is_private || !self.is_generic(id) {
             return None;
         }
         let mut uses = Vec::new();

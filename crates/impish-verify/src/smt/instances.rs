@@ -89,6 +89,7 @@ impl Instances {
                 }
                 self.made.insert((quantifier, value));
                 let (range, name) = (variable.range(), self.names[&quantifier]);
+                let value = value.on_any_path();
                 let instance = body.replacing(&[(variable, value.within(&range))].into());
                 self.add((name & value.is_in(&range)).implies(instance));
             }

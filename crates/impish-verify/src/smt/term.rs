@@ -337,6 +337,22 @@ impl Term {
         terms.iter().map(|term| made[term]).collect()
     }
 
+    /// The same number, with a range that holds on every path, and not only on the one that made it.
+    pub(crate) fn on_any_path(self) -> Self {
+        let mut made = FxHashMap::<Self, Self>::default();
+        for term in Self::inside([self]) {
+            let new = match term.entry().node {
+                Node::Within(_, inner) => made[&inner],
+                Node::Binary(..) | Node::Wrap(..) | Node::Choose(..) => {
+                    term.rebuilt(&|it| made[&it])
+                }
+                _ => term,
+            };
+            made.insert(term, new);
+        }
+        made[&self]
+    }
+
     fn rebuilt(self, new: &dyn Fn(Self) -> Self) -> Self {
         match &self.entry().node {
             Node::Bool(_) | Node::Int(_) | Node::Bound(_) => self,

@@ -117,7 +117,6 @@ pub(super) const VECTORS: &[&str] = &[
     "{ let mut v = $Q.collect::<Vec<u8>>(); let at = v.len() / 2; v.rotate_left(at); v.split_off(at) }",
     "{ let mut v = $Q.collect::<Vec<u8>>(); let at = v.len() / 3; v.drain(..at); v }",
     "[&$Q.collect::<Vec<u8>>()[..], &[$U]].concat()",
-    "{ let mut v = $Q.collect::<Vec<u8>>(); v.retain_mut(|n| { *n /= 2; *n != 1 }); v }",
     "{ let mut q = $Q.collect::<VecDeque<u8>>(); q.remove(1); q.truncate(9); Vec::from(q) }",
 ];
 
@@ -138,6 +137,7 @@ pub(super) const TEXTS: &[&str] = &[
 
 pub(super) const STATEMENTS: &[&str] = &[
     "for n in $V { if n > x { x = n; } }",
+    "{ let mut v = $V; v.retain_mut(|n| { *n /= 2; *n != 1 }); x = v.len() as u8; y = v.pop().unwrap_or(0); }",
     "{ let mut seen = HashSet::new(); for n in $Q { if !seen.insert(n / 2) { y = n; break; } } x = seen.into_iter().max().unwrap_or(0); }",
     "{ let (mut left, step) = (a, y / 8 + 1); x = 0; while left >= step { left -= step; x += 1; } }",
     "for n in a.saturating_sub(1)..=a.saturating_add(1) { if n != y { x = x.wrapping_add(1); } }",
@@ -149,6 +149,9 @@ pub(super) const STATEMENTS: &[&str] = &[
     "{ let mut all = $V.into_iter().peekable(); y = all.next_if(|n| *n > 2).unwrap_or(0); x = all.next().unwrap_or(a); }",
     "{ let mut map = BTreeMap::from([(1, x), (a % 4, y)]); match map.entry($U % 4) { btree_map::Entry::Occupied(it) => x = it.remove(), btree_map::Entry::Vacant(it) => y = *it.insert(9) } t[0] = map.len() as u8; }",
     "{ let mut map = HashMap::from([(0, x), (a % 2, y)]); map.retain(|_, n| *n > 50); for n in map.values_mut() { *n /= 2; } x = map.get(&0).copied().unwrap_or(0); }",
+    "{ let mut pair = (Box::new(x), y); let inner = &mut pair; *inner.0 ^= $U; x = *pair.0; }",
+    "{ let mut tree = Tree::Fork(Box::new(Tree::Leaf(x)), Box::new(Tree::Leaf(y))); if let Tree::Fork(p, _) = &mut tree { **p = Tree::Leaf($U); } x = height(&tree); }",
+    "{ let larger = u8::max; x = larger(x, const { 2 + 3 }); }",
     "{ let mut boxed = Box::new((x, y)); boxed.0 ^= $U; x = boxed.0; }",
     "{ let mut all = $V.into_iter(); for n in all.by_ref() { if n > 3 { break; } } x = all.count() as u8; }",
 ];

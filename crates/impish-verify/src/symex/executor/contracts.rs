@@ -315,7 +315,7 @@ impl<'a> SymbolicExecutor<'a> {
                 {
                     let result =
                         executor.skip_body(state, id, &arguments, &types, is_by_clauses)?;
-                    executor.note_descent(state, id, &arguments, &result);
+                    executor.note_descent(state, &(id, generics, arguments), &result);
                     Ok(result)
                 }
                 _ => executor.run_body(state, id, generics, arguments),

@@ -234,9 +234,7 @@ impl<'a> SymbolicExecutor<'a> {
             );
         }
         let (id, generics) = match self.program.resolve(path, frame.id, &[]) {
-            Callee::Local(id, _) if path.name.starts_with("promoted[") => {
-                (id, frame.generics.clone())
-            }
+            Callee::Local(id, _) if path.is_child() => (id, frame.generics.clone()),
             Callee::Local(id, generics) if !self.program.bodies[id].is_function => {
                 (id, Rc::new(generics))
             }
@@ -261,7 +259,7 @@ impl<'a> SymbolicExecutor<'a> {
             }
         });
         // One that depends on a parameter that isn't known has another value in another call.
-        if !path.name.starts_with("promoted[") && !path.is_vague() {
+        if !path.is_child() && !path.is_vague() {
             self.constants.insert(key, value.clone());
         }
         Ok(value)

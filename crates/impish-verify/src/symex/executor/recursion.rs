@@ -20,7 +20,7 @@ const MAX_COMPUTED_STEPS: usize = 20_000;
 const MAX_STEPS_IN_SIGHT: usize = 3;
 
 /// A function, its generics, and its arguments.
-type Invocation = (BodyId, Rc<Generics>, Vec<Value>);
+pub(super) type Invocation = (BodyId, Rc<Generics>, Vec<Value>);
 
 /// The same, with only the layout of the arguments.
 type Instance = (BodyId, Rc<Generics>, Layout);
@@ -30,6 +30,7 @@ pub(super) struct Recursions {
     /// Whether each is safe, and its result.
     known: Vec<(Instance, Rc<Shape>)>,
     is_recursive: HashMap<BodyId, bool>,
+    may_vary: HashMap<BodyId, bool>,
     /// Those whose step is being stated.
     unfolding: Vec<BodyId>,
     pub(super) types: HashMap<Ty, Rc<Recursive>>,
@@ -67,10 +68,10 @@ impl SymbolicExecutor<'_> {
         let is_flat = arguments.iter().all(|value| self.lay_out(value, &mut numbers, &mut layout));
         let body = &self.program.bodies[id];
         let mut constants = body.paths().filter(|path| !body.functions().any(|it| it == *path));
-        // Two runs on the same arguments may go through a hash table in two orders.
-        let is_a_table = |ty: &Ty| ty.path().starts_with("std::collections::Hash");
-        let has_a_table = body.locals.iter().any(|ty| ty.has(&is_a_table));
-        if !is_flat || has_a_table || constants.any(|path| path.with(&generics).is_vague()) {
+        if !is_flat
+            || self.may_vary(id, &generics)
+            || constants.any(|path| path.with(&generics).is_vague())
+        {
             let title = self.program.title(id);
             return unsupported(format!("the recursion of `{title}` over such arguments"));
         }
@@ -115,6 +116,25 @@ impl SymbolicExecutor<'_> {
         }
         state.assume(*is_safe);
         Ok(value.clone())
+    }
+
+    /// Whether two calls with equal arguments may differ, as by a hash table's order or a float's rounding.
+    fn may_vary(&mut self, id: BodyId, generics: &Generics) -> bool {
+        let program = self.program;
+        let is_unordered = |ty: &Ty| {
+            ["std::collections::Hash", "std::collections::BinaryHeap"]
+                .iter()
+                .any(|it| ty.path().starts_with(it))
+        };
+        let has_a_cause = |id: BodyId| {
+            let body = &program.bodies[id];
+            body.locals.iter().any(|ty| ty.has(&is_unordered))
+                || body.functions().any(|it| it.owner.is_float() && it.of_trait.is_none())
+                || program.uses_another_crate(id)
+        };
+        let may_vary = self.recursions.may_vary.entry(id);
+        *may_vary.or_insert_with(|| program.run_by(id).into_iter().any(has_a_cause))
+            || generics.values().any(|ty| program.items.contains(ty, &is_unordered))
     }
 
     /// Returns whether the value has no other parts.

@@ -3,9 +3,9 @@
 //! A recursion ends if that falls. And a count of a tree's nodes or levels can't overflow, since each
 //! node takes memory: the root is guessed to return no more than the size.
 
-use impish_mir::program::BodyId;
 use impish_mir::ty::{BOX, OPTION, Ty};
 
+use super::recursion::Invocation;
 use super::state::State;
 use super::{Guess, SymbolicExecutor};
 use crate::smt::term::{Term, any, int, truth};
@@ -22,7 +22,8 @@ pub(super) struct Sizes {
 impl SymbolicExecutor<'_> {
     pub(super) fn take_the_size(&mut self, state: &mut State, arguments: &[Value]) {
         let locals = &self.program.bodies[self.root].locals;
-        let is_generic = locals[1..=arguments.len()].iter().any(|it| it.has(&Ty::is_open));
+        // A generic one may call itself at other types, of which a guess says nothing.
+        let is_generic = self.program.is_generic(self.root);
         if is_generic || self.recursions.types.is_empty() || !self.is_recursive(self.root) {
             return;
         }
@@ -43,17 +44,17 @@ impl SymbolicExecutor<'_> {
     pub(super) fn note_descent(
         &mut self,
         state: &mut State,
-        id: BodyId,
-        arguments: &[Value],
+        (id, generics, arguments): &Invocation,
         result: &Value,
     ) {
-        let types = &self.program.bodies[id].locals[1..];
-        let size = (id == self.root).then(|| self.size_of_all(arguments, types, &mut Vec::new()));
+        let types = &self.program.bodies[*id].locals[1..];
+        let is_the_root = *id == self.root && generics.is_empty();
+        let size = is_the_root.then(|| self.size_of_all(arguments, types, &mut Vec::new()));
         let Some((size, on_entry)) = size.flatten().zip(self.sizes.on_entry) else {
             self.found.may_not_end = true;
             return;
         };
-        if !self.program.has_clauses(id) {
+        if !self.program.has_clauses(*id) {
             self.claim(state, Claim::Descends, Ok(size.below(on_entry)));
         }
         for &(flag, more) in &self.sizes.bounds {
