@@ -228,6 +228,8 @@ fn code_that_may_do_io_is_run_only_by_name() {
             pub fn save(n: u8) -> u8 {{ drop(Log(n)); {result} }}
             static HOOK: fn() = || drop(Log(0)); pub fn hooked() -> u8 {{ HOOK(); {result} }}
             pub fn inner() -> u8 {{ struct Own; impl Drop for Own {{ fn drop(&mut self) {{ drop(Log(0)) }} }} let _own = Own; {result} }}
+            pub fn named() -> u8 {{ let write = std::fs::write; _ = write({trace:?}, \"\"); {result} }}
+            pub fn inline() -> u8 {{ (const {{ save as fn(u8) -> u8 }})(0); {result} }}
             pub fn nap() -> u8 {{ std::thread::sleep(std::time::Duration::from_secs_f32(0.0)); {result} }}
             pub fn clock() -> u8 {{ std::time::SystemTime::now(); {result} }}
             pub fn epoch() -> (std::time::SystemTime, u8) {{ (std::time::UNIX_EPOCH.max(std::time::UNIX_EPOCH), {result}) }}
@@ -239,7 +241,7 @@ fn code_that_may_do_io_is_run_only_by_name() {
     let run = project.run("compat --base HEAD --format json");
     assert!(!run.stdout.contains("tried to change") && !run.stderr.contains("tried to change"));
     let found = by_name(&run);
-    for name in ["save", "hooked", "inner", "nap", "clock", "print"] {
+    for name in ["save", "hooked", "inner", "named", "inline", "nap", "clock", "print"] {
         assert!(found[name]["reason"].as_str().unwrap().contains("may do I/O"), "{found:#?}");
     }
     assert!(

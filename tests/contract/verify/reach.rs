@@ -194,6 +194,8 @@ fn a_tree_is_proved_by_induction() {
         pub trait Start { const AT: u64; } impl Start for u8 { const AT: u64 = 0; } impl Start for u16 { const AT: u64 = u64::MAX; }
         #[impish::checked] fn fails_other<T: Start>(link: &Link) -> u64 { match &link.next { None => T::AT, Some(it) if T::AT == 0 => fails_other::<u16>(it) + 1, _ => 0 } }
         pub fn from_zero(link: &Link) -> u64 { fails_other::<u8>(link) }
+        pub struct Named { pub name: std::path::PathBuf, pub next: Option<Box<Named>> }
+        #[ensures(result == 1)] pub fn fails_opaque(it: &Named) -> usize { match &it.next { None => 1, Some(next) => fails_opaque(next) + 1 } }
         fn pick() -> Option<u8> { std::collections::HashSet::from([1, 2]).into_iter().next() }
         fn picked(t: &Tree) -> Option<u8> { match t { Leaf => pick(), Node(l, ..) => picked(l) } }
         #[ensures(result)] pub fn fails_picked(t: &Tree) -> bool { picked(t) == picked(t) }
@@ -224,6 +226,19 @@ fn a_write_through_a_box_is_seen_wherever_the_box_is() {
     });
     let link = "pub struct Link { pub value: u8, pub next: Option<Box<Link>> }";
     expect_only_what_holds_proved(&(String::from_iter(functions) + link));
+}
+
+#[impish::contract("verify/A1")]
+fn an_index_of_one_path_says_nothing_of_another() {
+    let functions = ["(i - 1) / 2", "(i - 1) * 2", "(i - 1) % 7", "64 >> ((i - 1) % 4)"].iter().enumerate().map(|(at, index)| {
+        format!(
+            "#[impish::requires(v.len() > 200 && (0..v.len()).all(|k| v[k] == k))] #[impish::ensures(result <= 5000)]
+            pub fn fails{at}(v: &[usize], i: usize) -> usize {{ if i == 0 {{ 9999 }} else if i < 100 {{ v[{index}] }} else {{ 0 }} }}\n"
+        )
+    });
+    let project = Project::with_clauses(&String::from_iter(functions), &[]);
+    let found = verdicts(&project.run("verify --format json --timeout 0.5"));
+    assert!(found.len() == 4 && found.values().all(|goals| goals[0].1 != "proved"), "{found:#?}");
 }
 
 #[impish::contract("verify/A7")]

@@ -19,7 +19,7 @@ impl Program {
         only(all.iter().filter(|it| is_listed && it.lines.contains(&own.span.line)))
     }
 
-    pub fn is_generic(&self, id: BodyId) -> bool {
+    pub(super) fn is_generic(&self, id: BodyId) -> bool {
         self.bodies[id].locals.iter().any(|ty| ty.has(&Ty::is_open))
             || self.declared(id).is_some_and(|it| !it.parameters.is_empty())
     }

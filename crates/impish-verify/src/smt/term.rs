@@ -337,15 +337,14 @@ impl Term {
         terms.iter().map(|term| made[term]).collect()
     }
 
-    /// The same number, with a range that holds on every path, and not only on the one that made it.
+    /// A number whose range holds on every path. On the path that made this one, they are equal.
     pub(crate) fn on_any_path(self) -> Self {
         let mut made = FxHashMap::<Self, Self>::default();
         for term in Self::inside([self]) {
             let new = match term.entry().node {
                 Node::Within(_, inner) => made[&inner],
-                Node::Binary(..) | Node::Wrap(..) | Node::Choose(..) => {
-                    term.rebuilt(&|it| made[&it])
-                }
+                Node::Binary(operator, a, b) => operator.on_any(made[&a], made[&b]),
+                Node::Wrap(..) | Node::Choose(..) => term.rebuilt(&|it| made[&it]),
                 _ => term,
             };
             made.insert(term, new);

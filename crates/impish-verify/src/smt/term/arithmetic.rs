@@ -51,6 +51,18 @@ impl Operator {
         }
     }
 
+    /// Operands that it isn't defined for are first moved to the nearest that it is.
+    pub(super) fn on_any(self, a: Term, b: Term) -> Term {
+        let at_least = |term: Term, least: u8| {
+            if term.range().least < least.into() { term.greater(int(least)) } else { term }
+        };
+        match self {
+            Self::Divide | Self::Remainder => self.on(at_least(a, 0), at_least(b, 1)),
+            Self::ShiftLeft | Self::ShiftRight => self.on(a, at_least(b, 0).lesser(int(MAX_SHIFT))),
+            _ => self.on(a, b),
+        }
+    }
+
     pub(crate) fn on(self, a: Term, b: Term) -> Term {
         use Operator::*;
         let b = match self {

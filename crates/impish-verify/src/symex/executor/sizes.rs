@@ -12,6 +12,9 @@ use crate::smt::term::{Term, any, int, truth};
 use crate::symex::goal::Claim;
 use crate::symex::value::{Supported, Value};
 
+/// A value with an opaque part is never found to be a folded one, and so would unfold for ever.
+const MAX_DEPTH: usize = 30;
+
 #[derive(Default)]
 pub(super) struct Sizes {
     on_entry: Option<Term>,
@@ -22,15 +25,14 @@ pub(super) struct Sizes {
 impl SymbolicExecutor<'_> {
     pub(super) fn take_the_size(&mut self, state: &mut State, arguments: &[Value]) {
         let locals = &self.program.bodies[self.root].locals;
-        // A generic one may call itself at other types, of which a guess says nothing.
-        let is_generic = self.program.is_generic(self.root);
+        let is_generic = locals[1..=arguments.len()].iter().any(|it| it.has(&Ty::is_open));
         if is_generic || self.recursions.types.is_empty() || !self.is_recursive(self.root) {
             return;
         }
         let mut outermost = Vec::new();
-        self.sizes.on_entry = self.size_of_all(arguments, &locals[1..], &mut outermost);
+        self.sizes.on_entry = self.size_of_all(arguments, &locals[1..], &mut outermost, 0);
         for (size, value, ty) in outermost {
-            if let Some(of_parts) = self.size_of_parts(&value, &ty, &mut Vec::new()) {
+            if let Some(of_parts) = self.size_of_parts(&value, &ty, &mut Vec::new(), 0) {
                 state.assume(size.equals(of_parts));
             }
         }
@@ -48,8 +50,9 @@ impl SymbolicExecutor<'_> {
         result: &Value,
     ) {
         let types = &self.program.bodies[*id].locals[1..];
+        // A generic one may call itself at other types, of which a guess says nothing.
         let is_the_root = *id == self.root && generics.is_empty();
-        let size = is_the_root.then(|| self.size_of_all(arguments, types, &mut Vec::new()));
+        let size = is_the_root.then(|| self.size_of_all(arguments, types, &mut Vec::new(), 0));
         let Some((size, on_entry)) = size.flatten().zip(self.sizes.on_entry) else {
             self.found.may_not_end = true;
             return;
@@ -82,13 +85,14 @@ impl SymbolicExecutor<'_> {
         values: &[Value],
         types: &[Ty],
         folded: &mut Vec<(Term, Value, Ty)>,
+        depth: usize,
     ) -> Option<Term> {
         values.iter().zip(types).try_fold(int(0), |sum, (value, ty)| {
             let ty = ty.unshared();
             let number =
                 self.number_of(value).filter(|it| self.recursions.types.get(ty) == Some(&it.1));
             let Some((id, recursive)) = number else {
-                return Some(sum + self.size_of_parts(value, ty, folded)?);
+                return Some(sum + self.size_of_parts(value, ty, folded, depth + 1)?);
             };
             let size = recursive.size.as_ref()?.at(&[id]);
             folded.push((size, recursive.at(id), ty.clone()));
@@ -102,23 +106,27 @@ impl SymbolicExecutor<'_> {
         value: &Value,
         ty: &Ty,
         folded: &mut Vec<(Term, Value, Ty)>,
+        depth: usize,
     ) -> Option<Term> {
         let items = &self.program.items;
-        if ty.member().is_some()
+        if depth > MAX_DEPTH {
+            return None;
+        } else if ty.member().is_some()
             || !items.contains(ty, &|it| self.recursions.types.contains_key(it))
         {
             return Some(int(0));
         } else if ty.path() == BOX {
             return Some(
-                int(1) + self.size_of_all(&[value.unboxed().ok()?], &[ty.inner()], folded)?,
+                int(1)
+                    + self.size_of_all(&[value.unboxed().ok()?], &[ty.inner()], folded, depth)?,
             );
         }
         let types = items.fields(ty)?;
         match value {
-            Value::Fields(parts) => self.size_of_all(parts, types.first()?, folded),
+            Value::Fields(parts) => self.size_of_all(parts, types.first()?, folded, depth),
             Value::Variants(tag, possible) => {
                 possible.iter().try_fold(int(0), |others, (&index, parts)| {
-                    let own = self.size_of_all(parts, types.get(index)?, folded)?;
+                    let own = self.size_of_all(parts, types.get(index)?, folded, depth)?;
                     Some(tag.equals(int(index)).choose(own, others))
                 })
             }
