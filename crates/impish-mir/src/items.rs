@@ -95,6 +95,8 @@ pub struct Impl {
     pub own: Ty,
     pub of_trait: Option<Ty>,
     pub is_derived: bool,
+    /// Whether the compiler's own derive wrote it. Another crate's may skip a field.
+    pub is_built_in: bool,
     /// Each name, and whether another crate can reach it.
     pub members: HashMap<String, bool>,
     /// Of each function, the types of its result and its parameters, as far as they are understood.
@@ -171,15 +173,22 @@ impl Items {
     /// Whether these traits of the standard library's, such as `cmp::Ord`, go by the parts of a value
     /// alone, and in the order in which they are declared. A float has no such order.
     pub fn derives(&self, ty: &Ty, traits: &[&str]) -> bool {
-        let is_derived = |part: &Ty, name: &&str| {
-            let mut impls = self.impls.iter().filter(|it| {
+        let impls = |part: &Ty, name: &str| {
+            let is_it = |it: &&Impl| {
                 it.own.path() == part.path()
                     && it
                         .of_trait
                         .as_ref()
                         .is_some_and(|it| it.path().strip_prefix("std::") == Some(name))
-            });
-            impls.clone().next().is_some() && impls.all(|it| it.is_derived)
+            };
+            Vec::from_iter(self.impls.iter().filter(is_it))
+        };
+        let is_derived = |part: &Ty, &name: &&str| {
+            let found = impls(part, name);
+            // Another derive may have the same name, and only the compiler's adds this marker.
+            let is_marked =
+                name != "cmp::PartialEq" || !impls(part, "marker::StructuralPartialEq").is_empty();
+            is_marked && !found.is_empty() && found.iter().all(|it| it.is_built_in)
         };
         let compares = traits.iter().any(|it| !["clone::Clone", "fmt::Debug"].contains(it));
         let is_odd = |part: &Ty| match (part, self.definition(part)) {

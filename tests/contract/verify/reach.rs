@@ -241,6 +241,49 @@ fn an_index_of_one_path_says_nothing_of_another() {
     assert!(found.len() == 4 && found.values().all(|goals| goals[0].1 != "proved"), "{found:#?}");
 }
 
+#[impish::contract("verify/A1")]
+fn a_model_is_not_used_where_the_real_code_goes_another_way() {
+    expect_only_what_holds_proved("use {impish::ensures, std::collections::*};
+        #[ensures(result != 8)] pub fn fails_rfind() -> u8 { let mut all = 0..10; all.rfind(|it| *it == 8); all.end }
+        #[ensures(result.is_none())] pub fn fails_resumed() -> Option<u8> {
+            let mut all = [1, 5, 2].into_iter().map_while(|it| (it < 3).then_some(it)); all.next(); all.next(); all.next() }
+        #[ensures(result == 0)] pub fn fails_rest(all: &[u8]) -> usize {
+            let mut all = all.iter().map_while(|it| it.checked_sub(1)); for _ in &mut all {} all.count() }
+        #[ensures(result < 255)] pub fn holds_ended(all: &[u8]) -> u8 {
+            let mut last = 0; for it in all.iter().map_while(|it| it.checked_sub(1)) { last = it } last }
+        #[ensures(result != 1)] pub fn fails_leak() -> usize { let mut all = vec![1, 2, 3]; std::mem::forget(all.drain(1..2)); all.len() }
+        pub struct Score(u8);
+        impl<'a> std::iter::Sum<&'a Score> for u8 { fn sum<I: Iterator<Item = &'a Score>>(_: I) -> u8 { 9 } }
+        #[ensures(result == 0)] pub fn fails_sum() -> u8 { Vec::<Score>::new().iter().sum() }
+        #[ensures(result)] pub fn fails_shrunk(set: &mut HashSet<u8>) -> bool {
+            let first = set.iter().next().copied(); set.shrink_to_fit(); first == set.iter().next().copied() }
+        #[automatically_derived] impl Clone for Score { fn clone(&self) -> Self { Self(0) } }
+        #[ensures(result == 7)] pub fn fails_clone() -> u8 { vec![Score(7)].clone()[0].0 }
+        #[derive(Debug, ::core::clone::Clone)] pub struct Plain(u8);
+        #[ensures(result == 7)] pub fn holds_clone() -> u8 { vec![Plain(7)].clone()[0].0 }");
+    expect_only_what_holds_proved("macro_rules! id { ($name:ident) => { #[derive(Clone, PartialEq)] pub struct $name(u8); } } id!(User);
+        #[impish::ensures(result)] pub fn holds_made(all: Vec<User>) -> bool { all.clone() == all }");
+}
+
+#[impish::contract("verify/A3")]
+fn an_invariant_is_not_assumed_if_a_box_or_an_iterator_gets_round_it() {
+    let start = "pub struct Even(Box<u8>);
+        #[impish::invariant(*self.0 % 2 == 0)] impl Even { pub fn zero() -> Self { Self(Box::new(0)) } }
+        #[impish::ensures(result % 2 == 0)] pub fn get(it: &Even) -> u8 { *it.0 }";
+    let project = Project::with_clauses(start, &[]);
+    project.run("verify --strict").expect(0, &[]);
+    for more in [
+        "pub fn odd(it: &mut Even) { *it.0 = 1 }",
+        "pub fn odd(it: &mut Even) -> &mut u8 { &mut it.0 }",
+        "pub fn odd() -> impl Iterator<Item = Even> { (1..2).map(|n| Even(Box::new(n))) }",
+        "pub fn odd() -> std::rc::Rc<[Even]> { (1..2).map(Box::new).map(Even).collect() }",
+    ] {
+        let run =
+            project.write("src/lib.rs", format!("{start} {more}")).run("verify --format json");
+        assert_ne!(verdicts(&run)["get"][0].1, "proved", "{more}");
+    }
+}
+
 #[impish::contract("verify/A7")]
 fn loops_and_floats_need_no_hint_beyond_their_clauses() {
     let pairs = [

@@ -94,7 +94,7 @@ pub(crate) fn read(
             let path = Ty::at_path(&path, Vec::new()).path().to_owned();
             defined.entry(path).or_default().push(reader.definition(item));
         } else if inner["impl"].is_object() {
-            items.impls.extend(reader.implementation(item));
+            items.impls.extend(reader.implementation(item, sources));
         } else if inner["trait"].is_object() {
             items.traits.insert(path.join("::"));
         } else if inner["function"].is_object() && is_private(item) && path != ["main"] {
@@ -319,7 +319,7 @@ impl<'a> Reader<'a> {
         Some(Field { name, ty: self.ty(&field["inner"]["struct_field"], 0), is_public })
     }
 
-    fn implementation(&self, item: &Json) -> Option<Impl> {
+    fn implementation(&self, item: &Json, sources: &Sources) -> Option<Impl> {
         let inner = &item["inner"]["impl"];
         if inner["is_synthetic"].as_bool()? || !inner["blanket_impl"].is_null() {
             return None;
@@ -333,6 +333,9 @@ impl<'a> Reader<'a> {
         });
         let members = members.collect::<Option<_>>()?;
         let is_derived = item["attrs"].to_string().contains("automatically_derived");
+        let name = of_trait.as_ref().and_then(|it| it.path().rsplit("::").next());
+        let is_built_in =
+            is_derived && sources.is_derived_at(&span(item)?, name.unwrap_or_default());
         // Only the block's own parameters match any type.
         let generics = parameters(inner)
             .0
@@ -352,6 +355,7 @@ impl<'a> Reader<'a> {
             of_trait: of_trait.map(|it| it.as_trait_of(&own)),
             own,
             is_derived,
+            is_built_in,
             members,
         })
     }

@@ -9,6 +9,11 @@ use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::visit_mut::{self, VisitMut};
 
+use crate::mir::Span;
+
+const DERIVES: [&str; 9] =
+    ["Clone", "Copy", "Debug", "Default", "Eq", "Hash", "Ord", "PartialEq", "PartialOrd"];
+
 #[derive(Default)]
 pub(crate) struct Sources {
     /// The files that rustdoc saw as the compiler does.
@@ -17,6 +22,10 @@ pub(crate) struct Sources {
     /// Whether a test build has other code in it, and not only more items.
     pub(super) varies_under_test: bool,
     pub(super) declared: HashMap<String, String>,
+    /// Each path's last word, or else `!` for a macro's, with the line and the column where it starts.
+    paths: HashSet<(usize, usize, String)>,
+    /// Whether some code passes itself off as a derive.
+    mimics_a_derive: bool,
     /// How many blocks are open.
     depth: usize,
 }
@@ -48,6 +57,7 @@ impl Sources {
             sources.faithful.extend(spellings.into_iter().filter(|_| !doc.anywhere));
             sources.varies_under_test |= test.changes_code;
             is_hidden |= doc.in_a_macro || doc.changes_a_name;
+            sources.note_paths(tokens.clone());
             for file in syn::parse2(tokens).iter_mut() {
                 sources.visit_file_mut(file);
             }
@@ -57,6 +67,33 @@ impl Sources {
             sources.faithful.clear();
         }
         sources
+    }
+
+    /// Whether an `impl` that says it is derived, and has its span here, is that of the trait's own derive.
+    pub(super) fn is_derived_at(&self, at: &Span, of_trait: &str) -> bool {
+        let has = |word: &str| self.paths.contains(&(at.line, at.column, word.to_owned()));
+        has(of_trait) || has("!") && !self.mimics_a_derive
+    }
+
+    fn note_paths(&mut self, tokens: TokenStream) {
+        let (mut start, mut is_after_a_colon) = (None, false);
+        for token in tokens {
+            let word = match &token {
+                TokenTree::Group(group) => {
+                    self.note_paths(group.stream());
+                    String::new()
+                }
+                other => other.to_string(),
+            };
+            let is_a_name = matches!(token, TokenTree::Ident(_));
+            let goes_on = [":", "!"].contains(&&*word) || is_a_name && is_after_a_colon;
+            let at = start.filter(|_| goes_on).unwrap_or(token.span().start());
+            (start, is_after_a_colon) = ((is_a_name || word == ":").then_some(at), word == ":");
+            self.mimics_a_derive |= word == "automatically_derived";
+            if word == "!" || DERIVES.contains(&&*word) {
+                self.paths.insert((at.line, at.column + 1, word));
+            }
+        }
     }
 }
 

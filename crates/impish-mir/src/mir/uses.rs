@@ -1,6 +1,6 @@
 //! Which locals a block names.
 
-use super::{Block, Operand, Place, Projection, Rvalue, Statement, Terminator};
+use super::{Block, Body, Operand, Place, Projection, Rvalue, Statement, Terminator};
 
 impl Block {
     /// Whether it reads, writes or borrows any part of a local. What isn't understood may.
@@ -57,6 +57,15 @@ impl Block {
         let name = format!("_{local}");
         self.unknown_text().any(|text| {
             text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name)
+        })
+    }
+}
+
+impl Body {
+    pub(crate) fn changes_through_a_raw_pointer(&self) -> bool {
+        let mut places = self.blocks.iter().flat_map(Block::changed_places);
+        places.any(|it| {
+            !it.is_in(it.local) && self.locals.get(it.local).is_some_and(|ty| ty.path() == "*")
         })
     }
 }

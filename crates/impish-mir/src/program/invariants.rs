@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 
 use super::{BodyId, Program};
-use crate::mir::{Body, Place, Projection, Rvalue, Statement};
+use crate::mir::{Body, Operand, Place, Projection, Rvalue, Statement};
 use crate::ty::Ty;
 
 /// An `impl` block's invariants, or a `refined` type's conditions.
@@ -84,6 +84,12 @@ fn writes(program: &Program, body: &Body, path: &str) -> bool {
         Statement::Assign(place, _) if is_inside(place) => true,
         Statement::Assign(place, Rvalue::Apply(..)) => body.type_of(place).path() == path,
         Statement::Assign(_, Rvalue::Borrow { place, is_unique: true }) => is_inside(place),
+        // What a `Box` holds is reached by a pointer that is taken from the field.
+        Statement::Assign(_, Rvalue::Cast { operand: Operand::Place(place), to, .. })
+            if to.path() == "*" && is_inside(place) && body.changes_through_a_raw_pointer() =>
+        {
+            true
+        }
         Statement::Assign(_, Rvalue::Cast { to, kind, .. }) => {
             matches!(&**kind, "Transmute" | "PtrToPtr")
                 && to.parts().into_iter().chain([to]).any(|it| it.path() == path)

@@ -102,7 +102,7 @@ impl AssertionWriter<'_> {
             Seen::Atom(text) => !["NaN", "inf", "-inf"].contains(&&**text),
             Seen::Record { path, .. } => {
                 let is_derived = items.impls.iter().any(|it| {
-                    it.is_derived
+                    it.is_built_in
                         && it.own.path() == path
                         && it.of_trait.as_ref().is_some_and(|it| it.path() == "std::cmp::PartialEq")
                 });

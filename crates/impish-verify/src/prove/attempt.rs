@@ -238,8 +238,11 @@ fn decide(
     let (mut failures, mut all_hold) =
         with_flags(without(guesses).into_iter().chain(without(conjectures)).collect(), session)?;
     // Where code that can't be read may run, nothing can be proved, so little is spent on trying.
-    let unread =
-        failures.1.iter().zip(goals).filter(|it| matches!(it.1.claim, Claim::Unsupported(..)));
+    let unread = failures
+        .1
+        .iter()
+        .zip(goals)
+        .filter(|it| matches!(it.1.claim, Claim::Unsupported(..)) && !is_stated(it.1));
     let is_read = session.rules_out(failures.0 & any(unread.map(|it| *it.0)))?;
     if is_read && !all_hold && guesses.len() + conjectures.len() > 0 {
         let mut flags = without(conjectures);

@@ -153,7 +153,7 @@ pub(crate) struct Found {
     pub(crate) guesses: Vec<Guess>,
     /// Guesses that have quantifiers, or that rest on the facts.
     pub(crate) conjectures: Vec<Guess>,
-    /// The doubts that a run has only where a function of another crate fails.
+    /// What isn't read on only some runs, such as those where a function of another crate fails.
     pub(crate) avoidable: BTreeSet<Claim>,
     /// Whether the search for a witness left runs out because they were too large.
     pub(crate) is_cut_short: bool,
@@ -332,6 +332,25 @@ impl<'a> SymbolicExecutor<'a> {
     fn give_up(&mut self, state: &mut State, Unsupported(construct): Unsupported) {
         self.claim(state, Claim::Unsupported(state.at.clone(), construct), Ok(truth(false)));
         state.end();
+    }
+
+    /// Gives up on only those runs in which the condition holds.
+    pub(crate) fn exclude(
+        &mut self,
+        state: &mut State,
+        condition: Term,
+        construct: &str,
+    ) -> Supported<()> {
+        if !condition.is(false) {
+            if self.is_pure() {
+                return Err(Unsupported(construct.into()));
+            }
+            let claim = Claim::Unsupported(state.at.clone(), construct.into());
+            self.found.avoidable.insert(claim.clone());
+            self.claim(state, claim, Ok(!condition));
+            state.assume(!condition);
+        }
+        Ok(())
     }
 
     /// In the search for a witness, leaves out the runs that come here and don't meet the condition.

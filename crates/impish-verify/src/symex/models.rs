@@ -88,6 +88,7 @@ impl SymbolicExecutor<'_> {
         let is_std =
             ["std::", "core::", "alloc::"].iter().any(|it| call.path.plain.starts_with(it));
         let owner = &call.path.owner;
+        self.exclude_resumed(state, call)?;
         match call.std_trait() {
             Some("") if call.path.marker().is_some() => self.of_impish(state, call),
             Some("") if is_std => match owner {

@@ -91,10 +91,9 @@ impl<'a> SymbolicExecutor<'a> {
 
     /// Checks them of values that the root lets out.
     pub(super) fn keep_invariants(&mut self, state: &State, values: &[Value], types: &[Ty]) {
-        // A closure may hold a value, or make one.
-        if values.iter().any(Value::has_code) {
+        if values.iter().any(|it| may_make_values(state, it)) {
             for index in 0..self.program.conditions.len() {
-                self.break_invariant(state, index, "a closure that it hands on");
+                self.break_invariant(state, index, "a closure or an iterator that it hands on");
             }
         }
         // After a panic, the caller may go on with what it has lent.
@@ -271,4 +270,10 @@ impl<'a> SymbolicExecutor<'a> {
         }
         Ok(holds)
     }
+}
+
+/// Whether it holds a closure or an iterator, whose type doesn't name the values that it has or makes.
+pub(super) fn may_make_values(state: &State, value: &Value) -> bool {
+    let is_an_iterator = |it: &Value| matches!(it, Value::Cursor(_));
+    value.has_code() || state.follow(value).is_ok_and(|it| it.has(&is_an_iterator))
 }

@@ -8,6 +8,7 @@ use impish_mir::program::BodyId;
 use impish_mir::ty::{Generics, Ty};
 
 use super::blocks::{RETURN, Region};
+use super::conditions::may_make_values;
 use super::resumption::Resumption;
 use super::state::State;
 use super::{Aim, Frame, ReadingMode, Role, SymbolicExecutor};
@@ -348,8 +349,8 @@ impl<'a> SymbolicExecutor<'a> {
             )?;
         }
         self.skip_writer(state, id, is_judged);
-        // A closure may do what the callee's clauses don't speak of.
-        let is_bound = is_judged && !arguments.iter().any(Value::has_code);
+        // A closure or an iterator may do what the callee's clauses don't speak of.
+        let is_bound = is_judged && !arguments.iter().any(|it| may_make_values(state, it));
         if is_bound {
             arguments.iter().try_for_each(|value| self.scramble(state, value))?
         } else {

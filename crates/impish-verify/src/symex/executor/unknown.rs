@@ -152,6 +152,11 @@ impl SymbolicExecutor<'_> {
         values: &[Value],
         types: &[Ty],
     ) -> Supported<()> {
+        // The model of `drain` takes its destructor as run, and other code may leak it.
+        let is_a_drain = |ty: &Ty| ty.path().starts_with("std::") && ty.path().ends_with("::Drain");
+        if types.iter().any(|ty| self.program.items.contains(ty, &is_a_drain)) {
+            return unsupported("a `drain` that is handed to other code");
+        }
         self.keep_invariants(state, values, types);
         if values.iter().any(Value::has_code) {
             self.lose_track_of_recursion(state);

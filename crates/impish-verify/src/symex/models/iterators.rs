@@ -16,7 +16,7 @@ use impish_mir::ty::{Integer, OPTION, RESULT, Ty};
 use super::ranges::RANGE;
 use super::slices::View;
 use super::{Modelled, of_std};
-use crate::smt::term::{int, truth};
+use crate::smt::term::{Term, int, truth};
 use crate::symex::executor::{Call, Search, State, SymbolicExecutor};
 use crate::symex::value::{Cursor, Sequence, Supported, Value, unsupported};
 
@@ -170,6 +170,20 @@ impl SymbolicExecutor<'_> {
         }
     }
 
+    /// Gives up on the runs that use an iterator again, after an end that needn't be its last.
+    pub(super) fn exclude_resumed(&mut self, state: &mut State, call: &Call) -> Supported<()> {
+        for (value, _) in call.arguments.iter().zip(&call.types).filter(|it| may_resume(it.1)) {
+            if let Ok(Value::Cursor(cursor)) = state.follow(value) {
+                self.exclude(
+                    state,
+                    cursor.back.below(cursor.front),
+                    "a `map_while` or a `scan` after its end",
+                )?;
+            }
+        }
+        Ok(())
+    }
+
     /// Whether its `into_iter` is the one that every iterator has.
     fn is_an_iterator(&self, ty: &Ty) -> bool {
         let is_adapter = ["std::iter::", "std::slice::", "std::str::"]
@@ -231,7 +245,9 @@ impl SymbolicExecutor<'_> {
         let cursor = self.stream(state, &before, &call.path.owner)?;
         let (result, after) = match (call.name(), rest) {
             (name @ ("next" | "next_back"), []) => {
-                self.step(state, &cursor, name == "next_back")?
+                let (item, after) = self.step(state, &cursor, name == "next_back")?;
+                let has_ended = item.is_variant(0)? & truth(may_resume(&call.path.owner));
+                (item, after.ended_if(has_ended))
             }
             (_, [.., argument]) => {
                 let Some(result) = self.searched(state, call, &cursor, argument)? else {
@@ -242,10 +258,11 @@ impl SymbolicExecutor<'_> {
                 let is_given = self.some_function(Range::new(0, 1));
                 let left =
                     cursor.mapped(move |at, item| Value::option(is_given(at).equals(int(1)), item));
-                let after = if before.fields().is_ok() {
-                    Cursor { front: self.some(ends), ..cursor }
-                } else {
-                    left.flattened()
+                let after = match call.name() {
+                    _ if may_resume(&call.path.owner) => cursor.ended_if(truth(true)),
+                    _ if before.fields().is_err() => left.flattened(),
+                    "rfind" | "rposition" => Cursor { back: self.some(ends), ..cursor },
+                    _ => Cursor { front: self.some(ends), ..cursor },
                 };
                 (result, after)
             }
@@ -345,5 +362,18 @@ impl SymbolicExecutor<'_> {
         state
             .write(place, Value::merge(is_taken, &Value::Cursor(after), &Value::Cursor(cursor)))?;
         Ok(Some(Value::option(is_taken, next.payload(1))))
+    }
+}
+
+/// Whether an iterator of this type may give more items after a `None`.
+fn may_resume(ty: &Ty) -> bool {
+    ty.has(&|part| ["std::iter::MapWhile", "std::iter::Scan"].contains(&part.path()))
+        || ty.behind_references().is_open()
+}
+
+impl Cursor {
+    /// Its front is then past its back.
+    fn ended_if(self, has_ended: Term) -> Self {
+        Self { front: has_ended.choose(self.back + int(1), self.front), ..self }
     }
 }

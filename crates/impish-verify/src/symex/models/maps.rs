@@ -145,7 +145,8 @@ impl SymbolicExecutor<'_> {
             ("len", []) => Value::Int(self.in_sight(members.length), self.usize()),
             ("is_empty", []) => Value::Bool(members.length.equals(int(0))),
             ("clear", []) => state.write(receiver.pointer()?, empty).map(|()| Value::UNIT)?,
-            ("shrink_to_fit", []) => Value::UNIT,
+            // A hash table may come out in another order.
+            ("shrink_to_fit", []) if matches!(kind, Kind::Queue | Kind::Heap) => Value::UNIT,
             ("drain", []) if kind != Kind::Heap => {
                 let all = self.members(state, &Value::Sequence(members), owner)?;
                 state.write(receiver.pointer()?, empty).map(|()| Value::Cursor(all))?

@@ -70,14 +70,19 @@ impl SymbolicExecutor<'_> {
 
     /// A crate may give the library's collections an `impl` for items of its own.
     fn collects_plainly(&self, ty: &Ty) -> bool {
-        let is_for_it = |it: &impish_mir::items::Impl| {
-            let name = it.of_trait.as_ref().map_or("", Ty::path);
-            it.own.path() == ty.path()
-                && ["std::iter::FromIterator", "std::iter::Extend"].contains(&name)
-        };
         // A `Vec` drops nothing that it is given.
         (ty.path() == VEC || self.drops_quietly(ty))
-            && !self.program.items.impls.iter().any(is_for_it)
+            && !["std::iter::FromIterator", "std::iter::Extend"]
+                .iter()
+                .any(|it| self.has_own_impl(ty, it))
+    }
+
+    /// Whether the crate implements the trait for this type, at any parameters.
+    pub(super) fn has_own_impl(&self, ty: &Ty, of_trait: &str) -> bool {
+        self.program.items.impls.iter().any(|it| {
+            (it.own == *ty || !ty.path().is_empty() && it.own.path() == ty.path())
+                && it.of_trait.as_ref().is_some_and(|it| it.path() == of_trait)
+        })
     }
 
     fn extended(

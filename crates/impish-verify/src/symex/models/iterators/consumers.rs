@@ -181,7 +181,9 @@ impl SymbolicExecutor<'_> {
         // Any other item has a `Sum` of its own.
         let (integer, range) = match (ty, cursor.item(Term::any_index())) {
             (&Ty::Int(ty), Value::Int(_, own)) if own == ty => (ty, ty.range()),
-            (&Ty::Int(ty), Value::Moot) => (ty, ty.range()),
+            (&Ty::Int(integer), Value::Moot) if !self.has_own_impl(ty, "std::iter::Sum") => {
+                (integer, integer.range())
+            }
             (_, Value::Int(_, Integer::U128)) if ty.path() == DURATION => {
                 (Integer::U128, durations())
             }
