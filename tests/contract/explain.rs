@@ -152,6 +152,25 @@ fn the_strings_of_a_crates_tests_lead_past_a_parsers_first_checks() {
         .lacks("inputs agreed");
 }
 
+#[impish::contract("explain/A1")]
+fn every_entry_of_a_lookup_table_is_tried() {
+    let table = format!("[{}1 + 2, 0]", "0, ".repeat(124));
+    let library = format!(
+        "pub enum Mode {{ A, B, C, D, E }}
+        pub fn decode(mode: Mode, text: &str) -> Option<u8> {{
+            let table: [u8; 126] = {table};
+            let mut all = text.bytes().map(|it| table.get(usize::from(it.reverse_bits().reverse_bits())));
+            all.try_fold(0, |sum: u8, it| sum.checked_add(*it?)).filter(|_| matches!(mode, Mode::D) && text.len() < 2)
+        }}"
+    );
+    let project =
+        Project::calc(&library, &["assert_eq!(calc::decode(calc::Mode::D, \"a\"), Some(0));"]);
+    project.write(".cargo/mutants.toml", "examine_re = ['\\+ with \\*']");
+    project
+        .run("mutate --explain")
+        .expect(1, &["assert_eq!(calc::decode(calc::Mode::D, \"|\"), Some(3));"]);
+}
+
 /// No argument can be made for the pointer, so only the prover speaks. One primitive's test sees
 /// nothing, and the other's every input. `IMPISH_TEST_FUNCTIONS` says how many functions.
 #[impish::contract("explain/A2")]

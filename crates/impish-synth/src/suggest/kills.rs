@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use impish_mir::program::{BodyId, Program};
+use impish_mir::ty::Ty;
 use impish_mutate::discover::Mutant;
 use impish_verify::harness::{Harness, Run, Runner};
 
@@ -12,7 +13,7 @@ use super::observe::Observed;
 use super::terms::{Case, Terms};
 
 /// A function is tried with this many mutants, and each of them on this many inputs.
-const MAX_MUTANTS: usize = 60;
+const MAX_MUTANTS: usize = 40;
 const MAX_INPUTS: usize = 150;
 /// Many mutants never end.
 const LIMIT: Duration = Duration::from_millis(40);
@@ -26,9 +27,26 @@ pub(super) fn nearest(program: &Program, id: BodyId, mutants: &[&Mutant]) -> Vec
             let lines = it.function.as_ref().map(|it| it.span.start.line..=it.span.end.line);
             it.file == *at.file && lines.is_some_and(|lines| lines.contains(&at.line))
         };
-        (0..mutants.len()).filter(move |&it| is_inside(mutants[it]))
+        let is_viable = move |it: &Mutant| is_viable(program, &program.bodies[id].locals[0], it);
+        (0..mutants.len()).filter(move |&it| is_inside(mutants[it]) && is_viable(mutants[it]))
     });
     each.take(MAX_MUTANTS).collect()
+}
+
+/// cargo-mutants asks for the default of any type that it doesn't know. One that has none costs a build.
+fn is_viable(program: &Program, result: &Ty, mutant: &Mutant) -> bool {
+    let items = &program.items;
+    let has_a_default = |ty: &Ty| {
+        let mut own = items.impls.iter().filter(|it| it.own.path() == ty.path());
+        own.any(|it| it.of_trait.as_ref().is_some_and(|it| it.path() == "std::default::Default"))
+    };
+    match (&*mutant.replacement, result) {
+        ("Default::default()", Ty::Named(..)) => has_a_default(result),
+        ("Ok(Default::default())" | "Some(Default::default())", Ty::Named(_, parts)) => {
+            parts.first().is_none_or(|it| !items.is_local(it) || has_a_default(it))
+        }
+        _ => true,
+    }
 }
 
 /// For each claim, how many of the mutants with these numbers break it; and how many return anything else.

@@ -1,6 +1,7 @@
 //! Draws arguments, favouring those that tell two versions apart: small ones, the limits of types,
 //! the code's own literals, and near copies of each other.
 
+mod sweep;
 mod text;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -48,6 +49,8 @@ pub struct Draw<'a> {
     floats: Vec<f64>,
     texts: Vec<String>,
     examples: Vec<&'a str>,
+    /// Whether the code has a lookup table.
+    has_a_table: bool,
     makers: HashMap<Ty, Vec<Arc<(Callable, Construction)>>>,
     /// The words of each call so far.
     given: HashSet<String>,
@@ -70,8 +73,9 @@ impl<'a> Draw<'a> {
     ) -> Self {
         let mut numbers = BTreeSet::new();
         let mut floats = Vec::new();
-        let mut texts = BTreeSet::new();
+        let (mut texts, mut has_a_table) = (BTreeSet::new(), false);
         for body in bodies.map(|(program, id)| &program.bodies[id]) {
+            has_a_table |= sweep::has_a_table(body);
             for operand in body.blocks.iter().flat_map(|it| it.operands()) {
                 match operand {
                     Operand::Int(number, _) => _ = numbers.insert(number.clone()),
@@ -101,6 +105,7 @@ impl<'a> Draw<'a> {
             floats,
             texts: texts.into_iter().collect(),
             examples: Vec::new(),
+            has_a_table,
             makers: HashMap::new(),
             given: HashSet::new(),
             is_gentle: true,
@@ -165,7 +170,12 @@ impl<'a> Draw<'a> {
             let call = self.values(parameters, 0)?;
             self.given.insert(Input::words_of(&call)).then_some(call)
         });
-        calls.collect()
+        let mut calls = Vec::from_iter(calls);
+        if self.has_a_table && seed == sweep::BATCH {
+            let swept = sweep::calls(&calls).into_iter();
+            calls.extend(swept.filter(|it| self.given.insert(Input::words_of(it))));
+        }
+        calls
     }
 
     fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
