@@ -49,7 +49,7 @@ pub(super) const NUMBERS: &[&str] = &[
     "Duration::from_secs_f64(f64::from($U) / 4.0).as_secs() as u8",
     "(Duration::from_millis(u64::from($U) * 90).as_secs_f32() * 4.0) as u8",
     "{ let mut seen = HashSet::new(); $Q.position(|n| !seen.insert(n % 5)).unwrap_or(40) as u8 }",
-    "{ let mut v = $V; v.push($U); v[0] = 7; (v.iter().map(|n| u32::from(*n)).sum::<u32>() / 16).min(255) as u8 }",
+    "{ let mut v = $V; v.push($U); v.insert(0, 7); (v.iter().map(|n| u32::from(*n)).sum::<u32>() / 16).min(255) as u8 }",
     "format!(\"{}-{}\", $T, $T).chars().count() as u8",
     "$T.split(\"11\").count() as u8",
     "[$U, 3].map(|n| n / 2)[0]",
@@ -137,6 +137,7 @@ pub(super) const TEXTS: &[&str] = &[
 
 pub(super) const STATEMENTS: &[&str] = &[
     "for n in $V { if n > x { x = n; } }",
+    "{ let mut v = $V; v.push(a); v[0] = 7; x = (v.iter().map(|n| u32::from(*n)).sum::<u32>() / 16).min(255) as u8; }",
     "{ let mut v = $V; v.retain_mut(|n| { *n /= 2; *n != 1 }); x = v.len() as u8; y = v.pop().unwrap_or(0); }",
     "{ let mut seen = HashSet::new(); for n in $Q { if !seen.insert(n / 2) { y = n; break; } } x = seen.into_iter().max().unwrap_or(0); }",
     "{ let (mut left, step) = (a, y / 8 + 1); x = 0; while left >= step { left -= step; x += 1; } }",
