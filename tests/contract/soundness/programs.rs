@@ -60,12 +60,19 @@ impl Generator {
 
     pub(crate) fn function(&mut self, index: usize) -> Function {
         self.is_in_a_clause = true;
-        let admits = if self.random.bool() { "true".to_owned() } else { self.fill("$B", 1) };
+        // A `requires` that nothing meets is worth a test only now and then.
+        let admits = match self.random.u8(..8) {
+            0..4 => "true".to_owned(),
+            4..7 => self.fill("$B || a % 4 == 1", 1),
+            _ => self.fill("$B", 1),
+        };
         let relation = self.fill(&format!("result {} $U || $B", ["<=", ">=", "!="][index % 3]), 1);
         self.is_in_a_clause = false;
         let statements =
             "$S\n".repeat(self.random.usize(1..=super::setting("IMPISH_TEST_STATEMENTS", 3)));
-        let body = self.fill(&format!("let (mut x, mut y, mut z) = (a, b as u8, b); let mut t = [a, 3, y, 200];\n{statements}$U"), 3);
+        // Deep library calls are seldom decided, and only a verdict can be wrong.
+        let depth = if self.has_library_calls { 1 + index / 3 % 3 } else { 3 };
+        let body = self.fill(&format!("let (mut x, mut y, mut z) = (a, b as u8, b); let mut t = [a, 3, y, 200];\n{statements}$U"), depth);
         let (name, pick) = (format!("f{index}"), self.random.u16(..));
         let source = format!(
             "#[impish::requires({admits})]\nfn {name}(a: u8, b: i8) -> u8 {{\n{body}\n}}\n"

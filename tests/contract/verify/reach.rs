@@ -206,6 +206,21 @@ fn a_tree_is_proved_by_induction() {
 }
 
 #[impish::contract("verify/A1")]
+fn a_types_invariant_keeps_only_its_own_trees_out_of_reach() {
+    expect_only_what_holds_proved("use impish::ensures;
+        pub struct Link { next: Option<Box<Link>> }
+        pub struct Step { by: u8 }
+        fn ends(link: &Link) -> bool { match &link.next { None => true, Some(next) => ends(next) } }
+        #[ensures(result >= 1)] pub fn holds_length(link: &Link) -> u64 { link.next.as_deref().map_or(1, |it| holds_length(it) + 1) }
+        #[impish::requires(ends(&link))] #[ensures(ends(&result))] pub fn holds_longer(link: Link) -> Link { Link { next: Some(Box::new(link)) } }
+        pub fn share(link: &Link, step: &Step) -> u8 { match &link.next { None => 9 / step.by, Some(next) => share(next, step) } }
+        #[impish::invariant(self.by > 0)] impl Step {
+            pub fn holds_new(by: u8) -> Self { Self { by: by.max(1) } }
+        }
+        #[ensures(result)] pub fn fails_midway(link: &Link) -> bool { share(link, &Step { by: 0 }); true }");
+}
+
+#[impish::contract("verify/A1")]
 fn a_write_through_a_box_is_seen_wherever_the_box_is() {
     let places = [
         ("it: &mut Box<u8>", "**it"),

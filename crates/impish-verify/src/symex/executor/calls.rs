@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use impish_mir::mir::{Operand, Place};
 use impish_mir::program::{Callee, Program};
-use impish_mir::ty::Ty;
+use impish_mir::ty::{REVERSE, Ty};
 
 use super::state::State;
 use super::{Call, Frame, SymbolicExecutor};
@@ -60,6 +60,9 @@ impl<'a> SymbolicExecutor<'a> {
             (self.program.items.variant(&call.path.owner, &call.path.name), &call.path.of_trait)
         {
             return Ok(Value::variant(index, call.arguments));
+        }
+        if call.path.plain == REVERSE {
+            return Ok(Value::Fields(call.arguments));
         }
         if let Some(is_on) = self.switch_position(&call) {
             return Ok(Value::Bool(truth(is_on)));

@@ -44,6 +44,21 @@ impl<'a> SymbolicExecutor<'a> {
         found.collect()
     }
 
+    pub(super) fn has_conditions_in(&self, ty: &Ty) -> bool {
+        !self.conditions_in(std::slice::from_ref(ty)).is_empty()
+    }
+
+    /// Whether a call of this function may meet a value that is subject to any.
+    pub(super) fn may_meet_conditions(&self, id: BodyId) -> bool {
+        let program = self.program;
+        let is_concerned = |ty: &Ty| ty.has(&Ty::is_open) || self.has_conditions_in(ty);
+        !program.conditions.is_empty()
+            && program
+                .run_by(id)
+                .iter()
+                .any(|&it| program.bodies[it].locals.iter().any(is_concerned))
+    }
+
     /// Assumes them of what enters the function `id`, or has come out of it.
     pub(super) fn expect_conditions(
         &mut self,

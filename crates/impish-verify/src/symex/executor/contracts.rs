@@ -336,11 +336,7 @@ impl<'a> SymbolicExecutor<'a> {
         if id != self.root && self.program.reached_from(id).contains(&self.root) {
             self.lose_track_of_recursion(state);
         }
-        // With no clause, it is judged on all arguments, and so takes nothing for granted.
-        let is_judged_apart = self.program.conditions.is_empty()
-            && self.program.is_written(id)
-            && !self.program.has_clauses(id);
-        if is_judged || is_judged_apart {
+        if is_judged || self.stands_alone(id) {
             self.found.assumptions.insert(Assumption::NoPanic(id));
         } else {
             self.doubt(

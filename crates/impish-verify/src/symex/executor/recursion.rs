@@ -184,7 +184,14 @@ impl SymbolicExecutor<'_> {
     }
 
     fn may_be_total(&self, id: BodyId) -> bool {
-        id != self.root && self.program.is_written(id) && !self.program.has_clauses(id)
+        id != self.root && self.stands_alone(id)
+    }
+
+    /// Whether it is judged on all arguments, and so takes nothing for granted.
+    pub(super) fn stands_alone(&self, id: BodyId) -> bool {
+        self.program.is_written(id)
+            && !self.program.has_clauses(id)
+            && !self.may_meet_conditions(id)
     }
 }
 

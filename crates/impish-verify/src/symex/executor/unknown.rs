@@ -36,13 +36,13 @@ impl Surroundings for Allocating<'_, '_> {
         self.0.allocate(self.1, ty, value)
     }
 
-    fn recursive_types(&mut self) -> Option<&mut HashMap<Ty, Rc<Recursive>>> {
+    fn recursive_types(&mut self, ty: &Ty) -> Option<&mut HashMap<Ty, Rc<Recursive>>> {
         let executor = &mut *self.0;
         // A type's conditions, a witness and a comparison all have to look at each part.
         let may_fold = executor.aim == Aim::Proof
             && !executor.is_comparing()
             && !executor.is_foreign
-            && executor.program.conditions.is_empty();
+            && !executor.has_conditions_in(ty);
         may_fold.then_some(&mut executor.recursions.types)
     }
 }

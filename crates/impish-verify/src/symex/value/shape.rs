@@ -49,8 +49,8 @@ pub(crate) trait Surroundings {
     /// The length that an array's type gives.
     fn length(&mut self, length: &Ty) -> Option<Term>;
     fn allocate(&mut self, ty: &Ty, value: Value) -> Cell;
-    /// Those that have been met. `None` if their inner values are to be opaque.
-    fn recursive_types(&mut self) -> Option<&mut HashMap<Ty, Rc<Recursive>>>;
+    /// Those that have been met. `None` if the inner values of this one are to be opaque.
+    fn recursive_types(&mut self, ty: &Ty) -> Option<&mut HashMap<Ty, Rc<Recursive>>>;
 }
 
 pub(crate) struct Shaper<'a> {
@@ -80,7 +80,7 @@ impl<'a> Shaper<'a> {
     }
 
     fn recursive(&mut self, ty: &Ty) -> Option<Rc<Recursive>> {
-        let known = self.around.recursive_types()?;
+        let known = self.around.recursive_types(ty)?;
         if known.contains_key(ty) || known.len() >= MAX_RECURSIVE_TYPES {
             return known.get(ty).cloned();
         }
@@ -96,7 +96,7 @@ impl<'a> Shaper<'a> {
         let sizes = Range::of_bits(false, items.names.pointer_bits - 1);
         let size = (!shares).then(|| Symbol::new(sizes));
         let recursive = Rc::new(Recursive { shape: OnceCell::new(), size });
-        self.around.recursive_types()?.insert(ty.clone(), recursive.clone());
+        self.around.recursive_types(ty)?.insert(ty.clone(), recursive.clone());
         let shape = Shaper::new(self.around).fields(ty)?;
         recursive.shape.get_or_init(|| shape);
         Some(recursive)
