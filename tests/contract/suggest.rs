@@ -1,7 +1,7 @@
 use serde_json::Value;
 
 use crate::manual::blocks;
-use crate::support::{Project, readme};
+use crate::support::{Project, manifest, readme};
 
 const LIBRARY: &str = "src/lib.rs";
 
@@ -96,4 +96,47 @@ fn past_its_time_it_only_runs_the_clauses() {
     project.run("suggest --time 10m").expect(0, &["proved"]).lacks("the time ran out");
     let late = ["#[impish::ensures(", "held on", "the time ran out"];
     project.run("suggest --time 0").expect(0, &late).lacks("kills 4");
+}
+
+#[impish::contract("suggest/A6")]
+fn what_only_the_benchmarks_use_is_built_only_if_the_tests_need_it() {
+    let test = "assert_eq!(calc::half(samples::FOUR), 2);";
+    let project = Project::calc("pub fn half(n: u32) -> u32 { n / 2 }", &[test]);
+    let package = |name: &str, more: &str| {
+        format!(
+            "[package]\nname = {name:?}\nversion = \"0.1.0\"\nedition = \"2024\"\n[workspace]\n{more}"
+        )
+    };
+    let more = "stop-watch.path = \"../watch\"\nsamples.path = \"../samples\"\n[workspace]";
+    let turns_on_more =
+        "[dependencies]\nsamples = { path = \"../samples\", features = [\"more\"] }";
+    project
+        .write("Cargo.toml", manifest("calc", more))
+        .write("benches/speed.rs", "use {samples, stop_watch};")
+        .write("../watch/Cargo.toml", package("stop-watch", turns_on_more))
+        .write("../watch/src/lib.rs", "compile_error!(\"it was built\");")
+        .write("../samples/Cargo.toml", package("samples", "[features]\nmore = []"))
+        .write("../samples/src/lib.rs", "pub const FOUR: u32 = 4;");
+    project.run("suggest").expect(0, &["1 from its tests", "#[impish::ensures("]);
+    assert_eq!(project.read("Cargo.toml"), manifest("calc", more));
+
+    project
+        .write("../watch/src/lib.rs", "")
+        .write("../samples/src/lib.rs", "#[cfg(feature = \"more\")] pub const FOUR: u32 = 4;");
+    project.run("suggest").expect(0, &["1 from its tests", "#[impish::ensures("]);
+}
+
+#[impish::contract("suggest/A7")]
+fn a_manifest_that_the_copy_only_links_to_is_left_alone() {
+    let project = Project::empty();
+    project
+        .write("Cargo.toml", "[workspace]\nmembers = [\"calc\"]\nresolver = \"3\"")
+        .write("../large/Cargo.toml", manifest("calc", ""))
+        .write("../large/src/lib.rs", "pub fn half(n: u32) -> u32 { n / 2 }");
+    let large = project.root.join("../large");
+    std::fs::File::create(large.join("data")).unwrap().set_len(1 << 32).unwrap();
+    std::os::unix::fs::symlink(large, project.root.join("calc")).unwrap();
+    let run = project.run("suggest");
+    assert_eq!(project.read("../large/Cargo.toml"), manifest("calc", ""));
+    run.expect(2, &["large/Cargo.toml is behind a link"]);
 }

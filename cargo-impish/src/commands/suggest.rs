@@ -46,11 +46,12 @@ pub(crate) fn run(
     let copy = instrumented.cargo(cargo)?;
     let source = origin.clone().map(Origin::absolute);
     manifest::add_dependency(&copy, &cargo.packages, Use::Clauses, source, &mut in_the_copy)?;
-    in_the_copy.apply()?;
+    in_the_copy.apply_in_a_copy(&lock)?;
 
     let mut copy = instrumented.cargo(cargo)?.unlocked();
     // Macros and build scripts are built once, and a build from nothing is faster without it.
     copy.variables.push(("CARGO_PROFILE_DEV_BUILD_OVERRIDE_INCREMENTAL".into(), "false".into()));
+    manifest::drop_benchmark_dependencies(&copy, &mut instrumented)?;
     let named = &options.functions;
     let is_wanted =
         |at: &Span| coverage.as_ref().is_none_or(|it| it.primitives_at(at).next().is_some());

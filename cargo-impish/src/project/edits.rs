@@ -6,6 +6,7 @@ use std::collections::btree_map::Entry;
 use anyhow::{Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 use impish_workspace::os::files::write_atomically;
+use impish_workspace::scratch::Lock;
 
 use super::Project;
 use super::finding::{Finding, Id};
@@ -94,7 +95,19 @@ impl Edits {
         })
     }
 
-    pub(crate) fn apply(&self) -> Result<()> {
+    /// A copy only links to a folder that is too large, and what is in that folder is the user's own.
+    pub(crate) fn apply_in_a_copy(&self, lock: &Lock) -> Result<()> {
+        let copies = lock.folder().path().canonicalize_utf8()?;
+        for path in self.0.keys() {
+            let real = path.canonicalize_utf8()?;
+            let message = format!("{real} is behind a link to a folder that is too large to copy");
+            let help = "move the package into the workspace, or its large files out of the package";
+            ensure!(real.starts_with(&copies), Finding::new(Id::Failure, message).help(help));
+        }
+        self.apply()
+    }
+
+    fn apply(&self) -> Result<()> {
         let folders = self.0.keys().flat_map(|path| path.ancestors().skip(1));
         let mut new_folders: Vec<_> = folders.filter(|folder| !folder.exists()).collect();
         new_folders.sort();

@@ -1,8 +1,10 @@
 //! Adds to a `Cargo.toml` or an `impish.toml`, and leaves the rest of it as it was written.
 
+mod benchmarks;
 mod origin;
 
 use anyhow::{Context, Result};
+pub(crate) use benchmarks::drop_benchmark_dependencies;
 use camino::Utf8Path;
 use cargo_metadata::{DependencyKind, Edition, Package};
 use impish_workspace::cargo::{Cargo, folder_of};
