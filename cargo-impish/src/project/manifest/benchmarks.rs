@@ -51,6 +51,9 @@ fn only_for_benchmarks(package: &Package) -> Vec<&str> {
     names.retain(|name| package.features.values().flatten().all(|it| !it.contains(name)));
 
     let benchmarks = folder_of(package).join("benches");
+    if names.is_empty() || !benchmarks.exists() {
+        return Vec::new();
+    }
     let (mut inside, mut outside) = (String::new(), String::new());
     for entry in walkdir::WalkDir::new(folder_of(package)).into_iter().flatten() {
         if entry.path().extension().is_some_and(|it| it == "rs") {
